@@ -1,0 +1,96 @@
+// The order of work, and what the other files share.
+#include "frontend/check/checker.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace xhs::frontend {
+
+void Checker::run(const std::string& path, std::string content, const std::vector<std::string>& settings) {
+  Module& root = load(path, std::move(content), false);
+  for (const std::string& setting : settings) read_setting(root, setting);
+  if (space_.system != nullptr && space_.baseline == nullptr) {
+    Global& baseline = space_.globals.emplace_back(Global::Sort::Baseline, "baseline", space_.system->at);
+    baseline.index = static_cast<int>(space_.globals.size()) - 1;
+    baseline.type = Type::object(kHardware);
+    baseline.root = true;
+    space_.baseline = &baseline;
+    root.names.try_emplace("baseline", Symbol{&baseline});
+  }
+  for (Module& module : modules_) {
+    for (const syntax::Member& member : module.syntax.members) {
+      if (member.sort == syntax::Member::Sort::Override) lower_override(module, member);
+    }
+  }
+  for (const syntax::Member& member : root.syntax.members) lower_root_member(root, member);
+  for (; !queue_.empty(); queue_.pop_front()) need(queue_.front(), {});
+  order_and_stage();
+}
+
+void Checker::later(const void* key, std::string_view name, std::function<void()> lower, bool queued) {
+  tasks_[key] = {name, std::move(lower)};
+  if (queued) queue_.push_back(key);
+}
+
+bool Checker::need(const void* key, Location at) {
+  const auto found = tasks_.find(key);
+  if (found == tasks_.end() || found->second.done) return true;
+  Task& task = found->second;
+  if (task.running) {
+    std::string chain;
+    for (auto step = std::ranges::find(running_, key); step != running_.end(); ++step) chain += text("{} -> ", tasks_[*step].name);
+    error(Code::Cycle, at, text("`{}` depends on itself: {}{}", task.name, chain, task.name));
+    return false;
+  }
+  task.running = true;
+  running_.push_back(key);
+  const bool outer_setting = std::exchange(in_setting_, false);
+  task.lower();
+  in_setting_ = outer_setting;
+  running_.pop_back();
+  task.done = true;
+  return true;
+}
+
+Expr& Checker::make(Op op, Type type, Location at, std::vector<const Expr*> operands) {
+  return space_.expressions.emplace_back(op, std::move(type), Stage::Constant, at, std::move(operands));
+}
+
+const Expr* Checker::literal(Value value, Type type, Location at) {
+  Expr& expr = make(Op::Literal, std::move(type), at);
+  expr.literal = std::move(value);
+  return &expr;
+}
+
+const Expr* Checker::bare(const Schema& schema, Location at) {
+  Expr& expr = make(Op::Construct, Type::object(schema), at);
+  expr.schema = &schema;
+  return &expr;
+}
+
+const Expr* Checker::error(Code code, Location at, std::string message, std::string help) {
+  diagnostics_.add({code, at, std::move(message), std::move(help)});
+  return &make(Op::Error, {}, at);
+}
+
+const Context* Checker::with_variable(const Context* outer, const syntax::Name& name, Type type, bool loop) {
+  return enter({outer->module, outer, &space_.variables.emplace_back(name.text, name.at, std::move(type)), loop});
+}
+
+const Member* find_member(const Body* body, std::string_view name) {
+  for (; body != nullptr; body = body->base) {
+    const auto found = std::ranges::find(body->members, name, &Member::name);
+    if (found != body->members.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::vector<const Schema*> schemas_of(const Type& type) {
+  if (type.schema != nullptr) return {type.schema};
+  const Kinds kinds = type.is(Type::Tag::Port) ? only(Kind::Protocol) : type.open() ? ~Kinds{0} : type.kinds;
+  std::vector<const Schema*> found;
+  std::ranges::copy_if(all_schemas(), std::back_inserter(found), [&](const Schema* schema) { return among(schema->kind, kinds); });
+  return found;
+}
+
+}  // namespace xhs::frontend

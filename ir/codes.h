@@ -1,0 +1,63 @@
+// The catalogue of diagnostic codes. `xhsc --explain CODE` prints an entry, and the tests run every entry's example.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace xhs::inline ir {
+
+enum class Code {
+  Syntax,
+  Import,
+  UnknownName,
+  UnknownField,
+  AmbiguousName,
+  Duplicate,
+  MissingField,
+  Type,
+  Dimension,
+  Unit,
+  Range,
+  Cycle,
+  Limit,
+  RackPower,
+  RackHeight,
+  RackWeight,
+  Cooling,
+  SwitchRadix,
+  PortReuse,
+  PortCount,
+  Protocol,
+  CableReach,
+  Unreachable,
+  DomainSize,
+  UnknownTotal,
+  Dtype,
+  Plan,
+  OutOfMemory,
+  Requirement,
+  Infeasible,
+  DataFile,
+  Deadlock,
+  Unsupported,
+  Usage,
+  CommentedDivision,
+  UncheckedLimit,
+  TightMemory,
+  FreeLunch,
+  DataQuirk,
+};
+
+struct CodeEntry {
+  Code code;
+  std::string_view name;
+  bool warning;
+  std::string_view rule;
+  std::string_view example;  ///< a whole spec that draws the code; empty where that takes more than a spec
+  std::string_view flag;     ///< the mode in which the example draws it, if a plain check does not
+};
+
+const CodeEntry& describe(Code code);
+std::span<const CodeEntry> all_codes();
+
+}  // namespace xhs::inline ir

@@ -1,0 +1,1 @@
+xhs_library(xhs_passes xhs_ir Boost::headers)

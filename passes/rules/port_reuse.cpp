@@ -1,0 +1,86 @@
+// port-reuse: no port is in two links or fabrics, or twice in one.
+#include <algorithm>
+
+#include "passes/rules/claims.h"
+#include "passes/rules/rules.h"
+
+namespace xhs::passes {
+namespace {
+
+class PortWalk {
+ public:
+  explicit PortWalk(const Inspection& inspection) : inspection_(inspection) {}
+
+  void run() {
+    visit(inspection_.system(), {}, 1);
+    for (const Clash& clash : clashes_) {
+      Diagnostic fault{Code::PortReuse, clash.second, text("the port `{}` is used twice{}", clash.port, clash.count > 1 ? text(" ({} ports in all)", grouped(clash.count)) : ""),
+                       "give each link and fabric its own ports, as in `ports[0..<4]` and `ports[4..<8]`"};
+      if (clash.first != clash.second) fault.notes.push_back({clash.first, "its other use"});
+      for (Note& note : clash.device->chain()) fault.notes.push_back(std::move(note));
+      inspection_.diagnostics.add(std::move(fault));
+    }
+  }
+
+ private:
+  struct Clash {
+    Location first;
+    Location second;
+    Object* device;
+    std::string port;
+    Count count;
+  };
+
+  void visit(Object& object, std::vector<Claim> claims, Count copies) {
+    if (!is_container(object)) return check_device(object, claims, copies);
+    const Wiring& wiring = inspection_.design.wiring(object);
+    std::vector<Claim> own;
+    for (const Link& link : wiring.links) own.insert(own.end(), {{&link.a, link.at}, {&link.b, link.at}});
+    for (const Fabric& fabric : wiring.fabrics) {
+      if (fabric.topology->schema->name != "ideal") own.push_back({&fabric.endpoints, fabric.at});
+    }
+    std::ranges::stable_sort(own, {}, [](const Claim& claim) { return claim.at.begin; });
+    claims.insert(claims.begin(), own.begin(), own.end());
+    for (Stretch& stretch : stretches(inspection_.design, object, claims)) {
+      path_.push_back(stretch.parts);
+      visit(*stretch.parts.element, std::move(stretch.claims), copies * stretch.parts.count);
+      path_.pop_back();
+    }
+  }
+
+  void check_device(Object& device, const std::vector<Claim>& claims, Count copies) {
+    std::vector<std::pair<const Branch*, const Claim*>> uses;
+    for (const Claim& claim : claims) {
+      for (const Branch& ports : claim.pattern->branches) uses.emplace_back(&ports, &claim);
+    }
+    std::ranges::stable_sort(uses, {}, [](const auto& use) { return std::pair(use.first->name, use.first->first); });
+    for (std::size_t i = 1, furthest = 0; i < uses.size(); ++i) {
+      const Branch& before = *uses[furthest].first;
+      const Branch& ports = *uses[i].first;
+      const Count shared = before.name != ports.name ? 0 : std::min(before.first + before.count, ports.first + ports.count) - ports.first;
+      if (shared > 0) record(device, *std::min(uses[furthest].second, uses[i].second), *std::max(uses[furthest].second, uses[i].second), ports, shared * copies);
+      if (shared < ports.count) furthest = i;
+    }
+  }
+
+  void record(Object& device, const Claim& first, const Claim& second, const Branch& ports, Count count) {
+    const auto known = std::ranges::find_if(clashes_, [&](const Clash& clash) { return clash.first == first.at && clash.second == second.at; });
+    if (known != clashes_.end()) {
+      known->count += count;
+      return;
+    }
+    std::string name;
+    for (const Branch& step : path_) name += text("{}[{}].", step.name, step.first);
+    clashes_.push_back({first.at, second.at, &device, text("{}{}[{}]", name, ports.name, ports.first), count});
+  }
+
+  const Inspection& inspection_;
+  std::vector<Branch> path_;
+  std::vector<Clash> clashes_;
+};
+
+}  // namespace
+
+void check_port_reuse(const Inspection& inspection) { PortWalk(inspection).run(); }
+
+}  // namespace xhs::passes

@@ -1,0 +1,29 @@
+// The legality rules, one in each file of this folder. To add one, give it a code in ir/codes.cpp and call it from
+// passes/legality.cpp.
+#pragma once
+
+#include "passes/totals.h"
+
+namespace xhs::passes {
+
+struct Inspection {
+  Design& design;
+  Totals& totals;
+  const std::vector<Design::Occurrence>& occurrences;  ///< the system is the last
+  Diagnostics& diagnostics;
+
+  Object& system() const { return *occurrences.back().object; }
+  /// Reports a fault in an instance once, with the number of its copies and the way to the first.
+  void report(const Design::Occurrence& where, Diagnostic fault) const;
+};
+
+void check_capacity(const Inspection& inspection);
+void check_cooling(const Inspection& inspection);
+void check_domain_size(const Inspection& inspection);
+void check_port_reuse(const Inspection& inspection);
+void check_reachability(const Inspection& inspection);
+/// These two return whether all is well: reachability means nothing otherwise.
+bool check_links(const Inspection& inspection);
+bool check_fabrics(const Inspection& inspection);
+
+}  // namespace xhs::passes

@@ -1,0 +1,148 @@
+// What each algorithm sends, and in how many steps (Thakur, Rabenseifner and Gropp, 2005). patterns.cpp says where.
+#include "runtime/cost/collective.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace xhs::runtime {
+namespace {
+
+constexpr std::string_view kCollectives[] = {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"};
+constexpr std::string_view kAlgorithms[] = {"ring", "direct", "in_network", "hierarchical", "tree", "halving_doubling"};
+constexpr Time kCannot{std::numeric_limits<double>::infinity()};
+
+/// One phase: its steps' latencies, then its bytes, sent in chunks of the best size.
+Time phase(const Traffic& traffic, Bytes bytes, double steps, const Calibration& calibration, Phases* phases, Time further = {}) {
+  const Time transfer = traffic.transfer_time(bytes, calibration);
+  const Time delay = further + steps * traffic.step_time(calibration) + Time{std::sqrt(transfer.value * calibration.chunk_overhead)};
+  if (phases != nullptr) phases->push_back({&traffic, bytes, delay});
+  return delay + transfer;
+}
+
+}  // namespace
+
+Collective find_collective(std::string_view name) { return static_cast<Collective>(std::ranges::find(kCollectives, name) - kCollectives); }
+std::string_view collective_name(Collective op) { return kCollectives[static_cast<int>(op)]; }
+Algorithm find_algorithm(std::string_view name) { return static_cast<Algorithm>(std::ranges::find(kAlgorithms, name) - kAlgorithms); }
+std::string_view algorithm_name(Algorithm algorithm) { return kAlgorithms[static_cast<int>(algorithm)]; }
+
+std::string cannot_run(Algorithm algorithm, Collective op) {
+  if (algorithm == Algorithm::InNetwork && op == Collective::AllReduce) return "`in_network` needs `in_network_reduce = true` on every switch between these ranks";
+  if (algorithm == Algorithm::Hierarchical && op != Collective::SendRecv) return "`hierarchical` needs ranks that divide equally among several domains or sites, more than one in each";
+  return text("there is no `{}` algorithm for `{}`", algorithm_name(algorithm), collective_name(op));
+}
+
+double bus_factor(Collective op, Count ranks) {
+  if (op == Collective::Broadcast || op == Collective::SendRecv) return 1;
+  return (op == Collective::AllReduce ? 2 : 1) * ratio(ranks - 1, ranks);
+}
+
+Communicator::Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough) : builder_(builder), groups_(std::move(groups)), thorough_(thorough) {}
+
+Communicator::Price Communicator::price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm, Phases* phases) {
+  if (this->size() == 1) return {{}, algorithm == Algorithm::Fastest ? Algorithm::Direct : algorithm};
+  const std::size_t first = phases != nullptr ? phases->size() : 0;
+  const Request request{op, size, calibration, phases};
+  Price price = algorithm == Algorithm::Fastest ? fastest(request) : Price{run(algorithm, request), algorithm};
+  price.time += Time{calibration.collective_overhead};
+  if (phases != nullptr && phases->size() > first) (*phases)[first].delay += Time{calibration.collective_overhead};
+  return price;
+}
+
+Communicator::Price Communicator::fastest(const Request& request) {
+  constexpr double kLatencyMatters = 0.02;  // as a share of a ring's time
+  constexpr Count kMostPairs = 1 << 20;     // past this, no direct exchange but an all-to-all is worth working out
+  constexpr Count kFewPeers = 16;
+  const Request trial{request.op, request.size, request.calibration, nullptr};
+  Price best{kCannot};
+  const auto consider = [&](Algorithm algorithm) {
+    const Time time = run(algorithm, trial);
+    if (time.value < best.time.value * (1 - kTolerance)) best = {time, algorithm};
+  };
+  if (request.op == Collective::AllToAll || request.op == Collective::SendRecv) {
+    consider(Algorithm::Direct);
+  } else {
+    consider(Algorithm::Ring);
+    const bool latency_bound = thorough_ || real(size()) * rings().front().step_time(request.calibration).value > kLatencyMatters * best.time.value;
+    if (thorough_ ? size() * size() <= kMostPairs : size() <= kFewPeers && builder_.network().has_direct_links()) consider(Algorithm::Direct);
+    consider(Algorithm::InNetwork);
+    consider(Algorithm::Hierarchical);
+    if (latency_bound && (thorough_ || size() > kFewPeers)) {
+      consider(Algorithm::Tree);
+      if (thorough_ || inner_ == nullptr) consider(Algorithm::HalvingDoubling);
+    }
+  }
+  if (request.op == Collective::AllToAll && thorough_) consider(Algorithm::Hierarchical);
+  if (request.phases != nullptr) run(best.algorithm, request);
+  return best;
+}
+
+Time Communicator::run(Algorithm algorithm, const Request& request) {
+  const auto [op, bytes, calibration, phases] = request;
+  const double n = real(size());
+  const double passes = op == Collective::AllReduce ? 2 : 1;
+  if (op == Collective::SendRecv) return algorithm <= Algorithm::Direct ? phase(neighbours(), bytes, 1, calibration, phases) : kCannot;
+  switch (algorithm) {
+    case Algorithm::Ring: return run_ring(request);
+    case Algorithm::Hierarchical: return run_hierarchical(request);
+    case Algorithm::HalvingDoubling: return run_halving_doubling(request);
+    case Algorithm::Direct: {
+      const Time peers{passes * (n - 1) * calibration.peer_overhead};
+      return op == Collective::Broadcast ? phase(from_root(), bytes, 1, calibration, phases, peers) : phase(all_pairs(), passes * bytes / n, passes, calibration, phases, peers);
+    }
+    case Algorithm::InNetwork:  // each rank sends its buffer once and receives the sum once: the links of one turn of a ring
+      if (op != Collective::AllReduce || !rings().front().reducible) return kCannot;
+      return phase(rings().front(), bytes / calibration.in_network_efficiency, 1, calibration, phases);
+    default: {  // two binary trees that each carry half (Sanders, Speck and Traeff, 2009), up and down at once
+      const double depth = std::floor(std::log2(n));
+      if (op != Collective::AllReduce && op != Collective::Broadcast) return kCannot;
+      return phase(tree(op == Collective::AllReduce), bytes, passes * depth, calibration, phases);
+    }
+  }
+}
+
+Time Communicator::run_ring(const Request& request) {
+  const auto [op, bytes, calibration, phases] = request;
+  const double n = real(size());
+  const double passes = op == Collective::AllReduce ? 2 : 1;
+  // Round a ring, each piece of an all-to-all crosses half of it on average.
+  const Bytes sent = op == Collective::AllToAll ? bytes * (n - 1) / 2 : bytes * bus_factor(op, size());
+  const bool scatters = op != Collective::AllToAll && op != Collective::Broadcast;
+  const auto along = [&](const Traffic& ring, Phases* into) {
+    const bool torus = torus_steps_ > 0 && &ring == &rings_.back();
+    return torus && !scatters ? kCannot : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1), calibration, into);
+  };
+  const Traffic* best = &rings().front();
+  for (const Traffic& other : std::span(rings_).subspan(1)) {
+    if (along(other, nullptr) < along(*best, nullptr)) best = &other;
+  }
+  return along(*best, phases);
+}
+
+Time Communicator::run_hierarchical(const Request& request) {
+  if (!split()) return kCannot;
+  const auto [op, bytes, calibration, phases] = request;
+  const Bytes shard = bytes / real(inner_->size());
+  Time time;
+  const auto then = [&](Communicator& level, Collective step, Bytes size) { time += level.fastest({step, size, request.calibration, request.phases}).time; };
+  if (op == Collective::AllToAll) {  // first to the member on the right rail, then along that rail
+    then(*inner_, op, bytes);
+    then(*outer_, op, bytes);
+    return time;
+  }
+  if (op != Collective::AllGather) then(*inner_, Collective::ReduceScatter, bytes);  // for a broadcast, a scatter
+  then(*outer_, op, shard);
+  if (op != Collective::ReduceScatter) then(*inner_, Collective::AllGather, bytes);
+  return time;
+}
+
+Time Communicator::run_halving_doubling(const Request& request) {
+  if (request.op == Collective::AllToAll) return kCannot;
+  // A broadcast scatters and then gathers, which loads the links as an all-reduce does.
+  const double passes = request.op == Collective::AllReduce || request.op == Collective::Broadcast ? 2 : 1;
+  Time time;
+  for (const auto& [traffic, share] : doublings()) time += phase(traffic, passes * share * request.size, passes, request.calibration, request.phases);
+  return time;
+}
+
+}  // namespace xhs::runtime

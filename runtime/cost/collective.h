@@ -1,0 +1,96 @@
+// Collectives on any groups over any fabric. An algorithm is a few phases, each one flow, so its price follows from the
+// groups' routes and nothing else. Sizes are as nccl-tests counts them: one rank's whole buffer.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+
+#include "ir/trace.h"
+#include "runtime/cost/traffic.h"
+
+namespace xhs::runtime {
+
+
+enum class Algorithm { Ring, Direct, InNetwork, Hierarchical, Tree, HalvingDoubling, Fastest };
+
+Collective find_collective(std::string_view name);
+std::string_view collective_name(Collective op);
+Algorithm find_algorithm(std::string_view name);
+std::string_view algorithm_name(Algorithm algorithm);
+
+/// Why a pinned algorithm has no price for an operation.
+std::string cannot_run(Algorithm algorithm, Collective op);
+
+/// nccl-tests' bus bandwidth is the size over the time, times this.
+double bus_factor(Collective op, Count ranks);
+
+struct Phase {
+  const Traffic* traffic = nullptr;
+  Bytes bytes;
+  Time delay;  ///< latencies and overheads, before the bytes flow
+};
+using Phases = llvm::SmallVector<Phase, 4>;
+
+using Group = std::vector<int>;
+
+/// Groups of equally many devices that run a collective at the same time. It works out loads as it needs them.
+class Communicator {
+ public:
+  /// With `thorough`, every algorithm is tried; otherwise those that save only latency are, where latency matters.
+  Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough = false);
+  Count size() const { return count_of(groups_.front()); }
+  const std::vector<Group>& groups() const { return groups_; }
+
+  struct Price {
+    Time time;  ///< alone on the network; infinite if the algorithm cannot run this operation here
+    Algorithm algorithm = Algorithm::Ring;
+  };
+  /// Appends the algorithm's phases to `phases`, if that is given.
+  Price price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm = Algorithm::Fastest, Phases* phases = nullptr);
+
+  /// Whether the load of a direct exchange was estimated from a sample of the pairs.
+  bool sampled() const { return sampled_; }
+
+ private:
+  struct Request {
+    Collective op;
+    Bytes size;
+    const Calibration& calibration;
+    Phases* phases;
+  };
+
+  // collective.cpp
+  Price fastest(const Request& request);
+  Time run(Algorithm algorithm, const Request& request);
+  Time run_ring(const Request& request);
+  Time run_hierarchical(const Request& request);
+  Time run_halving_doubling(const Request& request);
+
+  // patterns.cpp
+  const std::vector<Traffic>& rings();
+  const Traffic& all_pairs();
+  const Traffic& from_root();
+  const Traffic& neighbours();
+  const Traffic& tree(bool up);
+  const std::vector<std::pair<Traffic, double>>& doublings();
+  bool split();
+
+  TrafficBuilder& builder_;
+  std::vector<Group> groups_;
+  bool thorough_;
+  bool sampled_ = false;
+  std::vector<Traffic> rings_;
+  Count torus_steps_ = 0;  ///< of the last of `rings_`, if that runs along the axes of a torus
+  std::optional<Traffic> all_pairs_;
+  std::optional<Traffic> from_root_;
+  std::optional<Traffic> neighbours_;
+  std::optional<Traffic> trees_[2];
+  std::vector<std::pair<Traffic, double>> doublings_;  ///< each with the share of the buffer that it moves
+  bool split_known_ = false;
+  std::unique_ptr<Communicator> inner_;  ///< the parts of each group that share a domain or a site
+  std::unique_ptr<Communicator> outer_;  ///< the members with the same place in those parts
+};
+
+/// The parts of a group whose members have the same key, in order of first appearance.
+std::vector<Group> partition(const Group& group, const std::function<int(int)>& key);
+
+}  // namespace xhs::runtime

@@ -1,0 +1,100 @@
+#include "runtime/cost/device.h"
+
+#include <algorithm>
+
+#include "ir/fields.h"
+#include "ir/units.h"
+
+namespace xhs::runtime {
+namespace {
+
+constexpr std::string_view kDtypeNames[] = {"fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "fp4", "int8", "int4"};
+constexpr double kDtypeBytes[] = {8, 4, 4, 2, 2, 1, 0.5, 1, 0.5};
+constexpr double kIdleShare = 0.15;
+
+/// The roofline, with its corner rounded: arithmetic and memory traffic overlap, but not perfectly.
+Time roofline(Time compute, Time memory, double knee) {
+  const auto [less, more] = std::minmax(compute.value, memory.value);
+  return {knee == 0 || less == 0 ? more : more * std::pow(1 + std::pow(less / more, knee), 1 / knee)};
+}
+
+FlopRate matrix_rate(const Device& device, Dtype dtype, double speed) {
+  return device.peak(dtype) * std::min(1.0, speed * (narrow(dtype) ? device.calibration.narrow_efficiency : device.calibration.matrix_efficiency));
+}
+
+}  // namespace
+
+Dtype find_dtype(std::string_view name) { return static_cast<Dtype>(std::ranges::find(kDtypeNames, name) - kDtypeNames); }
+std::string_view dtype_name(Dtype dtype) { return kDtypeNames[static_cast<int>(dtype)]; }
+double bytes_of(Dtype dtype) { return kDtypeBytes[static_cast<int>(dtype)]; }
+
+std::string Device::dtypes() const {
+  std::vector<std::string> names;
+  for (const std::string_view dtype : kDtypeNames) {
+    if (has(find_dtype(dtype))) names.emplace_back(dtype);
+  }
+  return names.empty() ? "no `flops` at all" : join(names, ", ", " and ");
+}
+
+Device read_device(Object& processor, double speed) {
+  Device device{.name = processor.name(), .clock = speed, .power = read_optional<Power>(processor, "power")};
+  const auto rates = read<Value>(processor, "flops");
+  for (const auto& [dtype, rate] : rates.map()->entries()) device.rated[static_cast<int>(find_dtype(dtype.choice()->name))] = convert<FlopRate>(rate);
+  if (Object* memory = read<Object*>(processor, "memory")) {
+    device.capacity = read<Bytes>(*memory, "capacity");
+    device.bandwidth = read<Bandwidth>(*memory, "bandwidth") * speed;
+  }
+  Object* calibration = read<Object*>(processor, "calibration");
+  if (calibration != nullptr || !is_written(processor, "calibration")) device.calibration = read_calibration(calibration);
+  device.idle_power = read_optional<Power>(processor, "idle_power").value_or(device.power.value_or(Power{}) * kIdleShare);
+  if (device.power && device.idle_power > *device.power) {
+    throw Failure(fault_in(processor, "idle_power", Code::Range, text("`idle_power` is {}, more than the `power` of {}", show(device.idle_power), show(*device.power))));
+  }
+
+  const std::optional<Power> cap = read_optional<Power>(processor, "power_cap");
+  if (cap && !device.power) throw Failure(fault_in(processor, "power_cap", Code::MissingField, "`power_cap` needs a `power` to throttle from"));
+  if (!cap || *cap >= *device.power) return device;
+  if (*cap <= device.idle_power) {
+    throw Failure(fault_in(processor, "power_cap", Code::Range, text("`power_cap` is {}, but `{}` draws {} when idle", show(*cap), device.name, show(device.idle_power))));
+  }
+  // Dynamic power goes as frequency times voltage squared, and voltage follows frequency.
+  device.clock *= std::pow((*cap - device.idle_power) / (*device.power - device.idle_power), 1 / device.calibration.power_exponent);
+  device.power = cap;
+  return device;
+}
+
+Attention prefill_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype) {
+  return {batch, sequence, sequence / 2, sequence, heads, kv_heads, head_dim, head_dim, dtype};
+}
+
+Attention decode_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype) {
+  return {batch, 1, sequence, sequence, heads, kv_heads, head_dim, head_dim, dtype};
+}
+
+Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
+  const Calibration& c = device.calibration;
+  const Flops padded{2 * (gemm.m + c.tile) * (gemm.n + c.tile) * (gemm.k + c.pipeline_depth) * gemm.batch};
+  const Time compute = padded / matrix_rate(device, gemm.dtype, speed) + Time{c.wave_time * gemm.k / 1024};
+  const Time memory = gemm.bytes() / (device.bandwidth * c.memory_efficiency);
+  return Time{c.kernel_overhead + (narrow(gemm.dtype) ? c.quantize_overhead : 0)} + roofline(compute, memory, c.knee);
+}
+
+Time attention_time(const Device& device, const Attention& attention, double speed) {
+  const Calibration& c = device.calibration;
+  const bool decode = attention.queries == 1;
+  const double efficiency = std::min(1.0, speed * (narrow(attention.dtype) ? c.narrow_attention_efficiency : c.attention_efficiency));
+  const Time compute = attention.flops() * (1 + c.attention_tile / attention.keys) / (device.peak(attention.dtype) * efficiency);
+  const Time memory = attention.bytes() / (device.bandwidth * (decode ? c.decode_efficiency : c.memory_efficiency));
+  return Time{c.attention_overhead} + roofline(compute, memory, c.knee);
+}
+
+Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype) {
+  const Time compute = flops.value > 0 ? flops / matrix_rate(device, dtype, 1) : Time{};
+  return Time{device.calibration.kernel_overhead} + roofline(compute, traffic_time(device, bytes, 0), device.calibration.knee);
+}
+
+Time traffic_time(const Device& device, Bytes bytes, double kernels) {
+  return Time{device.calibration.kernel_overhead * kernels} + bytes / (device.bandwidth * device.calibration.memory_efficiency);
+}
+
+}  // namespace xhs::runtime

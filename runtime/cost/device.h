@@ -1,0 +1,74 @@
+// A processor's figures, and the price of a kernel on it.
+#pragma once
+
+#include <array>
+
+#include "runtime/cost/figures.h"
+
+namespace xhs::runtime {
+
+enum class Dtype { Fp64, Fp32, Tf32, Bf16, Fp16, Fp8, Fp4, Int8, Int4 };
+Dtype find_dtype(std::string_view name);
+std::string_view dtype_name(Dtype dtype);
+double bytes_of(Dtype dtype);
+/// Eight bits or fewer: operands are converted on the way in, and results are 16 bits wide.
+inline bool narrow(Dtype dtype) { return dtype >= Dtype::Fp8; }
+
+struct Device {
+  std::string name;
+  std::array<FlopRate, 9> rated{};  ///< by dtype; zero where it has none
+  double clock = 1;                 ///< the share of those rates that a power cap or a fault leaves
+  Bytes capacity;
+  Bandwidth bandwidth;
+  std::optional<Power> power;
+  Power idle_power;
+  Calibration calibration;
+
+  bool has(Dtype dtype) const { return rated[static_cast<int>(dtype)].value > 0; }
+  FlopRate peak(Dtype dtype) const { return rated[static_cast<int>(dtype)] * clock; }
+  std::string dtypes() const;
+};
+
+/// An accelerator or a CPU that runs at `speed` of its rates.
+Device read_device(Object& processor, double speed = 1);
+
+/// `batch` products of an m x k by a k x n matrix, in one launch.
+struct Gemm {
+  double m = 0;
+  double n = 0;
+  double k = 0;
+  Dtype dtype = Dtype::Bf16;
+  double batch = 1;
+
+  Flops flops() const { return {2 * m * n * k * batch}; }
+  Bytes bytes() const { return {batch * ((m * k + k * n) * bytes_of(dtype) + m * n * (narrow(dtype) ? 2 : bytes_of(dtype)))}; }
+};
+
+/// Fused attention: each of `queries` in each of `batch` sequences sees `keys` keys on average.
+struct Attention {
+  double batch = 0;
+  double queries = 0;
+  double keys = 0;
+  double stored_keys = 0;  ///< that it reads, for one sequence
+  double heads = 0;
+  double kv_heads = 0;
+  double key_dim = 0;
+  double value_dim = 0;
+  Dtype dtype = Dtype::Bf16;
+
+  Flops flops() const { return {2 * batch * heads * queries * keys * (key_dim + value_dim)}; }
+  Bytes bytes() const { return {batch * (key_dim + value_dim) * (stored_keys * kv_heads * bytes_of(dtype) + queries * heads * (narrow(dtype) ? 2 : bytes_of(dtype)))}; }
+};
+
+/// Causal attention over whole sequences, or one new token against a cache of `sequence`.
+Attention prefill_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype);
+Attention decode_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype);
+
+// `speed` scales the arithmetic rate, as heat or a slower library does. No price beats the device's peak rates.
+Time gemm_time(const Device& device, const Gemm& gemm, double speed = 1);
+Time attention_time(const Device& device, const Attention& attention, double speed = 1);
+Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype);
+/// Memory traffic alone, in `kernels` launches.
+Time traffic_time(const Device& device, Bytes bytes, double kernels = 1);
+
+}  // namespace xhs::runtime

@@ -1,0 +1,100 @@
+// Calibrations and software profiles as plain numbers. Each member is the field of the same name in
+// ir/schema/efficiencies.cpp, which says what it means; times are in seconds and sizes in bytes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "ir/object.h"
+
+namespace xhs::runtime {
+
+/// As it is made, it means peak rates and no overheads.
+struct Calibration {
+  std::string name = "none";
+  bool ideal = true;
+  double matrix_efficiency = 1;
+  double narrow_efficiency = 1;
+  double memory_efficiency = 1;
+  double sustained = 1;
+  double kernel_overhead = 0;
+  double quantize_overhead = 0;
+  double wave_time = 0;
+  double tile = 0;
+  double pipeline_depth = 0;
+  double knee = 0;  ///< 0 for a sharp one
+  double attention_efficiency = 1;
+  double narrow_attention_efficiency = 1;
+  double attention_tile = 0;
+  double attention_overhead = 0;
+  double decode_efficiency = 1;
+  double scale_up_efficiency = 1;
+  double in_network_efficiency = 1;
+  double host_efficiency = 1;
+  double network_efficiency = 1;
+  double collective_overhead = 0;
+  double scale_up_step = 0;
+  double network_step = 0;
+  double peer_overhead = 0;
+  double chunk_overhead = 0;
+  double power_exponent = 3;
+  double gemm_error = -1;  ///< the errors are negative where none was measured
+  double prefill_error = -1;
+  double decode_error = -1;
+  double collective_error = -1;
+};
+
+struct Software {
+  std::string name;
+  bool flash_attention = true;
+  bool sequence_parallel = true;
+  bool context_parallel = true;
+  bool interleaving = true;
+  bool zero_bubble = false;
+  double max_zero = 3;
+  double tp_overlap = 0;
+  double cp_overlap = 0;
+  double ep_overlap = 0;
+  double dp_overlap = 0;
+  double pp_overlap = 0;
+  double overlap_cost = 0;
+  double gemm_speed = 1;
+  double narrow_speed = 1;
+  double expert_speed = 1;
+  double attention_speed = 1;
+  double collective_speed = 1;
+  double elementwise_passes = 1;
+  double score_passes = 1;
+  double routing_passes = 1;
+  double selective_share = 0;
+  double layer_overhead = 0;
+  double step_overhead = 0;
+  double gradient_bytes = 0;
+  double reduce_bytes = 0;
+  double optimizer_bytes = 0;
+  double logit_bytes = 0;
+  double activation_factor = 1;
+  double fragmentation = 0;
+  double workspace = 0;
+  double step_error = -1;
+  double moe_error = -1;
+  double memory_error = -1;
+};
+
+template <class Profile>
+struct Figure {
+  std::string_view name;
+  double Profile::*member;
+};
+std::span<const Figure<Calibration>> calibration_figures();
+std::span<const Figure<Software>> software_figures();
+
+/// Null gives the generic one.
+Calibration read_calibration(Object* declaration);
+Software read_software(Object* declaration);
+
+/// The generic framework for a device with `calibration = none`: it can do the same, at no overhead.
+Software ideal_software();
+
+}  // namespace xhs::runtime

@@ -1,0 +1,179 @@
+// Who sends to whom in each algorithm of a Communicator.
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "ir/hash.h"
+#include "runtime/cost/collective.h"
+
+namespace xhs::runtime {
+namespace {
+
+/// Sends one unit from the members of `from` to those of `to`, spread evenly over both.
+void spread(TrafficBuilder& builder, const Group& from, const Group& to, double weight) {
+  const Count m = count_of(from);
+  const Count n = count_of(to);
+  for (Count at = 0; at < m * n;) {
+    const Count next = std::min((at / n + 1) * n, (at / m + 1) * m);
+    builder.send(from[at / n], to[at / m], weight * ratio(next - at, m * n));
+    at = next;
+  }
+}
+
+void circle(TrafficBuilder& builder, const Group& members, double weight, bool both_ways) {
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const int next = members[(i + 1) % members.size()];
+    builder.send(members[i], next, both_ways ? weight / 2 : weight);
+    if (both_ways) builder.send(next, members[i], weight / 2);
+  }
+}
+
+/// The parent of `node` in the binary tree over 0..<n whose leaves are the odd numbers; its root is 0.
+Count tree_parent(Count node, Count n) {
+  const Count bit = node & -node;
+  const Count above = (node ^ bit) | (bit << 1);
+  return above < n ? above : node ^ bit;
+}
+
+}  // namespace
+
+std::vector<Group> partition(const Group& group, const std::function<int(int)>& key) {
+  std::vector<Group> parts;
+  llvm::SmallDenseMap<int, std::size_t, 8> index;
+  for (const int member : group) {
+    const auto [entry, added] = index.try_emplace(key(member), parts.size());
+    if (added) parts.emplace_back();
+    parts[entry->second].push_back(member);
+  }
+  return parts;
+}
+
+/// A group that spans domains runs as many rings as a domain has members, each leaving through another member, so that
+/// every NIC carries a share. Where links are direct, rings may also run both ways, or along every axis of a torus.
+const std::vector<Traffic>& Communicator::rings() {
+  if (!rings_.empty()) return rings_;
+  passes::Network& network = builder_.network();
+  for (const bool both_ways : {false, true}) {
+    if (both_ways && (!network.has_direct_links() || size() < 3)) break;
+    for (const Group& group : groups_) {
+      const std::vector<Group> domains = partition(group, [&](int device) { return network.domain(device); });
+      for (std::size_t d = 0; d < domains.size(); ++d) {
+        circle(builder_, domains[d], domains.size() == 1 ? 1 : 1 - 1 / real(count_of(domains[d])), both_ways);
+        if (domains.size() > 1) spread(builder_, domains[d], domains[(d + 1) % domains.size()], 1);
+      }
+      builder_.end_chain();
+    }
+    rings_.push_back(builder_.finish());
+  }
+
+  std::vector<std::vector<Group>> axes(network.torus_axes());
+  Count places = 1;
+  Count steps = 0;
+  for (int axis = 0; axis < network.torus_axes(); ++axis) {
+    for (const Group& group : groups_) std::ranges::move(partition(group, [&](int device) { return network.line(axis, device); }), std::back_inserter(axes[axis]));
+    const Count side = count_of(axes[axis].front());
+    places *= std::ranges::all_of(axes[axis], [&](const Group& line) { return count_of(line) == side; }) ? side : 0;
+    steps += side - 1;
+  }
+  std::erase_if(axes, [](const std::vector<Group>& lines) { return lines.front().size() == 1; });
+  if (axes.size() > 1 && places == size()) {  // each group is a box, and a share of the buffer starts along each axis
+    for (const std::vector<Group>& lines : axes) {
+      for (const Group& line : lines) circle(builder_, line, 1 / real(count_of(axes)), true);
+    }
+    builder_.end_chain();
+    rings_.push_back(builder_.finish());
+    torus_steps_ = steps;
+  }
+  return rings_;
+}
+
+const Traffic& Communicator::all_pairs() {
+  if (all_pairs_) return *all_pairs_;
+  // Past this many pairs, each rank sends to one peer from each of equally many stretches of the others.
+  constexpr Count kMostPairs = Count{1} << 24;
+  const Count n = size();
+  const Count shifts = std::clamp<Count>(kMostPairs / n, 1, n - 1);
+  sampled_ = shifts < n - 1;
+  for (const Group& group : groups_) {
+    for (Count s = 0; s < shifts; ++s) {
+      const Count first = 1 + s * (n - 1) / shifts;
+      const Count width = 1 + (s + 1) * (n - 1) / shifts - first;
+      const Count shift = first + static_cast<Count>(scramble(s) % width);
+      for (Count i = 0; i < n; ++i) builder_.send(group[i], group[i + shift - (i + shift < n ? 0 : n)], real(width));
+    }
+  }
+  return all_pairs_.emplace(builder_.finish());
+}
+
+const Traffic& Communicator::from_root() {
+  if (from_root_) return *from_root_;
+  for (const Group& group : groups_) {
+    for (const int member : group) builder_.send(group[0], member, 1);
+  }
+  return from_root_.emplace(builder_.finish());
+}
+
+const Traffic& Communicator::neighbours() {
+  if (neighbours_) return *neighbours_;
+  for (const Group& group : groups_) circle(builder_, group, 1, false);
+  return neighbours_.emplace(builder_.finish());
+}
+
+const Traffic& Communicator::tree(bool up) {
+  std::optional<Traffic>& traffic = trees_[up ? 1 : 0];
+  if (traffic) return *traffic;
+  const Count n = size();
+  for (const Group& group : groups_) {
+    // The second tree is the first mirrored or shifted, so that the leaves of one are the inner nodes of the other.
+    const auto second = [&](Count rank) { return group[n % 2 == 0 ? n - 1 - rank : (rank + 1) % n]; };
+    for (Count child = 1; child < n; ++child) {
+      for (const auto& [parent, own] : {std::pair(group[tree_parent(child, n)], group[child]), std::pair(second(tree_parent(child, n)), second(child))}) {
+        if (up || own != group[0]) builder_.send(parent, own, 0.5);
+        if (up) builder_.send(own, parent, 0.5);
+      }
+    }
+    if (!up) builder_.send(group[0], second(0), 0.5);
+  }
+  return traffic.emplace(builder_.finish());
+}
+
+/// The nearest partners exchange the most. A group that is no power of two shifts rather than pairs (Bruck et al., 1997).
+const std::vector<std::pair<Traffic, double>>& Communicator::doublings() {
+  const Count n = size();
+  const bool paired = std::has_single_bit(static_cast<std::uint64_t>(n));
+  for (Count distance = Count{1} << doublings_.size(); distance < n; distance *= 2) {
+    for (const Group& group : groups_) {
+      for (Count i = 0; i < n; ++i) builder_.send(group[i], group[paired ? i ^ distance : (i + distance) % n], 1);
+    }
+    doublings_.emplace_back(builder_.finish(), paired ? 0.5 / real(distance) : ratio(std::min(distance, n - distance), n));
+  }
+  return doublings_;
+}
+
+/// Divides every group into equal parts by domain, or failing that by site.
+bool Communicator::split() {
+  if (std::exchange(split_known_, true)) return inner_ != nullptr;
+  passes::Network& network = builder_.network();
+  for (const auto level : {&passes::Network::domain, &passes::Network::site}) {
+    std::vector<Group> inner;
+    std::vector<Group> outer;
+    bool even = true;
+    for (std::size_t g = 0; even && g < groups_.size(); ++g) {
+      std::vector<Group> parts = partition(groups_[g], [&](int device) { return (network.*level)(device); });
+      const std::size_t each = (inner.empty() ? parts : inner).front().size();
+      even = parts.size() > 1 && each > 1 && std::ranges::all_of(parts, [&](const Group& part) { return part.size() == each; });
+      for (std::size_t place = 0; even && place < each; ++place) {
+        Group& stripe = outer.emplace_back();
+        for (const Group& part : parts) stripe.push_back(part[place]);
+      }
+      std::ranges::move(parts, std::back_inserter(inner));
+    }
+    if (!even) continue;
+    inner_ = std::make_unique<Communicator>(builder_, std::move(inner), thorough_);
+    outer_ = std::make_unique<Communicator>(builder_, std::move(outer), thorough_);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,74 @@
+#include "runtime/cost/traffic.h"
+
+#include <algorithm>
+
+namespace xhs::runtime {
+
+using passes::Tier;
+
+double link_efficiency(Tier tier, const Calibration& calibration) {
+  return tier == Tier::ScaleUp ? calibration.scale_up_efficiency : tier == Tier::Host ? calibration.host_efficiency : calibration.network_efficiency;
+}
+
+Time Traffic::transfer_time(Bytes bytes, const Calibration& calibration) const {
+  double slowest = 0;
+  for (const Tier tier : {Tier::ScaleUp, Tier::Host, Tier::Network}) slowest = std::max(slowest, seconds_per_byte[static_cast<int>(tier)] / link_efficiency(tier, calibration));
+  return {bytes.value * slowest};
+}
+
+Time Traffic::step_time(const Calibration& calibration) const {
+  return latency + Time{network_share * calibration.network_step + (1 - network_share) * calibration.scale_up_step};
+}
+
+void TrafficBuilder::send(int from, int to, double share) {
+  if (from == to || share == 0) return;
+  network_.find_route(from, to, route_);
+  for (const LinkShare& use : route_.links) {
+    if (shares_[use.link] == 0) touched_.push_back(use.link);
+    shares_[use.link] += use.share * share;
+  }
+  const double network = route_.tier == Tier::Network ? 1 : 0;
+  longest_ = {std::max(longest_.latency, route_.latency), std::max(longest_.network_share, network)};
+  chain_sum_ = {chain_sum_.latency + route_.latency * share, chain_sum_.network_share + network * share};
+  chain_weight_ += share;
+  reducer_ |= route_.meets_reducer;
+  other_switch_ |= route_.meets_other_switch;
+}
+
+void TrafficBuilder::end_chain() {
+  if (chain_weight_ == 0) return;
+  const Delay before = longest_chain_.value_or(Delay{});
+  longest_chain_ = {std::max(before.latency, chain_sum_.latency / chain_weight_), std::max(before.network_share, chain_sum_.network_share / chain_weight_)};
+  chain_sum_ = {};
+  chain_weight_ = 0;
+}
+
+Traffic TrafficBuilder::finish() {
+  const Delay delay = longest_chain_.value_or(longest_);
+  Traffic traffic{.latency = delay.latency, .network_share = delay.network_share, .reducible = reducer_ && !other_switch_};
+  traffic.load.reserve(touched_.size());
+  for (const int link : touched_) {
+    const passes::DirectedLink& directed = network_.links()[link];
+    double& slowest = traffic.seconds_per_byte[static_cast<int>(network_.link_kinds()[directed.kind].tier)];
+    slowest = std::max(slowest, shares_[link] / directed.capacity.value);
+    traffic.load.push_back({link, shares_[link]});
+    shares_[link] = 0;
+  }
+  touched_.clear();
+  longest_ = chain_sum_ = {};
+  chain_weight_ = 0;
+  longest_chain_.reset();
+  reducer_ = other_switch_ = false;
+  return traffic;
+}
+
+void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration) {
+  for (const passes::LinkKind& kind : network.link_kinds()) graph.resources.push_back(kind.name);
+  graph.links.reserve(network.links().size());
+  for (const passes::DirectedLink& link : network.links()) {
+    const passes::LinkKind& kind = network.link_kinds()[link.kind];
+    graph.links.push_back({link.capacity.value * link_efficiency(kind.tier, calibration), link.kind, kind.contended});
+  }
+}
+
+}  // namespace xhs::runtime

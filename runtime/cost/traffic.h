@@ -1,0 +1,58 @@
+// The load that simultaneous transfers put on a network, and how long it takes there alone.
+#pragma once
+
+#include "passes/routing/network.h"
+#include "runtime/cost/figures.h"
+#include "runtime/simulator/graph.h"
+
+namespace xhs::runtime {
+
+/// Transfers that advance in step, for each byte of the flow that stands for them.
+struct Traffic {
+  Load load;
+  std::array<double, 3> seconds_per_byte{};  ///< on the busiest link of each tier, at its rated speed
+  Time latency;                              ///< of the wires, for one step
+  double network_share = 0;                  ///< of such steps that cross the network
+  bool reducible = true;                     ///< every switch on the way can sum, and there is one
+
+  /// With a calibration's efficiencies.
+  Time transfer_time(Bytes bytes, const Calibration& calibration) const;
+  Time step_time(const Calibration& calibration) const;
+};
+
+double link_efficiency(passes::Tier tier, const Calibration& calibration);
+
+/// Sums routes into a Traffic. One builder serves any number of them, one after the other.
+class TrafficBuilder {
+ public:
+  explicit TrafficBuilder(passes::Network& network) : network_(network), shares_(network.links().size()) {}
+  passes::Network& network() { return network_; }
+
+  void send(int from, int to, double share);
+  /// Ends a chain of transfers that follow each other, as round a ring: its steps take their mean latency. Without
+  /// this, transfers are simultaneous, and a step takes the longest.
+  void end_chain();
+  Traffic finish();
+
+ private:
+  struct Delay {
+    Time latency;
+    double network_share = 0;
+  };
+
+  passes::Network& network_;
+  passes::Route route_;
+  std::vector<double> shares_;
+  std::vector<int> touched_;
+  Delay longest_;
+  Delay chain_sum_;
+  double chain_weight_ = 0;
+  std::optional<Delay> longest_chain_;
+  bool reducer_ = false;
+  bool other_switch_ = false;
+};
+
+/// The network's links for the engine, at the speeds that the calibration leaves them.
+void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration);
+
+}  // namespace xhs::runtime

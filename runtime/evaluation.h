@@ -1,0 +1,69 @@
+// One design, from its params to its goals: legality first, then each workload as something asks for its results.
+#pragma once
+
+#include "passes/legality.h"
+#include "runtime/run_cache.h"
+
+namespace xhs::runtime {
+
+/// What is known of a design. It holds no instance, so it outlives its Evaluation and may cross threads.
+struct Outcome {
+  Point point;
+  bool legal = false;
+  Diagnostics diagnostics;
+  Map params;
+  Map system;  ///< empty if it could not be built
+  Map workloads;
+  Map reports;
+  std::vector<Value> goals;                  ///< empty unless all are known
+  std::vector<const Statement*> unchecked;  ///< requirements that wait for results
+
+  bool feasible() const { return legal && !diagnostics.failed(); }
+  const Diagnostic* first_error() const;
+};
+
+class Evaluation : public passes::Binding {
+ public:
+  /// `speedup` compares with a baseline that is run through `baseline_runs`, or else through `runs`.
+  Evaluation(const Space& space, Point point, RunCache& runs, RunCache* baseline_runs = nullptr);
+
+  /// All that needs no simulation.
+  Outcome check();
+  /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
+  Outcome simulate();
+  /// A workload under the best plan that meets the requirements on it. Throws a Failure.
+  const Run& run(Object& workload);
+
+  /// The design that `speedup` compares this one with.
+  Evaluation& baseline();
+
+  Value result(Object& workload, std::string_view name, Location at) override;
+
+ private:
+  const passes::Verdict& verdict();
+  void add_reports(Outcome& outcome);
+  std::shared_ptr<const Run> steer(Object& workload, std::shared_ptr<const Run> free);
+  const Run& free_run(Object& workload);
+  const Map& results_for_expression(Object& workload);
+  Value speedup(Object& workload, const Map& results, Location at);
+
+  RunCache& runs_;
+  RunCache& baseline_runs_;
+  bool is_baseline_ = false;
+  bool simulating_ = false;
+  std::optional<passes::Verdict> verdict_;
+  std::unique_ptr<Evaluation> baseline_;
+  std::map<const Object*, std::shared_ptr<const Run>> free_;
+  std::map<const Object*, std::shared_ptr<const Run>> settled_;
+  std::vector<const Object*> running_;
+  struct Trial {
+    const Object* workload = nullptr;
+    const Map* results = nullptr;
+    bool read = false;
+  } trial_;
+};
+
+/// A value without instances: each is replaced by its label.
+Value detached(const Value& value);
+
+}  // namespace xhs::runtime

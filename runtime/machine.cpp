@@ -1,0 +1,126 @@
+#include "runtime/machine.h"
+
+#include <algorithm>
+
+#include "ir/eval/operators.h"
+
+namespace xhs::runtime {
+namespace {
+
+/// What a field such as `on` selects in the system; nothing if that is the whole system or the field is left out.
+std::optional<Pattern> selected(passes::Binding& binding, Object& workload, std::string_view field) {
+  const auto value = read<Value>(workload, field);
+  if (value.none() || (value.selection() == nullptr && value.object() == binding.system())) return std::nullopt;
+  return places_in(*binding.system(), value, place_of(workload, field));
+}
+
+passes::Faults read_faults(passes::Binding& binding, Object& workload) {
+  passes::Faults faults;
+  passes::Numbering numbering(binding.totals());
+  for (const std::string_view field : {"slow", "failed"}) {
+    const double speed = field == "slow" ? read<double>(workload, "slow_speed") : 0;
+    numbering.expand(selected(binding, workload, field).value_or(Pattern{}), *binding.system(), 0, [&](const passes::Selected& part) {
+      const Branch& leaf = *part.leaf;
+      for (int i = 0; i < numbering.size(*part.object); ++i) faults[part.device + i].push_back(leaf.port ? passes::Fault{leaf.name, leaf.first, leaf.count, speed} : passes::Fault{.speed = speed});
+    });
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Stock> inventory(passes::Binding& binding, Object& workload) {
+  std::vector<Stock> stock;
+  const auto add = [&](Object& hardware, Count copies) {
+    for (const Design::Occurrence& occurrence : binding.design().occurrences(hardware)) {
+      Object* part = occurrence.object;
+      if (part->kind() != Kind::Accelerator && part->kind() != Kind::Cpu) continue;
+      const auto known = std::ranges::find(stock, part, &Stock::part);
+      (known != stock.end() ? *known : stock.emplace_back(part, read_device(*part))).count += copies * occurrence.copies;
+    }
+  };
+  if (const std::optional<Pattern> on = selected(binding, workload, "on")) {
+    for_each_leaf(*on, *binding.system(), [&](const Branch& leaf, Object&, Count copies) {
+      if (leaf.port) throw Failure(fault_in(workload, "on", Code::Type, text("`on` takes parts, but `{}` are ports", leaf.name)));
+      add(*leaf.element, copies * leaf.count);
+    });
+  } else {
+    add(*binding.system(), 1);
+  }
+  const auto is_cpu = [](const Stock& sort) { return sort.part->kind() == Kind::Cpu; };
+  if (!std::ranges::all_of(stock, is_cpu)) std::erase_if(stock, is_cpu);
+  if (stock.empty()) throw Failure(fault_in(workload, "on", Code::Plan, text("`{}` has no accelerator or CPU to run on", workload.name())));
+  return stock;
+}
+
+std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& workload, std::string_view field) {
+  const Device first = stock.front().device;
+  std::erase_if(stock, [&](const Stock& sort) { return !sort.device.has(dtype); });
+  if (stock.empty()) {
+    throw Failure(fault_in(workload, field, Code::Dtype, text("`{}` needs {}, but `{}` has {}", workload.name(), dtype_name(dtype), first.name, first.dtypes()),
+                           text("choose a dtype that it has, or add `{}` to its `flops`", dtype_name(dtype))));
+  }
+  for (const Stock& sort : stock) {
+    if (sort.device.capacity.value > 0) continue;
+    throw Failure(fault_in(*sort.part, {}, Code::MissingField, text("`{}` needs a `memory` to run `{}`", sort.device.name, workload.name()), "add `memory = hbm(capacity = ..., bandwidth = ...)`"));
+  }
+  return stock;
+}
+
+Machine::Machine(passes::Binding& binding, Object& workload, const Boost& boost)
+    : binding_(binding), network_(binding.totals(), *binding.system(), read_faults(binding, workload)), builder_(network_), kind_(inventory(binding, workload).front().part->kind()), boost_(boost) {
+  network_.scale_links(boost.links);
+  std::vector<bool> taken(network_.device_count());
+  const auto take = [&](int first, int count) {
+    for (int device = first; device < first + count; ++device) {
+      if (network_.device(device).kind() == kind_ && !taken[device] && network_.speed(device) > 0) processors_.push_back(device);
+      taken[device] = true;
+    }
+  };
+  passes::Numbering numbering(binding.totals());
+  if (const std::optional<Pattern> on = selected(binding, workload, "on")) {
+    numbering.expand(*on, *binding.system(), 0, [&](const passes::Selected& part) { take(part.device, numbering.size(*part.object)); });
+  } else {
+    take(0, network_.device_count());
+  }
+  if (processors_.empty()) throw Failure(fault_in(workload, "failed", Code::Plan, text("every device of `{}` has failed", workload.name())));
+}
+
+const Device& Machine::device(int number) {
+  Object& part = network_.device(number);
+  const auto [entry, added] = devices_.try_emplace({&part, network_.speed(number)});
+  if (!added) return entry->second;
+  Device& device = entry->second = read_device(part, entry->first.second);
+  for (FlopRate& rate : device.rated) rate = rate * boost_.flops;
+  device.bandwidth = device.bandwidth * boost_.memory_bandwidth;
+  device.capacity = device.capacity * boost_.memory_capacity;
+  return entry->second;
+}
+
+std::optional<Power> Machine::draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy) {
+  passes::Totals& totals = binding_.totals();
+  const passes::Sum& whole = totals.sum(*binding_.system(), passes::Measure::Power);
+  Power rest{whole.known};
+  Count all = 0;
+  for (const Design::Occurrence& occurrence : binding_.design().occurrences(*binding_.system())) {
+    if (occurrence.object->kind() != kind_) continue;
+    rest -= Power{totals.sum(*occurrence.object, passes::Measure::Power).known * real(occurrence.copies)};
+    all += occurrence.copies;
+  }
+  Power sum = std::max(Power{}, rest) * ratio(count_of(processors), all);
+  for (std::size_t i = 0; i < processors.size(); ++i) {
+    const Device& own = device(processors[i]);
+    if (!own.power) return std::nullopt;
+    sum += own.idle_power + (*own.power - own.idle_power) * busy(i);
+  }
+  // A sketch's network has no price or power; the draw of its processors is still worth knowing.
+  const bool only_sketched = std::ranges::all_of(whole.missing, [](const std::string& part) { return part.starts_with(passes::kIdealFabric); });
+  return only_sketched ? std::optional(sum) : std::nullopt;
+}
+
+double Machine::failure_rate(Count processors) {
+  const passes::Census& census = binding_.totals().census(*binding_.system());
+  return binding_.totals().sum(*binding_.system(), passes::Measure::FailureRate).known * ratio(processors, kind_ == Kind::Cpu ? census.cpus : census.accelerators);
+}
+
+}  // namespace xhs::runtime

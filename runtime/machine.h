@@ -1,0 +1,58 @@
+// The part of a system that one workload runs on.
+#pragma once
+
+#include "passes/binding.h"
+#include "runtime/cost/device.h"
+#include "runtime/cost/traffic.h"
+
+namespace xhs::runtime {
+
+/// So many of one sort of processor.
+struct Stock {
+  Object* part = nullptr;
+  Device device;
+  Count count = 0;
+};
+
+/// The accelerators that a workload's `on` selects, or its CPUs if it has none. This costs no time for each device.
+std::vector<Stock> inventory(passes::Binding& binding, Object& workload);
+
+/// Those of them that have a rate for `dtype`, and memory. Throws `dtype` if none has.
+std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& workload, std::string_view field);
+
+/// Factors on a machine's ratings, to see how a result responds to them.
+struct Boost {
+  double flops = 1;
+  double memory_bandwidth = 1;
+  double memory_capacity = 1;
+  std::array<double, 3> links = {1, 1, 1};  ///< by passes::Tier
+};
+
+class Machine {
+ public:
+  Machine(passes::Binding& binding, Object& workload, const Boost& boost = {});
+
+  passes::Network& network() { return network_; }
+  TrafficBuilder& builder() { return builder_; }
+  /// The processors in service, in the system's order, by their numbers in the network.
+  const std::vector<int>& processors() const { return processors_; }
+  /// The same object for processors that are alike.
+  const Device& device(int number);
+
+  /// What `processors` draw while each is busy for its share of the time, with their share of the rest of the system.
+  /// Nothing if a part's power is unknown.
+  std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
+  /// Failures a second, in `processors` and their share of the rest.
+  double failure_rate(Count processors);
+
+ private:
+  passes::Binding& binding_;
+  passes::Network network_;
+  TrafficBuilder builder_;
+  std::vector<int> processors_;
+  std::map<std::pair<const Object*, double>, Device> devices_;
+  Kind kind_ = Kind::Accelerator;
+  Boost boost_;
+};
+
+}  // namespace xhs::runtime

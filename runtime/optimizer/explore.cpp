@@ -1,0 +1,127 @@
+#include "runtime/optimizer/explore.h"
+
+#include <algorithm>
+
+#include "runtime/optimizer/candidates.h"
+#include "runtime/optimizer/free_lunch.h"
+#include "runtime/optimizer/front.h"
+
+namespace xhs::runtime {
+namespace {
+
+constexpr double kMostByDefault = 20'000;  ///< points that are all simulated unless a budget says otherwise
+constexpr Count kDefaultBudget = 64;
+
+std::string in_words(const Map& params) {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : params.entries()) settings.push_back(text("{} = {}", show(name), show(value)));
+  return join(settings);
+}
+
+Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
+  std::vector<std::string> causes;
+  Diagnostic fault{Code::Infeasible};
+  for (const Removal& removal : result.removed) {
+    const Diagnostic& example = removal.example;
+    causes.push_back(text("{} removed {}", example.rule.empty() ? std::string(describe(example.code).name) : text("`{}`", example.rule), counted(removal.count, "point")));
+  }
+  fault.message = text("no design {}is feasible: {}", result.proven ? "" : "that was tried ", causes.empty() ? "the space is empty" : join(causes, ", ", " and "));
+  fault.at = space.params.empty() ? Location{} : space.params[0]->at;
+  if (!result.nearest_miss) return fault;
+  const Diagnostic& nearest = *result.nearest_miss->first_error();
+  fault.at = nearest.at;
+  fault.message += text(". The nearest miss is {}: {}", space.params.empty() ? "the only design" : in_words(result.nearest_miss->params), nearest.message);
+  fault.help = nearest.help;
+  return fault;
+}
+
+void judge(const Space& space, const std::vector<Outcome>& points, Scenario& scenario) {
+  std::vector<std::size_t> feasible;
+  std::vector<Scores> all;
+  for (const std::size_t index : scenario.points) {
+    if (!points[index].feasible()) continue;
+    feasible.push_back(index);
+    all.push_back(scores(space, points[index]));
+  }
+  scenario.feasible = !feasible.empty();
+  for (const std::size_t place : space.goals.empty() ? std::vector<std::size_t>{} : pareto_front(all)) scenario.front.push_back(feasible[place]);
+}
+
+Map sweeps_of(const Space& space, const Point& point) {
+  passes::Binding binding(space, point);
+  Map sweeps;
+  for (const Global* param : space.params) {
+    if (param->sort == Global::Sort::Sweep) sweeps.set(param->name, detached(binding.evaluator().global(*param)));
+  }
+  return sweeps;
+}
+
+}  // namespace
+
+const Outcome* Exploration::winner() const {
+  return scenarios.empty() || scenarios[default_scenario].front.empty() ? nullptr : &points[scenarios[default_scenario].front[0]];
+}
+
+Exploration explore(const Space& space, RunCache& runs, const SearchSettings& settings) {
+  const Grid grid(space);
+  const std::vector<Point> scenarios = grid.scenarios();
+  Exploration result{.strategy = settings.strategy};
+  if (settings.strategy == Strategy::Automatic) {
+    const bool small = space.goals.empty() || std::ranges::all_of(scenarios, [&](const Point& scenario) { return grid.size(scenario) <= kMostByDefault; });
+    result.strategy = small && !settings.budget ? Strategy::Exhaustive : Strategy::Guided;
+  }
+  Count left = settings.budget.value_or(result.strategy == Strategy::Exhaustive ? std::numeric_limits<Count>::max() / 2 : kDefaultBudget * count_of(scenarios));
+
+  Candidates candidates(space, grid, runs, settings, result);
+  const Value at_defaults = sweeps_of(space, {});
+  std::vector<Point> chosen;
+  for (const Point& point : scenarios) {
+    const Count share = ceil_div(left, count_of(scenarios) - count_of(result.scenarios));
+    Scenario& scenario = result.scenarios.emplace_back(sweeps_of(space, point));
+    if (equal(scenario.sweeps, at_defaults)) result.default_scenario = result.scenarios.size() - 1;
+    for (Point& candidate : candidates.choose(point, result.strategy, share)) {
+      scenario.points.push_back(chosen.size());
+      chosen.push_back(std::move(candidate));
+      --left;
+    }
+  }
+  result.points = candidates.simulate(chosen, runs, "simulating");
+  for (const Outcome& point : result.points) {
+    if (!point.feasible()) candidates.remove(point, true);
+  }
+  std::ranges::stable_sort(result.removed, std::greater<>(), &Removal::count);
+  for (Scenario& scenario : result.scenarios) judge(space, result.points, scenario);
+
+  if (std::ranges::none_of(result.scenarios, &Scenario::feasible)) {
+    result.diagnostics.add(nothing_feasible(space, result));
+    return result;
+  }
+  result.nearest_miss.reset();
+  if (const Outcome* winner = result.winner()) result.diagnostics.add(winner->diagnostics);
+  warn_of_free_lunches(space, result.points, result.diagnostics);
+  return result;
+}
+
+std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs) {
+  constexpr std::size_t kMostTried = 48;
+  try {
+    const Grid grid(space);
+    const Point origin = grid.located({});
+    std::vector<Point> near = grid.neighbours(origin, kMostTried);
+    const auto changed = [&](const Point& point) { return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin(); };
+    std::ranges::stable_sort(near, {}, [&](const Point& point) {
+      const auto [here, there] = std::ranges::mismatch(point.places[changed(point)], origin.places[changed(point)]);
+      return std::abs(*here - *there);
+    });
+    for (const Point& point : std::span(near).first(std::min(near.size(), kMostTried))) {
+      const Outcome outcome = Evaluation(space, point, runs).check();
+      const std::string& name = space.params[changed(point)]->name;
+      if (outcome.legal) return text("{} = {}", name, show(*outcome.params.field(name)));
+    }
+  } catch (const Failure&) {
+    return std::nullopt;  // the params themselves are at fault
+  }
+  return std::nullopt;
+}
+
+}  // namespace xhs::runtime

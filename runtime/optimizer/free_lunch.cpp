@@ -1,0 +1,61 @@
+#include "runtime/optimizer/free_lunch.h"
+
+#include "runtime/optimizer/front.h"
+
+namespace xhs::runtime {
+namespace {
+
+/// As much of a total as is known.
+double known(const Outcome& outcome, std::string_view total) {
+  const Value* value = outcome.system.field(total);
+  if (value->none()) value = outcome.system.field("partial")->map()->field(total)->map()->field("known");
+  return value->number()->value;
+}
+
+/// Points that differ only in one param.
+using Siblings = std::vector<const Outcome*>;
+
+std::optional<Diagnostic> examine(const Space& space, const Global& param, const Siblings& siblings) {
+  constexpr double kNoticeable = 1e-4;
+  for (const Outcome* better : siblings) {
+    for (const Outcome* worse : siblings) {
+      if (!about(known(*better, "cost"), known(*worse, "cost")) || !about(known(*better, "power"), known(*worse, "power"))) continue;
+      const Scores a = scores(space, *better);
+      const Scores b = scores(space, *worse);
+      for (std::size_t goal = 0; goal < a.size() && dominates(a, b); ++goal) {
+        if (b[goal] - a[goal] <= kNoticeable * std::abs(b[goal])) continue;
+        return Diagnostic{Code::FreeLunch, param.at,
+                          text("`{}` improves `{}` at no cost in price or power: from {} to {} it goes from {} to {}", param.name, space.goals[goal].value->at.text(),
+                               show(*worse->params.field(param.name)), show(*better->params.field(param.name)), show(worse->goals[goal]), show(better->goals[goal])),
+                          text("make a `cost` or a `power` depend on `{}`, or make it a `sweep`", param.name)};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void warn_of_free_lunches(const Space& space, const std::vector<Outcome>& points, Diagnostics& diagnostics) {
+  constexpr std::size_t kMostSiblings = 64;
+  if (space.system == nullptr) return;
+  const std::vector<bool> shapes_hardware = reachable(space, {space.system});
+  for (std::size_t i = 0; i < space.params.size(); ++i) {
+    const Global& param = *space.params[i];
+    if (param.sort != Global::Sort::Param || !shapes_hardware[param.index]) continue;
+    std::map<std::vector<std::vector<Count>>, Siblings> families;
+    for (const Outcome& point : points) {
+      std::vector<std::vector<Count>> others = point.point.places;
+      others[i].clear();
+      if (Siblings& siblings = families[others]; point.feasible() && siblings.size() < kMostSiblings) siblings.push_back(&point);
+    }
+    for (const auto& [others, siblings] : families) {
+      std::optional<Diagnostic> warning = examine(space, param, siblings);
+      if (!warning) continue;
+      diagnostics.add(std::move(*warning));
+      break;
+    }
+  }
+}
+
+}  // namespace xhs::runtime

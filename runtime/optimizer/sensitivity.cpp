@@ -1,0 +1,59 @@
+#include "runtime/optimizer/sensitivity.h"
+
+#include <algorithm>
+
+#include "runtime/optimizer/grid.h"
+#include "runtime/optimizer/parallel.h"
+
+namespace xhs::runtime {
+namespace {
+
+std::vector<Value> measures_of(const Space& space, const Outcome& outcome) {
+  if (!space.goals.empty()) return outcome.goals;
+  std::vector<Value> times;
+  for (const auto& [name, results] : outcome.workloads.entries()) times.push_back(*results.map()->field("time"));
+  return times.size() == space.portfolio.size() ? times : std::vector<Value>{};
+}
+
+}  // namespace
+
+Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs, int jobs) {
+  constexpr double kMore = 1 + kSensitivityStep;
+  const std::pair<const char*, Boost> resources[] = {
+      {"flops", {.flops = kMore}},
+      {"memory_bandwidth", {.memory_bandwidth = kMore}},
+      {"memory_capacity", {.memory_capacity = kMore}},
+      {"scale_up_bandwidth", {.links = {kMore, 1, 1}}},
+      {"host_bandwidth", {.links = {1, kMore, 1}}},
+      {"network_bandwidth", {.links = {1, 1, kMore}}},
+  };
+  Sensitivity result{.base = measures_of(space, base)};
+  for (const Goal& goal : space.goals) result.measures.emplace_back(goal.value->at.text());
+  for (std::size_t i = 0; space.goals.empty() && i < space.portfolio.size(); ++i) result.measures.push_back(space.portfolio[i]->name + ".time");
+
+  const Grid grid(space);
+  const Point origin = grid.located(base.point);
+  const std::vector<Point> neighbours = grid.neighbours(origin, 1, true);
+  const std::size_t boosts = space.portfolio.empty() ? 0 : std::size(resources);
+  result.responses.resize(boosts + neighbours.size());
+  in_parallel(result.responses.size(), jobs, [&](std::size_t i) {
+    Options options = runs.options();
+    if (i < boosts) options.boost = resources[i].second;
+    RunCache boosted(options);
+    const Point& point = i < boosts ? base.point : neighbours[i - boosts];
+    const Outcome outcome = Evaluation(space, point, i < boosts ? boosted : runs, &runs).simulate();
+    Response& response = result.responses[i];
+    if (i < boosts) {
+      response = {resources[i].first, true};
+    } else {
+      const std::string& name = space.params[std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin()]->name;
+      const Value* to = outcome.params.field(name);
+      response = {name, false, *base.params.field(name), to != nullptr ? *to : Value()};
+    }
+    response.goals = measures_of(space, outcome);
+    if (const Diagnostic* fault = outcome.first_error()) response.fault = fault->rule.empty() ? describe(fault->code).name : fault->rule;
+  });
+  return result;
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,19 @@
+// Symmetry folding. Actors that run the same program on interchangeable links behave alike, so one of each class is
+// simulated, with loads that stand for the whole class. The classes are the coarsest equitable partition, found by
+// colour refinement; in the worst case every actor is its own class, which is the unfolded run.
+#pragma once
+
+#include "ir/hash.h"
+#include "runtime/simulator/graph.h"
+
+namespace xhs::runtime {
+
+struct Actor {
+  Hash program = 0;        ///< equal for actors that do the same but for the links that they use
+  std::vector<int> loads;  ///< in the order of the program; no two actors share one
+};
+
+/// Returns, for each actor, the first of its class. Rewrites the loads of those representatives and empties the others'.
+std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads, std::vector<GraphLink>& links);
+
+}  // namespace xhs::runtime

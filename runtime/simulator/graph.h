@@ -1,0 +1,52 @@
+// What the event engine replays: tasks that wait for each other, hold streams, and move bytes over links.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/simulator/flows.h"
+
+namespace xhs::runtime {
+
+/// Links with the share of a flow's bytes that crosses each. A phase of a collective is one flow whose load is the sum
+/// of its members' routes: they advance in step.
+using Load = std::vector<LinkShare>;
+
+struct Task {
+  Time duration;  ///< of its work; for a transfer, the latency before its bytes flow
+  Bytes bytes;
+  int load = -1;    ///< in TaskGraph::loads, for a transfer
+  int stream = -1;  ///< a stream runs one task at a time: of those that are ready, the first added
+  int activity = 0;  ///< in TaskGraph::activities
+  int track = 0;     ///< in TaskGraph::tracks: where a timeline shows it
+  int label = -1;    ///< in TaskGraph::labels
+};
+
+struct GraphLink {
+  double capacity = 0;  ///< bytes a second
+  int resource = 0;     ///< in TaskGraph::resources
+  bool contended = true;
+};
+
+struct TaskGraph {
+  std::vector<Task> tasks;
+  std::vector<std::pair<int, int>> edges;  ///< the first finishes before the second starts
+  std::vector<Load> loads;
+  std::vector<GraphLink> links;
+  std::vector<std::string> resources;
+  std::vector<std::string> activities;
+  std::vector<std::string> tracks;
+  std::vector<std::string> labels;
+
+  /// Adds a task that waits for each of `after`; -1 stands for none.
+  int add(const Task& task, std::initializer_list<int> after = {});
+  void wait(int task, int before) {
+    if (before >= 0) edges.emplace_back(before, task);
+  }
+};
+
+/// Drops links that can never be the one that binds, and renumbers the rest; no time changes. A link is dropped if
+/// another carries the same loads in the same proportions and fills no later.
+void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links);
+
+}  // namespace xhs::runtime

@@ -1,0 +1,148 @@
+#include "runtime/training/placement.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace xhs::runtime {
+
+std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis) {
+  switch (axis) {
+    case Axis::Tensor: return {1, plan.tp};
+    case Axis::Context: return {plan.tp, plan.cp};
+    case Axis::ExpertTensor: return {1, plan.etp};
+    case Axis::Expert: return {plan.etp, plan.ep};
+    case Axis::ExpertData: return {plan.etp * plan.ep, plan.stage_width() / (plan.etp * plan.ep)};
+    default: return {plan.tp, plan.cp * plan.dp};
+  }
+}
+
+Placement::Placement(Machine& machine, Dtype precision) : machine_(machine) {
+  constexpr std::size_t kMostSorts = 64;
+  constexpr Count kLeastWindow = 64;
+  const passes::Network& network = machine.network();
+  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_), [&](int device) { return machine.device(device).has(precision); });
+  if (devices_.empty()) fail(Code::Plan, {}, text("every device that has {} has failed", dtype_name(precision)));
+  const auto faster = [&](int a, int b) {
+    const auto rating = [&](int number) {
+      const Device& device = machine.device(number);
+      return std::pair(device.rated[static_cast<int>(precision)], device.capacity);
+    };
+    return &network.device(a) != &network.device(b) && rating(a) > rating(b);
+  };
+  if (!std::ranges::is_sorted(devices_, faster)) std::ranges::stable_sort(devices_, faster);
+
+  Count in_domain = 0;
+  for (Count rank = 0; rank < size(); ++rank) {
+    const Device* device = &machine.device(devices_[rank]);
+    const auto sort = static_cast<int>(std::ranges::find(sorts_, device) - sorts_.begin());
+    if (sort == count_of(sorts_)) sorts_.push_back(device);
+    if (runs_.empty() || runs_.back().second != sort) runs_.emplace_back(0, sort);
+    runs_.back().first = rank + 1;
+    sort_of_.push_back(sort);
+    in_domain = rank > 0 && network.domain(devices_[rank]) == network.domain(devices_[rank - 1]) ? in_domain + 1 : 1;
+    window_ = std::max({window_, 2 * in_domain, kLeastWindow});
+    several_sites_ |= network.site(devices_[rank]) != network.site(devices_[0]);
+  }
+  if (sorts_.size() > kMostSorts) fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostSorts));
+  if (sorts_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
+}
+
+std::uint64_t Placement::sorts_among(Count first, Count count) const {
+  std::uint64_t sorts = 0;
+  for (auto run = std::ranges::upper_bound(runs_, first, {}, &std::pair<Count, int>::first);; ++run) {
+    sorts |= std::uint64_t{1} << run->second;
+    if (run->first >= first + count) return sorts;
+  }
+}
+
+std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, Count first, Count count) {
+  const auto [stride, size] = stride_and_size(plan, axis);
+  std::vector<Group> all;
+  for (Count block = first; block < first + count; block += stride * size) {
+    for (Count lane = 0; lane < stride; ++lane) {
+      Group group(size);
+      for (Count i = 0; i < size; ++i) group[i] = devices_[plan.rank(stage, block + lane + i * stride)];
+      if (axis != Axis::SiteData) {
+        all.push_back(std::move(group));
+      } else {
+        std::ranges::move(partition(group, [&](int device) { return machine_.network().site(device); }), std::back_inserter(all));
+      }
+    }
+  }
+  // Sites may hold unequal shares. The largest groups stand for all: their rings are the longest.
+  const std::size_t largest = std::ranges::max_element(all, {}, &Group::size)->size();
+  std::erase_if(all, [&](const Group& group) { return group.size() < largest; });
+  return all;
+}
+
+Communicator& Placement::sample(const Plan& plan, Axis axis) {
+  const auto [stride, size] = stride_and_size(plan, axis);
+  const Count block = stride * size;
+  // Unless a group reaches over replicas that lie apart, blocks of consecutive ranks hold the groups.
+  const bool scattered = plan.order == Order::DataOutermost && plan.replica_width() % block != 0;
+  const Count blocks = scattered ? 1 : std::min(plan.devices() / block, ceil_div(window_, block));
+  const Hash key = mix(mix(mix(mix(stride, size), blocks), scattered ? mix(plan.replica_width(), plan.pp) : 0), axis == Axis::SiteData ? 1 : 0);
+  std::unique_ptr<Communicator>& communicator = samples_[key >> 1];
+  if (communicator == nullptr) {
+    Plan layout = plan;
+    if (!scattered) layout.order = Order::PipelineOutermost;
+    communicator = std::make_unique<Communicator>(machine_.builder(), groups(layout, axis, 0, 0, blocks * block));
+  }
+  return *communicator;
+}
+
+const Traffic& Placement::sample_boundary(const Plan& plan) {
+  constexpr Count kLeastSenders = 512;  // enough to fill a few leaves of every rail
+  const Count distance = plan.rank(1, 0);
+  const Count senders = std::min(plan.devices() - distance, std::max(window_, kLeastSenders));
+  const auto [entry, added] = boundaries_.try_emplace({distance, senders, plan.order == Order::DataOutermost ? plan.pp : 0});
+  if (!added) return entry->second;
+  for (Count rank = 0; rank < senders; ++rank) {
+    if ((rank / distance + 1) % plan.pp != 0 || plan.order == Order::PipelineOutermost) machine_.builder().send(devices_[rank], devices_[rank + distance], 1);
+  }
+  entry->second = machine_.builder().finish();
+  entry->second.load = {};
+  return entry->second;
+}
+
+OffloadTier Placement::offload_tier(const Value& target, const Job& job, Location at) {
+  passes::Network& network = machine_.network();
+  const bool host = target.choice() != nullptr && target.choice()->name == "host";
+  const Object* part = target.selection() != nullptr && target.selection()->pattern->size > 0 ? first_leaf(*target.selection()->pattern).element : target.object();
+  if (!host && (part == nullptr || part->kind() != Kind::Memory)) fail(Code::Type, at, text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(target)));
+  OffloadTier tier{host ? "host" : part->name(), {std::numeric_limits<double>::infinity()}};
+
+  // The ranks of a node share its tiers in order; in a node without one, they share all of the system's.
+  std::map<int, std::vector<int>> tiers_of_node;
+  std::vector<int> everywhere;
+  for (int device = 0; device < network.device_count(); ++device) {
+    Object& candidate = network.device(device);
+    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part) continue;
+    tiers_of_node[network.node(device)].push_back(device);
+    everywhere.push_back(device);
+  }
+  if (everywhere.empty()) fail(Code::Plan, at, text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
+  std::map<int, Count> users;
+  Count rank = 0;
+  for (const Group& node : partition(devices_, [&](int device) { return network.node(device); })) {
+    const std::vector<int>& own = tiers_of_node[network.node(node[0])];
+    for (std::size_t i = 0; i < node.size(); ++i, ++rank) {
+      const int chosen = own.empty() ? everywhere[rank * count_of(everywhere) / size()] : own[i * own.size() / node.size()];
+      machine_.builder().send(node[i], chosen, 1);
+      ++users[chosen];
+    }
+  }
+  // A host runs the update itself, so gradients go down as weights come up. Any other tier streams the whole state.
+  const double state = job.software.optimizer_bytes;
+  const Time transfer = machine_.builder().finish().transfer_time(Bytes{host ? std::max(job.software.reduce_bytes, job.width()) : state}, calibration());
+  Time update;
+  for (const auto& [device, count] : users) {
+    Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);
+    tier.capacity = std::min(tier.capacity, read<Bytes>(memory, "capacity") / real(count));
+    update = std::max(update, Bytes{2 * state * real(count)} / read<Bandwidth>(memory, "bandwidth"));
+  }
+  tier.time_per_weight = host ? transfer + update : std::max(transfer, update);
+  return tier;
+}
+
+}  // namespace xhs::runtime

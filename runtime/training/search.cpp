@@ -1,0 +1,199 @@
+#include "runtime/training/search.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/eval/builtins.h"
+
+namespace xhs::runtime {
+namespace {
+
+template <class T>
+std::vector<T> given_or(const std::vector<T>& given, std::vector<T> otherwise) {
+  std::vector<T> values = given.empty() ? std::move(otherwise) : given;
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+std::vector<Count> span(Count first, Count last) {
+  std::vector<Count> values;
+  for (Count value = first; value <= last; ++value) values.push_back(value);
+  return values;
+}
+
+class Search {
+ public:
+  Search(Estimator& estimator, const PlanChoices& given, const SearchLimits& limits)
+      : estimator_(estimator), job_(estimator.job()), given_(given), limits_(limits), devices_(estimator.placement().size()) {
+    const Model& model = job_.model;
+    const Software& software = job_.software;
+    const std::vector<Count> one = {1};
+    all_.tp = given_or(given.tp, divisors(model.heads));
+    all_.cp = given_or(given.cp, software.context_parallel ? divisors(job_.sequence) : one);
+    all_.ep = given_or(given.ep, model.experts > 0 ? divisors(model.experts) : one);
+    all_.etp = given_or(given.etp, model.experts > 0 ? divisors(model.expert_ffn) : one);
+    all_.micro_batch = given_or(given.micro_batch, divisors(job_.global_batch));
+    all_.dp = given_or(given.dp, divisors(job_.global_batch));
+    all_.pp = given_or(given.pp, span(1, std::min(devices_, model.layers)));
+    all_.zero = given_or(given.zero, span(0, std::min<Count>(3, std::llround(software.max_zero))));
+    all_.vp = given_or(given.vp, span(1, software.interleaving || std::ranges::count(given.schedule, Schedule::Interleaved) > 0 ? model.layers / 2 + 1 : 1));
+    all_.sequence_parallel = given_or(given.sequence_parallel, software.sequence_parallel ? std::vector{false, true} : std::vector{false});
+    all_.recompute = given_or(given.recompute, {Recompute::None, Recompute::Selective, Recompute::Full});
+    all_.order = given_or(given.order, {Order::PipelineOutermost, Order::DataOutermost});
+    all_.schedule = given_or(given.schedule, {Schedule::OneFOneB, Schedule::Interleaved, software.zero_bubble ? Schedule::ZeroBubble : Schedule::OneFOneB});
+    all_.offload = given_or(given.offload, {-1});
+    std::erase_if(all_.tp, [&](Count tp) { return tp > devices_ || !splits_heads(model, tp); });
+    std::erase_if(all_.cp, [&](Count cp) { return cp > devices_ || job_.sequence % cp != 0; });
+    std::erase_if(all_.ep, [&](Count ep) { return ep > devices_ || std::max<Count>(1, model.experts) % ep != 0; });
+    std::erase_if(all_.etp, [&](Count etp) { return etp > (model.experts > 0 ? devices_ : 1); });
+    std::erase_if(all_.pp, [&](Count pp) { return pp > model.layers; });
+    std::erase_if(all_.zero, [](Count zero) { return zero > 3; });
+  }
+
+  Found run() {
+    if (limits_.prune && !limits_.acceptable) {
+      // Long routes are the dear part of a price. The plans that are best without them give a bar that spares most.
+      with_network_ = false;
+      layers();
+      with_network_ = true;
+      Time bar;
+      for (const Candidate& candidate : found_.best) bar = std::max(bar, estimator_.step_time(candidate.plan));
+      bar_ = found_.best.size() == limits_.keep ? bar : kUnbounded;
+      if (found_.best.empty()) return std::move(found_);
+      found_.best.clear();
+    }
+    layers();
+    return std::move(found_);
+  }
+
+ private:
+  static constexpr Time kUnbounded{std::numeric_limits<double>::infinity()};
+
+  bool loses(Time bound) const { return limits_.prune && bound.value > bar_.value * (1 + kTolerance); }
+
+  /// The choices that shape a layer's kernels.
+  void layers() {
+    for (const Count tp : all_.tp) {
+      for (const Count cp : all_.cp) {
+        for (const Count ep : all_.ep) {
+          for (const Count etp : all_.etp) {
+            plan_ = {.tp = tp, .cp = cp, .ep = ep, .etp = etp};
+            if (tp * cp <= devices_ && ep * etp <= devices_) micro_batches();
+          }
+        }
+      }
+    }
+  }
+
+  void micro_batches() {
+    for (const Count micro_batch : all_.micro_batch) {
+      // The most replicas that this micro-batch allows, and the most devices that they can use with the stages.
+      Count most_used = 0;
+      for (const Count dp : all_.dp) {
+        if (!forms_stage(dp, micro_batch)) continue;
+        const auto deepest = std::ranges::upper_bound(all_.pp, devices_ / (plan_.replica_width() * dp));
+        if (deepest != all_.pp.begin()) most_used = std::max(most_used, dp * *std::prev(deepest));
+      }
+      if (most_used == 0) continue;
+      plan_.micro_batch = micro_batch;
+      for (const bool sequence_parallel : all_.sequence_parallel) {
+        if (plan_.tp == 1 && sequence_parallel != all_.sequence_parallel.front()) continue;
+        plan_.sequence_parallel = sequence_parallel;
+        for (const Recompute recompute : all_.recompute) {
+          plan_.recompute = recompute;
+          least_layer_ = estimator_.least_layer_time(plan_);
+          if (loses(least_layer_ * real(job_.model.layers) * ratio(job_.global_batch, micro_batch * most_used))) break;  // more recomputation is slower yet
+          grids();
+        }
+      }
+    }
+  }
+
+  bool forms_stage(Count dp, Count micro_batch) const {
+    return dp <= devices_ / plan_.replica_width() && micro_batch <= job_.global_batch && job_.global_batch % (dp * micro_batch) == 0 && plan_.replica_width() * dp % (plan_.ep * plan_.etp) == 0;
+  }
+
+  /// Replicas and stages, the most devices first.
+  void grids() {
+    for (auto dp = all_.dp.rbegin(); dp != all_.dp.rend(); ++dp) {
+      if (!forms_stage(*dp, plan_.micro_batch)) continue;
+      plan_.dp = *dp;
+      const Time all_layers = least_layer_ * real(job_.model.layers);
+      const double m = real(plan_.micro_batches(job_));
+      for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width())); pp != all_.pp.rend(); ++pp) {
+        if (loses(all_layers * m / real(*pp))) break;
+        if (loses(least_layer_ * m * real(ceil_div(job_.model.layers, *pp)))) continue;
+        plan_.pp = *pp;
+        placements();
+      }
+    }
+  }
+
+  void placements() {
+    for (const Order order : all_.order) {
+      if (order != all_.order.front() && (plan_.dp == 1 || plan_.pp == 1 || !with_network_)) continue;
+      // Experts that reach over replicas belong beside each other.
+      if (order == Order::DataOutermost && given_.order.empty() && plan_.replica_width() % (plan_.ep * plan_.etp) != 0) continue;
+      plan_.order = order;
+      for (const Count zero : all_.zero) {
+        if (zero != all_.zero.front() && plan_.cp * plan_.dp == 1 && (job_.model.experts == 0 || plan_.tp == plan_.ep * plan_.etp)) continue;
+        plan_.zero = zero;
+        for (const int offload : all_.offload) {
+          plan_.offload = offload;
+          schedules();
+        }
+      }
+    }
+  }
+
+  void schedules() {
+    const Count m = plan_.micro_batches(job_);
+    for (const Count vp : all_.vp) {
+      // Left to itself, the search interleaves only as frameworks do: with whole rounds of micro-batches.
+      if (vp > 1 && (plan_.pp == 1 || vp > (job_.model.layers + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0))) break;
+      plan_.vp = vp;
+      for (const Schedule schedule : all_.schedule) {
+        if ((schedule == Schedule::Interleaved) != (vp > 1) || (plan_.pp == 1 && schedule != all_.schedule.front() && given_.schedule.empty())) continue;
+        plan_.schedule = schedule;
+        consider();
+      }
+    }
+  }
+
+  void consider() {
+    const Fit fit = estimator_.fit(plan_);
+    if (fit.fullness > limits_.fullest) {
+      if (!found_.leanest || fit.fullness < found_.leanest->fit.fullness) found_.leanest = {plan_, {}, fit};
+      return;
+    }
+    ++found_.priced;
+    if (limits_.prune && with_network_ && loses(estimator_.step_time(plan_, false))) return;
+    const Candidate candidate{plan_, estimator_.step_time(plan_, with_network_), fit};
+    const auto before = [](const Candidate& a, const Candidate& b) { return std::pair(a.step, a.fit.peak) < std::pair(b.step, b.fit.peak); };
+    std::vector<Candidate>& best = found_.best;
+    if (loses(candidate.step) || (best.size() == limits_.keep && !before(candidate, best.back()))) return;
+    if (limits_.acceptable && !limits_.acceptable(candidate)) return;
+    best.insert(std::ranges::upper_bound(best, candidate, before), candidate);
+    if (best.size() > limits_.keep) best.pop_back();
+    if (best.size() == limits_.keep) bar_ = best.back().step;
+  }
+
+  Estimator& estimator_;
+  const Job& job_;
+  const PlanChoices& given_;
+  const SearchLimits& limits_;
+  Count devices_;
+  PlanChoices all_;
+  Plan plan_;
+  Time least_layer_;
+  Time bar_ = kUnbounded;
+  bool with_network_ = true;
+  Found found_;
+};
+
+}  // namespace
+
+Found search_plans(Estimator& estimator, const PlanChoices& choices, const SearchLimits& limits) { return Search(estimator, choices, limits).run(); }
+
+}  // namespace xhs::runtime

@@ -1,0 +1,82 @@
+#include "runtime/workloads/workload.h"
+
+#include <algorithm>
+
+namespace xhs::runtime {
+namespace {
+
+struct Sort {
+  std::string_view name;
+  void (*check)(passes::Binding&, Object&);
+  Run (*run)(const Request&);
+};
+
+constexpr Sort kSorts[] = {
+    {"training", check_training, run_training},
+    {"collective", check_collective, run_collective},
+    {"kernel", check_kernel, run_kernel},
+    {"trace", nullptr, run_trace},
+};
+
+const Sort* sort_of(const Object& workload) {
+  const auto* found = std::ranges::find(kSorts, workload.schema->name, &Sort::name);
+  return found == std::end(kSorts) ? nullptr : found;
+}
+
+/// Places a Failure that has no place of its own at the workload.
+template <class Step>
+auto within(Object& workload, Step step) {
+  try {
+    return step();
+  } catch (Failure& failure) {
+    if (failure.diagnostic.at.file == nullptr) failure.diagnostic.at = place_of(workload);
+    throw;
+  }
+}
+
+}  // namespace
+
+void check_workload(passes::Binding& binding, Object& workload) {
+  within(workload, [&] {
+    inventory(binding, workload);
+    if (const Sort* sort = sort_of(workload); sort != nullptr && sort->check != nullptr) sort->check(binding, workload);
+  });
+}
+
+Run run_workload(const Request& request) {
+  return within(request.workload, [&] {
+    const Sort* sort = sort_of(request.workload);
+    if (sort == nullptr) {
+      fail(Code::Unsupported, {}, text("this version checks `{}` workloads, but cannot simulate them", request.workload.schema->name),
+           "it simulates `training`, `collective`, `kernel` and `trace`");
+    }
+    if (request.binding.system() == nullptr) fail(Code::MissingField, {}, text("there is no system for `{}` to run on", request.workload.name()), "add `system = ...`");
+    check_workload(request.binding, request.workload);
+    Run run = sort->run(request);
+    const Value* time = run.results.field("time");
+    if (!std::isfinite(time->number()->value)) fail(Code::Range, {}, text("the time of `{}` overflows", request.workload.name()));
+    return run;
+  });
+}
+
+std::string data_path(Object& workload, std::string_view field) {
+  const std::optional<std::string> path = read_optional<std::string>(workload, field);
+  return path ? path_beside(place_of(workload, field).file->path(), *path) : "";
+}
+
+Value energy_of(std::optional<Power> draw, Time time) { return draw ? Value(*draw * time) : Value(); }
+
+Map describe_calibration(const Calibration& calibration, double error) {
+  return {{"name", calibration.name}, {"generic", !calibration.ideal && calibration.name == "generic"}, {"error", error < 0 ? Value() : Value(error)}};
+}
+
+void add_telemetry(Run& run, Timeline timeline, const Options& options) {
+  run.results.set("critical_path", critical_path(timeline.graph, timeline.replay));
+  const Value* known = run.results.field("utilisation");
+  Map utilisation = known != nullptr ? *known->map() : Map{};
+  utilisation.set_all(link_utilisation(timeline.graph, timeline.replay));
+  run.results.set("utilisation", std::move(utilisation));
+  if (options.keep_timeline) run.timeline = std::make_shared<const Timeline>(std::move(timeline));
+}
+
+}  // namespace xhs::runtime

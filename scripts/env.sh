@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: creates the toolchain environment on first use, enters it, and offers `build`.
+# Everything it prints goes to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/xhsc
+
+say() { printf 'xhsc: %s\n' "$*" >&2; }
+
+digest() { if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$1" | cut -c1-12; }
+
+# Prints the path of a conda-compatible installer, downloading micromamba if there is none.
+find_installer() {
+  local name platform url
+  for name in micromamba mamba conda; do
+    command -v "$name" && return
+  done
+  if [ ! -x "$cache/bin/micromamba" ]; then
+    platform=linux-$(uname -m)
+    url=https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-${platform/x86_/}
+    url=${XHS_MICROMAMBA_URL:-$url}
+    mkdir -p "$cache/bin"
+    say "downloading micromamba from $url"
+    if ! curl -fsSL "$url" -o "$cache/bin/micromamba.$$" 2>/dev/null &&
+      ! wget -q "$url" -O "$cache/bin/micromamba.$$" 2>/dev/null; then
+      rm -f "$cache/bin/micromamba.$$"
+      say "could not download micromamba: install it (https://mamba.readthedocs.io) or conda on PATH, then run this again"
+      return 1
+    fi
+    chmod +x "$cache/bin/micromamba.$$"
+    mv "$cache/bin/micromamba.$$" "$cache/bin/micromamba"
+  fi
+  printf '%s\n' "$cache/bin/micromamba"
+}
+
+# Runs a command while holding a lock, so that two clones or two terminals do not install or build over each other.
+locked() {
+  local file=$1
+  shift
+  if command -v flock >/dev/null; then (flock 9 && "$@") 9>"$file"; else "$@"; fi
+}
+
+create_environment() {
+  local installer packages=()
+  [ -e "$prefix/.complete" ] && return
+  installer=$(find_installer) || return
+  say "creating the toolchain in $prefix (once; about 4 GB)"
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$root/scripts/environment.yml")
+  rm -rf "$prefix" # what an interrupted installation left
+  "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" >&2 &&
+    touch "$prefix/.complete"
+}
+
+enter_environment() {
+  prefix=$cache/env-$(digest "$root/scripts/environment.yml")
+  mkdir -p "$cache"
+  [ -e "$prefix/.complete" ] || locked "$cache/install.lock" create_environment || return
+  export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm CC=$prefix/bin/gcc CXX=$prefix/bin/g++
+  export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+}
+
+configure_and_build() {
+  local stamp=$root/build/.environment
+  if [ "$(cat "$stamp" 2>/dev/null)" != "$prefix $root" ]; then
+    say "configuring and building; the first build takes a few minutes"
+    cmake --fresh -S "$root" -B "$root/build" -G Ninja --log-level=WARNING >&2 || return
+    printf '%s\n' "$prefix $root" >"$stamp"
+  fi
+  cmake --build "$root/build" --parallel "$(nproc)" --target "$@" | sed -u '/^ninja: no work to do/d' >&2
+  return "${PIPESTATUS[0]}"
+}
+
+# build TARGET...
+build() {
+  mkdir -p "$root/build"
+  locked "$root/build/.lock" configure_and_build "$@"
+}

@@ -1,0 +1,124 @@
+#include "tools/driver/disk.h"
+
+#include <fcntl.h>
+#include <llvm/ADT/ScopeExit.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "frontend/readers/chakra.h"
+#include "ir/diagnostic.h"
+#include "ir/limits.h"
+#include "stdlib/embedded.h"
+
+namespace xhs::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+bool write_all(int file, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(file, content.data(), content.size());
+    if (written < 0 && errno != EINTR) return false;
+    content.remove_prefix(std::max<ssize_t>(0, written));
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::string> Disk::read(const std::string& path, std::string& why) const {
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  struct stat status{};
+  const auto close = llvm::make_scope_exit([&] { if (file >= 0) ::close(file); });
+  if (file < 0 || ::fstat(file, &status) != 0) {
+    why = last_error();
+    return std::nullopt;
+  }
+  constexpr std::size_t kChunk = 1 << 16;
+  std::string content;
+  std::size_t size = 0;
+  while (!S_ISCHR(status.st_mode) && std::max<Count>(status.st_size, static_cast<Count>(size)) <= limits::kDataBytes) {
+    if (size == content.size()) content.resize(std::max<std::size_t>(status.st_size + 1, size == 0 ? kChunk : 2 * size));
+    const ssize_t got = ::read(file, content.data() + size, content.size() - size);
+    if (got == 0) {
+      content.resize(size);
+      return content;
+    }
+    if (got < 0 && errno != EINTR) {
+      why = last_error();
+      return std::nullopt;
+    }
+    size += std::max<ssize_t>(0, got);
+  }
+  why = S_ISCHR(status.st_mode) ? "it is a device, not a file" : text("it is larger than {} bytes", grouped(limits::kDataBytes));
+  return std::nullopt;
+}
+
+std::vector<std::string> Disk::list(const std::string& folder) const {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  return names;
+}
+
+std::optional<std::string_view> Disk::library_module(std::string_view name) const {
+  for (const stdlib::File& file : stdlib::files()) {
+    if (file.name == name) return file.content;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> Disk::library_modules() const {
+  std::vector<std::string_view> names;
+  for (const stdlib::File& file : stdlib::files()) {
+    if (file.name.starts_with("std.")) names.push_back(file.name);
+  }
+  return names;
+}
+
+std::shared_ptr<const Trace> Disk::load(const std::string& prefix, const std::string& groups, Location at) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<const Trace>& trace = traces_[{prefix, groups}];
+  if (trace == nullptr) trace = frontend::read_chakra(*this, prefix, groups, at);
+  return trace;
+}
+
+void write_file(const std::string& path, std::string_view content) {
+  struct stat status{};
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  const bool in_place = exists && !S_ISREG(status.st_mode);  // a pipe or a device
+  std::error_code error;
+  const std::string target = exists && !in_place ? fs::canonical(path, error).string() : path;
+  const std::string draft = in_place ? path : text("{}.{}.tmp", target, ::getpid());
+  constexpr mode_t kAnyone = 0666;
+  const int file = exists && ::access(path.c_str(), W_OK) != 0 ? -1 : ::open(draft.c_str(), O_WRONLY | O_CLOEXEC | (in_place ? 0 : O_CREAT | O_TRUNC), kAnyone);
+  bool done = file >= 0 && write_all(file, content) && (!exists || in_place || (::fchmod(file, status.st_mode) == 0 && ::fsync(file) == 0));
+  done = (file < 0 || ::close(file) == 0) && done && (in_place || ::rename(draft.c_str(), target.c_str()) == 0);
+  if (done) return;
+  const std::string why = last_error();
+  if (!in_place) ::unlink(draft.c_str());
+  fail(Code::Usage, {}, text("cannot write `{}`: {}", path, why));
+}
+
+void make_folder(const std::string& path) {
+  std::error_code error;
+  if (!path.empty()) fs::create_directories(path, error);
+  if (error) fail(Code::Usage, {}, text("cannot create the folder `{}`: {}", path, error.message()));
+}
+
+void check_output(const std::string& path, const std::vector<std::string>& inputs) {
+  std::error_code error;
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(path, input, error)) fail(Code::Usage, {}, text("writing `{}` would replace an input", path), "name another file");
+  }
+  const fs::path folder = fs::path(path).parent_path();
+  if (!folder.empty() && !fs::is_directory(folder, error)) fail(Code::Usage, {}, text("cannot write `{}`: there is no folder `{}`", path, folder.string()));
+}
+
+}  // namespace xhs::tools

@@ -1,0 +1,30 @@
+// The disk, as the libraries see it.
+#pragma once
+
+#include <mutex>
+
+#include "ir/trace.h"
+
+namespace xhs::tools {
+
+/// Users' files, the embedded standard library, and traces, each of which is read once.
+class Disk : public FileProvider, public TraceSource {
+ public:
+  std::optional<std::string> read(const std::string& path, std::string& why) const override;
+  std::vector<std::string> list(const std::string& folder) const override;
+  std::optional<std::string_view> library_module(std::string_view name) const override;
+  std::vector<std::string_view> library_modules() const override;
+  std::shared_ptr<const Trace> load(const std::string& prefix, const std::string& groups, Location at) override;
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const Trace>> traces_;
+};
+
+/// Replaces a file whole or not at all, keeping its permissions and any link to it. Throws `usage`.
+void write_file(const std::string& path, std::string_view content);
+void make_folder(const std::string& path);
+/// Throws `usage` if writing `path` would replace one of the spec's own files, or if its folder does not exist.
+void check_output(const std::string& path, const std::vector<std::string>& inputs);
+
+}  // namespace xhs::tools

@@ -1,0 +1,126 @@
+#include "tools/driver/records.h"
+
+#include <algorithm>
+
+#include "ir/model.h"
+
+namespace xhs::tools {
+namespace {
+
+using runtime::Outcome;
+
+Map describe_place(Location at) {
+  if (at.file == nullptr) return {{"file", Value()}, {"line", Value()}, {"column", Value()}};
+  return {{"file", at.file->path()}, {"line", at.file->line(at.begin)}, {"column", at.file->column(at.begin)}};
+}
+
+Map describe_diagnostic(const Diagnostic& diagnostic) {
+  Map record{{"code", std::string(describe(diagnostic.code).name)}, {"severity", diagnostic.error() ? "error" : "warning"}, {"message", diagnostic.message}};
+  record.set_all(describe_place(diagnostic.at));
+  if (!diagnostic.help.empty()) record.set("help", diagnostic.help);
+  List notes;
+  for (const Note& note : diagnostic.notes) {
+    Map entry{{"message", note.message}};
+    entry.set_all(describe_place(note.at));
+    notes.add(std::move(entry));
+  }
+  if (notes.size() > 0) record.set("notes", std::move(notes));
+  return record;
+}
+
+List list_of(const std::vector<Value>& values) {
+  List list;
+  for (const Value& value : values) list.add(value);
+  return list;
+}
+
+Map describe_scenario(const runtime::Scenario& scenario, const std::vector<Value>& points) {
+  List front;
+  for (const std::size_t index : scenario.front) front.add(points[index]);
+  return {{"best", front.size() > 0 ? front[0] : Value()}, {"front", front}};
+}
+
+}  // namespace
+
+List describe_diagnostics(const Diagnostics& diagnostics) {
+  List list;
+  for (const Diagnostic& diagnostic : diagnostics.all()) list.add(describe_diagnostic(diagnostic));
+  return list;
+}
+
+List describe_unchecked(const std::vector<const Statement*>& requirements) {
+  List list;
+  for (const Statement* requirement : requirements) {
+    Map record{{"requirement", std::string(requirement->operands[0]->at.text())}, {"why", requirement->why}};
+    record.set_all(describe_place(requirement->at));
+    list.add(std::move(record));
+  }
+  return list;
+}
+
+Map describe_models(passes::Binding& binding) {
+  Map models;
+  for (const Global& global : binding.space().globals) {
+    const bool callable = std::ranges::all_of(global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
+    if (!global.listed || global.sort != Global::Sort::Declaration || global.type.kinds != only(Kind::Model) || !callable) continue;
+    try {
+      const Model model = read_model(*binding.evaluator().global(global).object());
+      models.set(global.name, Map{{"parameters", model.parameters()}, {"active_parameters", model.active_parameters()}, {"layers", model.layers}, {"hidden", model.hidden},
+                                  {"heads", model.heads}, {"kv_heads", model.kv_heads}, {"head_dim", model.head_dim}, {"ffn", model.ffn}, {"vocab", model.vocab},
+                                  {"experts", model.experts}, {"top_k", model.top_k}, {"expert_ffn", model.expert_ffn}});
+    } catch (const std::exception&) {
+      continue;  // a base that others complete, or a fault that the legality pass reports
+    }
+  }
+  return models;
+}
+
+Map describe_point(const Outcome& outcome) {
+  Map record{{"params", outcome.params}, {"goals", list_of(outcome.goals)}, {"feasible", outcome.feasible()},
+             {"reports", outcome.reports}, {"system", outcome.system}, {"workloads", outcome.workloads}};
+  if (!outcome.diagnostics.all().empty()) record.set("diagnostics", describe_diagnostics(outcome.diagnostics));
+  return record;
+}
+
+Map describe_exploration(const runtime::Exploration& exploration, const Outcome* baseline) {
+  std::vector<Value> points;
+  points.reserve(exploration.points.size());
+  for (const Outcome& point : exploration.points) points.emplace_back(describe_point(point));
+  List removed;
+  for (const runtime::Removal& removal : exploration.removed) {
+    removed.add(Map{{"code", std::string(describe(removal.example.code).name)}, {"rule", removal.example.rule}, {"count", removal.count}, {"simulated", removal.simulated}});
+  }
+  Map record{{"space", exploration.space}, {"illegal", exploration.illegal}, {"simulated", count_of(points)},
+             {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])}, {"proven", exploration.proven}, {"removed", std::move(removed)}};
+  record.set_all(describe_scenario(exploration.scenarios.empty() ? runtime::Scenario{} : exploration.scenarios[exploration.default_scenario], points));
+  if (baseline != nullptr) record.set("baseline", describe_point(*baseline));
+  if (exploration.nearest_miss) record.set("nearest_miss", describe_point(*exploration.nearest_miss));
+  List scenarios;
+  for (const runtime::Scenario& scenario : exploration.scenarios) {
+    Map entry{{"sweeps", scenario.sweeps}, {"feasible", scenario.feasible}};
+    entry.set_all(describe_scenario(scenario, points));
+    if (!scenario.sweeps.entries().empty()) scenarios.add(std::move(entry));
+  }
+  record.set_all({{"scenarios", std::move(scenarios)}, {"points", list_of(points)}});
+  return record;
+}
+
+Map describe_sensitivity(const runtime::Sensitivity& sensitivity) {
+  Map resources;
+  List params;
+  for (const runtime::Response& response : sensitivity.responses) {
+    List changes;
+    for (std::size_t i = 0; i < response.goals.size(); ++i) {
+      const double base = sensitivity.base[i].number()->value;
+      changes.add(base == 0 ? Value() : Value((response.goals[i].number()->value - base) / std::abs(base)));
+    }
+    Map record = response.resource ? Map{} : Map{{"param", response.name}, {"from", response.from}, {"to", response.to}};
+    record.set_all({{"goals", list_of(response.goals)}, {"change", std::move(changes)}});
+    if (!response.fault.empty()) record.set("breaks", response.fault);
+    response.resource ? resources.set(response.name, std::move(record)) : params.add(std::move(record));
+  }
+  return {{"goals", list_of({sensitivity.measures.begin(), sensitivity.measures.end()})}, {"base", list_of(sensitivity.base)}, {"step", runtime::kSensitivityStep},
+          {"resources", std::move(resources)}, {"params", std::move(params)}};
+}
+
+}  // namespace xhs::tools

@@ -1,0 +1,30 @@
+// The command line, parsed.
+#pragma once
+
+#include "runtime/optimizer/explore.h"
+
+namespace xhs::tools {
+
+struct Call {
+  std::string file;
+  bool simulate = false;
+  bool explore = false;
+  bool sensitivity = false;
+  bool apply = false;
+  bool json = false;
+  std::vector<std::string> settings;
+  std::string csv;
+  std::string emit;
+  std::string output;
+  runtime::SearchSettings search;
+  std::vector<std::string> calibrate;
+  std::string device;
+  std::optional<std::string> explain;
+  std::optional<std::string> list;
+  std::string answer;  ///< of `--help` or `--version`
+};
+
+/// Throws `usage`.
+Call parse_call(std::vector<std::string> arguments);
+
+}  // namespace xhs::tools
