@@ -16,7 +16,8 @@ struct Compilation {
 };
 
 /// Parses, resolves, type-checks and lowers a spec and its imports. Each of `settings` is `name=EXPR`.
-Compilation compile(const std::string& path, std::string content, const FileProvider& files, const std::vector<std::string>& settings = {});
+Compilation compile(const std::string& path, std::string content, const FileProvider& files,
+                    const std::vector<std::string>& settings = {});
 
 /// The path under which a setting appears in diagnostics.
 inline constexpr std::string_view kSettingPath = "--set";

@@ -14,9 +14,12 @@ namespace {
 Pattern select(Object& owner, const Expr& expr, const Scope* scope, bool ports) {
   Pattern pattern = places_in(owner, owner.home->evaluate(expr, scope), expr.at);
   for_each_leaf(pattern, owner, [&](const Branch& leaf, Object&, Count) {
-    if (ports && !leaf.port) fail(Code::Type, expr.at, text("expected ports, but `{}` are parts", leaf.name), "add the port's name, as in `nics.net`");
+    if (ports && !leaf.port)
+      fail(Code::Type, expr.at, text("expected ports, but `{}` are parts", leaf.name),
+           "add the port's name, as in `nics.net`");
     if (!ports && (leaf.port || is_container(*leaf.element))) {
-      fail(Code::Type, expr.at, text("`ideal` goes over devices, but `{}` are {}", leaf.name, leaf.port ? "ports" : "containers"));
+      fail(Code::Type, expr.at,
+           text("`ideal` goes over devices, but `{}` are {}", leaf.name, leaf.port ? "ports" : "containers"));
     }
   });
   return pattern;
@@ -44,9 +47,14 @@ Fabric read_fabric(Object& owner, Definition definition) {
   const Member& member = *definition.member;
   const Scope* scope = owner.home->scope_in(owner, *definition.layer);
   const Value topology = owner.home->evaluate(*member.value, scope);
-  Fabric fabric{member.name, &owner, coerce(topology, Type::object(only(Kind::Topology)), member.value->at, {member.name}).object(), {}, member.at};
+  Fabric fabric{member.name,
+                &owner,
+                coerce(topology, Type::object(only(Kind::Topology)), member.value->at, {member.name}).object(),
+                {},
+                member.at};
   for (const Expr* over : member.over) {
-    fabric.endpoints = interleave(std::move(fabric.endpoints), select(owner, *over, scope, fabric.topology->schema->name != "ideal"));
+    fabric.endpoints =
+        interleave(std::move(fabric.endpoints), select(owner, *over, scope, fabric.topology->schema->name != "ideal"));
   }
   return fabric;
 }
@@ -68,7 +76,9 @@ const Contents& Design::contents(Object& hardware) {
 const Wiring& Design::wiring(Object& container) {
   if (const auto known = wiring_.find(&container); known != wiring_.end()) return known->second;
   if (std::ranges::count(being_wired_, &container) > 0) {
-    throw Failure(fault_in(container, {}, Code::Cycle, text("the wiring of `{0}` depends on a total that depends on it: wiring -> total -> wiring", container.name())));
+    throw Failure(fault_in(container, {}, Code::Cycle,
+                           text("the wiring of `{0}` depends on a total that depends on it: wiring -> total -> wiring",
+                                container.name())));
   }
   being_wired_.push_back(&container);
   const auto done = llvm::make_scope_exit([&] { being_wired_.pop_back(); });
@@ -76,7 +86,8 @@ const Wiring& Design::wiring(Object& container) {
   Wiring wiring;
   try {
     evaluator.statements(container, Statement::Sort::Link, [&](const Statement& link, const Scope* scope) {
-      wiring.links.push_back({select(container, *link.operands[0], scope, true), select(container, *link.operands[1], scope, true),
+      wiring.links.push_back({select(container, *link.operands[0], scope, true),
+                              select(container, *link.operands[1], scope, true),
                               evaluator.evaluate(*link.operands[2], scope).object(), link.at});
     });
     for (const Definition definition : evaluator.members(container)) {
@@ -107,7 +118,8 @@ std::vector<Design::Occurrence> Design::occurrences(Object& system) {
     for (const Branch& branch : contents(*outer->object).parts.branches) {
       Count& copies = found[position[branch.element]].copies;
       if (real(copies) + real(outer->copies) * real(branch.count) > real(limits::kParts)) {
-        throw Failure(fault_in(*outer->object, branch.name, Code::Limit, text("a system may hold at most {} of one part", grouped(limits::kParts))));
+        throw Failure(fault_in(*outer->object, branch.name, Code::Limit,
+                               text("a system may hold at most {} of one part", grouped(limits::kParts))));
       }
       copies += outer->copies * branch.count;
     }

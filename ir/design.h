@@ -44,8 +44,8 @@ class Design {
   struct Occurrence {
     Object* object = nullptr;
     Count copies = 0;
-    std::string path;          ///< to its first run of copies: `racks[0..<4].servers[0..<2]`; empty for the system
-    std::vector<Note> chain;   ///< the parts that lead there, from the inside out
+    std::string path;         ///< to its first run of copies: `racks[0..<4].servers[0..<2]`; empty for the system
+    std::vector<Note> chain;  ///< the parts that lead there, from the inside out
   };
   /// Every distinct instance in `system`, itself included, each after all that it holds.
   std::vector<Occurrence> occurrences(Object& system);

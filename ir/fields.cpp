@@ -27,7 +27,8 @@ class Fingerprinter {
     }
     for (const Statement::Sort sort : {Statement::Sort::Link, Statement::Sort::Edge}) {
       evaluator.statements(object, sort, [&](const Statement& statement, const Scope* scope) {
-        for (const Expr* operand : statement.operands) hash = mix(hash, operand != nullptr ? of(evaluator.evaluate(*operand, scope)) : 0);
+        for (const Expr* operand : statement.operands)
+          hash = mix(hash, operand != nullptr ? of(evaluator.evaluate(*operand, scope)) : 0);
       });
     }
     return known_[&object] = hash;
@@ -76,13 +77,16 @@ void force(const Value& value, ObjectSet& done) {
   }
   for (const Field& field : object->schema->fields) {
     const bool instances = field.type.innermost().is(Type::Tag::Object);
-    if (field.role == Role::Required || (field.role == Role::Input && instances)) force(object->home->input(*object, field.name), done);
+    if (field.role == Role::Required || (field.role == Role::Input && instances))
+      force(object->home->input(*object, field.name), done);
   }
 }
 
 }  // namespace
 
-bool is_written(Object& object, std::string_view name) { return static_cast<bool>(object.home->find(object, name, &object)); }
+bool is_written(Object& object, std::string_view name) {
+  return static_cast<bool>(object.home->find(object, name, &object));
+}
 
 Location place_of(Object& object, std::string_view name) {
   if (const Definition definition = object.home->find(object, name, &object)) return definition.member->at;

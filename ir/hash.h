@@ -20,7 +20,9 @@ constexpr Hash mix(Hash seed, Hash more) { return scramble(seed * 0x9e3779b97f4a
 constexpr Hash mix_real(Hash seed, double more) { return mix(seed, std::bit_cast<Hash>(more + 0.0)); }
 
 /// Mixes in the first 40 bits of a number, so that sums that differ only in their rounding count as equal.
-constexpr Hash mix_rounded(Hash seed, double more) { return mix(seed, (std::bit_cast<Hash>(more + 0.0) + (1U << 11)) >> 12); }
+constexpr Hash mix_rounded(Hash seed, double more) {
+  return mix(seed, (std::bit_cast<Hash>(more + 0.0) + (1U << 11)) >> 12);
+}
 
 constexpr Hash mix_text(Hash seed, std::string_view more) {
   for (const char c : more) seed = mix(seed, static_cast<unsigned char>(c));

@@ -6,15 +6,15 @@
 namespace xhs::inline ir::limits {
 
 inline constexpr Count kSpecBytes = 8 << 20;
-inline constexpr Count kNesting = 100;           ///< brackets inside brackets
-inline constexpr Count kExpressionDepth = 500;   ///< operators chained in one expression
-inline constexpr Count kReferenceDepth = 2000;   ///< definitions that wait on further definitions, times their nesting
+inline constexpr Count kNesting = 100;          ///< brackets inside brackets
+inline constexpr Count kExpressionDepth = 500;  ///< operators chained in one expression
+inline constexpr Count kReferenceDepth = 2000;  ///< definitions that wait on further definitions, times their nesting
 inline constexpr Count kImportDepth = 64;
 inline constexpr Count kListLength = 2'000'000;
 inline constexpr Count kEvaluationSteps = 20'000'000;  ///< for one design
 inline constexpr Count kParts = 1'000'000'000'000;     ///< parts or ports in one container
 inline constexpr Count kRacks = 1'000'000;             ///< racks under one fabric
-inline constexpr Count kListedPoints = 2'000'000;  ///< of a search that visits every one
+inline constexpr Count kListedPoints = 2'000'000;      ///< of a search that visits every one
 inline constexpr Count kSimulatedDevices = 20'000'000;
 inline constexpr Count kSimulatedTasks = 50'000'000;
 inline constexpr Count kDataBytes = 2'000'000'000;  ///< one data file, after decompression

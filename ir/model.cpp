@@ -16,14 +16,16 @@ double Model::attention_weights() const {
   const double q_rank = real(latent->q_rank);
   const double kv_rank = real(latent->kv_rank);
   return (q_rank > 0 ? q_rank * (h + 1 + queries) : h * queries) + h * (kv_rank + real(latent->rope_dim)) +
-         kv_rank * (1 + real(heads) * real(latent->nope_dim + latent->value_dim)) + real(heads) * real(latent->value_dim) * h;
+         kv_rank * (1 + real(heads) * real(latent->nope_dim + latent->value_dim)) +
+         real(heads) * real(latent->value_dim) * h;
 }
 
 double Model::weights(Count routed) const {
   const double norms = real(2 * layers + 1) * real(hidden);
   const double expert_layer = real(routed + shared_experts) * mlp_weights(expert_ffn) + real(hidden) * real(experts);
   return real(layers) * attention_weights() + real(layers - expert_layers()) * mlp_weights(ffn) +
-         real(expert_layers()) * expert_layer + (tied_embeddings ? 1 : 2) * embedding_weights() + norms + real(other_parameters);
+         real(expert_layers()) * expert_layer + (tied_embeddings ? 1 : 2) * embedding_weights() + norms +
+         real(other_parameters);
 }
 
 Model read_model(Object& object) {
@@ -53,12 +55,16 @@ Model read_model(Object& object) {
   const auto need = [&](bool holds, std::string_view field, const std::string& message) {
     if (!holds) throw Failure(fault_in(object, field, Code::Range, message));
   };
-  need(model.heads % model.kv_heads == 0, "kv_heads", text("{} query heads cannot share {} key heads equally", model.heads, model.kv_heads));
-  need(model.top_k <= model.experts, "top_k", text("`top_k` is {}, but the model has {}", model.top_k, counted(model.experts, "expert")));
+  need(model.heads % model.kv_heads == 0, "kv_heads",
+       text("{} query heads cannot share {} key heads equally", model.heads, model.kv_heads));
+  need(model.top_k <= model.experts, "top_k",
+       text("`top_k` is {}, but the model has {}", model.top_k, counted(model.experts, "expert")));
   need(model.experts == 0 || model.top_k > 0, "experts", "a model with `experts` needs a `top_k` of at least 1");
   need(model.experts == 0 || model.expert_ffn > 0, "expert_ffn", "`expert_ffn` must be more than 0");
-  need(model.experts > 0 || model.shared_experts == 0, "shared_experts", "`shared_experts` needs routed `experts` beside them");
-  need(model.dense_layers <= model.layers, "dense_layers", text("`dense_layers` is {}, but the model has {}", model.dense_layers, counted(model.layers, "layer")));
+  need(model.experts > 0 || model.shared_experts == 0, "shared_experts",
+       "`shared_experts` needs routed `experts` beside them");
+  need(model.dense_layers <= model.layers, "dense_layers",
+       text("`dense_layers` is {}, but the model has {}", model.dense_layers, counted(model.layers, "layer")));
   return model;
 }
 
@@ -72,7 +78,8 @@ std::optional<Value> derived_model_field(Object& model, std::string_view name) {
   const auto hidden = read<Count>(model, "hidden");
   const auto heads = read<Count>(model, "heads");
   if (hidden % heads != 0 && read<Object*>(model, "latent_attention") == nullptr) {
-    throw Failure(fault_in(model, "heads", Code::Range, text("a width of {} does not divide among {} heads", hidden, heads), "set `head_dim`"));
+    throw Failure(fault_in(model, "heads", Code::Range,
+                           text("a width of {} does not divide among {} heads", hidden, heads), "set `head_dim`"));
   }
   return ceil_div(hidden, heads);
 }

@@ -17,7 +17,8 @@ std::string Object::name() const {
 std::string Object::label() const {
   if (body != nullptr && body->owner == nullptr) {
     std::string amendment;  // on one line
-    for (const Member& member : body->members) amendment += text("{}{}", amendment.empty() ? "" : "; ", member.at.text());
+    for (const Member& member : body->members)
+      amendment += text("{}{}", amendment.empty() ? "" : "; ", member.at.text());
     return text("{} with {{ {} }}", base->label(), amendment);
   }
   if (body != nullptr && body != body->owner->body) return base->label();  // an override

@@ -35,9 +35,9 @@ struct Object {
   const Scope* scope = nullptr;  ///< what the body sees around it
   /// A template's arguments, in the order of its parameters, or a bare instance's, in the order of the schema's fields.
   std::vector<std::optional<Value>> arguments;
-  Location at;                        ///< where it was first asked for
-  const Object* creator = nullptr;    ///< the instance whose member asked
-  const Member* fabric = nullptr;     ///< for a fabric: the member of `fabric_owner` that it stands for
+  Location at;                      ///< where it was first asked for
+  const Object* creator = nullptr;  ///< the instance whose member asked
+  const Member* fabric = nullptr;   ///< for a fabric: the member of `fabric_owner` that it stands for
   Object* fabric_owner = nullptr;
   llvm::DenseMap<std::pair<const Member*, const Object*>, Lazy> members;  ///< by definition and layer
 

@@ -55,7 +55,8 @@ class Printer {
       note_members(global->body);
       walk(*global, [&](const Expr& e) {
         if (e.builtin != nullptr) taken.emplace(e.builtin->name);
-        if (e.op == Op::Construct && (e.schema != schema_of(e.schema->kind) || !e.operands.empty())) taken.emplace(e.schema->name);
+        if (e.op == Op::Construct && (e.schema != schema_of(e.schema->kind) || !e.operands.empty()))
+          taken.emplace(e.schema->name);
         if (e.variable != nullptr) local.insert(e.variable->name);
         if (e.op == Op::Member) local.insert(e.name);
         if (e.op == Op::With) note_members(e.body);
@@ -73,7 +74,9 @@ class Printer {
     }
   }
 
-  static std::string remark(Stage stage) { return stage == Stage::Constant ? "" : text("  // stage: {}", stage_name(stage)); }
+  static std::string remark(Stage stage) {
+    return stage == Stage::Constant ? "" : text("  // stage: {}", stage_name(stage));
+  }
   std::string indent() const { return std::string(2 * depth_, ' '); }
   std::string count(const Expr* e) { return e == nullptr ? "" : text("[{}]", expr(*e)); }
 
@@ -94,7 +97,8 @@ class Printer {
       head += "(imported: bool = true)";  // keeps it out of the portfolio
     }
     const Expr& base = *global.value;
-    if (base.op != Op::Construct || base.schema != schema_of(base.schema->kind) || !base.operands.empty()) head += ": " + expr(base);
+    if (base.op != Op::Construct || base.schema != schema_of(base.schema->kind) || !base.operands.empty())
+      head += ": " + expr(base);
     std::string out = text("{} {}\n", head, body(*global.body));
     for (const Body* amendment : global.overrides) out += text("override {} {}\n", names_[&global], body(*amendment));
     return out + '\n';
@@ -104,18 +108,21 @@ class Printer {
     const std::string& name = names_[&global];
     switch (global.sort) {
       case Global::Sort::Declaration: return declaration(global);
-      case Global::Sort::Function: return text("fn {}{}: {} = {}\n", name, parameters(global), global.type.name(), expr(*global.value));
+      case Global::Sort::Function:
+        return text("fn {}{}: {} = {}\n", name, parameters(global), global.type.name(), expr(*global.value));
       case Global::Sort::Param:
       case Global::Sort::Sweep: {
         const auto pin = space_.pinned.find(&global);
         const bool pinned = pin != space_.pinned.end();
-        return text("{} {}{}: {} = {}{}\n", global.sort == Global::Sort::Param ? "param" : "sweep", name, count(global.count),
-                    global.type.name(), expr(pinned ? *pin->second : *global.value),
+        return text("{} {}{}: {} = {}{}\n", global.sort == Global::Sort::Param ? "param" : "sweep", name,
+                    count(global.count), global.type.name(), expr(pinned ? *pin->second : *global.value),
                     pinned || global.domain == nullptr ? "" : " in " + expr(*global.domain));
       }
       default:
         if (global.value == nullptr) return "";  // the implicit baseline
-        const char* keyword = global.sort == Global::Sort::Let ? "let " : global.sort == Global::Sort::Report ? "report " : "";
+        const char* keyword = global.sort == Global::Sort::Let      ? "let "
+                              : global.sort == Global::Sort::Report ? "report "
+                                                                    : "";
         return text("{}{}: {} = {}{}\n", keyword, name, global.type.name(), expr(*global.value), remark(global.stage));
     }
   }
@@ -130,7 +137,8 @@ class Printer {
       case Member::Sort::Fabric: return text("fabric {} = {} over {}", m.name, expr(*m.value), list(m.over));
       case Member::Sort::Task:
         if (m.value->op == Op::With) return text("task {} {}", m.name, body(*m.value->body));
-        return text("task {}[{} in {}] {}", m.name, m.value->variable->name, expr(*m.value->operands[0]), body(*m.value->operands[2]->body));
+        return text("task {}[{} in {}] {}", m.name, m.value->variable->name, expr(*m.value->operands[0]),
+                    body(*m.value->operands[2]->body));
     }
     return "";
   }
@@ -142,11 +150,14 @@ class Printer {
       line = text("require {}{}{}", first, s.why.empty() ? "" : ", " + quote(s.why), remark(s.operands[0]->stage));
     } else if (s.sort == Statement::Sort::Link) {
       const Expr& settings = *s.operands[2];
-      line = text("link {} -- {}{}", first, expr(*s.operands[1]), settings.op == Op::With ? " with " + body(*settings.body) : "");
+      line = text("link {} -- {}{}", first, expr(*s.operands[1]),
+                  settings.op == Op::With ? " with " + body(*settings.body) : "");
     } else if (s.sort == Statement::Sort::Edge) {
-      line = text("edge {} -> {}{}", first, expr(*s.operands[1]), s.operands[2] == nullptr ? "" : " carries " + expr(*s.operands[2]));
+      line = text("edge {} -> {}{}", first, expr(*s.operands[1]),
+                  s.operands[2] == nullptr ? "" : " carries " + expr(*s.operands[2]));
     } else {
-      line = s.sort == Statement::Sort::For ? text("for {} in {} {{\n", s.variable->name, first) : text("if {} {{\n", first);
+      line = s.sort == Statement::Sort::For ? text("for {} in {} {{\n", s.variable->name, first)
+                                            : text("if {} {{\n", first);
       ++depth_;
       for (const Statement& nested : s.nested) line += statement(nested);
       --depth_;
@@ -181,7 +192,8 @@ class Printer {
     std::vector<std::string> items;
     for (std::size_t i = 0; i < call.operands.size(); ++i) {
       if (call.operands[i] == nullptr) continue;
-      const std::string_view name = call.op == Op::Call ? call.global->parameters[i]->name : call.schema->fields[i].name;
+      const std::string_view name =
+          call.op == Op::Call ? call.global->parameters[i]->name : call.schema->fields[i].name;
       items.push_back(text("{} = {}", name, expr(*call.operands[i])));
     }
     return join(items);
@@ -189,7 +201,8 @@ class Printer {
 
   /// Bracketed unless it binds at least as tightly as a field access.
   std::string operand(const Expr& e) {
-    const bool loose = e.op == Op::Binary || e.op == Op::Range || e.op == Op::Negate || e.op == Op::Not || e.op == Op::If;
+    const bool loose =
+        e.op == Op::Binary || e.op == Op::Range || e.op == Op::Negate || e.op == Op::Not || e.op == Op::If;
     return loose ? text("({})", expr(e)) : expr(e);
   }
 
@@ -210,17 +223,20 @@ class Printer {
       case Op::List: return text("[{}]", list(in));
       case Op::Map: {
         std::vector<std::string> entries;
-        for (std::size_t i = 0; i < in.size(); i += 2) entries.push_back(text("{}: {}", expr(*in[i]), expr(*in[i + 1])));
+        for (std::size_t i = 0; i < in.size(); i += 2)
+          entries.push_back(text("{}: {}", expr(*in[i]), expr(*in[i + 1])));
         return text("{{{}}}", join(entries));
       }
       case Op::Comprehension: return comprehension(e);
       case Op::Range:
-        return text("{}{}{}{}", operand(*in[0]), e.flag ? ".." : "..<", operand(*in[1]), in[2] == nullptr ? "" : " step " + operand(*in[2]));
+        return text("{}{}{}{}", operand(*in[0]), e.flag ? ".." : "..<", operand(*in[1]),
+                    in[2] == nullptr ? "" : " step " + operand(*in[2]));
       case Op::Negate: return "-" + operand(*in[0]);
       case Op::Not: return "not " + operand(*in[0]);
       case Op::Binary: {
         // A chain such as a + b + c stays flat, or a long one would pass the limit on brackets.
-        const bool chained = in[0]->op == Op::Binary && in[0]->name == e.name && e.name.find_first_of("<>=") == std::string::npos && e.name != "**";
+        const bool chained = in[0]->op == Op::Binary && in[0]->name == e.name &&
+                             e.name.find_first_of("<>=") == std::string::npos && e.name != "**";
         return text("{} {} {}", chained ? expr(*in[0]) : operand(*in[0]), e.name, operand(*in[1]));
       }
       case Op::If: return text("if {} then {} else {}", expr(*in[0]), expr(*in[1]), expr(*in[2]));
@@ -229,12 +245,15 @@ class Printer {
       case Op::Member: return e.name.empty() ? "self" : e.body == innermost_ ? "self." + e.name : e.name;
       case Op::Super: return e.body == innermost_ ? "super." + e.name : e.name;
       case Op::Field: return text("{}.{}{}", operand(*in[0]), e.name, in.size() > 1 ? count(in[1]) : "");
-      case Op::Index: return text("{}{}", in[0]->op == Op::Field ? text("({})", expr(*in[0])) : operand(*in[0]), count(in[1]));
+      case Op::Index:
+        return text("{}{}", in[0]->op == Op::Field ? text("({})", expr(*in[0])) : operand(*in[0]), count(in[1]));
       case Op::Call: {
         const std::string given = arguments(e);
         return given.empty() && e.global->body != nullptr ? names_[e.global] : text("{}({})", names_[e.global], given);
       }
-      case Op::Construct: return e.schema->kind == Kind::Workload && in.empty() ? std::string(e.schema->name) : text("{}({})", e.schema->name, arguments(e));
+      case Op::Construct:
+        return e.schema->kind == Kind::Workload && in.empty() ? std::string(e.schema->name)
+                                                              : text("{}({})", e.schema->name, arguments(e));
       case Op::Builtin: return text("{}({})", e.builtin->name, list(in));
       case Op::With: return text("{} with {}", operand(*in[0]), body(*e.body));
     }

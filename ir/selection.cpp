@@ -97,7 +97,8 @@ Pattern graft(const Pattern& pattern, const std::function<PatternPtr(Object&)>& 
   return result;
 }
 
-void for_each_leaf(const Pattern& pattern, Object& root, const std::function<void(const Branch&, Object&, Count)>& visit) {
+void for_each_leaf(const Pattern& pattern, Object& root,
+                   const std::function<void(const Branch&, Object&, Count)>& visit) {
   visit_leaves(pattern, root, 1, visit);
 }
 

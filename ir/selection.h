@@ -51,7 +51,8 @@ Pattern slice(const Pattern& pattern, Count first, Count count);
 Pattern graft(const Pattern& pattern, const std::function<PatternPtr(Object&)>& inside);
 
 /// Visits each leaf branch once, with the instance that owns it and the number of such owners in the pattern.
-void for_each_leaf(const Pattern& pattern, Object& root, const std::function<void(const Branch&, Object&, Count)>& visit);
+void for_each_leaf(const Pattern& pattern, Object& root,
+                   const std::function<void(const Branch&, Object&, Count)>& visit);
 
 /// Visits the selected parts or protocols in order, as runs.
 void for_each_run(const Pattern& pattern, const std::function<void(Object&, Count)>& visit);

@@ -38,7 +38,8 @@ enum class Op {
   Literal,
   List,
   Map,            ///< operands: key, value, key, value...
-  Comprehension,  ///< `variable` over operands: source, condition or null, element; `flag`: the element is a further loop
+  Comprehension,  ///< `variable` over operands: source, condition or null, element; `flag`: the element is a further
+                  ///< loop
   Range,          ///< operands: first, last, step or null; `flag`: the last is included
   Negate,
   Not,
@@ -84,8 +85,8 @@ struct Member {
   Type type;
   const Field* field = nullptr;  ///< Field and Block
   const Expr* value = nullptr;
-  const Expr* count = nullptr;     ///< Part and Port
-  const Expr* guard = nullptr;     ///< the member exists only where this holds
+  const Expr* count = nullptr;    ///< Part and Port
+  const Expr* guard = nullptr;    ///< the member exists only where this holds
   std::vector<const Expr*> over;  ///< Fabric
   Stage stage = Stage::Constant;
 };

@@ -25,7 +25,8 @@ int TraceBuilder::group(const std::vector<int>& ranks) {
 }
 
 int TraceBuilder::add(int rank, TraceNode node, After after) {
-  if (++nodes_ > limits::kSimulatedTasks) fail(Code::Limit, {}, text("a trace may have at most {} nodes", grouped(limits::kSimulatedTasks)));
+  if (++nodes_ > limits::kSimulatedTasks)
+    fail(Code::Limit, {}, text("a trace may have at most {} nodes", grouped(limits::kSimulatedTasks)));
   RankTrace& own = trace_.ranks[rank];
   node.id = own.nodes.size();
   node.first_dependency = static_cast<int>(own.dependencies.size());
@@ -39,19 +40,34 @@ int TraceBuilder::add(int rank, TraceNode node, After after) {
 }
 
 int TraceBuilder::compute(int rank, std::string_view name, Time duration, Flops flops, Bytes bytes, After after) {
-  return add(rank, {.duration = duration, .flops = flops, .bytes = bytes, .name = this->name(name), .sort = TraceNode::Sort::Compute}, after);
+  return add(rank,
+             {.duration = duration,
+              .flops = flops,
+              .bytes = bytes,
+              .name = this->name(name),
+              .sort = TraceNode::Sort::Compute},
+             after);
 }
 
 int TraceBuilder::collective(int rank, Collective op, Bytes size, const std::vector<int>& group, After after) {
-  return add(rank, {.bytes = size, .name = name("collective"), .peer = this->group(group), .sort = TraceNode::Sort::Collective, .op = op}, after);
+  return add(rank,
+             {.bytes = size,
+              .name = name("collective"),
+              .peer = this->group(group),
+              .sort = TraceNode::Sort::Collective,
+              .op = op},
+             after);
 }
 
 int TraceBuilder::send(int rank, int peer, Bytes bytes, int tag, After after) {
-  return add(rank, {.bytes = bytes, .name = name("send"), .peer = peer, .tag = tag, .sort = TraceNode::Sort::Send}, after);
+  return add(rank, {.bytes = bytes, .name = name("send"), .peer = peer, .tag = tag, .sort = TraceNode::Sort::Send},
+             after);
 }
 
 int TraceBuilder::receive(int rank, int peer, Bytes bytes, int tag, After after) {
-  return add(rank, {.bytes = bytes, .name = name("receive"), .peer = peer, .tag = tag, .sort = TraceNode::Sort::Receive}, after);
+  return add(rank,
+             {.bytes = bytes, .name = name("receive"), .peer = peer, .tag = tag, .sort = TraceNode::Sort::Receive},
+             after);
 }
 
 std::shared_ptr<const Trace> TraceBuilder::finish() { return std::make_shared<const Trace>(std::move(trace_)); }

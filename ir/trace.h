@@ -45,7 +45,9 @@ struct RankTrace {
   std::vector<int> dependencies;
 
   /// The nodes that must finish before `node` starts, by index.
-  std::span<const int> before(const TraceNode& node) const { return std::span(dependencies).subspan(node.first_dependency, node.dependency_count); }
+  std::span<const int> before(const TraceNode& node) const {
+    return std::span(dependencies).subspan(node.first_dependency, node.dependency_count);
+  }
 };
 
 struct Trace {

@@ -13,19 +13,26 @@ namespace {
 
 using Tag = Type::Tag;
 
-constexpr std::string_view kKindNames[] = {
-    "protocol", "accelerator", "cpu",       "memory",  "nic",   "switch",   "cable",       "package",
-    "node",     "rack",        "pod",       "cluster", "model", "workload", "calibration", "software",
-    "topology", "op",          "attention", "plan",    "task",  "link",     "fabric"};
+constexpr std::string_view kKindNames[] = {"protocol",  "accelerator", "cpu",         "memory",   "nic",      "switch",
+                                           "cable",     "package",     "node",        "rack",     "pod",      "cluster",
+                                           "model",     "workload",    "calibration", "software", "topology", "op",
+                                           "attention", "plan",        "task",        "link",     "fabric"};
 
-constexpr std::string_view kChoiceNames[] = {
-    "fp64",       "fp32",        "tf32",           "bf16",        "fp16",        "fp8",       "fp4",
-    "int8",       "int4",        "air",            "liquid",      "selective",   "full",      "host",
-    "gpipe",      "one_f_one_b", "interleaved",    "zero_bubble", "all_reduce",  "all_gather", "reduce_scatter",
-    "all_to_all", "broadcast",   "send_recv",      "ring",        "tree",        "halving_doubling",
-    "direct",     "hierarchical", "in_network",    "prefill",     "decode",      "amd",       "metis",
-    "natural",    "cpu",         "accelerator",    "even",        "ecmp",        "pp_outermost", "dp_outermost",
-    "recorded",   "flop_counts"};
+constexpr std::string_view kChoiceNames[] = {"fp64",         "fp32",         "tf32",
+                                             "bf16",         "fp16",         "fp8",
+                                             "fp4",          "int8",         "int4",
+                                             "air",          "liquid",       "selective",
+                                             "full",         "host",         "gpipe",
+                                             "one_f_one_b",  "interleaved",  "zero_bubble",
+                                             "all_reduce",   "all_gather",   "reduce_scatter",
+                                             "all_to_all",   "broadcast",    "send_recv",
+                                             "ring",         "tree",         "halving_doubling",
+                                             "direct",       "hierarchical", "in_network",
+                                             "prefill",      "decode",       "amd",
+                                             "metis",        "natural",      "cpu",
+                                             "accelerator",  "even",         "ecmp",
+                                             "pp_outermost", "dp_outermost", "recorded",
+                                             "flop_counts"};
 static_assert(std::size(kChoiceNames) <= 64);
 
 constexpr std::pair<std::string_view, Tag> kSimpleTypes[] = {
@@ -78,7 +85,9 @@ Type Type::object(const Schema& schema, const Body* shape) {
   return {.tag = Tag::Object, .kinds = only(schema.kind), .schema = &schema, .shape = shape};
 }
 
-Type Type::list(Type element) { return {.tag = Tag::List, .element = std::make_shared<const Type>(std::move(element))}; }
+Type Type::list(Type element) {
+  return {.tag = Tag::List, .element = std::make_shared<const Type>(std::move(element))};
+}
 
 Type Type::map(Choices keys, Type value) {
   return {.tag = Tag::Map, .choices = keys, .element = std::make_shared<const Type>(std::move(value))};

@@ -19,7 +19,7 @@ UnitTable make_units() {
   const auto add = [&](const std::string& name, long double scale, Dimension dimension) {
     units[name] = {scale, dimension};
   };
-  const std::pair<std::string, long double> large[] = {{"", 1},     {"k", 1e3L},  {"M", 1e6L},  {"G", 1e9L},
+  const std::pair<std::string, long double> large[] = {{"", 1},      {"k", 1e3L},  {"M", 1e6L},  {"G", 1e9L},
                                                        {"T", 1e12L}, {"P", 1e15L}, {"E", 1e18L}, {"Z", 1e21L}};
   for (const auto& [prefix, scale] : large) {
     add(prefix + "B", scale, Bytes::kDimension);
@@ -114,7 +114,8 @@ std::string factors(Dimension dimension, std::string_view times, std::string_vie
   std::string result;
   for (const int sign : {1, -1}) {
     for (int base = 0; base < Dimension::kBases; ++base) {
-      for (int i = 0; i < sign * dimension.exponents[base]; ++i) result += text("{}{}", sign > 0 ? times : over, name(base));
+      for (int i = 0; i < sign * dimension.exponents[base]; ++i)
+        result += text("{}{}", sign > 0 ? times : over, name(base));
     }
   }
   return result;
@@ -239,7 +240,8 @@ std::string show_exactly(double value, Dimension dimension) {
     }
   }
   if (!best.empty()) return best;
-  return text("({}{})", shortest(value), factors(dimension, " * 1 ", " / 1 ", [](int base) { return kBaseUnits[base]; }));
+  return text("({}{})", shortest(value),
+              factors(dimension, " * 1 ", " / 1 ", [](int base) { return kBaseUnits[base]; }));
 }
 
 std::string show_percent(double share) { return text("{:.1f}%", share * 100); }

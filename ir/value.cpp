@@ -12,19 +12,22 @@ namespace {
 std::string write(const Value& value, bool exactly) {
   if (value.none()) return "none";
   if (const bool* truth = value.boolean()) return *truth ? "true" : "false";
-  if (const Number* n = value.number()) return exactly ? show_exactly(n->value, n->dimension) : show(n->value, n->dimension);
+  if (const Number* n = value.number())
+    return exactly ? show_exactly(n->value, n->dimension) : show(n->value, n->dimension);
   if (const Choice* choice = value.choice()) return std::string(choice->name);
   if (const std::string* string = value.string()) return exactly ? quote(*string) : *string;
   if (const Selection* selection = value.selection()) return show(*selection->pattern);
   if (const Object* object = value.object()) return object->label();
   std::vector<std::string> items;
   if (const Map* map = value.map()) {
-    for (const auto& [key, entry] : map->entries()) items.push_back(text("{}: {}", write(key, exactly), write(entry, exactly)));
+    for (const auto& [key, entry] : map->entries())
+      items.push_back(text("{}: {}", write(key, exactly), write(entry, exactly)));
     return text("{{{}}}", join(items));
   }
   constexpr Count kMostShown = 32;
   const List& list = *value.list();
-  for (Count i = 0; i < (exactly ? list.size() : std::min(list.size(), kMostShown)); ++i) items.push_back(write(list[i], exactly));
+  for (Count i = 0; i < (exactly ? list.size() : std::min(list.size(), kMostShown)); ++i)
+    items.push_back(write(list[i], exactly));
   if (count_of(items) < list.size()) items.emplace_back("...");
   return text("[{}]", join(items));
 }
@@ -52,7 +55,9 @@ void List::add_all(const List& other) {
   for (const Run& run : other.runs_) add(run.value, run.count);
 }
 
-const Value& List::operator[](Count index) const { return std::ranges::upper_bound(runs_, index, {}, &Run::end)->value; }
+const Value& List::operator[](Count index) const {
+  return std::ranges::upper_bound(runs_, index, {}, &Run::end)->value;
+}
 
 std::vector<Value> List::values() const {
   std::vector<Value> all;
@@ -80,17 +85,21 @@ const Value* Map::find(const Value& key) const {
 
 const Value* Map::field(std::string_view name) const {
   for (const auto& [key, value] : entries_) {
-    if ((key.string() != nullptr && *key.string() == name) || (key.choice() != nullptr && key.choice()->name == name)) return &value;
+    if ((key.string() != nullptr && *key.string() == name) || (key.choice() != nullptr && key.choice()->name == name))
+      return &value;
   }
   return nullptr;
 }
 
 bool equal(const Value& a, const Value& b) {
   // A chosen plan spells `none` out, so that JSON has a word where a missing value has null.
-  const auto nothing = [](const Value& value) { return value.none() || (value.choice() != nullptr && value.choice()->name == "none"); };
+  const auto nothing = [](const Value& value) {
+    return value.none() || (value.choice() != nullptr && value.choice()->name == "none");
+  };
   if (nothing(a) || nothing(b)) return nothing(a) && nothing(b);
   if (a.boolean() && b.boolean()) return *a.boolean() == *b.boolean();
-  if (a.number() && b.number()) return a.number()->dimension == b.number()->dimension && about(a.number()->value, b.number()->value);
+  if (a.number() && b.number())
+    return a.number()->dimension == b.number()->dimension && about(a.number()->value, b.number()->value);
   if (a.choice() && b.choice()) return a.choice()->name == b.choice()->name;
   if (a.string() && b.string()) return *a.string() == *b.string();
   if (a.object() && b.object()) return a.object() == b.object();
@@ -99,9 +108,11 @@ bool equal(const Value& a, const Value& b) {
   }
   if (a.list() && b.list()) {
     const auto starts_agree = [](const List& runs, const List& other) {
-      return std::ranges::all_of(runs.runs(), [&](const List::Run& run) { return equal(run.value, other[run.end - run.count]); });
+      return std::ranges::all_of(runs.runs(),
+                                 [&](const List::Run& run) { return equal(run.value, other[run.end - run.count]); });
     };
-    return a.list()->size() == b.list()->size() && starts_agree(*a.list(), *b.list()) && starts_agree(*b.list(), *a.list());
+    return a.list()->size() == b.list()->size() && starts_agree(*a.list(), *b.list()) &&
+           starts_agree(*b.list(), *a.list());
   }
   if (!a.map() || !b.map() || a.map()->entries().size() != b.map()->entries().size()) return false;
   return std::ranges::all_of(a.map()->entries(), [&](const Map::Entry& entry) {
@@ -119,7 +130,8 @@ std::string describe(const Value& value) {
   if (value.string()) return "a string";
   if (value.number()) return Type::number(value.number()->dimension).phrase();
   if (const Selection* selection = value.selection()) {
-    if (selection->pattern->size > 0 && first_leaf(*selection->pattern).port) return selection->single ? "a port" : "a list of ports";
+    if (selection->pattern->size > 0 && first_leaf(*selection->pattern).port)
+      return selection->single ? "a port" : "a list of ports";
     if (!selection->single) return "a list of parts";
   }
   if (const Object* object = value.object()) return text("the {} `{}`", kind_name(object->kind()), object->label());

@@ -49,7 +49,8 @@ std::vector<std::string> verify(const Space& space) {
     if (!well_formed(expr)) faults.push_back(text("{}: malformed expression", expr.at.where()));
     if (expr.type.is(Type::Tag::Error)) faults.push_back(text("{}: untyped expression", expr.at.where()));
     for (const Expr* operand : expr.operands) {
-      if (operand != nullptr && operand->stage > expr.stage) faults.push_back(text("{}: an operand is of a later stage", expr.at.where()));
+      if (operand != nullptr && operand->stage > expr.stage)
+        faults.push_back(text("{}: an operand is of a later stage", expr.at.where()));
     }
   };
   for (const Global& global : space.globals) walk(global, check);

@@ -60,7 +60,8 @@ Object& Binding::default_system() {
 Value Binding::total(Object& object, std::string_view name, Location at) {
   std::vector<std::string> missing;
   Value value;
-  if (is_container(object) && object.schema->find(name)->role == Role::Quote && is_written(object, name)) {  // as `super.cost`
+  if (is_container(object) && object.schema->find(name)->role == Role::Quote &&
+      is_written(object, name)) {  // as `super.cost`
     const Measure measure = name == "power" ? Measure::Power : name == "cost" ? Measure::Cost : Measure::Weight;
     Sum beneath;
     for (const Term& term : totals_.terms(object, measure)) beneath.add(term.each, real(term.count));
@@ -72,7 +73,9 @@ Value Binding::total(Object& object, std::string_view name, Location at) {
   if (missing.empty()) return value;
   for (std::string& part : missing) part = part.find(' ') == std::string::npos ? text("`{}`", part) : part;
   const std::string_view figure = name == "cost" ? "price" : name == "tco" ? "price or power" : "power";
-  fail(Code::UnknownTotal, at, text("the {} of `{}` is unknown, since no {} is given for {}", name, object.name(), figure, join(missing, ", ", " and ")),
+  fail(Code::UnknownTotal, at,
+       text("the {} of `{}` is unknown, since no {} is given for {}", name, object.name(), figure,
+            join(missing, ", ", " and ")),
        "give the missing figures, or set the container's own as a quote");
 }
 
@@ -88,9 +91,11 @@ Map describe_system(Binding& binding, Object& system) {
     if (!is_container(owner)) continue;
     for (const Fabric& fabric : binding.design().wiring(owner).fabrics) {
       Map entry{{"topology", std::string(fabric.topology->schema->name)}, {"copies", occurrence->copies}};
-      entry.set_all(describe_totals(binding.totals(), *owner.home->member(owner, fabric.name, fabric.at).object(), *schema_of(Kind::Fabric)));
+      entry.set_all(describe_totals(binding.totals(), *owner.home->member(owner, fabric.name, fabric.at).object(),
+                                    *schema_of(Kind::Fabric)));
       const std::string plain = without_indices(occurrence->path) + fabric.name;
-      fabrics.set(fabrics.field(plain) == nullptr ? plain : text("{}.{}", occurrence->path, fabric.name), std::move(entry));
+      fabrics.set(fabrics.field(plain) == nullptr ? plain : text("{}.{}", occurrence->path, fabric.name),
+                  std::move(entry));
     }
   }
   record.set("fabrics", std::move(fabrics));

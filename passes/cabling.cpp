@@ -44,7 +44,8 @@ class FabricBuilder {
     const bool ideal = settings_.schema->name == "ideal";
     Endpoints ends{.ports = fabric.endpoints.size};
     summarise(fabric.endpoints, *fabric.owner, 1, false, ends);
-    built_.site = std::make_unique<Site>(fabric, std::move(ends), Floor(*fabric.owner, ideal ? Pattern{} : fabric.endpoints, totals));
+    built_.site = std::make_unique<Site>(fabric, std::move(ends),
+                                         Floor(*fabric.owner, ideal ? Pattern{} : fabric.endpoints, totals));
   }
 
   BuiltFabric build() {
@@ -59,7 +60,12 @@ class FabricBuilder {
     const Bill& bill = built_.topology->bill();
     for (std::size_t tier = 0; tier < bill.switches.size(); ++tier) {
       built_.switches += bill.switches[tier];
-      built_.purchases.push_back({built_.switch_part, bill.switches[tier], bill.switches.size() == 1 ? "switch" : tier == 0 ? "leaf" : tier == 1 ? "spine" : tier == 2 ? "core" : text("level {}", tier + 1)});
+      built_.purchases.push_back({built_.switch_part, bill.switches[tier],
+                                  bill.switches.size() == 1 ? "switch"
+                                  : tier == 0               ? "leaf"
+                                  : tier == 1               ? "spine"
+                                  : tier == 2               ? "core"
+                                                            : text("level {}", tier + 1)});
     }
     for (const CableGroup& group : bill.cables) buy_cables(site, group, &group == bill.cables.data());
     if (!site.floor.compact() && built_.switches > 0) add_network_racks(site);
@@ -80,26 +86,34 @@ class FabricBuilder {
     std::vector<std::pair<Object*, Count>> offered = ends.protocols;
     if (built_.switch_part != nullptr) {
       offered.clear();
-      for (const Branch& ports : totals_.design().contents(*built_.switch_part).ports.branches) tally(offered, ports.element, ports.count);
+      for (const Branch& ports : totals_.design().contents(*built_.switch_part).ports.branches)
+        tally(offered, ports.element, ports.count);
       if (offered.empty()) site.refuse(Code::SwitchRadix, text("the switch `{}` has no ports", site.switch_name()));
     }
     for (const auto& [protocol, count] : offered) {
-      const bool fits = std::ranges::all_of(ends.protocols, [&, p = protocol](const auto& end) { return can_join(*end.first, *p); });
+      const bool fits =
+          std::ranges::all_of(ends.protocols, [&, p = protocol](const auto& end) { return can_join(*end.first, *p); });
       if (!fits || count <= site.radix) continue;
       trunk_ = protocol;
       site.radix = count;
     }
     if (trunk_ == nullptr) {
       Object& theirs = *offered.front().first;
-      Object& odd = *std::ranges::find_if(ends.protocols, [&](const auto& end) { return !can_join(*end.first, theirs); })->first;
-      site.refuse(Code::Protocol, text("ports of `{}` cannot be joined to {} of `{}`", odd.name(), built_.switch_part != nullptr ? text("the ports of `{}`, which are", site.switch_name()) : "ports", theirs.name()),
-                  text("use one protocol, or offer a cable with `protocols = [{}, {}]`", odd.name(), theirs.name()));
+      Object& odd =
+          *std::ranges::find_if(ends.protocols, [&](const auto& end) { return !can_join(*end.first, theirs); })->first;
+      site.refuse(
+          Code::Protocol,
+          text("ports of `{}` cannot be joined to {} of `{}`", odd.name(),
+               built_.switch_part != nullptr ? text("the ports of `{}`, which are", site.switch_name()) : "ports",
+               theirs.name()),
+          text("use one protocol, or offer a cable with `protocols = [{}, {}]`", odd.name(), theirs.name()));
     }
     if (built_.switch_part != nullptr) {
       site.switch_latency = read<Time>(*built_.switch_part, "latency");
       Object& first = *ends.protocols.front().first;
       for (Object* cable : cables_) {
-        if (ends.protocols.size() == 1 && &first != trunk_ && joins(*cable, first, *trunk_)) site.breakout = std::max(site.breakout, read<Count>(*cable, "breakout"));
+        if (ends.protocols.size() == 1 && &first != trunk_ && joins(*cable, first, *trunk_))
+          site.breakout = std::max(site.breakout, read<Count>(*cable, "breakout"));
       }
     }
     site.trunk = read<Bandwidth>(*trunk_, "bandwidth");
@@ -125,10 +139,12 @@ class FabricBuilder {
     for (Object* cable : cables_) {
       if (!joins(*cable, protocol, *trunk_) || read<Count>(*cable, "breakout") != breakout) continue;
       const Count links = breakout * read<Count>(*cable, "links");
-      found.push_back({cable, links, read_optional<Length>(*cable, "reach").value_or(Length{kEndless}), read_optional<Money>(*cable, "cost").value_or(Money{kEndless}).value / real(links)});
+      found.push_back({cable, links, read_optional<Length>(*cable, "reach").value_or(Length{kEndless}),
+                       read_optional<Money>(*cable, "cost").value_or(Money{kEndless}).value / real(links)});
     }
     if (found.empty()) {
-      site.refuse(Code::Protocol, text("none of its cables joins `{}` to `{}`", protocol.name(), trunk_->name()), text("add `{}` to a cable's `protocols`", protocol.name()));
+      site.refuse(Code::Protocol, text("none of its cables joins `{}` to `{}`", protocol.name(), trunk_->name()),
+                  text("add `{}` to a cable's `protocols`", protocol.name()));
     }
     std::ranges::stable_sort(found, {}, &Offer::price);
     return found;
@@ -143,11 +159,13 @@ class FabricBuilder {
     }
     auto next = lengths.begin();
     // Endpoints of several protocols take their shares of the lengths in turn.
-    for (auto [protocol, left] : endpoints ? site.ends.protocols : std::vector{std::pair(trunk_, group.lengths.links())}) {
+    for (auto [protocol, left] :
+         endpoints ? site.ends.protocols : std::vector{std::pair(trunk_, group.lengths.links())}) {
       const std::vector<Offer> options = offers(site, *protocol, endpoints ? site.breakout : 1);
       std::vector<Count> links(options.size());
       while (left > 0 && next != lengths.end()) {
-        const auto offer = std::ranges::find_if(options, [&](const Offer& o) { return at_most(next->first.value, o.reach.value); });
+        const auto offer =
+            std::ranges::find_if(options, [&](const Offer& o) { return at_most(next->first.value, o.reach.value); });
         if (offer == options.end()) refuse_reach(site, group, options);
         const Count taken = std::min(left, next->second);
         links[offer - options.begin()] += taken;
@@ -158,8 +176,11 @@ class FabricBuilder {
         if (links[i] == 0) continue;
         const Count count = ceil_div(links[i], options[i].links);
         const auto per_plug = read<Count>(*options[i].cable, "ports_per_plug");
-        const Count at_switches = per_plug == 0 ? 0 : ceil_div(ceil_div(links[i], endpoints ? site.breakout : 1) * (endpoints ? 1 : 2), per_plug);
-        built_.purchases.push_back({options[i].cable, count, group.role, at_switches + (per_plug > 0 && endpoints ? links[i] : 0)});
+        const Count at_switches =
+            per_plug == 0 ? 0
+                          : ceil_div(ceil_div(links[i], endpoints ? site.breakout : 1) * (endpoints ? 1 : 2), per_plug);
+        built_.purchases.push_back(
+            {options[i].cable, count, group.role, at_switches + (per_plug > 0 && endpoints ? links[i] : 0)});
         bought += count;
       }
     }
@@ -170,8 +191,10 @@ class FabricBuilder {
     const std::vector<std::pair<Length, Count>> lengths = group.lengths.ascending();
     Count beyond = 0;
     for (const auto& [length, links] : lengths) beyond += at_most(length.value, longest.reach.value) ? 0 : links;
-    site.refuse(Code::CableReach, text("{} of its {} {} links run up to {}, but `{}`, the longest cable on offer, reaches {}", grouped(beyond), grouped(group.lengths.links()), group.role,
-                                       show(lengths.back().first), longest.cable->name(), show(longest.reach)),
+    site.refuse(Code::CableReach,
+                text("{} of its {} {} links run up to {}, but `{}`, the longest cable on offer, reaches {}",
+                     grouped(beyond), grouped(group.lengths.links()), group.role, show(lengths.back().first),
+                     longest.cable->name(), show(longest.reach)),
                 text("offer a cable that reaches {}", show(lengths.back().first)));
   }
 
@@ -185,7 +208,8 @@ class FabricBuilder {
       if (!most || each == 0) return;
       const double room = *most - (rack != nullptr ? totals_.sum(*rack, measure).known : 0);
       if (rack != nullptr && !at_most(each, room)) {
-        site.refuse(code, text("one `{}` takes {}, but its network rack `{}` has room for {}", part.name(), show(each, dimension_of(measure)), rack->name(), show(room, dimension_of(measure))));
+        site.refuse(code, text("one `{}` takes {}, but its network rack `{}` has room for {}", part.name(),
+                               show(each, dimension_of(measure)), rack->name(), show(room, dimension_of(measure))));
       }
       fit = std::min(fit, std::max(1.0, tolerant_floor(room / each)));
     };
@@ -218,7 +242,8 @@ Length link_length(Object& owner, const Link& link, Totals& totals) {
   const Floor near(owner, link.a, totals);
   const Floor far(owner, link.b, totals);
   Length longest = near.local();
-  for (Count i = 0; !near.compact() && i < std::min(link.a.size, link.b.size); ++i) longest = std::max(longest, near.between_devices(near.spot(i), far.spot(i)));
+  for (Count i = 0; !near.compact() && i < std::min(link.a.size, link.b.size); ++i)
+    longest = std::max(longest, near.between_devices(near.spot(i), far.spot(i)));
   return longest;
 }
 
@@ -226,7 +251,8 @@ Purchase link_cables(const Link& link) {
   Object* cable = read<Object*>(*link.settings, "cable");
   if (cable == nullptr) return {};
   const auto per_plug = read<Count>(*cable, "ports_per_plug");
-  return {cable, ceil_div(link.a.size, read<Count>(*cable, "links")), "link", per_plug == 0 ? 0 : 2 * ceil_div(link.a.size, per_plug)};
+  return {cable, ceil_div(link.a.size, read<Count>(*cable, "links")), "link",
+          per_plug == 0 ? 0 : 2 * ceil_div(link.a.size, per_plug)};
 }
 
 bool joins(Object& cable, const Object& protocol, const Object& other) {

@@ -57,7 +57,9 @@ void Floor::lay_out(Object& owner, const Pattern& pattern, double first_slot, To
   }
 }
 
-const Floor::Run& Floor::run_of(Count place) const { return *std::prev(std::ranges::upper_bound(runs_, place, {}, &Run::first_place)); }
+const Floor::Run& Floor::run_of(Count place) const {
+  return *std::prev(std::ranges::upper_bound(runs_, place, {}, &Run::first_place));
+}
 
 Spot Floor::spot_of_slot(double slot) const {
   const auto rack = static_cast<Count>(slot + kTolerance);
@@ -79,11 +81,14 @@ Spot Floor::middle(Count first, Count end) const {
   return {a.row == b.row ? (a.along + b.along) / 2 : real(per_row_ - 1) / 2, (a.row + b.row) / 2};
 }
 
-Length Floor::between_devices(Spot a, Spot b) const { return a.along == b.along && a.row == b.row ? local_ : to_switch(a, b); }
+Length Floor::between_devices(Spot a, Spot b) const {
+  return a.along == b.along && a.row == b.row ? local_ : to_switch(a, b);
+}
 
 Length Floor::to_switch(Spot a, Spot b) const {
   if (compact_) return local_;
-  return kViaTray + std::max(rack_pitch_, std::abs(a.along - b.along) * rack_pitch_ + std::abs(a.row - b.row) * row_pitch_);
+  return kViaTray +
+         std::max(rack_pitch_, std::abs(a.along - b.along) * rack_pitch_ + std::abs(a.row - b.row) * row_pitch_);
 }
 
 void Floor::add_star(Lengths& lengths, Count first, Count end) const {

@@ -23,7 +23,8 @@ bool check_machine(Binding& binding, const Global& machine, ObjectSet& instances
   std::vector<Design::Occurrence> occurrences;
   bool sound = true;
   try {
-    sound = attempt(diagnostics, [&] { occurrences = binding.design().occurrences(*binding.evaluator().global(machine).object()); });
+    sound = attempt(diagnostics,
+                    [&] { occurrences = binding.design().occurrences(*binding.evaluator().global(machine).object()); });
     for (const Design::Occurrence& occurrence : occurrences) {
       Object& object = *occurrence.object;
       sound &= attempt(diagnostics, [&] { force_fields(object, instances); });
@@ -34,7 +35,9 @@ bool check_machine(Binding& binding, const Global& machine, ObjectSet& instances
       });
     }
   } catch (const NeedsResults& needed) {
-    diagnostics.add({Code::Cycle, needed.at, text("`{0}` depends on itself: {0} -> results of {1} -> {0}", machine.name, needed.workload->name())});
+    diagnostics.add(
+        {Code::Cycle, needed.at,
+         text("`{0}` depends on itself: {0} -> results of {1} -> {0}", machine.name, needed.workload->name())});
     return false;
   }
   if (!sound) return false;
@@ -42,7 +45,8 @@ bool check_machine(Binding& binding, const Global& machine, ObjectSet& instances
   const Inspection inspection{binding.design(), binding.totals(), occurrences, diagnostics};
   const bool wired = check_links(inspection);
   sound = check_fabrics(inspection);
-  for (const auto rule : {check_capacity, check_cooling, check_domain_size, check_port_reuse}) sound &= attempt(diagnostics, [&] { rule(inspection); });
+  for (const auto rule : {check_capacity, check_cooling, check_domain_size, check_port_reuse})
+    sound &= attempt(diagnostics, [&] { rule(inspection); });
   if (wired && sound) attempt(diagnostics, [&] { check_reachability(inspection); });
   return sound;
 }
@@ -54,7 +58,8 @@ void check_requirements(Binding& binding, const ObjectSet& instances, bool top_l
     const Pending requirement{&statement, scope, owner};
     try {
       attempt(verdict.diagnostics, [&] {
-        if (std::optional<Diagnostic> fault = test_requirement(evaluator, requirement)) verdict.diagnostics.add(std::move(*fault));
+        if (std::optional<Diagnostic> fault = test_requirement(evaluator, requirement))
+          verdict.diagnostics.add(std::move(*fault));
       });
     } catch (const NeedsResults&) {
       verdict.pending.push_back(requirement);
@@ -64,7 +69,8 @@ void check_requirements(Binding& binding, const ObjectSet& instances, bool top_l
     try {
       attempt(verdict.diagnostics, step);
     } catch (const NeedsResults& needed) {
-      verdict.diagnostics.add({Code::Type, needed.at, "the head of a `for` or `if` block cannot read results", "write `require not CONDITION or ...`"});
+      verdict.diagnostics.add({Code::Type, needed.at, "the head of a `for` or `if` block cannot read results",
+                               "write `require not CONDITION or ...`"});
     }
   };
   for (Object* instance : instances) {
@@ -72,7 +78,8 @@ void check_requirements(Binding& binding, const ObjectSet& instances, bool top_l
     guarded([&] { instance->home->statements(*instance, Statement::Sort::Require, visit); });
   }
   owner = nullptr;
-  if (top_level) guarded([&] { evaluator.statements(binding.space().requirements, nullptr, Statement::Sort::Require, visit); });
+  if (top_level)
+    guarded([&] { evaluator.statements(binding.space().requirements, nullptr, Statement::Sort::Require, visit); });
 }
 
 /// Evaluates the parts of an expression that read no results, so that a fault in one shows before any simulation.
@@ -81,7 +88,8 @@ void probe(Evaluator& evaluator, const Expr& expr, Diagnostics& diagnostics) {
     as_far_as_known(diagnostics, [&] { evaluator.evaluate(expr); });
   } else if (expr.op == Op::Global && expr.global->value != nullptr) {
     probe(evaluator, *expr.global->value, diagnostics);
-  } else if (expr.op == Op::Binary ? expr.name != "and" && expr.name != "or" : expr.op == Op::Builtin || expr.op == Op::List || expr.op == Op::Negate) {
+  } else if (expr.op == Op::Binary ? expr.name != "and" && expr.name != "or"
+                                   : expr.op == Op::Builtin || expr.op == Op::List || expr.op == Op::Negate) {
     for (const Expr* operand : expr.operands) probe(evaluator, *operand, diagnostics);
   }
 }
@@ -99,7 +107,8 @@ Verdict check_legality(Binding& binding, bool baseline) {
     as_far_as_known(verdict.diagnostics, [&] { force_fields(*evaluator.global(*workload).object(), instances); });
   }
   for (Object* instance : instances) {
-    if (instance->kind() == Kind::Model && !verdict.diagnostics.failed()) attempt(verdict.diagnostics, [&] { read_model(*instance); });
+    if (instance->kind() == Kind::Model && !verdict.diagnostics.failed())
+      attempt(verdict.diagnostics, [&] { read_model(*instance); });
   }
   // A requirement often says why the machine could not be built, so those inside templates are tried in any case.
   const bool top_level = !baseline && (verdict.measurable || space.system == nullptr);
@@ -117,18 +126,24 @@ void check_the_rest(Binding& binding, Diagnostics& diagnostics) {
   Evaluator& evaluator = binding.evaluator();
   Verdict verdict;
   ObjectSet instances;
-  if (space.baseline != nullptr && space.baseline->value != nullptr) check_machine(binding, *space.baseline, instances, verdict.diagnostics);
+  if (space.baseline != nullptr && space.baseline->value != nullptr)
+    check_machine(binding, *space.baseline, instances, verdict.diagnostics);
   check_requirements(binding, instances, false, verdict);
   diagnostics.add(verdict.diagnostics);
 
   std::vector<bool> used(space.globals.size());
   for (const Global& global : space.globals) {
-    walk(global, [&](const Expr& expr) { if (expr.global != nullptr) used[expr.global->index] = true; });
+    walk(global, [&](const Expr& expr) {
+      if (expr.global != nullptr) used[expr.global->index] = true;
+    });
   }
   for (const Global& global : space.globals) {
     if (global.domain != nullptr) as_far_as_known(diagnostics, [&] { evaluator.domain(global); });
-    const bool callable = std::ranges::all_of(global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
-    if (!global.root || used[global.index] || !callable || (global.sort != Global::Sort::Declaration && global.sort != Global::Sort::Let)) continue;
+    const bool callable = std::ranges::all_of(global.parameters,
+                                              [](const Variable* parameter) { return parameter->fallback != nullptr; });
+    if (!global.root || used[global.index] || !callable ||
+        (global.sort != Global::Sort::Declaration && global.sort != Global::Sort::Let))
+      continue;
     as_far_as_known(diagnostics, [&] {
       Object* object = evaluator.global(global).object();
       if (object == nullptr) return;

@@ -18,7 +18,8 @@ double failure_rate(Object& object, std::string_view mtbf) {
 
 Count times(Object& owner, Count copies, Count each) {
   if (real(copies) * real(each) > real(limits::kParts)) {
-    throw Failure(fault_in(owner, {}, Code::Limit, text("`{}` may hold at most {} parts", owner.name(), grouped(limits::kParts))));
+    throw Failure(fault_in(owner, {}, Code::Limit,
+                           text("`{}` may hold at most {} parts", owner.name(), grouped(limits::kParts))));
   }
   return copies * each;
 }
@@ -26,7 +27,8 @@ Count times(Object& owner, Count copies, Count each) {
 }  // namespace
 
 Dimension dimension_of(Measure measure) {
-  constexpr Dimension kDimensions[] = {Power::kDimension, Money::kDimension, Mass::kDimension, Height::kDimension, Rate::kDimension};
+  constexpr Dimension kDimensions[] = {Power::kDimension, Money::kDimension, Mass::kDimension, Height::kDimension,
+                                       Rate::kDimension};
   return kDimensions[static_cast<int>(measure)];
 }
 
@@ -42,7 +44,8 @@ const Census& Totals::census(Object& hardware) {
   if (const auto known = censuses_.find(&hardware); known != censuses_.end()) return known->second;
   const Kind kind = hardware.kind();
   Census all{kind == Kind::Accelerator ? 1 : 0, kind == Kind::Cpu ? 1 : 0, 0, is_container(hardware) ? 0 : 1};
-  if (Object* memory = kind == Kind::Accelerator ? read<Object*>(hardware, "memory") : nullptr) all.memory = read<Bytes>(*memory, "capacity");
+  if (Object* memory = kind == Kind::Accelerator ? read<Object*>(hardware, "memory") : nullptr)
+    all.memory = read<Bytes>(*memory, "capacity");
   for (const Branch& branch : design_.contents(hardware).parts.branches) {
     const Census& each = census(*branch.element);
     all.devices += times(hardware, branch.count, each.devices);
@@ -90,7 +93,8 @@ Sum Totals::own(Object& device, Measure measure) {
   if (device.schema->find(field) == nullptr) return {};
   std::optional<double> figure = read_optional<double>(device, field);
   if (measure == Measure::Power && device.schema->find("power_cap") != nullptr) {
-    if (const std::optional<double> cap = read_optional<double>(device, "power_cap")) figure = std::min(*cap, figure.value_or(*cap));
+    if (const std::optional<double> cap = read_optional<double>(device, "power_cap"))
+      figure = std::min(*cap, figure.value_or(*cap));
   }
   return figure ? Sum{*figure} : Sum{0, {device.name()}};
 }
@@ -107,7 +111,8 @@ const Sum& Totals::sum(Object& hardware, Measure measure) {
   } else {
     for (const Term& term : terms(hardware, measure)) all.add(term.each, real(term.count));
   }
-  if (!std::isfinite(all.known)) throw Failure(fault_in(hardware, {}, Code::Range, text("the {} of `{}` overflows", field, hardware.name())));
+  if (!std::isfinite(all.known))
+    throw Failure(fault_in(hardware, {}, Code::Range, text("the {} of `{}` overflows", field, hardware.name())));
   return sums[&hardware] = std::move(all);
 }
 
@@ -115,34 +120,42 @@ Sum Totals::sum(const BuiltFabric& fabric, Measure measure) {
   Sum all;
   for (const Purchase& purchase : fabric.purchases) all.add(sum(*purchase.part, measure), real(purchase.count));
   if (fabric.ideal() && measure <= Measure::Cost) {
-    const std::optional<double> each = read_optional<double>(fabric.site->settings(), measure == Measure::Power ? "power_per_device" : "cost_per_device");
-    all.add(each ? Sum{*each} : Sum{0, {text("{}{}", kIdealFabric, fabric.fabric().name)}}, real(fabric.site->ends.devices));
+    const std::optional<double> each = read_optional<double>(
+        fabric.site->settings(), measure == Measure::Power ? "power_per_device" : "cost_per_device");
+    all.add(each ? Sum{*each} : Sum{0, {text("{}{}", kIdealFabric, fabric.fabric().name)}},
+            real(fabric.site->ends.devices));
   }
   return all;
 }
 
 std::vector<Term> Totals::terms(Object& container, Measure measure) {
   std::vector<Term> all;
-  for (const Branch& branch : design_.contents(container).parts.branches) all.push_back({std::string(branch.name), branch.count, sum(*branch.element, measure), true});
+  for (const Branch& branch : design_.contents(container).parts.branches)
+    all.push_back({std::string(branch.name), branch.count, sum(*branch.element, measure), true});
   const Wiring& wiring = design_.wiring(container);
   for (const Fabric& fabric : wiring.fabrics) all.push_back({"fabric " + fabric.name, 1, sum(built(fabric), measure)});
   Sum cables;
   for (const Link& link : wiring.links) {
-    if (const Purchase purchase = link_cables(link); purchase.part != nullptr) cables.add(sum(*purchase.part, measure), real(purchase.count));
+    if (const Purchase purchase = link_cables(link); purchase.part != nullptr)
+      cables.add(sum(*purchase.part, measure), real(purchase.count));
   }
   all.push_back({"cables", 1, std::move(cables)});
   const std::string_view share = kOwnShares[static_cast<int>(measure)];
-  all.push_back({std::string(share), 1, {measure == Measure::FailureRate ? failure_rate(container, share) : read<double>(container, share)}});
+  all.push_back({std::string(share),
+                 1,
+                 {measure == Measure::FailureRate ? failure_rate(container, share) : read<double>(container, share)}});
   return all;
 }
 
 double Totals::floor_slots(Object& hardware) {
   constexpr double kUnitsInRack = 42;
   if (hardware.kind() == Kind::Rack) return 1;
-  if (!is_container(hardware) || hardware.kind() < Kind::Rack) return sum(hardware, Measure::Height).known / kUnitsInRack;
+  if (!is_container(hardware) || hardware.kind() < Kind::Rack)
+    return sum(hardware, Measure::Height).known / kUnitsInRack;
   if (const auto known = slots_.find(&hardware); known != slots_.end()) return known->second;
   double slots = 0;
-  for (const Branch& branch : design_.contents(hardware).parts.branches) slots += real(branch.count) * floor_slots(*branch.element);
+  for (const Branch& branch : design_.contents(hardware).parts.branches)
+    slots += real(branch.count) * floor_slots(*branch.element);
   return slots_[&hardware] = slots;
 }
 
@@ -197,8 +210,12 @@ Value Totals::named(Object& object, std::string_view name, std::vector<std::stri
   Sum all;
   if (name == "tco" || name == "carbon") {
     // A lone device as the system has no such fields, and takes a container's defaults.
-    const auto site = [&](std::string_view field) { return convert<double>(is_container(object) ? object.home->input(object, field) : schema_of(Kind::Cluster)->find(field)->fallback); };
-    all.add(sum(object, Measure::Power), site("pue") * site("lifetime") * site(name == "tco" ? "energy_price" : "carbon_intensity"));
+    const auto site = [&](std::string_view field) {
+      return convert<double>(is_container(object) ? object.home->input(object, field)
+                                                  : schema_of(Kind::Cluster)->find(field)->fallback);
+    };
+    all.add(sum(object, Measure::Power),
+            site("pue") * site("lifetime") * site(name == "tco" ? "energy_price" : "carbon_intensity"));
     if (name == "tco") all.add(sum(object, Measure::Cost), 1);
   } else {
     all = sum(object, static_cast<Measure>(std::ranges::find(kFields, name) - kFields));

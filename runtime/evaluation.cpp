@@ -51,7 +51,8 @@ void Evaluation::add_reports(Outcome& outcome) {
       continue;
     } catch (Failure& failure) {
       outcome.reports.set(report->name, Value());
-      if (failure.diagnostic.code != Code::UnknownTotal && !outcome.diagnostics.failed()) outcome.diagnostics.add(std::move(failure.diagnostic));
+      if (failure.diagnostic.code != Code::UnknownTotal && !outcome.diagnostics.failed())
+        outcome.diagnostics.add(std::move(failure.diagnostic));
     }
   }
 }
@@ -65,9 +66,11 @@ Outcome Evaluation::check() {
       outcome.diagnostics.add({Code::Cycle, needed.at, text("the param `{}` cannot depend on results", param->name)});
     }
   }
-  if (verdict().measurable) attempt(outcome.diagnostics, [&] { outcome.system = passes::describe_system(*this, *system()); });
+  if (verdict().measurable)
+    attempt(outcome.diagnostics, [&] { outcome.system = passes::describe_system(*this, *system()); });
   for (const passes::Pending& requirement : verdict().pending) {
-    if (std::ranges::count(outcome.unchecked, requirement.statement) == 0) outcome.unchecked.push_back(requirement.statement);
+    if (std::ranges::count(outcome.unchecked, requirement.statement) == 0)
+      outcome.unchecked.push_back(requirement.statement);
   }
   if (verdict().measurable || space().system == nullptr) add_reports(outcome);
   outcome.legal = !outcome.diagnostics.failed();
@@ -93,7 +96,8 @@ Outcome Evaluation::simulate() {
   outcome.unchecked.clear();
   for (const passes::Pending& requirement : verdict().pending) {
     attempt(outcome.diagnostics, [&] {
-      if (std::optional<Diagnostic> fault = passes::test_requirement(evaluator(), requirement)) outcome.diagnostics.add(std::move(*fault));
+      if (std::optional<Diagnostic> fault = passes::test_requirement(evaluator(), requirement))
+        outcome.diagnostics.add(std::move(*fault));
     });
   }
   outcome.reports = {};
@@ -101,7 +105,8 @@ Outcome Evaluation::simulate() {
   const bool known = attempt(outcome.diagnostics, [&] {
     for (const Goal& goal : space().goals) {
       const Value& value = outcome.goals.emplace_back(evaluator().evaluate(*goal.value));
-      if (value.number() == nullptr) fail(Code::Type, goal.value->at, text("a goal must be a number, but this is {}", describe(value)));
+      if (value.number() == nullptr)
+        fail(Code::Type, goal.value->at, text("a goal must be a number, but this is {}", describe(value)));
     }
   });
   if (!known) outcome.goals.clear();
@@ -110,7 +115,9 @@ Outcome Evaluation::simulate() {
 
 const Run& Evaluation::free_run(Object& workload) {
   if (const auto known = free_.find(&workload); known != free_.end()) return *known->second;
-  if (std::ranges::count(running_, &workload) > 0) fail(Code::Cycle, place_of(workload), text("`{0}` depends on itself: {0} -> results of {0} -> {0}", workload.name()));
+  if (std::ranges::count(running_, &workload) > 0)
+    fail(Code::Cycle, place_of(workload),
+         text("`{0}` depends on itself: {0} -> results of {0} -> {0}", workload.name()));
   running_.push_back(&workload);
   const auto done = llvm::make_scope_exit([&] { running_.pop_back(); });
   ObjectSet inputs;
@@ -161,7 +168,10 @@ Value Evaluation::result(Object& workload, std::string_view name, Location at) {
   if (name == "speedup") return speedup(workload, results, at);
   const Value* value = results.field(name);
   if (value == nullptr) fail(Code::UnknownField, at, text("`{}` has no result `{}`", workload.name(), name));
-  if (value->none()) fail(Code::UnknownTotal, at, text("the {} of `{}` is unknown, since some part has no `power`", name, workload.name()), "give the missing figures");
+  if (value->none())
+    fail(Code::UnknownTotal, at,
+         text("the {} of `{}` is unknown, since some part has no `power`", name, workload.name()),
+         "give the missing figures");
   return *value;
 }
 
@@ -177,17 +187,22 @@ Evaluation& Evaluation::baseline() {
 
 Value Evaluation::speedup(Object& workload, const Map& results, Location at) {
   if (is_baseline_) return 1.0;
-  const auto global = std::ranges::find_if(space().portfolio, [&](const Global* own) { return evaluator().global(*own).object() == &workload; });
+  const auto global = std::ranges::find_if(
+      space().portfolio, [&](const Global* own) { return evaluator().global(*own).object() == &workload; });
   if (global == space().portfolio.end()) {
-    fail(Code::Unsupported, at, "`speedup` needs a workload of the portfolio", text("declare it: `workload NAME: {}`", workload.label()));
+    fail(Code::Unsupported, at, "`speedup` needs a workload of the portfolio",
+         text("declare it: `workload NAME: {}`", workload.label()));
   }
   try {
     const std::vector<Diagnostic>& faults = baseline().verdict().diagnostics.all();
-    if (const auto fault = std::ranges::find_if(faults, &Diagnostic::error); fault != faults.end()) throw Failure(*fault);
+    if (const auto fault = std::ranges::find_if(faults, &Diagnostic::error); fault != faults.end())
+      throw Failure(*fault);
     const Map& before = baseline_->run(*baseline_->evaluator().global(**global).object()).results;
     const bool serving = workload.schema->name == "serving";
     const auto figure = [&](const Map& of) { return of.field(serving ? "tokens_per_s" : "time")->number()->value; };
-    const double speedup = figure(before) == figure(results) ? 1 : serving ? figure(results) / figure(before) : figure(before) / figure(results);
+    const double speedup = figure(before) == figure(results) ? 1
+                           : serving                         ? figure(results) / figure(before)
+                                                             : figure(before) / figure(results);
     if (std::isfinite(speedup)) return speedup;
   } catch (Failure& failure) {
     failure.diagnostic.message = "in the baseline: " + failure.diagnostic.message;

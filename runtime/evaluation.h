@@ -15,7 +15,7 @@ struct Outcome {
   Map system;  ///< empty if it could not be built
   Map workloads;
   Map reports;
-  std::vector<Value> goals;                  ///< empty unless all are known
+  std::vector<Value> goals;                 ///< empty unless all are known
   std::vector<const Statement*> unchecked;  ///< requirements that wait for results
 
   bool feasible() const { return legal && !diagnostics.failed(); }

@@ -19,10 +19,14 @@ passes::Faults read_faults(passes::Binding& binding, Object& workload) {
   passes::Numbering numbering(binding.totals());
   for (const std::string_view field : {"slow", "failed"}) {
     const double speed = field == "slow" ? read<double>(workload, "slow_speed") : 0;
-    numbering.expand(selected(binding, workload, field).value_or(Pattern{}), *binding.system(), 0, [&](const passes::Selected& part) {
-      const Branch& leaf = *part.leaf;
-      for (int i = 0; i < numbering.size(*part.object); ++i) faults[part.device + i].push_back(leaf.port ? passes::Fault{leaf.name, leaf.first, leaf.count, speed} : passes::Fault{.speed = speed});
-    });
+    numbering.expand(selected(binding, workload, field).value_or(Pattern{}), *binding.system(), 0,
+                     [&](const passes::Selected& part) {
+                       const Branch& leaf = *part.leaf;
+                       for (int i = 0; i < numbering.size(*part.object); ++i)
+                         faults[part.device + i].push_back(leaf.port
+                                                               ? passes::Fault{leaf.name, leaf.first, leaf.count, speed}
+                                                               : passes::Fault{.speed = speed});
+                     });
   }
   return faults;
 }
@@ -36,12 +40,14 @@ std::vector<Stock> inventory(passes::Binding& binding, Object& workload) {
       Object* part = occurrence.object;
       if (part->kind() != Kind::Accelerator && part->kind() != Kind::Cpu) continue;
       const auto known = std::ranges::find(stock, part, &Stock::part);
-      (known != stock.end() ? *known : stock.emplace_back(part, read_device(*part))).count += copies * occurrence.copies;
+      (known != stock.end() ? *known : stock.emplace_back(part, read_device(*part))).count +=
+          copies * occurrence.copies;
     }
   };
   if (const std::optional<Pattern> on = selected(binding, workload, "on")) {
     for_each_leaf(*on, *binding.system(), [&](const Branch& leaf, Object&, Count copies) {
-      if (leaf.port) throw Failure(fault_in(workload, "on", Code::Type, text("`on` takes parts, but `{}` are ports", leaf.name)));
+      if (leaf.port)
+        throw Failure(fault_in(workload, "on", Code::Type, text("`on` takes parts, but `{}` are ports", leaf.name)));
       add(*leaf.element, copies * leaf.count);
     });
   } else {
@@ -49,7 +55,9 @@ std::vector<Stock> inventory(passes::Binding& binding, Object& workload) {
   }
   const auto is_cpu = [](const Stock& sort) { return sort.part->kind() == Kind::Cpu; };
   if (!std::ranges::all_of(stock, is_cpu)) std::erase_if(stock, is_cpu);
-  if (stock.empty()) throw Failure(fault_in(workload, "on", Code::Plan, text("`{}` has no accelerator or CPU to run on", workload.name())));
+  if (stock.empty())
+    throw Failure(
+        fault_in(workload, "on", Code::Plan, text("`{}` has no accelerator or CPU to run on", workload.name())));
   return stock;
 }
 
@@ -57,33 +65,44 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& wo
   const Device first = stock.front().device;
   std::erase_if(stock, [&](const Stock& sort) { return !sort.device.has(dtype); });
   if (stock.empty()) {
-    throw Failure(fault_in(workload, field, Code::Dtype, text("`{}` needs {}, but `{}` has {}", workload.name(), dtype_name(dtype), first.name, first.dtypes()),
-                           text("choose a dtype that it has, or add `{}` to its `flops`", dtype_name(dtype))));
+    throw Failure(
+        fault_in(workload, field, Code::Dtype,
+                 text("`{}` needs {}, but `{}` has {}", workload.name(), dtype_name(dtype), first.name, first.dtypes()),
+                 text("choose a dtype that it has, or add `{}` to its `flops`", dtype_name(dtype))));
   }
   for (const Stock& sort : stock) {
     if (sort.device.capacity.value > 0) continue;
-    throw Failure(fault_in(*sort.part, {}, Code::MissingField, text("`{}` needs a `memory` to run `{}`", sort.device.name, workload.name()), "add `memory = hbm(capacity = ..., bandwidth = ...)`"));
+    throw Failure(fault_in(*sort.part, {}, Code::MissingField,
+                           text("`{}` needs a `memory` to run `{}`", sort.device.name, workload.name()),
+                           "add `memory = hbm(capacity = ..., bandwidth = ...)`"));
   }
   return stock;
 }
 
 Machine::Machine(passes::Binding& binding, Object& workload, const Boost& boost)
-    : binding_(binding), network_(binding.totals(), *binding.system(), read_faults(binding, workload)), builder_(network_), kind_(inventory(binding, workload).front().part->kind()), boost_(boost) {
+    : binding_(binding),
+      network_(binding.totals(), *binding.system(), read_faults(binding, workload)),
+      builder_(network_),
+      kind_(inventory(binding, workload).front().part->kind()),
+      boost_(boost) {
   network_.scale_links(boost.links);
   std::vector<bool> taken(network_.device_count());
   const auto take = [&](int first, int count) {
     for (int device = first; device < first + count; ++device) {
-      if (network_.device(device).kind() == kind_ && !taken[device] && network_.speed(device) > 0) processors_.push_back(device);
+      if (network_.device(device).kind() == kind_ && !taken[device] && network_.speed(device) > 0)
+        processors_.push_back(device);
       taken[device] = true;
     }
   };
   passes::Numbering numbering(binding.totals());
   if (const std::optional<Pattern> on = selected(binding, workload, "on")) {
-    numbering.expand(*on, *binding.system(), 0, [&](const passes::Selected& part) { take(part.device, numbering.size(*part.object)); });
+    numbering.expand(*on, *binding.system(), 0,
+                     [&](const passes::Selected& part) { take(part.device, numbering.size(*part.object)); });
   } else {
     take(0, network_.device_count());
   }
-  if (processors_.empty()) throw Failure(fault_in(workload, "failed", Code::Plan, text("every device of `{}` has failed", workload.name())));
+  if (processors_.empty())
+    throw Failure(fault_in(workload, "failed", Code::Plan, text("every device of `{}` has failed", workload.name())));
 }
 
 const Device& Machine::device(int number) {
@@ -114,13 +133,15 @@ std::optional<Power> Machine::draw(std::span<const int> processors, const std::f
     sum += own.idle_power + (*own.power - own.idle_power) * busy(i);
   }
   // A sketch's network has no price or power; the draw of its processors is still worth knowing.
-  const bool only_sketched = std::ranges::all_of(whole.missing, [](const std::string& part) { return part.starts_with(passes::kIdealFabric); });
+  const bool only_sketched = std::ranges::all_of(
+      whole.missing, [](const std::string& part) { return part.starts_with(passes::kIdealFabric); });
   return only_sketched ? std::optional(sum) : std::nullopt;
 }
 
 double Machine::failure_rate(Count processors) {
   const passes::Census& census = binding_.totals().census(*binding_.system());
-  return binding_.totals().sum(*binding_.system(), passes::Measure::FailureRate).known * ratio(processors, kind_ == Kind::Cpu ? census.cpus : census.accelerators);
+  return binding_.totals().sum(*binding_.system(), passes::Measure::FailureRate).known *
+         ratio(processors, kind_ == Kind::Cpu ? census.cpus : census.accelerators);
 }
 
 }  // namespace xhs::runtime

@@ -54,14 +54,18 @@ std::string noun(const Type& type) {
 
 }  // namespace
 
-const Body* Checker::lower_body(const std::vector<syntax::Member>& members, Location at, const Expr& base, const Context* context, const Global* owner) {
+const Body* Checker::lower_body(const std::vector<syntax::Member>& members, Location at, const Expr& base,
+                                const Context* context, const Global* owner) {
   Body& body = space_.bodies.emplace_back(at, base.type.schema, base.type.shape, owner);
   Type& type = body_types_[&body] = base.type;
   if (const std::vector<const Schema*> schemas = schemas_of(type); schemas.size() == 1) type.schema = schemas.front();
-  if (base.op != Op::Construct && (body.base == nullptr || open_bodies_.contains(body.base))) open_bodies_.insert(&body);
+  if (base.op != Op::Construct && (body.base == nullptr || open_bodies_.contains(body.base)))
+    open_bodies_.insert(&body);
   const Context* inside = enter({.module = context->module, .outer = context, .body = &body});
   declare_members(body, type, members, inside, nullptr);
-  later(&body.statements, "", [=, this, &body, &members] { lower_statements(members, inside, body.statements, false); }, true);
+  later(
+      &body.statements, "", [=, this, &body, &members] { lower_statements(members, inside, body.statements, false); },
+      true);
   return &body;
 }
 
@@ -73,7 +77,9 @@ Type Checker::type_of(const Body& body) const {
 
 bool Checker::admits(const Type& type, const syntax::Member& source) {
   const auto only_in = [&](bool allowed, std::string_view where) {
-    if (!allowed && !type.open()) error(Code::Syntax, source.keyword.at, text("`{}` belongs in {}, not in {}", source.keyword.text, where, noun(type)));
+    if (!allowed && !type.open())
+      error(Code::Syntax, source.keyword.at,
+            text("`{}` belongs in {}, not in {}", source.keyword.text, where, noun(type)));
     return allowed || type.open();
   };
   switch (source.sort) {
@@ -82,7 +88,8 @@ bool Checker::admits(const Type& type, const syntax::Member& source) {
     case Sort::Fabric: return only_in((type.kinds & kContainers) != 0, "a package, node, rack, pod or cluster");
     case Sort::Port: return only_in((type.kinds & kDevices) != 0, "a device");
     case Sort::Task:
-    case Sort::Edge: return only_in(std::ranges::count(schemas_of(type), "tasks", &Schema::name) > 0, "a `tasks` workload");
+    case Sort::Edge:
+      return only_in(std::ranges::count(schemas_of(type), "tasks", &Schema::name) > 0, "a `tasks` workload");
     case Sort::Field:
     case Sort::Block:
     case Sort::Let:
@@ -90,7 +97,9 @@ bool Checker::admits(const Type& type, const syntax::Member& source) {
     case Sort::For:
     case Sort::If: return true;
     default: {
-      const std::string near = source.sort == Sort::Declaration ? suggest(source.keyword.text, {"part", "port", "link", "fabric", "require"}) : "";
+      const std::string near = source.sort == Sort::Declaration
+                                   ? suggest(source.keyword.text, {"part", "port", "link", "fabric", "require"})
+                                   : "";
       error(Code::Syntax, source.keyword.at, text("`{}` cannot start a member of a body", source.keyword.text),
             near.empty() ? "declarations, params, goals and imports stand at the top level of a file" : near);
       return false;
@@ -98,17 +107,20 @@ bool Checker::admits(const Type& type, const syntax::Member& source) {
   }
 }
 
-void Checker::declare_members(Body& body, const Type& type, const std::vector<syntax::Member>& members, const Context* context, const Guard& guard) {
+void Checker::declare_members(Body& body, const Type& type, const std::vector<syntax::Member>& members,
+                              const Context* context, const Guard& guard) {
   for (const syntax::Member& source : members) {
     if (!admits(type, source)) {
       lost_.insert(source.name.text);
     } else if (source.sort == Sort::If) {
       for (const bool taken : {true, false}) {
-        declare_members(body, type, taken ? source.body : source.otherwise, context, [=, this, &source]() -> const Expr* {
-          const Expr* condition = expect(source.values[0], enter(condition_context(source, *context)), Type::of(Tag::Bool), "a condition");
-          if (!taken) condition = &make(Op::Not, Type::of(Tag::Bool), condition->at, {condition});
-          return guard ? combine("and", *guard(), *condition, condition->at) : condition;
-        });
+        declare_members(body, type, taken ? source.body : source.otherwise, context,
+                        [=, this, &source]() -> const Expr* {
+                          const Expr* condition = expect(source.values[0], enter(condition_context(source, *context)),
+                                                         Type::of(Tag::Bool), "a condition");
+                          if (!taken) condition = &make(Op::Not, Type::of(Tag::Bool), condition->at, {condition});
+                          return guard ? combine("and", *guard(), *condition, condition->at) : condition;
+                        });
       }
     } else if (member_sort(source.sort)) {
       declare_member(body, type, source, context, guard);
@@ -116,11 +128,16 @@ void Checker::declare_members(Body& body, const Type& type, const std::vector<sy
   }
 }
 
-void Checker::declare_member(Body& body, const Type& type, const syntax::Member& source, const Context* context, const Guard& guard) {
+void Checker::declare_member(Body& body, const Type& type, const syntax::Member& source, const Context* context,
+                             const Guard& guard) {
   const std::string& name = source.name.text;
   const auto earlier = std::ranges::find(body.members, name, &Member::name);
   if (earlier != body.members.end() && !(guard && guarded_.contains(&*earlier))) {
-    diagnostics_.add({Code::Duplicate, source.name.at, text("`{}` is already defined in this body", name), {}, {{earlier->at, "here"}}});
+    diagnostics_.add({Code::Duplicate,
+                      source.name.at,
+                      text("`{}` is already defined in this body", name),
+                      {},
+                      {{earlier->at, "here"}}});
     return;
   }
   const bool field = source.sort == Sort::Field || source.sort == Sort::Block;
@@ -133,13 +150,17 @@ void Checker::declare_member(Body& body, const Type& type, const syntax::Member&
   if (guard) guarded_.insert(&member);
   Context inside = *context;
   inside.defining = {member.name};
-  later(&member, member.name, [=, this, &member, &body, &source] {
-    if (guard) member.guard = guard();
-    lower_member(member, body, type, source, enter(inside));
-  }, true);
+  later(
+      &member, member.name,
+      [=, this, &member, &body, &source] {
+        if (guard) member.guard = guard();
+        lower_member(member, body, type, source, enter(inside));
+      },
+      true);
 }
 
-void Checker::lower_member(Member& member, const Body& body, const Type& type, const syntax::Member& source, const Context* context) {
+void Checker::lower_member(Member& member, const Body& body, const Type& type, const syntax::Member& source,
+                           const Context* context) {
   if (source.count && member.sort == Member::Sort::Let) error(Code::Syntax, source.count->at, "`let` takes no count");
   switch (member.sort) {
     case Member::Sort::Field:
@@ -154,13 +175,15 @@ void Checker::lower_member(Member& member, const Body& body, const Type& type, c
       member.value = expect(source.values[0], context, Type::object(only(Kind::Topology)), member.name);
       for (const Syntax& over : std::span(source.values).subspan(1)) {
         const Type& leaf = member.over.emplace_back(check(over, context))->type.innermost();
-        if (!leaf.open() && !leaf.is(Tag::Port) && !leaf.is(Tag::Object)) error(Code::Type, over.at, text("a fabric goes over ports, but this is {}", leaf.phrase()));
+        if (!leaf.open() && !leaf.is(Tag::Port) && !leaf.is(Tag::Object))
+          error(Code::Type, over.at, text("a fabric goes over ports, but this is {}", leaf.phrase()));
       }
       break;
     case Member::Sort::Part:
     case Member::Sort::Port: {
       const bool port = member.sort == Member::Sort::Port;
-      if (source.count) member.count = expect(*source.count, context, Type::of(Tag::Int), text("the number of `{}`", member.name));
+      if (source.count)
+        member.count = expect(*source.count, context, Type::of(Tag::Int), text("the number of `{}`", member.name));
       Type written;
       member.value = annotated(source, context, written);
       Type each = written.innermost();
@@ -175,7 +198,8 @@ void Checker::lower_member(Member& member, const Body& body, const Type& type, c
   }
 }
 
-void Checker::lower_field(Member& member, const Body& body, const Type& type, const syntax::Member& source, const Context* context) {
+void Checker::lower_field(Member& member, const Body& body, const Type& type, const syntax::Member& source,
+                          const Context* context) {
   const Location at = source.name.at;
   const Field* field = member.field = field_of(type, member.name);
   const Member* replaced = field == nullptr ? find_member(body.base, member.name) : nullptr;
@@ -194,7 +218,9 @@ void Checker::lower_field(Member& member, const Body& body, const Type& type, co
       }
     }
     std::string help = suggest(member.name, names);
-    if (replaced != nullptr) help = text("to replace it, write `{} {}...`", replaced->at.text().substr(0, replaced->at.text().find(' ')), member.name);
+    if (replaced != nullptr)
+      help = text("to replace it, write `{} {}...`", replaced->at.text().substr(0, replaced->at.text().find(' ')),
+                  member.name);
     for (const Body* base = body.base; base != nullptr; base = base->base) {
       if (base->owner != nullptr && std::ranges::count(base->owner->parameters, member.name, &Variable::name) > 0) {
         help = text("it is a parameter: write `{}({} = ...)`", base->owner->name, member.name);
@@ -202,7 +228,8 @@ void Checker::lower_field(Member& member, const Body& body, const Type& type, co
     }
     member.value = error(Code::UnknownField, at, text("{} has no field `{}`", noun(type), member.name), help);
   } else if (!field->settable()) {
-    member.value = error(Code::UnknownField, at, text("`{}` is computed, and cannot be set", member.name), text("to bound it, write `require {} <= ...`", member.name));
+    member.value = error(Code::UnknownField, at, text("`{}` is computed, and cannot be set", member.name),
+                         text("to bound it, write `require {} <= ...`", member.name));
   } else if (field->block != block) {
     member.value = error(Code::Type, at, text("write `{} {}`", member.name, field->block ? "{ ... }" : "= ..."));
   } else if (block) {
@@ -212,7 +239,8 @@ void Checker::lower_field(Member& member, const Body& body, const Type& type, co
     member.type = field->type;
     member.value = amend(before, source.body, source.at, context);
   } else {
-    if (source.type) enforce(make(Op::Literal, annotation(*source.type), source.type->at), field->type, member.name, false);
+    if (source.type)
+      enforce(make(Op::Literal, annotation(*source.type), source.type->at), field->type, member.name, false);
     member.type = field->type;
     member.value = expect_field(source.values[0], context, *field);
   }
@@ -234,33 +262,47 @@ Statement Checker::lower_link(const syntax::Member& source, const Context* conte
   Syntax far = source.values[1];
   Syntax* last = &far;
   const Syntax* original = &source.values[1];
-  for (; last->tag == Syntax::Tag::Binary && !last->parenthesised; original = &original->children[1]) last = &last->children[1];
+  for (; last->tag == Syntax::Tag::Binary && !last->parenthesised; original = &original->children[1])
+    last = &last->children[1];
   const Expr* settings = bare(*schema_of(Kind::Link), source.at);
   if (last->tag == Syntax::Tag::With) {
     settings = amend(*settings, original->body, last->at, context);
     *last = Syntax(last->children[0]);
   }
-  Statement link{Statement::Sort::Link, source.at, {check(source.values[0], context), check(kept_.emplace_back(std::move(far)), context), settings}};
+  Statement link{Statement::Sort::Link,
+                 source.at,
+                 {check(source.values[0], context), check(kept_.emplace_back(std::move(far)), context), settings}};
   for (const Expr* end : {link.operands[0], link.operands[1]}) {
     const Type& leaf = end->type.innermost();
-    if (!leaf.open() && !leaf.is(Tag::Port)) error(Code::Type, end->at, text("a link joins ports, but this is {}", end->type.phrase()), "add the port's name, as in `nics.net`");
+    if (!leaf.open() && !leaf.is(Tag::Port))
+      error(Code::Type, end->at, text("a link joins ports, but this is {}", end->type.phrase()),
+            "add the port's name, as in `nics.net`");
   }
   return link;
 }
 
-void Checker::lower_statements(std::span<const syntax::Member> members, const Context* context, std::vector<Statement>& into, bool in_loop) {
+void Checker::lower_statements(std::span<const syntax::Member> members, const Context* context,
+                               std::vector<Statement>& into, bool in_loop) {
   for (const syntax::Member& source : members) {
     const Context* body = context;
     while (body != nullptr && body->body == nullptr) body = body->outer;
     if (body != nullptr && !admits(body_types_.at(body->body), source)) continue;
     if (source.sort == Sort::Require) {
-      into.push_back({Statement::Sort::Require, source.at, {expect(source.values[0], context, Type::of(Tag::Bool), "a requirement")}, source.extra.text});
+      into.push_back({Statement::Sort::Require,
+                      source.at,
+                      {expect(source.values[0], context, Type::of(Tag::Bool), "a requirement")},
+                      source.extra.text});
     } else if (source.sort == Sort::Link) {
       into.push_back(lower_link(source, context));
     } else if (source.sort == Sort::Edge) {
-      Statement edge{Statement::Sort::Edge, source.at, {check(source.values[0], context), check(source.values[1], context), nullptr}};
-      for (int i = 0; i < 2; ++i) enforce(make(Op::Literal, edge.operands[i]->type.innermost(), source.values[i].at), Type::object(only(Kind::Task)), "the end of an edge", false);
-      if (source.values.size() > 2) edge.operands[2] = expect(source.values[2], context, Type::number(Bytes::kDimension), "carries");
+      Statement edge{Statement::Sort::Edge,
+                     source.at,
+                     {check(source.values[0], context), check(source.values[1], context), nullptr}};
+      for (int i = 0; i < 2; ++i)
+        enforce(make(Op::Literal, edge.operands[i]->type.innermost(), source.values[i].at),
+                Type::object(only(Kind::Task)), "the end of an edge", false);
+      if (source.values.size() > 2)
+        edge.operands[2] = expect(source.values[2], context, Type::number(Bytes::kDimension), "carries");
       into.push_back(std::move(edge));
     } else if (source.sort == Sort::For) {
       Statement loop{Statement::Sort::For, source.at, {check(source.values[0], context)}};
@@ -269,14 +311,18 @@ void Checker::lower_statements(std::span<const syntax::Member> members, const Co
       lower_statements(source.body, inside, loop.nested, true);
       into.push_back(std::move(loop));
     } else if (source.sort == Sort::If) {
-      const Expr* condition = expect(source.values[0], enter(condition_context(source, *context)), Type::of(Tag::Bool), "a condition");
+      const Expr* condition =
+          expect(source.values[0], enter(condition_context(source, *context)), Type::of(Tag::Bool), "a condition");
       for (const bool taken : {true, false}) {
-        Statement branch{Statement::Sort::If, source.at, {taken ? condition : &make(Op::Not, condition->type, condition->at, {condition})}};
+        Statement branch{Statement::Sort::If,
+                         source.at,
+                         {taken ? condition : &make(Op::Not, condition->type, condition->at, {condition})}};
         lower_statements(taken ? source.body : source.otherwise, context, branch.nested, in_loop);
         if (!branch.nested.empty()) into.push_back(std::move(branch));
       }
     } else if (in_loop) {
-      error(Code::Syntax, source.keyword.at, text("`{}` would be defined once for each turn of the loop", source.name.text),
+      error(Code::Syntax, source.keyword.at,
+            text("`{}` would be defined once for each turn of the loop", source.name.text),
             "a `for` block holds `link`, `edge` and `require`; build lists with `[... for x in xs]`");
     }
   }

@@ -14,26 +14,32 @@ using Tag = Type::Tag;
 
 /// A bare name is a call without arguments.
 std::span<const syntax::Expr> arguments_of(const syntax::Expr& source) {
-  return source.tag == syntax::Expr::Tag::Call ? std::span(source.children).subspan(1) : std::span<const syntax::Expr>();
+  return source.tag == syntax::Expr::Tag::Call ? std::span(source.children).subspan(1)
+                                               : std::span<const syntax::Expr>();
 }
 
 }  // namespace
 
-std::vector<const syntax::Expr*> Checker::match_arguments(const Syntax& source, std::string_view callee, const std::vector<std::string_view>& names, bool& sound) {
+std::vector<const syntax::Expr*> Checker::match_arguments(const Syntax& source, std::string_view callee,
+                                                          const std::vector<std::string_view>& names, bool& sound) {
   std::vector<const Syntax*> matched(names.size());
   std::size_t next = 0;
   bool named = false;
   for (const Syntax& argument : arguments_of(source)) {
-    const std::size_t position = argument.text.empty() ? next++ : std::ranges::find(names, argument.text) - names.begin();
+    const std::size_t position =
+        argument.text.empty() ? next++ : std::ranges::find(names, argument.text) - names.begin();
     const bool was_sound = std::exchange(sound, false);
     if (argument.text.empty() && named) {
       error(Code::Syntax, argument.at, "arguments by position come before those by name");
     } else if (position >= names.size() && argument.text.empty()) {
-      if (was_sound) error(Code::Type, argument.at, text("`{}` takes at most {}", callee, counted(count_of(names), "argument")));
+      if (was_sound)
+        error(Code::Type, argument.at, text("`{}` takes at most {}", callee, counted(count_of(names), "argument")));
     } else if (position >= names.size()) {
       const std::string near = suggest(argument.text, names);
       error(Code::UnknownField, argument.text_at, text("`{}` has no parameter `{}`", callee, argument.text),
-            !near.empty() ? near : names.empty() ? text("to change a field, write `{} with {{ ... }}`", callee) : text("it takes {}", join({names.begin(), names.end()}, ", ", " and ")));
+            !near.empty()   ? near
+            : names.empty() ? text("to change a field, write `{} with {{ ... }}`", callee)
+                            : text("it takes {}", join({names.begin(), names.end()}, ", ", " and ")));
     } else if (matched[position] != nullptr) {
       error(Code::Duplicate, argument.at, text("`{}` is given twice", names[position]));
     } else {
@@ -56,11 +62,14 @@ const Expr* Checker::instantiate(Global& callee, const Syntax& source, const Con
   std::vector<std::string> missing;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Variable& parameter = *callee.parameters[i];
-    const bool nullable = parameter.type.is(Tag::Object) || parameter.type.is(Tag::Choice) || (parameter.fallback != nullptr && parameter.fallback->type.is(Tag::None));
-    operands.push_back(arguments[i] != nullptr ? expect(*arguments[i], context, parameter.type, parameter.name, nullable) : nullptr);
+    const bool nullable = parameter.type.is(Tag::Object) || parameter.type.is(Tag::Choice) ||
+                          (parameter.fallback != nullptr && parameter.fallback->type.is(Tag::None));
+    operands.push_back(
+        arguments[i] != nullptr ? expect(*arguments[i], context, parameter.type, parameter.name, nullable) : nullptr);
     if (arguments[i] == nullptr && parameter.fallback == nullptr) missing.push_back(text("`{}`", parameter.name));
   }
-  if (sound && !missing.empty()) error(Code::MissingField, source.at, text("`{}` needs {}", callee.name, join(missing, ", ", " and ")));
+  if (sound && !missing.empty())
+    error(Code::MissingField, source.at, text("`{}` needs {}", callee.name, join(missing, ", ", " and ")));
   Expr& expr = make(Op::Call, callee.type, source.at, std::move(operands));
   expr.global = &callee;
   return &expr;
@@ -90,13 +99,16 @@ const Expr* Checker::call_builtin(const Builtin& builtin, const Syntax& source, 
   std::vector<const Expr*> operands;
   for (const Syntax& argument : arguments_of(source)) operands.push_back(check(argument.children[0], context));
   if (operands.empty() || (builtin.arity != 0 && count_of(operands) != builtin.arity)) {
-    return error(Code::Type, source.at, text("`{}` takes {}", builtin.name, builtin.arity == 0 ? "a list, or several numbers" : counted(builtin.arity, "argument")));
+    return error(Code::Type, source.at,
+                 text("`{}` takes {}", builtin.name,
+                      builtin.arity == 0 ? "a list, or several numbers" : counted(builtin.arity, "argument")));
   }
   const std::string what = text("the argument of `{}`", builtin.name);
   Type type = Type::of(Tag::None);
   switch (builtin.shape) {
     case Shape::Length:
-      if (!operands[0]->type.is(Tag::Map) && !operands[0]->type.is(Tag::Port)) enforce(*operands[0], Type::list(Type::of(Tag::Any)), what, false);
+      if (!operands[0]->type.is(Tag::Map) && !operands[0]->type.is(Tag::Port))
+        enforce(*operands[0], Type::list(Type::of(Tag::Any)), what, false);
       type = Type::of(Tag::Int);
       break;
     case Shape::Rounding:
@@ -115,7 +127,9 @@ const Expr* Checker::call_builtin(const Builtin& builtin, const Syntax& source, 
     default:
       for (const Expr* operand : operands) {
         const Type& each = builtin.arity == 0 ? operand->type.innermost() : operand->type;
-        if (!each.numeric() && !each.open()) return error(Code::Type, operand->at, text("`{}` takes numbers, but this is {}", builtin.name, operand->type.phrase()));
+        if (!each.numeric() && !each.open())
+          return error(Code::Type, operand->at,
+                       text("`{}` takes numbers, but this is {}", builtin.name, operand->type.phrase()));
         type = unify(type, make(Op::Literal, each, operand->at), "what comes before it is");
       }
       if (type.open() || builtin.shape == Shape::Fold || builtin.shape == Shape::Same) break;
@@ -131,12 +145,14 @@ const Expr* Checker::call_builtin(const Builtin& builtin, const Syntax& source, 
 const Expr* Checker::read_huggingface(const Syntax& source, const Context* context) {
   const std::span<const Syntax> arguments = arguments_of(source);
   if (arguments.size() != 1 || arguments[0].children[0].tag != Syntax::Tag::String) {
-    return error(Code::Type, source.at, "`huggingface` takes one path, written as a string", "write `huggingface(\"config.json\")`");
+    return error(Code::Type, source.at, "`huggingface` takes one path, written as a string",
+                 "write `huggingface(\"config.json\")`");
   }
   const Syntax& path = arguments[0].children[0];
   const Schema& schema = *schema_of(Kind::Model);
   try {
-    const Map fields = read_huggingface_config(files_, path_beside(context->module->source->path(), path.text), path.at);
+    const Map fields =
+        read_huggingface_config(files_, path_beside(context->module->source->path(), path.text), path.at);
     Expr& expr = make(Op::Construct, Type::object(schema), source.at, std::vector<const Expr*>(schema.fields.size()));
     expr.schema = &schema;
     for (const auto& [key, value] : fields.entries()) {
@@ -146,7 +162,8 @@ const Expr* Checker::read_huggingface(const Syntax& source, const Context* conte
       if (value.map() == nullptr) continue;
       Expr& latent = make(Op::Construct, field->type, path.at);
       latent.schema = find_schema("mla");
-      for (const Field& inner : latent.schema->fields) latent.operands.push_back(literal(*value.map()->field(inner.name), inner.type, path.at));
+      for (const Field& inner : latent.schema->fields)
+        latent.operands.push_back(literal(*value.map()->field(inner.name), inner.type, path.at));
       operand = &latent;
     }
     return &expr;
@@ -160,16 +177,20 @@ const Expr* Checker::call(const Syntax& source, const Context* context) {
   const Syntax& callee = source.children[0];
   const Symbol* found = symbol(callee, context);
   Global* global = found != nullptr ? found->global : nullptr;
-  if (global != nullptr && (global->sort == Global::Sort::Declaration || global->sort == Global::Sort::Function)) return instantiate(*global, source, context);
+  if (global != nullptr && (global->sort == Global::Sort::Declaration || global->sort == Global::Sort::Function))
+    return instantiate(*global, source, context);
   if (callee.tag == Syntax::Tag::Name) {
     if (const Builtin* builtin = find_builtin(callee.text)) return call_builtin(*builtin, source, context);
-    if (const Schema* schema = find_schema(callee.text); schema != nullptr && (schema->constructor || among(schema->kind, kDeclarable))) return construct(*schema, source, context);
+    if (const Schema* schema = find_schema(callee.text);
+        schema != nullptr && (schema->constructor || among(schema->kind, kDeclarable)))
+      return construct(*schema, source, context);
     if (callee.text == "huggingface") return read_huggingface(source, context);
   }
   const Expr* value = check(callee, context);
   for (const Syntax& argument : arguments_of(source)) check(argument.children[0], context);
   if (value->type.is(Tag::Error)) return value;
-  return error(Code::Type, callee.at, text("`{}` is {}, not a template or a function", callee.at.text(), value->type.phrase()),
+  return error(Code::Type, callee.at,
+               text("`{}` is {}, not a template or a function", callee.at.text(), value->type.phrase()),
                value->type.is(Tag::Object) ? "to change its fields, use `with { ... }`" : "");
 }
 

@@ -38,7 +38,8 @@ bool Checker::need(const void* key, Location at) {
   Task& task = found->second;
   if (task.running) {
     std::string chain;
-    for (auto step = std::ranges::find(running_, key); step != running_.end(); ++step) chain += text("{} -> ", tasks_[*step].name);
+    for (auto step = std::ranges::find(running_, key); step != running_.end(); ++step)
+      chain += text("{} -> ", tasks_[*step].name);
     error(Code::Cycle, at, text("`{}` depends on itself: {}{}", task.name, chain, task.name));
     return false;
   }
@@ -89,7 +90,8 @@ std::vector<const Schema*> schemas_of(const Type& type) {
   if (type.schema != nullptr) return {type.schema};
   const Kinds kinds = type.is(Type::Tag::Port) ? only(Kind::Protocol) : type.open() ? ~Kinds{0} : type.kinds;
   std::vector<const Schema*> found;
-  std::ranges::copy_if(all_schemas(), std::back_inserter(found), [&](const Schema* schema) { return among(schema->kind, kinds); });
+  std::ranges::copy_if(all_schemas(), std::back_inserter(found),
+                       [&](const Schema* schema) { return among(schema->kind, kinds); });
   return found;
 }
 

@@ -39,14 +39,15 @@ struct Context {
   Module* module = nullptr;
   const Context* outer = nullptr;
   const Variable* variable = nullptr;
-  bool loop = false;                       ///< `variable` is a loop's, not a parameter
+  bool loop = false;  ///< `variable` is a loop's, not a parameter
   const Body* body = nullptr;
   std::vector<std::string_view> defining;  ///< the members of `body` whose own definitions we are in
 };
 
 class Checker {
  public:
-  Checker(Space& space, const FileProvider& files, Diagnostics& diagnostics) : space_(space), files_(files), diagnostics_(diagnostics) {}
+  Checker(Space& space, const FileProvider& files, Diagnostics& diagnostics)
+      : space_(space), files_(files), diagnostics_(diagnostics) {}
   void run(const std::string& path, std::string content, const std::vector<std::string>& settings);
 
  private:
@@ -82,15 +83,21 @@ class Checker {
   const Expr* annotated(const syntax::Member& source, const Context* context, Type& type);
 
   // bodies.cpp
-  const Body* lower_body(const std::vector<syntax::Member>& members, Location at, const Expr& base, const Context* context, const Global* owner);
+  const Body* lower_body(const std::vector<syntax::Member>& members, Location at, const Expr& base,
+                         const Context* context, const Global* owner);
   using Guard = std::function<const Expr*()>;
-  void declare_members(Body& body, const Type& type, const std::vector<syntax::Member>& members, const Context* context, const Guard& guard);
-  void declare_member(Body& body, const Type& type, const syntax::Member& source, const Context* context, const Guard& guard);
+  void declare_members(Body& body, const Type& type, const std::vector<syntax::Member>& members, const Context* context,
+                       const Guard& guard);
+  void declare_member(Body& body, const Type& type, const syntax::Member& source, const Context* context,
+                      const Guard& guard);
   bool admits(const Type& type, const syntax::Member& source);
-  void lower_member(Member& member, const Body& body, const Type& type, const syntax::Member& source, const Context* context);
-  void lower_field(Member& member, const Body& body, const Type& type, const syntax::Member& source, const Context* context);
+  void lower_member(Member& member, const Body& body, const Type& type, const syntax::Member& source,
+                    const Context* context);
+  void lower_field(Member& member, const Body& body, const Type& type, const syntax::Member& source,
+                   const Context* context);
   const Expr* lower_task(const syntax::Member& source, const Context* context);
-  void lower_statements(std::span<const syntax::Member> members, const Context* context, std::vector<Statement>& into, bool in_loop);
+  void lower_statements(std::span<const syntax::Member> members, const Context* context, std::vector<Statement>& into,
+                        bool in_loop);
   Statement lower_link(const syntax::Member& source, const Context* context);
 
   // names.cpp
@@ -111,7 +118,8 @@ class Checker {
   // expressions.cpp
   /// Lowers an expression. `expected` only steers names to choices; `expect` also enforces it.
   const Expr* check(const Syntax& source, const Context* context, const Type& expected = Type::of(Type::Tag::Any));
-  const Expr* expect(const Syntax& source, const Context* context, const Type& type, std::string_view what, bool nullable = false);
+  const Expr* expect(const Syntax& source, const Context* context, const Type& type, std::string_view what,
+                     bool nullable = false);
   const Expr* expect_field(const Syntax& source, const Context* context, const Field& field);
   void enforce(const Expr& expr, const Type& type, std::string_view what, bool nullable);
   const Expr* dispatch(const Syntax& source, const Context* context, const Type& expected);
@@ -138,7 +146,8 @@ class Checker {
   const Expr* call_builtin(const Builtin& builtin, const Syntax& source, const Context* context);
   const Expr* read_huggingface(const Syntax& source, const Context* context);
   /// For each of `names`, the argument of the call that gives it, or null.
-  std::vector<const Syntax*> match_arguments(const Syntax& source, std::string_view callee, const std::vector<std::string_view>& names, bool& sound);
+  std::vector<const Syntax*> match_arguments(const Syntax& source, std::string_view callee,
+                                             const std::vector<std::string_view>& names, bool& sound);
 
   // stages.cpp
   void order_and_stage();
@@ -168,7 +177,7 @@ class Checker {
   std::set<std::string, std::less<>> lost_;          ///< see syntax::File::lost
   std::map<const Body*, Type> body_types_;
   std::set<const Member*> guarded_;
-  std::deque<Syntax> kept_;  ///< rewritten syntax that queued work still points into
+  std::deque<Syntax> kept_;            ///< rewritten syntax that queued work still points into
   std::set<const Body*> open_bodies_;  ///< those that amend something whose members only binding tells
   const Global* reporting_ = nullptr;  ///< the report being lowered
   bool in_setting_ = false;

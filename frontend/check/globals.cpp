@@ -21,16 +21,20 @@ Type refine(const Type& written, const Type& inferred) {
 
 Type Checker::annotation(const Syntax& type) {
   if (type.tag == Syntax::Tag::List) return Type::list(annotation(type.children[0]));
-  if (type.tag == Syntax::Tag::Map) return Type::map(annotation(type.children[0]).choices, annotation(type.children[1]));
+  if (type.tag == Syntax::Tag::Map)
+    return Type::map(annotation(type.children[0]).choices, annotation(type.children[1]));
   if (type.tag == Syntax::Tag::Binary) {
     const Type a = annotation(type.children[0]);
     const Type b = annotation(type.children[1]);
-    if (a.numeric() && b.numeric()) return Type::number(type.text == "*" ? a.dimension * b.dimension : a.dimension / b.dimension);
+    if (a.numeric() && b.numeric())
+      return Type::number(type.text == "*" ? a.dimension * b.dimension : a.dimension / b.dimension);
     if (a.is(Tag::Error) || b.is(Tag::Error)) return {};
     return error(Code::Type, type.at, "only dimensions can be multiplied and divided")->type;
   }
   if (const std::optional<Type> known = find_type(type.text)) return *known;
-  const std::string near = type.text == "float" ? "did you mean `real`?" : type.text == "str" ? "did you mean `string`?" : suggest(type.text, type_names());
+  const std::string near = type.text == "float" ? "did you mean `real`?"
+                           : type.text == "str" ? "did you mean `string`?"
+                                                : suggest(type.text, type_names());
   return error(Code::UnknownName, type.at, text("there is no type `{}`", type.text), near)->type;
 }
 
@@ -48,7 +52,8 @@ const Expr* Checker::annotated(const syntax::Member& source, const Context* cont
 
 void Checker::lower_global(Global& global, Module& module, const syntax::Member& source) {
   const Context* context = lower_parameters(global, enter({&module}), source);
-  if (source.count && !global.decision()) error(Code::Syntax, source.count->at, text("`{}` takes no count", source.keyword.text));
+  if (source.count && !global.decision())
+    error(Code::Syntax, source.count->at, text("`{}` takes no count", source.keyword.text));
   if (global.sort == Global::Sort::Declaration) {
     lower_declaration(global, context, source);
   } else if (global.decision()) {
@@ -67,9 +72,12 @@ void Checker::lower_global(Global& global, Module& module, const syntax::Member&
 const Context* Checker::lower_parameters(Global& global, const Context* context, const syntax::Member& source) {
   for (const syntax::Parameter& parameter : source.parameters) {
     const bool repeated = std::ranges::count(global.parameters, parameter.name.text, &Variable::name) > 0;
-    if (repeated) error(Code::Duplicate, parameter.name.at, text("`{}` already has a parameter `{}`", global.name, parameter.name.text));
+    if (repeated)
+      error(Code::Duplicate, parameter.name.at,
+            text("`{}` already has a parameter `{}`", global.name, parameter.name.text));
     const Type type = annotation(parameter.type);
-    const Expr* fallback = parameter.fallback ? expect(*parameter.fallback, context, type, parameter.name.text, true) : nullptr;
+    const Expr* fallback =
+        parameter.fallback ? expect(*parameter.fallback, context, type, parameter.name.text, true) : nullptr;
     context = with_variable(context, parameter.name, type, false);
     space_.variables.back().fallback = fallback;
     global.parameters.push_back(context->variable);
@@ -85,27 +93,37 @@ void Checker::lower_declaration(Global& global, const Context* context, const sy
     for (const Schema* schema : all_schemas()) {
       if (among(schema->kind, kDeclarable)) words.push_back(kind_name(schema->kind));
     }
-    const std::string near = source.keyword.text == "gpu" ? "did you mean `accelerator`?" : source.keyword.text == "server" ? "did you mean `node`?" : suggest(source.keyword.text, words);
-    base = error(Code::UnknownName, source.keyword.at, text("`{}` is not a kind of declaration", source.keyword.text), near);
+    const std::string near = source.keyword.text == "gpu"      ? "did you mean `accelerator`?"
+                             : source.keyword.text == "server" ? "did you mean `node`?"
+                                                               : suggest(source.keyword.text, words);
+    base = error(Code::UnknownName, source.keyword.at, text("`{}` is not a kind of declaration", source.keyword.text),
+                 near);
   } else if (!source.values.empty()) {
     base = check(source.values[0], context, Type::object(only(*kind)));
     if (!assignable(base->type, Type::object(only(*kind)))) {
-      base = error(Code::Type, base->at, text("the base of {} must be one too, but this is {}", with_article(kind_name(*kind)), base->type.phrase()));
+      base = error(
+          Code::Type, base->at,
+          text("the base of {} must be one too, but this is {}", with_article(kind_name(*kind)), base->type.phrase()));
     }
   } else if (const Schema* schema = schema_of(*kind)) {
     base = bare(*schema, source.name.at);
   } else {
     base = error(Code::Type, source.name.at, text("{} needs a base", with_article(kind_name(*kind))),
-                 text("write `{} {}: {}`", source.keyword.text, global.name, kind == Kind::Workload ? "training { ... }" : "fat_tree(...)"));
+                 text("write `{} {}: {}`", source.keyword.text, global.name,
+                      kind == Kind::Workload ? "training { ... }" : "fat_tree(...)"));
   }
   global.value = base;
   global.body = lower_body(source.body, source.at, *base, context, &global);
-  global.type = base->type.is(Tag::Error) ? Type{} : base->type.is(Tag::Any) ? Type::object(only(*kind)) : type_of(*global.body);
+  global.type = base->type.is(Tag::Error) ? Type{}
+                : base->type.is(Tag::Any) ? Type::object(only(*kind))
+                                          : type_of(*global.body);
 }
 
 void Checker::lower_param(Global& global, const Context* context, const syntax::Member& source) {
   if (source.count) global.count = expect(*source.count, context, Type::of(Tag::Int), "the count");
-  const auto one = [&](const Expr& value) { return source.count && value.type.is(Tag::List) ? *value.type.element : value.type; };
+  const auto one = [&](const Expr& value) {
+    return source.count && value.type.is(Tag::List) ? *value.type.element : value.type;
+  };
   global.value = check(source.values[0], context);
   Type type = one(*global.value);
   const auto widen = [&](const Type& more, Location at, std::string_view what) {
@@ -130,7 +148,8 @@ void Checker::lower_param(Global& global, const Context* context, const syntax::
   global.type = source.count ? Type::list(type) : type;
   if (!source.type) return;
   const Type written = annotation(*source.type);
-  enforce(make(Op::Literal, source.count && !written.is(Tag::List) ? type : global.type, global.value->at), written, global.name, true);
+  enforce(make(Op::Literal, source.count && !written.is(Tag::List) ? type : global.type, global.value->at), written,
+          global.name, true);
   global.type = refine(source.count && !written.is(Tag::List) ? Type::list(written) : written, global.type);
 }
 
@@ -138,12 +157,14 @@ void Checker::lower_override(Module& module, const syntax::Member& source) {
   const Syntax& target = source.values[0];
   const Context* context = enter({&module});
   if (!module.direct) {
-    error(Code::Syntax, source.keyword.at, "`override` may stand only in the root file or in one that it imports directly");
+    error(Code::Syntax, source.keyword.at,
+          "`override` may stand only in the root file or in one that it imports directly");
     return;
   }
   const Symbol* found = symbol(target, context);
   if (found == nullptr || found->global == nullptr || found->global->sort != Global::Sort::Declaration) {
-    if (!check(target, context)->type.is(Tag::Error)) error(Code::Type, target.at, "only a declaration can be overridden");
+    if (!check(target, context)->type.is(Tag::Error))
+      error(Code::Type, target.at, "only a declaration can be overridden");
     return;
   }
   Global& global = *found->global;
@@ -154,7 +175,11 @@ void Checker::lower_override(Module& module, const syntax::Member& source) {
     for (const Body* earlier : global.overrides) {
       const auto other = std::ranges::find(earlier->members, member.name, &Member::name);
       if (other == earlier->members.end()) continue;
-      diagnostics_.add({Code::Duplicate, member.at, text("`{}` of `{}` is overridden twice", member.name, global.name), {}, {{other->at, "the other override"}}});
+      diagnostics_.add({Code::Duplicate,
+                        member.at,
+                        text("`{}` of `{}` is overridden twice", member.name, global.name),
+                        {},
+                        {{other->at, "the other override"}}});
     }
   }
   global.overrides.push_back(body);
@@ -164,7 +189,8 @@ void Checker::lower_root_member(Module& module, const syntax::Member& source) {
   using Sort = syntax::Member::Sort;
   if (source.sort == Sort::Minimize || source.sort == Sort::Maximize) {
     const Expr* value = check(source.values[0], enter({&module}));
-    if (!value->type.numeric() && !value->type.open()) error(Code::Type, value->at, text("a goal must be a number, but this is {}", value->type.phrase()));
+    if (!value->type.numeric() && !value->type.open())
+      error(Code::Type, value->at, text("a goal must be a number, but this is {}", value->type.phrase()));
     space_.goals.push_back({source.sort == Sort::Maximize, value});
     return;
   }
@@ -173,7 +199,8 @@ void Checker::lower_root_member(Module& module, const syntax::Member& source) {
       return std::ranges::all_of(member.body, only_requires) && std::ranges::all_of(member.otherwise, only_requires);
     }
     if (member.sort != Sort::Require) {
-      error(Code::Syntax, member.keyword.at, "at the top level, `for` and `if` hold only `require`", "a value is chosen with `if c then a else b`");
+      error(Code::Syntax, member.keyword.at, "at the top level, `for` and `if` hold only `require`",
+            "a value is chosen with `if c then a else b`");
       lost_.insert(member.name.text);
     }
     return member.sort == Sort::Require;
@@ -184,7 +211,8 @@ void Checker::lower_root_member(Module& module, const syntax::Member& source) {
 }
 
 void Checker::read_setting(Module& root, const std::string& setting) {
-  const SourceFile* source = space_.files.emplace_back(std::make_unique<SourceFile>(std::string(kSettingPath), setting)).get();
+  const SourceFile* source =
+      space_.files.emplace_back(std::make_unique<SourceFile>(std::string(kSettingPath), setting)).get();
   const std::size_t equals = setting.find('=');
   std::string name = setting.substr(0, equals);
   const Location at{source, 0, static_cast<std::uint32_t>(name.size())};
@@ -193,7 +221,8 @@ void Checker::read_setting(Module& root, const std::string& setting) {
   if (equals == std::string::npos) {
     error(Code::Usage, at, "a setting has the form `name=EXPR`");
   } else if (param != space_.params.end()) {
-    if (std::optional<Syntax> value = syntax::parse_setting(*source, diagnostics_)) settings_[*param] = std::move(*value);
+    if (std::optional<Syntax> value = syntax::parse_setting(*source, diagnostics_))
+      settings_[*param] = std::move(*value);
   } else if (!root.incomplete && !lost_.contains(name)) {
     std::vector<std::string_view> names;
     names.reserve(space_.params.size());

@@ -19,14 +19,18 @@ std::optional<Global::Sort> global_sort(const syntax::Member& member) {
     case Sort::Param: return Global::Sort::Param;
     case Sort::Sweep: return Global::Sort::Sweep;
     case Sort::Report: return Global::Sort::Report;
-    case Sort::Field: return member.name.text == "system" ? Global::Sort::System : member.name.text == "baseline" ? Global::Sort::Baseline : Global::Sort::Let;
+    case Sort::Field:
+      return member.name.text == "system"     ? Global::Sort::System
+             : member.name.text == "baseline" ? Global::Sort::Baseline
+                                              : Global::Sort::Let;
     default: return std::nullopt;
   }
 }
 
 bool root_only(const syntax::Member& member) {
   constexpr Sort kSorts[] = {Sort::Param, Sort::Sweep, Sort::Report, Sort::Minimize, Sort::Maximize};
-  return std::ranges::count(kSorts, member.sort) > 0 || (member.sort == Sort::Field && global_sort(member) != Global::Sort::Let);
+  return std::ranges::count(kSorts, member.sort) > 0 ||
+         (member.sort == Sort::Field && global_sort(member) != Global::Sort::Let);
 }
 
 }  // namespace
@@ -34,9 +38,13 @@ bool root_only(const syntax::Member& member) {
 Module& Checker::load(const std::string& path, std::string content, bool library) {
   const bool oversized = count_of(content) > limits::kSpecBytes;
   Module& module = modules_.emplace_back();
-  module.source = space_.files.emplace_back(std::make_unique<SourceFile>(path, oversized ? "" : to_utf8(std::move(content)), library)).get();
+  module.source =
+      space_.files
+          .emplace_back(std::make_unique<SourceFile>(path, oversized ? "" : to_utf8(std::move(content)), library))
+          .get();
   module.direct = loading_.size() <= 1;
-  if (oversized) error(Code::Limit, {module.source}, text("a spec file may hold at most {}", show(Bytes{real(limits::kSpecBytes)})));
+  if (oversized)
+    error(Code::Limit, {module.source}, text("a spec file may hold at most {}", show(Bytes{real(limits::kSpecBytes)})));
   module.syntax = syntax::parse_file(*module.source, diagnostics_);
   module.incomplete = oversized || module.syntax.abandoned;
   lost_.insert(module.syntax.lost.begin(), module.syntax.lost.end());
@@ -61,7 +69,8 @@ Module* Checker::find_module(const Module& importer, const syntax::Member& impor
     module.direct = module.direct || loading_.size() == 1;
     if (!module.loading) return &module;
     std::string chain;
-    for (auto step = std::ranges::find(loading_, &module); step != loading_.end(); ++step) chain += (*step)->source->path() + " -> ";
+    for (auto step = std::ranges::find(loading_, &module); step != loading_.end(); ++step)
+      chain += (*step)->source->path() + " -> ";
     error(Code::Cycle, name.at, text("these files import each other: {}{}", chain, path));
     return nullptr;
   }
@@ -100,9 +109,11 @@ void Checker::bind_import(Module& module, const syntax::Member& import) {
     if (symbol == nullptr && from != nullptr && !from->incomplete && !lost_.contains(name.text)) {
       std::vector<std::string_view> names;
       for (const auto& [known, unused] : from->names) names.push_back(known);
-      error(Code::UnknownName, name.at, text("`{}` has no `{}`", from->source->path(), name.text), suggest(name.text, names));
+      error(Code::UnknownName, name.at, text("`{}` has no `{}`", from->source->path(), name.text),
+            suggest(name.text, names));
     }
-    define(module, alias, symbol != nullptr ? Symbol{symbol->global, symbol->module, alias.at} : Symbol{.at = alias.at});
+    define(module, alias,
+           symbol != nullptr ? Symbol{symbol->global, symbol->module, alias.at} : Symbol{.at = alias.at});
     if (symbol != nullptr && symbol->global != nullptr && &module == &modules_.front()) {
       symbol->global->listed = true;
       queue_.push_back(symbol->global);
@@ -113,14 +124,19 @@ void Checker::bind_import(Module& module, const syntax::Member& import) {
 void Checker::define(Module& module, const syntax::Name& name, Symbol symbol) {
   const auto [entry, added] = module.names.try_emplace(name.text, symbol);
   if (added || (entry->second.global == symbol.global && entry->second.module == symbol.module)) return;
-  diagnostics_.add({Code::Duplicate, name.at, text("`{}` is already defined in this file", name.text), {}, {{entry->second.at, "here"}}});
+  diagnostics_.add({Code::Duplicate,
+                    name.at,
+                    text("`{}` is already defined in this file", name.text),
+                    {},
+                    {{entry->second.at, "here"}}});
 }
 
 void Checker::declare(Module& module, const syntax::Member& member) {
   const bool root = &module == &modules_.front();
   const std::optional<Global::Sort> sort = global_sort(member);
   if (!root && (root_only(member) || member.sort == Sort::Require)) {
-    error(Code::Syntax, member.keyword.at, text("only the root file may have `{}` at its top level", member.keyword.text),
+    error(Code::Syntax, member.keyword.at,
+          text("only the root file may have `{}` at its top level", member.keyword.text),
           "an imported file holds declarations, `let`, `fn` and `override`");
     lost_.insert(member.name.text);
     return;
@@ -129,13 +145,15 @@ void Checker::declare(Module& module, const syntax::Member& member) {
     constexpr Sort kAllowed[] = {Sort::Import, Sort::Override, Sort::Require, Sort::Minimize, Sort::Maximize};
     const bool loop = member.sort == Sort::For || member.sort == Sort::If;
     if (std::ranges::count(kAllowed, member.sort) == 0 && !(loop && root)) {
-      error(Code::Syntax, member.keyword.at, text("`{}` belongs inside the body of a declaration", member.keyword.text));
+      error(Code::Syntax, member.keyword.at,
+            text("`{}` belongs inside the body of a declaration", member.keyword.text));
     }
     return;
   }
   if (member.sort == Sort::Field && sort == Global::Sort::Let) {
     const std::string near = suggest(member.name.text, {"system", "baseline"});
-    error(Code::Syntax, member.name.at, text("`{}` cannot be set at the top level; only `system` and `baseline` can", member.name.text),
+    error(Code::Syntax, member.name.at,
+          text("`{}` cannot be set at the top level; only `system` and `baseline` can", member.name.text),
           near.empty() ? text("write `let {} = ...`", member.name.text) : near);
     if (!near.empty()) lost_.insert({"system", "baseline"});
   }
@@ -151,9 +169,12 @@ void Checker::declare(Module& module, const syntax::Member& member) {
   if (sort == Global::Sort::Report) space_.reports.push_back(&global);
   if (sort == Global::Sort::System) space_.system = &global;
   if (sort == Global::Sort::Baseline) space_.baseline = &global;
-  if (root && sort == Global::Sort::Declaration && member.keyword.text == "workload" && member.parameters.empty()) space_.portfolio.push_back(&global);
+  if (root && sort == Global::Sort::Declaration && member.keyword.text == "workload" && member.parameters.empty())
+    space_.portfolio.push_back(&global);
   // The library has its own tests: only what a spec uses of it is lowered.
-  later(&global, global.name, [this, &global, &module, &member] { lower_global(global, module, member); }, !module.source->library());
+  later(
+      &global, global.name, [this, &global, &module, &member] { lower_global(global, module, member); },
+      !module.source->library());
 }
 
 void Checker::note_member_names(const std::vector<syntax::Member>& members) {

@@ -10,7 +10,9 @@ namespace {
 
 using Tag = Type::Tag;
 
-bool being_defined(const Context& context, std::string_view name) { return std::ranges::count(context.defining, name) > 0; }
+bool being_defined(const Context& context, std::string_view name) {
+  return std::ranges::count(context.defining, name) > 0;
+}
 
 const Context* innermost_body(const Context* context) {
   while (context != nullptr && context->body == nullptr) context = context->outer;
@@ -52,16 +54,19 @@ const Symbol* Checker::symbol(const Syntax& source, const Context* context) {
   std::vector<std::string_view> names;
   for (const auto& [known, unused] : owner->module->names) names.push_back(known);
   if (!owner->module->incomplete && !lost_.contains(source.text)) {
-    error(Code::UnknownName, source.text_at, text("`{}` has no `{}`", owner->module->source->path(), source.text), suggest(source.text, names));
+    error(Code::UnknownName, source.text_at, text("`{}` has no `{}`", owner->module->source->path(), source.text),
+          suggest(source.text, names));
   }
   return &kFailed;
 }
 
 const Expr* Checker::reference(const Symbol& symbol, const Syntax& source, const Context* context) {
-  if (symbol.module != nullptr) return error(Code::Type, source.at, text("`{}` is a module, not a value", source.at.text()));
+  if (symbol.module != nullptr)
+    return error(Code::Type, source.at, text("`{}` is a module, not a value", source.at.text()));
   Global* global = symbol.global;
   if (global == nullptr) return &make(Op::Error, {}, source.at);
-  if (global->sort == Global::Sort::Function) return error(Code::Type, source.at, text("`{0}` is a function: call it, as in `{0}(...)`", global->name));
+  if (global->sort == Global::Sort::Function)
+    return error(Code::Type, source.at, text("`{0}` is a function: call it, as in `{0}(...)`", global->name));
   if (global->sort == Global::Sort::Declaration) return instantiate(*global, source, context);
   if (!need(global, source.at)) return &make(Op::Error, {}, source.at);
   Expr& expr = make(Op::Global, global->type, source.at);
@@ -81,7 +86,9 @@ const Expr* Checker::local(const Syntax& source, const Context* context) {
   };
   if (const Expr* found = variable(true)) return found;
   for (const Context* c = context; c != nullptr; c = c->outer) {
-    if (c->body == nullptr || being_defined(*c, source.text) || std::ranges::count(c->body->members, source.text, &Member::name) == 0) continue;
+    if (c->body == nullptr || being_defined(*c, source.text) ||
+        std::ranges::count(c->body->members, source.text, &Member::name) == 0)
+      continue;
     Expr& expr = make(Op::Member, {}, source.at);
     expr.name = source.text;
     expr.body = c->body;
@@ -126,7 +133,8 @@ const Expr* Checker::built_in(const Syntax& source, const Context* context, cons
   const Choices choice = find_choice(name);
   if (nameable && (choice == 0 || expected.innermost().is(Tag::Object))) return construct(*schema, source, context);
   if (choice != 0) return literal(Choice{choice_names(choice).front()}, Type::choice(choice), source.at);
-  if (find_builtin(name) != nullptr) return error(Code::Type, source.at, text("`{0}` is a function: call it, as in `{0}(...)`", name));
+  if (find_builtin(name) != nullptr)
+    return error(Code::Type, source.at, text("`{0}` is a function: call it, as in `{0}(...)`", name));
   return nullptr;
 }
 
@@ -146,7 +154,8 @@ const Expr* Checker::unknown(const Syntax& source, const Context* context, const
     for (const Body* body = c->body; body != nullptr; body = body->base) {
       for (const Member& member : body->members) names.push_back(member.name);
     }
-    for (const Schema* schema : schemas_of(body_types_.at(c->body))) std::ranges::copy(schema->field_names(), std::back_inserter(names));
+    for (const Schema* schema : schemas_of(body_types_.at(c->body)))
+      std::ranges::copy(schema->field_names(), std::back_inserter(names));
   }
   if (lost_.contains(name) || context->module->incomplete) return &make(Op::Error, {}, source.at);
   for (const auto& [known, unused] : context->module->names) names.push_back(known);
@@ -164,26 +173,32 @@ const Expr* Checker::unknown(const Syntax& source, const Context* context, const
     for (const char* after : {" ", "(", ":"}) {
       const std::size_t found = content.find(text(" {}{}", name, after));
       const std::size_t line = content.rfind('\n', found) + 1;
-      if (found != std::string_view::npos && find_kind(content.substr(line, found - line))) help = text("add `from {} import {}`", module, name);
+      if (found != std::string_view::npos && find_kind(content.substr(line, found - line)))
+        help = text("add `from {} import {}`", module, name);
     }
   }
   return error(Code::UnknownName, source.at, text("nothing named `{}` is declared or imported here", name), help);
 }
 
 const Expr* Checker::name(const Syntax& source, const Context* context, const Type& expected) {
-  const Choices own_choice = expected.innermost().is(Tag::Choice) ? find_choice(source.text) & expected.innermost().choices : 0;
+  const Choices own_choice =
+      expected.innermost().is(Tag::Choice) ? find_choice(source.text) & expected.innermost().choices : 0;
   if (own_choice != 0) return literal(Choice{choice_names(own_choice).front()}, Type::choice(own_choice), source.at);
   if (const Expr* found = local(source, context)) return found;
   bool conflicts = false;
   if (const Expr* found = inherited(source, context, conflicts)) return found;
   if (const Symbol* found = file_level(*context->module, source.text)) {
     if (!conflicts) return reference(*found, source, context);
-    diagnostics_.add({Code::AmbiguousName, source.at, text("`{}` is both a name of this file and an inherited member", source.text),
-                      text("write `self.{}` for the member, or rename the other", source.text), {{found->at, "the file's is here"}}});
+    diagnostics_.add({Code::AmbiguousName,
+                      source.at,
+                      text("`{}` is both a name of this file and an inherited member", source.text),
+                      text("write `self.{}` for the member, or rename the other", source.text),
+                      {{found->at, "the file's is here"}}});
     return &make(Op::Error, {}, source.at);
   }
   const auto report = context->module->reports.find(source.text);
-  if (report != context->module->reports.end() && report->second != reporting_) return reference({report->second}, source, context);
+  if (report != context->module->reports.end() && report->second != reporting_)
+    return reference({report->second}, source, context);
   const Expr* found = built_in(source, context, expected);
   return found != nullptr ? found : unknown(source, context, expected);
 }
@@ -208,7 +223,8 @@ void Checker::type_member(Expr& expr, const Type& owner, Location at) {
   }
   expr.member = find_member(owner.shape, expr.name);
   // A field's type is the kind's. Only for the sake of a cycle's chain is a field of the same body lowered first.
-  const bool lowered = expr.member == nullptr || (expr.field != nullptr && (expr.op == Op::Field || expr.field->block)) || need(expr.member, at);
+  const bool lowered = expr.member == nullptr ||
+                       (expr.field != nullptr && (expr.op == Op::Field || expr.field->block)) || need(expr.member, at);
   if (!lowered) return;
   if (expr.field != nullptr) {
     expr.type = agree ? expr.field->type : Type::of(Tag::Any);
@@ -223,15 +239,19 @@ void Checker::type_member(Expr& expr, const Type& owner, Location at) {
     }
     if (owner.shape == nullptr) names.insert(names.end(), member_names_.begin(), member_names_.end());
     const bool declared = owner.shape != nullptr && owner.shape->owner != nullptr;
-    const std::string what = declared ? text("`{}`", owner.shape->owner->name) : owner.is(Tag::Any) ? "this" : owner.phrase();
-    error(Code::UnknownField, at, text("{} has no field, part or port `{}`", what, expr.name), suggest(expr.name, names));
+    const std::string what = declared             ? text("`{}`", owner.shape->owner->name)
+                             : owner.is(Tag::Any) ? "this"
+                                                  : owner.phrase();
+    error(Code::UnknownField, at, text("{} has no field, part or port `{}`", what, expr.name),
+          suggest(expr.name, names));
   }
 }
 
 const Expr* Checker::access(const Syntax& source, const Context* context, const Syntax* position) {
   const Syntax& left = source.children[0];
   const Context* body = innermost_body(context);
-  const bool relative = left.tag == Syntax::Tag::Name && (left.text == "super" || (left.text == "self" && body != nullptr));
+  const bool relative =
+      left.tag == Syntax::Tag::Name && (left.text == "super" || (left.text == "self" && body != nullptr));
   if (relative && body == nullptr) return error(Code::UnknownName, left.at, "`super` has a meaning only inside a body");
   const Expr* whole = nullptr;
   if (relative) {

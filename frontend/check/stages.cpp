@@ -29,13 +29,20 @@ class Ordering {
       return;
     }
     if (count_of(path_) > limits::kReferenceDepth / 2) {
-      diagnostics_.add({Code::Limit, at, text("definitions may build on each other at most {} deep", grouped(limits::kReferenceDepth / 2))});
+      diagnostics_.add(
+          {Code::Limit, at,
+           text("definitions may build on each other at most {} deep", grouped(limits::kReferenceDepth / 2))});
       return;
     }
     state_[global.index] = State::Open;
     path_.push_back(&global);
     std::vector<const Expr*> uses;
-    walk(global, [&](const Expr& expr) { if (expr.global != nullptr) uses.push_back(&expr); }, false);
+    walk(
+        global,
+        [&](const Expr& expr) {
+          if (expr.global != nullptr) uses.push_back(&expr);
+        },
+        false);
     for (const Expr* use : uses) visit(*use->global, use->at);
     path_.pop_back();
     state_[global.index] = State::Done;
@@ -69,7 +76,13 @@ class Stager {
  private:
   static Stage reads_params(const Expr* expr) {
     bool found = false;
-    if (expr != nullptr) walk(*expr, [&](const Expr& inner) { found = found || (inner.global != nullptr && inner.global->stage >= Stage::Params); }, false);
+    if (expr != nullptr)
+      walk(
+          *expr,
+          [&](const Expr& inner) {
+            found = found || (inner.global != nullptr && inner.global->stage >= Stage::Params);
+          },
+          false);
     return found ? Stage::Params : Stage::Constant;
   }
 
@@ -77,8 +90,10 @@ class Stager {
     if (expr.global != nullptr) return expr.global->stage;
     if (expr.op == Op::With) return of(*expr.body);
     if (expr.op != Op::Member && expr.op != Op::Super && expr.op != Op::Field) return Stage::Constant;
-    if (expr.field != nullptr && (expr.field->role == Role::Result || (expr.field->block && expr.op != Op::Super))) return Stage::Results;
-    if (expr.field != nullptr && (expr.field->role == Role::Total || expr.field->role == Role::Quote)) return Stage::Totals;
+    if (expr.field != nullptr && (expr.field->role == Role::Result || (expr.field->block && expr.op != Op::Super)))
+      return Stage::Results;
+    if (expr.field != nullptr && (expr.field->role == Role::Total || expr.field->role == Role::Quote))
+      return Stage::Totals;
     if (expr.member == nullptr) return expr.field != nullptr ? Stage::Constant : Stage::Structure;
     const bool value = expr.member->sort == Member::Sort::Field || expr.member->sort == Member::Sort::Let;
     return value ? of(expr.member->value) : Stage::Structure;
@@ -92,12 +107,15 @@ bool fixed_length(const Expr& list) {
   if (list.stage == Stage::Constant || list.op == Op::List) return true;
   if (list.op == Op::Global && list.global->sort == Global::Sort::Let) return fixed_length(*list.global->value);
   if (list.op == Op::Comprehension && !list.flag && list.operands[1] == nullptr) return fixed_length(*list.operands[0]);
-  return list.op == Op::Binary && list.name == "+" && fixed_length(*list.operands[0]) && fixed_length(*list.operands[1]);
+  return list.op == Op::Binary && list.name == "+" && fixed_length(*list.operands[0]) &&
+         fixed_length(*list.operands[1]);
 }
 
 bool reads_params(const Space& space, const Expr& expr) {
   std::vector<const Global*> named;
-  walk(expr, [&](const Expr& inner) { if (inner.global != nullptr) named.push_back(inner.global); });
+  walk(expr, [&](const Expr& inner) {
+    if (inner.global != nullptr) named.push_back(inner.global);
+  });
   const std::vector<bool> reached = reachable(space, named);
   return std::ranges::any_of(space.params, [&](const Global* param) { return reached[param->index]; });
 }
@@ -111,7 +129,8 @@ void Checker::order_and_stage() {
   for (const Global* ordered : ordering.order) {
     Global& global = space_.globals[ordered->index];
     global.stage = global.decision() ? Stage::Params : stager.of(global.value);
-    for (const Variable* parameter : global.parameters) global.stage = std::max(global.stage, stager.of(parameter->fallback));
+    for (const Variable* parameter : global.parameters)
+      global.stage = std::max(global.stage, stager.of(parameter->fallback));
     if (global.body != nullptr) global.stage = std::max(global.stage, stager.of(*global.body));
     for (const Body* body : global.overrides) global.stage = std::max(global.stage, stager.of(*body));
   }

@@ -52,13 +52,18 @@ std::vector<std::string> find_files(const FileProvider& files, const std::string
     if (rank >= 0 && (suffix == ".et" || suffix == ".et.gz")) found.try_emplace(rank, folder + name);
   }
   if (found.empty()) {
-    const auto other = std::ranges::find_if(names, [](const std::string& name) { return name.ends_with(".0.et") || name.ends_with(".0.et.gz"); });
+    const auto other = std::ranges::find_if(
+        names, [](const std::string& name) { return name.ends_with(".0.et") || name.ends_with(".0.et.gz"); });
     fail(Code::DataFile, at, text("there is no trace `{}.0.et`", prefix),
-         other == names.end() ? "" : text("the prefix of `{}` ends in `{}`", *other, other->substr(0, other->rfind(".0.et"))));
+         other == names.end()
+             ? ""
+             : text("the prefix of `{}` ends in `{}`", *other, other->substr(0, other->rfind(".0.et"))));
   }
   std::vector<std::string> paths;
   for (auto& [rank, path] : found) {
-    if (rank != count_of(paths)) fail(Code::DataFile, at, text("rank {} is missing: there is `{}`, but no `{}.{}.et`", paths.size(), path, prefix, paths.size()));
+    if (rank != count_of(paths))
+      fail(Code::DataFile, at,
+           text("rank {} is missing: there is `{}`, but no `{}.{}.et`", paths.size(), path, prefix, paths.size()));
     paths.push_back(std::move(path));
   }
   return paths;
@@ -67,7 +72,11 @@ std::vector<std::string> find_files(const FileProvider& files, const std::string
 class ChakraReader {
  public:
   ChakraReader(const FileProvider& files, const std::string& prefix, Location at)
-      : files_(files), at_(at), paths_(find_files(files, prefix, at)), builder_(count_of(paths_)), trace_(builder_.trace()) {}
+      : files_(files),
+        at_(at),
+        paths_(find_files(files, prefix, at)),
+        builder_(count_of(paths_)),
+        trace_(builder_.trace()) {}
 
   std::shared_ptr<const Trace> read(const std::string& groups_path) {
     if (!groups_path.empty()) read_groups(groups_path);
@@ -75,15 +84,23 @@ class ChakraReader {
     const auto note = [&](Count count, std::string message) {
       if (count > 0) trace_.quirks.push_back(std::move(message));
     };
-    note(absent_ + own_, text("the trace has {} absent and {} self dependencies among its `ctrl_deps`, which were dropped", grouped(absent_), grouped(own_)));
-    note(recorded_, text("{} without a size or a peer in the trace: each takes its recorded duration", counted(recorded_, "communication node")));
-    note(approximated_, text("{} of reduce, gather or scatter: each is priced as the broadcast, all-gather or reduce-scatter that moves as much", counted(approximated_, "node")));
+    note(absent_ + own_,
+         text("the trace has {} absent and {} self dependencies among its `ctrl_deps`, which were dropped",
+              grouped(absent_), grouped(own_)));
+    note(recorded_, text("{} without a size or a peer in the trace: each takes its recorded duration",
+                         counted(recorded_, "communication node")));
+    note(approximated_, text("{} of reduce, gather or scatter: each is priced as the broadcast, all-gather or "
+                             "reduce-scatter that moves as much",
+                             counted(approximated_, "node")));
     return builder_.finish();
   }
 
  private:
   [[noreturn]] void refuse(const std::string& message, std::string help = {}) const {
-    fail(Code::DataFile, at_, text("node {}{} of rank {} {}", record_.id, record_.name.empty() ? "" : text(" (`{}`)", printable(record_.name)), rank_, message), std::move(help));
+    fail(Code::DataFile, at_,
+         text("node {}{} of rank {} {}", record_.id,
+              record_.name.empty() ? "" : text(" (`{}`)", printable(record_.name)), rank_, message),
+         std::move(help));
   }
 
   static std::string printable(std::string_view name) {
@@ -105,7 +122,9 @@ class ChakraReader {
 
   void read_groups(const std::string& path) {
     const nlohmann::json all = read_json(files_, path, at_);
-    if (!all.is_object()) fail(Code::DataFile, at_, text("`{}` must be an object of groups", path), R"(write it as {"1": [0, 1], "2": [2, 3]})");
+    if (!all.is_object())
+      fail(Code::DataFile, at_, text("`{}` must be an object of groups", path),
+           R"(write it as {"1": [0, 1], "2": [2, 3]})");
     for (const auto& [name, members] : all.items()) {
       std::optional<std::vector<int>> ranks = ranks_in(members);
       if (!ranks) fail(Code::DataFile, at_, text("group \"{}\" of `{}` must be a list of distinct ranks", name, path));
@@ -118,7 +137,9 @@ class ChakraReader {
     constexpr std::size_t kQuote = 2;
     const std::string_view inputs = record_.inputs;
     if (record_.name.find("process_group:init") == std::string_view::npos || inputs.size() <= 2 * kQuote) return;
-    const auto shallow = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) { return depth < limits::kNesting; };
+    const auto shallow = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
+      return depth < limits::kNesting;
+    };
     const nlohmann::json all = nlohmann::json::parse(inputs.substr(kQuote, inputs.size() - 2 * kQuote), shallow, false);
     if (!all.is_array()) refuse("does not hold a JSON list of process groups");
     for (const nlohmann::json& group : all) {
@@ -128,7 +149,9 @@ class ChakraReader {
       const nlohmann::json& name = group["pg_name"];
       Named& named = named_[name.is_string() ? name.get<std::string>() : name.dump()];
       if (named.ranks.empty()) named.ranks = *ranks;
-      if (const nlohmann::json size = group.value("group_size", nlohmann::json()); ranks->empty() && size.is_number_unsigned()) named.world = size.get<Count>();
+      if (const nlohmann::json size = group.value("group_size", nlohmann::json());
+          ranks->empty() && size.is_number_unsigned())
+        named.world = size.get<Count>();
     }
   }
 
@@ -147,7 +170,9 @@ class ChakraReader {
         const std::string_view record = stream.take(stream.varint());
         framed = true;
         first ? record_.read_metadata(record) : record_.read_node(record);
-        if (record_.old_schema) fail(Code::DataFile, at_, text("`{}` is in a Chakra schema from before October 2023", path), "convert the trace again with a current Chakra");
+        if (record_.old_schema)
+          fail(Code::DataFile, at_, text("`{}` is in a Chakra schema from before October 2023", path),
+               "convert the trace again with a current Chakra");
         if (!first) {
           add_node(own);
           continue;
@@ -156,8 +181,12 @@ class ChakraReader {
         trace_.counts_elements |= record_.schema == "symbolic_tensor_network";
       }
     } catch (const MalformedMessage&) {
-      const std::string place = own.nodes.empty() ? "before its first node" : text("after node {}", own.nodes.back().id);
-      fail(Code::DataFile, at_, text("`{}`, the trace of rank {}, is {} {}", path, rank_, framed ? "damaged or no Chakra file: a record is malformed" : "truncated: it ends inside a record", place));
+      const std::string place =
+          own.nodes.empty() ? "before its first node" : text("after node {}", own.nodes.back().id);
+      fail(Code::DataFile, at_,
+           text("`{}`, the trace of rank {}, is {} {}", path, rank_,
+                framed ? "damaged or no Chakra file: a record is malformed" : "truncated: it ends inside a record",
+                place));
     }
     resolve(own);
   }
@@ -170,9 +199,14 @@ class ChakraReader {
   }
 
   void add_node(RankTrace& own) {
-    if (++nodes_ > limits::kSimulatedTasks) fail(Code::Limit, at_, text("a trace may have at most {} nodes", grouped(limits::kSimulatedTasks)));
-    TraceNode node{.id = record_.id, .duration = {static_cast<double>(record_.microseconds) / 1e6}, .name = builder_.name(record_.name), .first_dependency = static_cast<int>(wanted_.size())};
-    if (count_of(trace_.names) > std::exchange(names_seen_, count_of(trace_.names))) trace_.names.back() = printable(record_.name);
+    if (++nodes_ > limits::kSimulatedTasks)
+      fail(Code::Limit, at_, text("a trace may have at most {} nodes", grouped(limits::kSimulatedTasks)));
+    TraceNode node{.id = record_.id,
+                   .duration = {static_cast<double>(record_.microseconds) / 1e6},
+                   .name = builder_.name(record_.name),
+                   .first_dependency = static_cast<int>(wanted_.size())};
+    if (count_of(trace_.names) > std::exchange(names_seen_, count_of(trace_.names)))
+      trace_.names.back() = printable(record_.name);
     const bool host = record_.figures[Record::kIsCpuOp].value_or(0) != 0;
     switch (record_.type) {
       case Record::kInvalid: break;
@@ -186,7 +220,8 @@ class ChakraReader {
         node.sort = host ? Sort::Host : Sort::Compute;
         node.bytes = {figure(Record::kTensorSize, "tensor_size", 0)};
         // STAGE counts a matrix product's multiply-adds.
-        node.flops = {figure(Record::kNumOps, "num_ops", 0) * (trace_.counts_elements && record_.op_type == "M" ? 2 : 1)};
+        node.flops = {figure(Record::kNumOps, "num_ops", 0) *
+                      (trace_.counts_elements && record_.op_type == "M" ? 2 : 1)};
         break;
       case Record::kSend:
       case Record::kReceive: point_to_point(node, host); break;
@@ -210,10 +245,13 @@ class ChakraReader {
     const Record::Figure far = sends ? Record::kCommDst : Record::kCommSrc;
     if (pytorch_ && (!record_.figures[far] || !record_.figures[Record::kCommSize])) return as_recorded(node, host);
     const double peer = figure(far, sends ? "comm_dst" : "comm_src");
-    if (const double near = record_.figures[sends ? Record::kCommSrc : Record::kCommDst].value_or(rank_); near != rank_) {
+    if (const double near = record_.figures[sends ? Record::kCommSrc : Record::kCommDst].value_or(rank_);
+        near != rank_) {
       refuse(text("{} as rank {}", sends ? "sends" : "receives", near));
     }
-    if (peer >= real(count_of(paths_))) refuse(text("{} rank {}, which is missing: the trace has {}", sends ? "sends to" : "receives from", peer, counted(count_of(paths_), "rank")));
+    if (peer >= real(count_of(paths_)))
+      refuse(text("{} rank {}, which is missing: the trace has {}", sends ? "sends to" : "receives from", peer,
+                  counted(count_of(paths_), "rank")));
     node.sort = sends ? Sort::Send : Sort::Receive;
     node.peer = static_cast<int>(peer);
     node.tag = static_cast<int>(std::llround(record_.figures[Record::kCommTag].value_or(0)));
@@ -221,25 +259,33 @@ class ChakraReader {
   }
 
   void collective(TraceNode& node, bool host) {
-    if (pytorch_ && (paths_.size() == 1 || !record_.figures[Record::kCommType] || !record_.figures[Record::kCommSize])) return as_recorded(node, host);
+    if (pytorch_ && (paths_.size() == 1 || !record_.figures[Record::kCommType] || !record_.figures[Record::kCommSize]))
+      return as_recorded(node, host);
     const double type = figure(Record::kCommType, "comm_type");
     if (type >= real(std::size(kCollectiveTypes))) refuse(text("has the unknown `comm_type` {}", type));
     const CollectiveType& known = kCollectiveTypes[static_cast<int>(type)];
     node.sort = Sort::Collective;
     node.op = known.op;
     node.peer = group();
-    node.bytes = {type == kBarrier ? 0 : figure(Record::kCommSize, "comm_size") * (known.shard ? real(count_of(trace_.groups[node.peer])) : 1)};
+    node.bytes = {type == kBarrier ? 0
+                                   : figure(Record::kCommSize, "comm_size") *
+                                         (known.shard ? real(count_of(trace_.groups[node.peer])) : 1)};
     approximated_ += known.approximate ? 1 : 0;
   }
 
   int group() {
     const std::optional<double> numbered = record_.figures[Record::kCommGroup];
-    const std::string name = record_.pg_name ? std::string(*record_.pg_name) : numbered ? text("{:.0f}", *numbered) : "";
+    const std::string name = record_.pg_name ? std::string(*record_.pg_name)
+                             : numbered      ? text("{:.0f}", *numbered)
+                                             : "";
     const bool everyone = name.empty() || name == "0";
     if (everyone && record_.skips_dimensions) {
-      refuse("picks its ranks by `involved_dim`, which only ASTRA-sim's own networks have", "give it a `pg_name`, and list that group in the `groups` file");
+      refuse("picks its ranks by `involved_dim`, which only ASTRA-sim's own networks have",
+             "give it a `pg_name`, and list that group in the `groups` file");
     }
-    if (!everyone && !named_.contains(name)) refuse(text("belongs to the group \"{}\", which nothing lists", printable(name)), "name the trace's groups file: `groups = \"comm_groups.json\"`");
+    if (!everyone && !named_.contains(name))
+      refuse(text("belongs to the group \"{}\", which nothing lists", printable(name)),
+             "name the trace's groups file: `groups = \"comm_groups.json\"`");
     Named& named = named_[name];
     if (named.ranks.empty()) {
       named.ranks.resize(paths_.size());
@@ -248,7 +294,8 @@ class ChakraReader {
     if (const Count last = std::max<Count>(named.world - 1, named.ranks.back()); last >= count_of(paths_)) {
       refuse(text("needs rank {}, which is missing: the trace has {}", last, counted(count_of(paths_), "rank")));
     }
-    if (!std::ranges::binary_search(named.ranks, rank_)) refuse(text("belongs to the group \"{}\", which rank {} is not in", printable(name), rank_));
+    if (!std::ranges::binary_search(named.ranks, rank_))
+      refuse(text("belongs to the group \"{}\", which rank {} is not in", printable(name), rank_));
     // Two names for the same ranks are two communicators, each with an order of its own.
     Named& stream = everyone && named.ranks.size() == paths_.size() ? named_[""] : named;
     if (stream.index < 0) {
@@ -264,14 +311,19 @@ class ChakraReader {
     own.dependencies.reserve(wanted_.size());
     for (int index = 0; index < count_of(own.nodes); ++index) {
       TraceNode& node = own.nodes[index];
-      if (index > 0 && own.nodes[index - 1].id == node.id) fail(Code::DataFile, at_, text("rank {} has two nodes with the id {}", rank_, node.id));
+      if (index > 0 && own.nodes[index - 1].id == node.id)
+        fail(Code::DataFile, at_, text("rank {} has two nodes with the id {}", rank_, node.id));
       const auto first = static_cast<int>(own.dependencies.size());
       for (const auto& [id, control] : std::span(wanted_).subspan(node.first_dependency, node.dependency_count)) {
         const std::uint64_t guess = id - own.nodes[0].id;  // ids are often dense
-        const auto other = guess < own.nodes.size() && own.nodes[guess].id == id ? own.nodes.begin() + static_cast<Count>(guess) : std::ranges::lower_bound(own.nodes, id, {}, &TraceNode::id);
+        const auto other = guess < own.nodes.size() && own.nodes[guess].id == id
+                               ? own.nodes.begin() + static_cast<Count>(guess)
+                               : std::ranges::lower_bound(own.nodes, id, {}, &TraceNode::id);
         const bool absent = other == own.nodes.end() || other->id != id;
         if (absent && !(control && pytorch_)) {
-          fail(Code::DataFile, at_, text("{} depends on node {}, which `{}` does not have; is the file truncated?", trace_.describe(rank_, index), id, paths_[rank_]));
+          fail(Code::DataFile, at_,
+               text("{} depends on node {}, which `{}` does not have; is the file truncated?",
+                    trace_.describe(rank_, index), id, paths_[rank_]));
         }
         if (control && pytorch_) {  // these name the calling operator, which ends after its callee: they order nothing
           absent_ += absent ? 1 : 0;
@@ -315,7 +367,8 @@ class ChakraReader {
 
 }  // namespace
 
-std::shared_ptr<const Trace> read_chakra(const FileProvider& files, const std::string& prefix, const std::string& groups, Location at) {
+std::shared_ptr<const Trace> read_chakra(const FileProvider& files, const std::string& prefix,
+                                         const std::string& groups, Location at) {
   return ChakraReader(files, prefix, at).read(groups);
 }
 

@@ -8,7 +8,8 @@
 namespace xhs::frontend {
 namespace {
 
-constexpr std::string_view kFigureNames[] = {"is_cpu_op", "num_ops", "tensor_size", "comm_type", "comm_size", "comm_src", "comm_dst", "comm_tag", "comm_group", "pid"};
+constexpr std::string_view kFigureNames[] = {"is_cpu_op", "num_ops",  "tensor_size", "comm_type",  "comm_size",
+                                             "comm_src",  "comm_dst", "comm_tag",    "comm_group", "pid"};
 constexpr int kBoolList = 28;
 constexpr int kString = 29;
 
@@ -54,12 +55,17 @@ void ChakraRecord::read_attribute(std::string_view bytes) {
     if (attribute.field > 2) value = attribute;
   }
   if (value.field == kString) {
-    std::optional<std::string_view>* word = key == "pg_name" ? &pg_name : key == "op_type" ? &op_type : key == "schema" ? &schema : nullptr;
+    std::optional<std::string_view>* word = key == "pg_name"   ? &pg_name
+                                            : key == "op_type" ? &op_type
+                                            : key == "schema"  ? &schema
+                                                               : nullptr;
     if (word != nullptr && !*word) *word = value.bytes;
   } else if (value.field == kBoolList && key == "involved_dim") {
-    for (Message list(value.bytes); list.next();) list.each_number([&](std::uint64_t involved) { skips_dimensions |= involved == 0; });
+    for (Message list(value.bytes); list.next();)
+      list.each_number([&](std::uint64_t involved) { skips_dimensions |= involved == 0; });
   } else if (const std::optional<double> number = scalar(value)) {
-    const auto figure = key == "pg_name" ? std::ptrdiff_t{kCommGroup} : std::ranges::find(kFigureNames, key) - kFigureNames;
+    const auto figure =
+        key == "pg_name" ? std::ptrdiff_t{kCommGroup} : std::ranges::find(kFigureNames, key) - kFigureNames;
     if (figure < kFigures && !figures[figure]) figures[figure] = number;
   }
 }
@@ -77,7 +83,8 @@ void ChakraRecord::read_node(std::string_view bytes) {
       case 5: node.each_number([&](std::uint64_t other) { data.push_back(other); }); break;
       case 7: microseconds = node.number; break;
       case 8:
-        for (Message info(node.bytes); type == kMetadata && info.next();) inputs = info.field == 1 ? info.bytes : inputs;
+        for (Message info(node.bytes); type == kMetadata && info.next();)
+          inputs = info.field == 1 ? info.bytes : inputs;
         break;
       case 10: read_attribute(node.bytes); break;
       case 11: old_schema = true; break;
@@ -89,7 +96,8 @@ void ChakraRecord::read_node(std::string_view bytes) {
 void ChakraRecord::read_metadata(std::string_view bytes) {
   clear();
   for (Message metadata(bytes); metadata.next();) {
-    if (metadata.field == 1 && metadata.wire == Message::kVarint) old_schema = true;  // a node's id: those files have no metadata
+    if (metadata.field == 1 && metadata.wire == Message::kVarint)
+      old_schema = true;  // a node's id: those files have no metadata
     if (metadata.field == 2 && !old_schema) read_attribute(metadata.bytes);
   }
 }

@@ -11,7 +11,19 @@ namespace xhs::frontend {
 
 struct ChakraRecord {
   enum Type { kInvalid, kMetadata, kLoad, kStore, kCompute, kSend, kReceive, kCollective };
-  enum Figure { kIsCpuOp, kNumOps, kTensorSize, kCommType, kCommSize, kCommSrc, kCommDst, kCommTag, kCommGroup, kPid, kFigures };
+  enum Figure {
+    kIsCpuOp,
+    kNumOps,
+    kTensorSize,
+    kCommType,
+    kCommSize,
+    kCommSrc,
+    kCommDst,
+    kCommTag,
+    kCommGroup,
+    kPid,
+    kFigures
+  };
 
   /// Both throw MalformedMessage. The record points into `bytes`.
   void read_node(std::string_view bytes);

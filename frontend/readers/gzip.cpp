@@ -24,14 +24,18 @@ std::string read_data(const FileProvider& files, const std::string& path, Locati
   std::string plain;
   for (int status = Z_OK; status != Z_STREAM_END || stream.avail_in > 0;) {
     if (status == Z_STREAM_END) inflateReset(&stream);  // `cat a.gz b.gz` is one file
-    if (count_of(plain) > limits::kDataBytes) fail(Code::Limit, at, text("`{}` inflates to more than {} bytes", path, grouped(limits::kDataBytes)));
+    if (count_of(plain) > limits::kDataBytes)
+      fail(Code::Limit, at, text("`{}` inflates to more than {} bytes", path, grouped(limits::kDataBytes)));
     plain.resize(plain.size() + kChunk);
     stream.next_out = reinterpret_cast<Bytef*>(plain.data() + plain.size() - kChunk);
     stream.avail_out = kChunk;
     status = inflate(&stream, Z_NO_FLUSH);
     plain.resize(plain.size() - stream.avail_out);
     if (status != Z_OK && status != Z_STREAM_END) {
-      fail(Code::DataFile, at, text("`{}` is {}", path, status == Z_BUF_ERROR ? "truncated: its gzip stream ends too soon" : "damaged: its gzip stream does not inflate"));
+      fail(Code::DataFile, at,
+           text("`{}` is {}", path,
+                status == Z_BUF_ERROR ? "truncated: its gzip stream ends too soon"
+                                      : "damaged: its gzip stream does not inflate"));
     }
   }
   return plain;

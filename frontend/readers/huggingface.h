@@ -6,7 +6,8 @@
 
 namespace xhs::frontend {
 
-/// The fields of a `model`, by name; `latent_attention` is a map of the fields of `mla`. Throws a Failure placed at `at`.
+/// The fields of a `model`, by name; `latent_attention` is a map of the fields of `mla`. Throws a Failure placed at
+/// `at`.
 Map read_huggingface_config(const FileProvider& files, const std::string& path, Location at);
 
 }  // namespace xhs::frontend

@@ -18,8 +18,11 @@ nlohmann::json read_json(const FileProvider& files, const std::string& path, Loc
   try {
     return nlohmann::json::parse(file.content(), within_depth, true, true);
   } catch (const nlohmann::json::parse_error& error) {
-    const auto offset = static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
-    fail(Code::DataFile, at, text("{}: this is not JSON{}", Location{&file, offset, offset}.where(), offset == file.content().size() ? ": it ends too soon" : ""));
+    const auto offset =
+        static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
+    fail(Code::DataFile, at,
+         text("{}: this is not JSON{}", Location{&file, offset, offset}.where(),
+              offset == file.content().size() ? ": it ends too soon" : ""));
   } catch (const nlohmann::json::out_of_range&) {
     fail(Code::DataFile, at, text("`{}` holds a number that is too large", path));
   }

@@ -33,13 +33,16 @@ bool starts_top_level(const std::vector<Token>& tokens, std::size_t i) {
   const std::string_view name = word.at.text();
   if (tokens[i + 1].type == L::ASSIGN) return name == "system" || name == "baseline";
   const std::optional<Kind> kind = find_kind(name);
-  constexpr std::string_view kWords[] = {"from", "import", "param", "sweep", "fn", "override", "minimize", "maximize", "report"};
+  constexpr std::string_view kWords[] = {"from",     "import",   "param",    "sweep", "fn",
+                                         "override", "minimize", "maximize", "report"};
   return (kind && among(*kind, kDeclarable)) || std::ranges::count(kWords, name) > 0;
 }
 
 }  // namespace
 
-bool opens(std::size_t type) { return type == L::PAREN_OPEN || type == L::LIST_OPEN || type == L::BODY_OPEN || type == L::MAP_OPEN; }
+bool opens(std::size_t type) {
+  return type == L::PAREN_OPEN || type == L::LIST_OPEN || type == L::BODY_OPEN || type == L::MAP_OPEN;
+}
 bool closes(std::size_t type) { return type == L::PAREN_CLOSE || type == L::LIST_CLOSE || type == L::BRACE_CLOSE; }
 
 std::vector<Token> balance(std::vector<Token> tokens, Diagnostics& diagnostics) {
@@ -53,7 +56,8 @@ std::vector<Token> balance(std::vector<Token> tokens, Diagnostics& diagnostics) 
       return earlier.at.file == file && file->line(earlier.at.begin) == file->line(opener.at.begin);
     });
     if (!explained) diagnostics.add({Code::Syntax, opener.at, text("this `{}` is never closed", opener.at.text())});
-    if (opener.type != L::BODY_OPEN) repaired.insert(repaired.begin() + static_cast<std::ptrdiff_t>(open.back()) + 1, {L::STRAY, opener.at});
+    if (opener.type != L::BODY_OPEN)
+      repaired.insert(repaired.begin() + static_cast<std::ptrdiff_t>(open.back()) + 1, {L::STRAY, opener.at});
     repaired.push_back({closer_of(opener.type), repaired.back().at});
     open.pop_back();
   };
@@ -62,7 +66,8 @@ std::vector<Token> balance(std::vector<Token> tokens, Diagnostics& diagnostics) 
     if (token.starts_line && i + 1 < tokens.size() && !open.empty()) {
       const bool member = token.type == L::ID && tokens[i + 1].type == L::ID;
       const std::size_t before = open.size();
-      while (!open.empty() && (starts_top_level(tokens, i) || (member && repaired[open.back()].type != L::BODY_OPEN))) give_up_on_last();
+      while (!open.empty() && (starts_top_level(tokens, i) || (member && repaired[open.back()].type != L::BODY_OPEN)))
+        give_up_on_last();
       if (open.size() < before) repaired.push_back({L::NEWLINE, token.at});
     }
     if (closes(token.type)) {
@@ -71,7 +76,9 @@ std::vector<Token> balance(std::vector<Token> tokens, Diagnostics& diagnostics) 
         while (!matches(open.back())) give_up_on_last();
         open.pop_back();
       } else if (!open.empty() && repaired[open.back()].type != L::BODY_OPEN) {
-        diagnostics.add({Code::Syntax, token.at, text("this `{}` does not match the `{}` before it", token.at.text(), repaired[open.back()].at.text())});
+        diagnostics.add(
+            {Code::Syntax, token.at,
+             text("this `{}` does not match the `{}` before it", token.at.text(), repaired[open.back()].at.text())});
         token.type = closer_of(repaired[open.back()].type);
         open.pop_back();
       } else {

@@ -78,7 +78,9 @@ class Converter {
 
  private:
   const Token& token(const antlr4::Token* t) const { return tokens_[t->getTokenIndex()]; }
-  Location place(ParserRuleContext* c) const { return {token(c->start).at.file, token(c->start).at.begin, token(c->stop).at.end}; }
+  Location place(ParserRuleContext* c) const {
+    return {token(c->start).at.file, token(c->start).at.begin, token(c->stop).at.end};
+  }
   Name name(const antlr4::Token* t) const { return {std::string(token(t).at.text()), token(t).at}; }
   Name name(TerminalNode* node) const { return name(node->getSymbol()); }
 
@@ -90,8 +92,10 @@ class Converter {
       if (c == '\\') {
         c = literal.text[++i];
         if (c != 'n' && c != 't' && c != '"' && c != '\\') {
-          diagnostics_.add({Code::Syntax, {literal.at.file, literal.at.begin + i - 1, literal.at.begin + i},
-                            "a string knows only the escapes `\\n`, `\\t`, `\\\"` and `\\\\`", "write paths with `/`"});
+          diagnostics_.add({Code::Syntax,
+                            {literal.at.file, literal.at.begin + i - 1, literal.at.begin + i},
+                            "a string knows only the escapes `\\n`, `\\t`, `\\\"` and `\\\\`",
+                            "write paths with `/`"});
         }
         c = c == 'n' ? '\n' : c == 't' ? '\t' : c;
       }
@@ -185,7 +189,11 @@ class Converter {
   Expr factor(P::TypeFactorContext* context) {
     const std::size_t first = context->start->getType();
     if (first == P::PAREN_OPEN) return type(context->type(0));
-    Expr e{.tag = first == P::ID ? Tag::Name : first == P::LIST_OPEN ? Tag::List : Tag::Map, .at = place(context), .text = name(context->start).text};
+    Expr e{.tag = first == P::ID          ? Tag::Name
+                  : first == P::LIST_OPEN ? Tag::List
+                                          : Tag::Map,
+           .at = place(context),
+           .text = name(context->start).text};
     for (P::TypeContext* inner : context->type()) e.children.push_back(type(inner));
     return e;
   }

@@ -10,7 +10,8 @@ namespace {
 using L = grammar::XhsLexer;
 
 std::string advise_on_stray(std::string_view sign) {
-  if (sign == "\u201c" || sign == "\u201d" || sign == "\u2018" || sign == "\u2019" || sign == "'") return "write strings in straight double quotes: \"text\"";
+  if (sign == "\u201c" || sign == "\u201d" || sign == "\u2018" || sign == "\u2019" || sign == "'")
+    return "write strings in straight double quotes: \"text\"";
   if (sign == "\u2013" || sign == "\u2014" || sign == "\u2212") return "write `-`";
   if (sign == "\u00d7") return "write `*`";
   if (sign == "#") return "comments start with `//`";
@@ -47,7 +48,8 @@ std::optional<std::vector<Token>> lex(const SourceFile& source, Diagnostics& dia
   bool starts_line = true;
   bool line_has_stray = false;
   for (auto next = lexer.nextToken(); next->getType() != antlr4::Token::EOF; next = lexer.nextToken()) {
-    Token token{next->getType(), {&source, offsets[next->getStartIndex()], offsets[next->getStopIndex() + 1]}, starts_line};
+    Token token{
+        next->getType(), {&source, offsets[next->getStartIndex()], offsets[next->getStopIndex() + 1]}, starts_line};
     starts_line = token.type == L::NEWLINE;
     line_has_stray = line_has_stray && !starts_line;
     if (token.type == L::OPEN_COMMENT) {
@@ -59,7 +61,9 @@ std::optional<std::vector<Token>> lex(const SourceFile& source, Diagnostics& dia
         diagnostics.add({Code::Syntax, token.at, "this string is not closed on its line", "end it with `\"`"});
       } else if (!line_has_stray) {
         const std::string_view sign = token.at.text();
-        const std::string shown = static_cast<unsigned char>(sign[0]) < ' ' ? text("the control character {}", int{sign[0]}) : text("`{}`", sign);
+        const std::string shown = static_cast<unsigned char>(sign[0]) < ' '
+                                      ? text("the control character {}", int{sign[0]})
+                                      : text("`{}`", sign);
         diagnostics.add({Code::Syntax, token.at, text("{} has no meaning here", shown), advise_on_stray(sign)});
       }
       line_has_stray = true;

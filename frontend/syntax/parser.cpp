@@ -17,10 +17,12 @@ class StopAtFirstError : public antlr4::DefaultErrorStrategy {
   void reportError(antlr4::Parser* parser, const antlr4::RecognitionException& error) override {
     // Where a choice between alternatives failed further on, what the parser wanted at the choice says nothing.
     const auto* undecided = dynamic_cast<const antlr4::NoViableAltException*>(&error);
-    antlr4::Token* offender = error.getOffendingToken() != nullptr ? error.getOffendingToken() : parser->getCurrentToken();
+    antlr4::Token* offender =
+        error.getOffendingToken() != nullptr ? error.getOffendingToken() : parser->getCurrentToken();
     antlr4::misc::IntervalSet expected;
     if (undecided != nullptr && undecided->getStartToken() != offender && undecided->getDeadEndConfigs() != nullptr) {
-      for (const auto& config : undecided->getDeadEndConfigs()->configs) expected.addAll(parser->getATN().nextTokens(config->state));
+      for (const auto& config : undecided->getDeadEndConfigs()->configs)
+        expected.addAll(parser->getATN().nextTokens(config->state));
     } else {
       expected = parser->getExpectedTokens();
     }
@@ -78,14 +80,17 @@ void note_lost(std::span<const Token> dropped, File& file) {
   }
 }
 
-void report(std::span<const Token> tokens, std::span<const Token> member, const Stopped& stop, Diagnostics& diagnostics) {
+void report(std::span<const Token> tokens, std::span<const Token> member, const Stopped& stop,
+            Diagnostics& diagnostics) {
   if (std::ranges::count(member, P::STRAY, &Token::type) > 0) return;
   Diagnostic error = word_syntax_error(tokens, stop.at, stop.expected);
   // `x =` at the end of a line takes the next line as its value; the mistake is on the first.
   for (std::size_t i = 1; i < std::min(stop.at + 1, tokens.size()); ++i) {
     const bool member_follows = i + 1 == stop.at && (tokens[i].type == P::ID && stop.at < tokens.size());
-    if (tokens[i].starts_line && member_follows && tokens[i - 1].type != P::END && !opens(tokens[i - 1].type) && tokens[i - 1].type != P::COMMA) {
-      error = {Code::Syntax, tokens[i - 1].at, text("expected a value after `{}`, but the line ends", tokens[i - 1].at.text())};
+    if (tokens[i].starts_line && member_follows && tokens[i - 1].type != P::END && !opens(tokens[i - 1].type) &&
+        tokens[i - 1].type != P::COMMA) {
+      error = {Code::Syntax, tokens[i - 1].at,
+               text("expected a value after `{}`, but the line ends", tokens[i - 1].at.text())};
     }
   }
   diagnostics.add(std::move(error));
@@ -95,7 +100,8 @@ void parse_member(std::vector<Token> tokens, File& file, Diagnostics& diagnostic
   constexpr int kMostErrors = 50;  // in one top-level member; each costs a further parse of it
   for (int errors = 0; !tokens.empty(); ++errors) {
     try {
-      file.members.push_back(with_parser(tokens, [&](P& parser) { return convert(*parser.statement()->member(), tokens, diagnostics); }));
+      file.members.push_back(
+          with_parser(tokens, [&](P& parser) { return convert(*parser.statement()->member(), tokens, diagnostics); }));
       return;
     } catch (const Stopped& stop) {
       std::size_t first = member_start(tokens, std::min(stop.at, tokens.size()));

@@ -15,18 +15,21 @@ namespace {
 
 using L = grammar::XhsLexer;
 
-bool ends_operand(std::size_t type) { return type == L::ID || type == L::NUMBER || type == L::UNIT || type == L::STRING || type == L::STRAY || closes(type); }
+bool ends_operand(std::size_t type) {
+  return type == L::ID || type == L::NUMBER || type == L::UNIT || type == L::STRING || type == L::STRAY || closes(type);
+}
 
 /// Whether a line break after this token goes on with the same member.
 bool continues(std::size_t type) { return !ends_operand(type) && type != L::END && type != L::BODY_OPEN; }
 
 std::size_t keyword(std::string_view word) {
   constexpr std::pair<std::string_view, std::size_t> kKeywords[] = {
-      {"from", L::FROM},         {"import", L::IMPORT},     {"param", L::PARAM},     {"sweep", L::SWEEP},
-      {"let", L::LET},           {"fn", L::FN},             {"override", L::OVERRIDE}, {"require", L::REQUIRE},
-      {"minimize", L::MINIMIZE}, {"maximize", L::MAXIMIZE}, {"report", L::REPORT},   {"part", L::PART},
-      {"port", L::PORT},         {"link", L::LINK},         {"fabric", L::FABRIC},   {"task", L::TASK},
-      {"edge", L::EDGE}};
+      {"from", L::FROM},         {"import", L::IMPORT},   {"param", L::PARAM},
+      {"sweep", L::SWEEP},       {"let", L::LET},         {"fn", L::FN},
+      {"override", L::OVERRIDE}, {"require", L::REQUIRE}, {"minimize", L::MINIMIZE},
+      {"maximize", L::MAXIMIZE}, {"report", L::REPORT},   {"part", L::PART},
+      {"port", L::PORT},         {"link", L::LINK},       {"fabric", L::FABRIC},
+      {"task", L::TASK},         {"edge", L::EDGE}};
   const auto* found = std::ranges::find(kKeywords, word, &std::pair<std::string_view, std::size_t>::first);
   return found == std::end(kKeywords) ? std::size_t{L::ID} : found->second;
 }
@@ -42,7 +45,8 @@ void warn_of_divisions(const std::vector<Token>& tokens, Diagnostics& diagnostic
     const std::size_t before = tokens[i - 1].type;
     const bool named = (before == L::ID && (i < 2 || tokens[i - 2].type != L::NUMBER)) || before == L::PAREN_CLOSE;
     if (tokens[i].type != L::COMMENT || (!named && before != L::NUMBER)) continue;
-    if (!arithmetic) arithmetic.emplace(R"(^\(*([0-9][0-9_.]*|[A-Za-z_][A-Za-z_0-9.]*)( *[-+*/]+ *\(*[A-Za-z_0-9.]+\)*)*[]),;} ]*$)");
+    if (!arithmetic)
+      arithmetic.emplace(R"(^\(*([0-9][0-9_.]*|[A-Za-z_][A-Za-z_0-9.]*)( *[-+*/]+ *\(*[A-Za-z_0-9.]+\)*)*[]),;} ]*$)");
     const llvm::StringRef content = llvm::StringRef(tokens[i].at.text()).drop_front(2).trim();
     llvm::SmallVector<llvm::StringRef> groups;
     if (!arithmetic->match(content, &groups)) continue;
@@ -94,12 +98,15 @@ class Filter {
   };
 
   std::size_t last() const { return out_.empty() ? std::size_t{L::END} : out_.back().type; }
-  std::size_t ahead(std::size_t n) const { return next_ + n < in_.size() ? in_[next_ + n].type : std::size_t{L::NEWLINE}; }
+  std::size_t ahead(std::size_t n) const {
+    return next_ + n < in_.size() ? in_[next_ + n].type : std::size_t{L::NEWLINE};
+  }
   bool touching(std::size_t n) const { return in_[next_ + n - 1].at.end == in_[next_ + n].at.begin; }
   bool at_member_start() const { return last() == L::END || last() == L::BODY_OPEN; }
 
   bool ends_member() const {
-    if (levels_.back().opener != L::BODY_OPEN || continues(last()) || at_member_start() || ahead(1) == L::NEWLINE) return false;
+    if (levels_.back().opener != L::BODY_OPEN || continues(last()) || at_member_start() || ahead(1) == L::NEWLINE)
+      return false;
     return ahead(1) != L::THEN && ahead(1) != L::ELSE && ahead(1) != L::OVER;
   }
 
@@ -110,19 +117,24 @@ class Filter {
     } else if (last() == L::NUMBER && !token.starts_line && (token.type == L::ID || token.type == L::PERCENT)) {
       const bool named = token.type == L::ID;
       token.type = L::UNIT;
-      for (; named && ahead(1) == L::SLASH && ahead(2) == L::ID && touching(1) && touching(2); next_ += 2) token.at.end = in_[next_ + 2].at.end;
-    } else if (token.type == L::NUMBER && last() == L::COMMA && out_.size() > 1 && out_[out_.size() - 2].type == L::NUMBER &&
-               touching(0) && token.at.text().size() > 1 && token.at.text()[0] == '0' && token.at.text()[1] != '.') {
+      for (; named && ahead(1) == L::SLASH && ahead(2) == L::ID && touching(1) && touching(2); next_ += 2)
+        token.at.end = in_[next_ + 2].at.end;
+    } else if (token.type == L::NUMBER && last() == L::COMMA && out_.size() > 1 &&
+               out_[out_.size() - 2].type == L::NUMBER && touching(0) && token.at.text().size() > 1 &&
+               token.at.text()[0] == '0' && token.at.text()[1] != '.') {
       const Location whole{token.at.file, out_[out_.size() - 2].at.begin, token.at.end};
-      diagnostics_.add({Code::Syntax, whole, text("`{}` would be read as two numbers", whole.text()), "group digits with `_`, and write decimals with `.`"});
+      diagnostics_.add({Code::Syntax, whole, text("`{}` would be read as two numbers", whole.text()),
+                        "group digits with `_`, and write decimals with `.`"});
       token.type = L::STRAY;
     } else if (token.type == L::IF && (at_member_start() || (last() == L::ELSE && member == L::IF_BLOCK))) {
       token.type = L::IF_BLOCK;
     } else if (token.type == L::ID && at_member_start()) {
-      if (ahead(1) != L::ASSIGN && ahead(1) != L::COLON && ahead(1) != L::BODY_OPEN) token.type = keyword(token.at.text());
+      if (ahead(1) != L::ASSIGN && ahead(1) != L::COLON && ahead(1) != L::BODY_OPEN)
+        token.type = keyword(token.at.text());
       if (token.type == L::ID && ahead(1) == L::ID) token.type = L::KIND;
     } else if (token.type == L::ID && ends_operand(last())) {
-      const bool importing = std::ranges::any_of(levels_, [](const Level& level) { return level.member == L::FROM || level.member == L::IMPORT; });
+      const bool importing = std::ranges::any_of(
+          levels_, [](const Level& level) { return level.member == L::FROM || level.member == L::IMPORT; });
       if (importing && token.at.text() == "import") token.type = L::IMPORT;
       if (importing && token.at.text() == "as") token.type = L::AS;
       if (member == L::EDGE && token.at.text() == "carries") token.type = L::CARRIES;
@@ -151,7 +163,9 @@ class Filter {
     if (count_of(levels_) > limits::kNesting) {
       diagnostics_.add({Code::Limit, token.at, text("brackets may nest at most {} deep", limits::kNesting)});
     } else if (depth_ > limits::kExpressionDepth) {
-      diagnostics_.add({Code::Limit, token.at, text("one expression may chain at most {} operators", limits::kExpressionDepth), "use `sum([...])`, or name parts of it with `let`"});
+      diagnostics_.add({Code::Limit, token.at,
+                        text("one expression may chain at most {} operators", limits::kExpressionDepth),
+                        "use `sum([...])`, or name parts of it with `let`"});
     } else {
       return true;
     }

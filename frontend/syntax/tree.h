@@ -19,8 +19,8 @@ struct Name {
 
 struct Expr {
   enum class Tag {
-    Number,         ///< `text` with `unit`
-    String,         ///< `text`, unescaped
+    Number,  ///< `text` with `unit`
+    String,  ///< `text`, unescaped
     Name,
     List,
     Map,            ///< key, value, key, value...
@@ -29,7 +29,7 @@ struct Expr {
     Unary,
     Binary,
     If,
-    Field,     ///< children[0].`text`
+    Field,  ///< children[0].`text`
     Index,
     Call,      ///< the callee, then Arguments
     Argument,  ///< named `text`, unless that is empty

@@ -11,10 +11,10 @@ std::string expectation(const antlr4::misc::IntervalSet& expected) {
   if (wants(P::NUMBER)) return "a value";
   if (wants(P::KIND)) return "a member, such as `name = value`";
   constexpr std::pair<std::size_t, std::string_view> kWords[] = {
-      {P::ID, "a name"},   {P::STRING, "a string"}, {P::ASSIGN, "`=`"},   {P::BODY_OPEN, "`{`"},   {P::COLON, "`:`"},
-      {P::COMMA, "`,`"},   {P::PAREN_CLOSE, "`)`"}, {P::LIST_CLOSE, "`]`"}, {P::THEN, "`then`"},   {P::ELSE, "`else`"},
-      {P::IN, "`in`"},     {P::OVER, "`over`"},     {P::WIRE, "`--`"},    {P::ARROW, "`->`"},      {P::IMPORT, "`import`"},
-      {P::PAREN_OPEN, "`(`"}};
+      {P::ID, "a name"},   {P::STRING, "a string"}, {P::ASSIGN, "`=`"},      {P::BODY_OPEN, "`{`"},
+      {P::COLON, "`:`"},   {P::COMMA, "`,`"},       {P::PAREN_CLOSE, "`)`"}, {P::LIST_CLOSE, "`]`"},
+      {P::THEN, "`then`"}, {P::ELSE, "`else`"},     {P::IN, "`in`"},         {P::OVER, "`over`"},
+      {P::WIRE, "`--`"},   {P::ARROW, "`->`"},      {P::IMPORT, "`import`"}, {P::PAREN_OPEN, "`(`"}};
   std::vector<std::string> words;
   for (const auto& [type, word] : kWords) {
     if (wants(type) && words.size() < 3) words.emplace_back(word);
@@ -33,17 +33,25 @@ std::string advice(std::span<const Token> tokens, std::size_t at, const antlr4::
   const std::size_t found = type(at);
   const std::size_t before = at > 0 ? type(at - 1) : std::size_t{P::END};
   const bool member_start = before == P::END || before == P::BODY_OPEN;
-  if (found == P::COMMA && before == P::NUMBER && type(at + 1) == P::NUMBER) return "group digits with `_`, and write decimals with `.`";
+  if (found == P::COMMA && before == P::NUMBER && type(at + 1) == P::NUMBER)
+    return "group digits with `_`, and write decimals with `.`";
   if (found == P::COMMA) return "members are separated by line breaks or `;`";
-  if (found == P::PERCENT || (before == P::UNIT && tokens[at - 1].at.text() == "%")) return "the remainder is written `mod`";
-  if (found == P::DOT || before == P::DOT) return found == P::NUMBER || type(at + 1) == P::NUMBER || (at > 1 && type(at - 2) == P::NUMBER) ? "a number needs a digit on each side of `.`" : "";
+  if (found == P::PERCENT || (before == P::UNIT && tokens[at - 1].at.text() == "%"))
+    return "the remainder is written `mod`";
+  if (found == P::DOT || before == P::DOT)
+    return found == P::NUMBER || type(at + 1) == P::NUMBER || (at > 1 && type(at - 2) == P::NUMBER)
+               ? "a number needs a digit on each side of `.`"
+               : "";
   if (found == P::MAP_OPEN && member_start) return "the `{` of a body stands on the line of what it belongs to";
-  if (member_start && found >= P::POWER && found <= P::SLASH) return "to go on over a line break, end the line before with the operator";
+  if (member_start && found >= P::POWER && found <= P::SLASH)
+    return "to go on over a line break, end the line before with the operator";
   if (found == P::ASSIGN && wants(P::PAREN_CLOSE) && wants(P::COMMA)) return "";
   if (found == P::ASSIGN && !wants(P::NUMBER) && before != P::ID) return "to compare, write `==`";
   if (found == P::IF && !member_start) return "write `if c then a else b`";
-  if (at > 1 && type(at - 2) == P::COLON && at > 2 && type(at - 3) == P::ID && wants(P::ASSIGN)) return "a field is set with `=`, not `:`";
-  if (before == P::COLON && found != P::END && !wants(P::NUMBER)) return "a field is set with `=`; `:` introduces a type";
+  if (at > 1 && type(at - 2) == P::COLON && at > 2 && type(at - 3) == P::ID && wants(P::ASSIGN))
+    return "a field is set with `=`, not `:`";
+  if (before == P::COLON && found != P::END && !wants(P::NUMBER))
+    return "a field is set with `=`; `:` introduces a type";
   if (wants(P::COLON) && !wants(P::ASSIGN) && before == P::ID) return "a parameter needs a type, as in `count: int`";
   if (found >= P::AND && found <= P::WITH && (member_start || (wants(P::ID) && !wants(P::NUMBER)))) {
     return text("`{}` is reserved; choose another name", tokens[at].at.text());

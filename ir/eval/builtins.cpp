@@ -42,7 +42,8 @@ Value fold(std::string_view name, const std::vector<Value>& arguments, const Exp
   for (const List::Run& run : list.runs()) {
     const Number x = numeric(run.value, call.at);
     same_dimension("combine", result, x, call.at);
-    if (name == "geomean" && x.value <= 0) fail(Code::Range, call.at, text("`geomean` needs positive numbers, not {}", show(run.value)));
+    if (name == "geomean" && x.value <= 0)
+      fail(Code::Range, call.at, text("`geomean` needs positive numbers, not {}", show(run.value)));
     result.value = name == "min"   ? std::min(result.value, x.value)
                    : name == "max" ? std::max(result.value, x.value)
                                    : result.value + real(run.count) * (name == "sum" ? x.value : std::log(x.value));
@@ -78,7 +79,9 @@ Value unary(const Builtin& builtin, Number x, Location at) {
     if (x.value <= 0) fail(Code::Range, at, text("`log2` needs a positive number, not {}", show(x.value)));
     return std::log2(x.value);
   }
-  return builtin.name == "ceil" ? tolerant_ceil(x.value) : builtin.name == "floor" ? tolerant_floor(x.value) : std::nearbyint(x.value);
+  return builtin.name == "ceil"    ? tolerant_ceil(x.value)
+         : builtin.name == "floor" ? tolerant_floor(x.value)
+                                   : std::nearbyint(x.value);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ Value coerce_list(const Value& value, const Type& type, Location at, Coercion ho
   List list;
   if (const Selection* selection = value.selection()) {
     if (how.keep_places) return value;
-    for_each_run(*selection->pattern, [&](Object& part, Count count) { list.add(coerce(&part, *type.element, at, how), count); });
+    for_each_run(*selection->pattern,
+                 [&](Object& part, Count count) { list.add(coerce(&part, *type.element, at, how), count); });
     return list;
   }
   if (value.list() == nullptr) mismatch(value, type, at, how.what);
@@ -30,7 +31,8 @@ Value coerce_list(const Value& value, const Type& type, Location at, Coercion ho
 void check_bound(const Value& value, const Field& field, Location at) {
   if (const List* list = value.list()) {
     for (const List::Run& run : list->runs()) {
-      if (run.value.none() && !field.nullable && !field.type.open()) mismatch(run.value, field.type.innermost(), at, field.name);
+      if (run.value.none() && !field.nullable && !field.type.open())
+        mismatch(run.value, field.type.innermost(), at, field.name);
       check_bound(run.value, field, at);
     }
   } else if (const Map* map = value.map()) {
@@ -60,7 +62,9 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
     case Tag::String: fits = value.string() != nullptr; break;
     case Tag::Int: return whole_number(value, at, text("`{}`", how.what));
     case Tag::Number: fits = value.number() != nullptr && value.number()->dimension == type.dimension; break;
-    case Tag::Choice: fits = value.choice() != nullptr && (find_choice(value.choice()->name) & type.choices) != 0; break;
+    case Tag::Choice:
+      fits = value.choice() != nullptr && (find_choice(value.choice()->name) & type.choices) != 0;
+      break;
     case Tag::Port: fits = value.selection() != nullptr; break;
     case Tag::List: return coerce_list(value, type, at, how);
     case Tag::Object:
@@ -72,7 +76,8 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
       if (value.map() == nullptr) break;
       Map map;
       for (const auto& [key, entry] : value.map()->entries()) {
-        map.set(type.choices != 0 ? coerce(key, Type::choice(type.choices), at, {how.what}) : key, coerce(entry, *type.element, at, {how.what}));
+        map.set(type.choices != 0 ? coerce(key, Type::choice(type.choices), at, {how.what}) : key,
+                coerce(entry, *type.element, at, {how.what}));
       }
       return map;
     }
@@ -84,7 +89,8 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
 
 Value coerce(const Value& value, const Field& field, Location at) {
   const bool several = field.searchable && value.list() != nullptr;
-  if (several && value.list()->size() == 0) fail(Code::Range, at, text("`{}` has no values to choose among", field.name));
+  if (several && value.list()->size() == 0)
+    fail(Code::Range, at, text("`{}` has no values to choose among", field.name));
   Value result = coerce(value, several ? Type::list(field.type) : field.type, at, {field.name, field.nullable});
   check_bound(result, field, at);
   return result;

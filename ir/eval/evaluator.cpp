@@ -40,7 +40,8 @@ Value Evaluator::evaluate(const Expr& expr, const Scope* scope) {
   if (expr.op == Op::Literal) return expr.literal;
   spend(1, expr.at);
   if (depth_ >= limits::kReferenceDepth) {
-    fail(Code::Limit, expr.at, text("definitions may build on each other at most {} deep", grouped(limits::kReferenceDepth)));
+    fail(Code::Limit, expr.at,
+         text("definitions may build on each other at most {} deep", grouped(limits::kReferenceDepth)));
   }
   ++depth_;
   const auto leave = llvm::make_scope_exit([&] { --depth_; });
@@ -52,7 +53,9 @@ Value Evaluator::evaluate(const Expr& expr, const Scope* scope) {
   }
 }
 
-bool Evaluator::holds(const Expr& condition, const Scope* scope) { return truth(evaluate(condition, scope), condition.at); }
+bool Evaluator::holds(const Expr& condition, const Scope* scope) {
+  return truth(evaluate(condition, scope), condition.at);
+}
 
 Value Evaluator::compute(const Expr& expr, const Scope* scope) {
   const std::vector<const Expr*>& in = expr.operands;
@@ -69,7 +72,8 @@ Value Evaluator::compute(const Expr& expr, const Scope* scope) {
       Map map;
       for (std::size_t i = 0; i < in.size(); i += 2) {
         Value key = operand(i);
-        if (map.find(key) != nullptr) fail(Code::Duplicate, in[i]->at, text("this map already has the key `{}`", show(key)));
+        if (map.find(key) != nullptr)
+          fail(Code::Duplicate, in[i]->at, text("this map already has the key `{}`", show(key)));
         map.set(std::move(key), operand(i + 1));
       }
       return map;
@@ -119,7 +123,8 @@ Value Evaluator::compute(const Expr& expr, const Scope* scope) {
     case Op::With: {
       const Value base = operand(0);
       if (base.object() == nullptr || base.object()->home != this) {
-        fail(Code::Type, in[0]->at, text("`with` amends one declaration of this design, but this is {}", describe(base)));
+        fail(Code::Type, in[0]->at,
+             text("`with` amends one declaration of this design, but this is {}", describe(base)));
       }
       return &amend(*base.object(), *expr.body, scope, expr.at);
     }
@@ -198,7 +203,8 @@ Value Evaluator::global(const Global& global) {
   if (on_baseline && globals_[space_.baseline->index].computing) return evaluate(*global.value);  // it amends `system`
   const auto cell = [&] { return std::pair<const void*, Lazy*>(&global, &globals_[global.index]); };
   return once(cell, global.name, global.at, [&]() -> Value {
-    if (global.body != nullptr) return call(global, std::vector<const Expr*>(global.parameters.size()), nullptr, global.at);
+    if (global.body != nullptr)
+      return call(global, std::vector<const Expr*>(global.parameters.size()), nullptr, global.at);
     if (global.decision()) return parameter(global);
     if (global.value == nullptr) return &facts_.default_system();
     if (on_baseline) return this->global(*space_.baseline);
@@ -241,13 +247,15 @@ Value Evaluator::parameter(const Global& param) {
       copies.add(value, count);
       value = std::move(copies);
     } else if (value.list()->size() != count) {
-      fail(Code::Range, source.at, text("`{}` has {} entries, but this list has {}", param.name, count, value.list()->size()));
+      fail(Code::Range, source.at,
+           text("`{}` has {} entries, but this list has {}", param.name, count, value.list()->size()));
     }
   }
   return coerce(value, param.type, source.at, {.what = param.name, .nullable = true});
 }
 
-void Evaluator::statements(const std::vector<Statement>& list, const Scope* scope, Statement::Sort sort, const StatementVisit& visit) {
+void Evaluator::statements(const std::vector<Statement>& list, const Scope* scope, Statement::Sort sort,
+                           const StatementVisit& visit) {
   const std::function<bool(const Statement&)> wanted = [&](const Statement& statement) {
     return statement.sort == sort || std::ranges::any_of(statement.nested, wanted);
   };

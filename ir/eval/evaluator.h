@@ -72,7 +72,8 @@ class Evaluator {
   /// Visits each `require`, `link` or `edge` in force, with loops unrolled.
   using StatementVisit = std::function<void(const Statement&, const Scope*)>;
   void statements(Object& object, Statement::Sort sort, const StatementVisit& visit);
-  void statements(const std::vector<Statement>& list, const Scope* scope, Statement::Sort sort, const StatementVisit& visit);
+  void statements(const std::vector<Statement>& list, const Scope* scope, Statement::Sort sort,
+                  const StatementVisit& visit);
 
   /// While set, values that depend on results are not remembered: the mapper is trying plans against requirements.
   void set_tentative(bool tentative) { tentative_ = tentative; }

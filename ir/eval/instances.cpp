@@ -58,7 +58,8 @@ Object& Evaluator::amend(Object& base, const Body& body, const Scope* scope, Loc
       const bool field = member.sort == Member::Sort::Field || member.sort == Member::Sort::Block;
       const Field* known = base.schema->find(member.name);
       if (field && (known == nullptr || !known->settable()) && any_definition(&base, member.name) == nullptr) {
-        fail(Code::UnknownField, member.at, text("`{}` has no field `{}` to set", base.name(), member.name), suggest(member.name, member_names(base)));
+        fail(Code::UnknownField, member.at, text("`{}` has no field `{}` to set", base.name(), member.name),
+             suggest(member.name, member_names(base)));
       }
     }
   }
@@ -73,36 +74,43 @@ Evaluator::Instance& Evaluator::share(const void* of, const std::vector<Value>& 
   Hash hash = reinterpret_cast<std::uintptr_t>(of);
   for (const Value& argument : arguments) hash = mix(hash, identity(argument));
   for (auto [entry, end] = instances_.equal_range(hash); entry != end; ++entry) {
-    if (entry->second.of == of && std::ranges::equal(entry->second.arguments, arguments, ir::equal)) return entry->second;
+    if (entry->second.of == of && std::ranges::equal(entry->second.arguments, arguments, ir::equal))
+      return entry->second;
   }
   return instances_.emplace(hash, Instance{of, arguments, nullptr})->second;
 }
 
-Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& arguments, const Scope* scope, Location at) {
+Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& arguments, const Scope* scope,
+                      Location at) {
   const bool function = callee.body == nullptr;
   const auto checked = [&](const Variable& parameter, const Value& value, Location where) {
     const bool nullable = parameter.type.is(Type::Tag::Object) || parameter.type.is(Type::Tag::Choice) ||
                           (parameter.fallback != nullptr && parameter.fallback->type.is(Type::Tag::None));
-    return coerce(value, parameter.type, where, {.what = parameter.name, .nullable = nullable, .keep_places = function});
+    return coerce(value, parameter.type, where,
+                  {.what = parameter.name, .nullable = nullable, .keep_places = function});
   };
   std::vector<std::optional<Value>> given(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i] != nullptr) given[i] = checked(*callee.parameters[i], evaluate(*arguments[i], scope), arguments[i]->at);
+    if (arguments[i] != nullptr)
+      given[i] = checked(*callee.parameters[i], evaluate(*arguments[i], scope), arguments[i]->at);
   }
   try {
     const Scope* inner = nullptr;
     std::vector<Value> values;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Variable& parameter = *callee.parameters[i];
-      values.push_back(given[i] ? *given[i] : checked(parameter, evaluate(*parameter.fallback, inner), parameter.fallback->at));
+      values.push_back(given[i] ? *given[i]
+                                : checked(parameter, evaluate(*parameter.fallback, inner), parameter.fallback->at));
       inner = bind(inner, &parameter, values.back());
     }
     if (function) {
-      return coerce(evaluate(*callee.value, inner), callee.type, callee.value->at, {.what = callee.name, .nullable = true, .keep_places = true});
+      return coerce(evaluate(*callee.value, inner), callee.type, callee.value->at,
+                    {.what = callee.name, .nullable = true, .keep_places = true});
     }
     Instance& instance = share(&callee, values);
     if (instance.object == nullptr) {
-      const Value base = coerce(evaluate(*callee.value, inner), Type::object(callee.type.kinds), callee.value->at, {.what = "the base"});
+      const Value base = coerce(evaluate(*callee.value, inner), Type::object(callee.type.kinds), callee.value->at,
+                                {.what = "the base"});
       Object* object = &amend(*base.object(), *callee.body, inner, at);
       object->arguments = std::move(given);
       for (const Body* amendment : callee.overrides) object = &amend(*object, *amendment, inner, at);
@@ -131,7 +139,9 @@ Value Evaluator::construct(const Expr& expr, const Scope* scope) {
   return instance.object;
 }
 
-const Scope* Evaluator::scope_in(Object& object, Object& layer) { return bind(layer.scope, layer.body, &object, &layer); }
+const Scope* Evaluator::scope_in(Object& object, Object& layer) {
+  return bind(layer.scope, layer.body, &object, &layer);
+}
 
 Definition Evaluator::find(Object& object, std::string_view name, Object* from) {
   for (Object* layer = from; layer->body != nullptr; layer = layer->base) {
@@ -173,7 +183,9 @@ void Evaluator::statements(Object& object, Statement::Sort sort, const Statement
 }
 
 Value Evaluator::value_of(Object& object, Definition definition) {
-  const auto cell = [&] { return std::pair<const void*, Lazy*>(&object, &object.members[{definition.member, definition.layer}]); };
+  const auto cell = [&] {
+    return std::pair<const void*, Lazy*>(&object, &object.members[{definition.member, definition.layer}]);
+  };
   return once(cell, definition.member->name, definition.member->at, [&] {
     Object* outer = std::exchange(current_, &object);
     const auto restore = llvm::make_scope_exit([&] { current_ = outer; });
@@ -220,9 +232,13 @@ Value Evaluator::places(Object& object, const Member& member, const Scope* scope
 
   Pattern pattern;
   for (const List::Run& run : all.runs()) {
-    Object* element = coerce(run.value, Type::object(port ? only(Kind::Protocol) : kHardware), member.value->at, {.what = member.name}).object();
+    Object* element = coerce(run.value, Type::object(port ? only(Kind::Protocol) : kHardware), member.value->at,
+                             {.what = member.name})
+                          .object();
     if (!port && among(element->kind(), kContainers) && element->kind() > object.kind()) {
-      fail(Code::Type, member.value->at, text("{} cannot hold the {} `{}`", with_article(kind_name(object.kind())), kind_name(element->kind()), element->name()),
+      fail(Code::Type, member.value->at,
+           text("{} cannot hold the {} `{}`", with_article(kind_name(object.kind())), kind_name(element->kind()),
+                element->name()),
            "containers nest as package < node < rack < pod < cluster");
     }
     pattern.add({member.name, port, pattern.size, run.count, element});
@@ -244,7 +260,8 @@ Value Evaluator::inherited(Object& object, std::string_view name, Object* from, 
   if (const Field* field = object.schema->find(name)) {
     Value value = unwritten(object, *field, at);
     if (value.none() && (name == "power" || name == "cost")) {
-      fail(Code::UnknownTotal, at, text("the {} of `{}` is unknown", name, object.name()), text("give `{}` a `{}`", object.name(), name));
+      fail(Code::UnknownTotal, at, text("the {} of `{}` is unknown", name, object.name()),
+           text("give `{}` a `{}`", object.name(), name));
     }
     return value;
   }
@@ -258,7 +275,8 @@ Value Evaluator::inherited(Object& object, std::string_view name, Object* from, 
       if (static_cast<const Variable*>(scope->key)->name == name) return scope->value;
     }
   }
-  fail(Code::UnknownField, at, text("the {} `{}` has no field, part or port `{}`", kind_name(object.kind()), object.name(), name),
+  fail(Code::UnknownField, at,
+       text("the {} `{}` has no field, part or port `{}`", kind_name(object.kind()), object.name(), name),
        suggest(name, member_names(object)));
 }
 

@@ -17,7 +17,8 @@ Value Evaluator::once(Cell cell, std::string_view name, Location at, Compute com
   const std::pair<std::string_view, const void*> entry(name, owner);
   if (lazy->computing) {
     std::string chain;
-    for (auto step = std::ranges::find(pending_, entry); step != pending_.end(); ++step) chain += text("{} -> ", step->first);
+    for (auto step = std::ranges::find(pending_, entry); step != pending_.end(); ++step)
+      chain += text("{} -> ", step->first);
     fail(Code::Cycle, at, text("`{}` depends on itself: {}{}", name, chain, name));
   }
   lazy->computing = true;

@@ -10,7 +10,9 @@
 namespace xhs::inline ir {
 namespace {
 
-bool listed(const Value& value) { return value.list() != nullptr || (value.selection() != nullptr && !value.selection()->single); }
+bool listed(const Value& value) {
+  return value.list() != nullptr || (value.selection() != nullptr && !value.selection()->single);
+}
 
 Value concatenate(const Value& a, const Value& b, Location at) {
   if (a.selection() != nullptr && b.selection() != nullptr && a.selection()->root == b.selection()->root) {
@@ -39,12 +41,14 @@ List repeat(const List& list, Count copies, Location at) {
 
 Number arithmetic(std::string_view op, const Number& a, const Number& b, Location at) {
   if (op == "*") return {a.value * b.value, a.dimension * b.dimension};
-  if ((op == "/" || op == "mod") && b.value == 0) fail(Code::Range, at, text("{} is divided by zero", show(a.value, a.dimension)));
+  if ((op == "/" || op == "mod") && b.value == 0)
+    fail(Code::Range, at, text("{} is divided by zero", show(a.value, a.dimension)));
   if (op == "/") return {a.value / b.value, a.dimension / b.dimension};
   if (op == "**") {
     const std::optional<Dimension> dimension = raise(a.dimension, b.value);
     if (!b.dimension.plain() || !dimension) {
-      fail(Code::Dimension, at, text("cannot raise {} to the power {}", show(a.value, a.dimension), show(b.value, b.dimension)));
+      fail(Code::Dimension, at,
+           text("cannot raise {} to the power {}", show(a.value, a.dimension), show(b.value, b.dimension)));
     }
     return {std::pow(a.value, b.value), *dimension};
   }
@@ -53,13 +57,15 @@ Number arithmetic(std::string_view op, const Number& a, const Number& b, Locatio
   // As in Python, the remainder has the divisor's sign. Whole numbers divide exactly, other ones within the tolerance.
   const bool exact = a.value == std::round(a.value) && b.value == std::round(b.value);
   const double rest = !exact && is_whole(a.value / b.value) ? 0 : std::fmod(a.value, b.value);
-  return {rest != 0 && (rest < 0) != (b.value < 0) ? rest + b.value : std::abs(rest) * (b.value < 0 ? -1 : 1), a.dimension};
+  return {rest != 0 && (rest < 0) != (b.value < 0) ? rest + b.value : std::abs(rest) * (b.value < 0 ? -1 : 1),
+          a.dimension};
 }
 
 Count checked_index(const Value& position, Count size, Location at) {
   const Count i = whole_number(position, at, "an index");
   if (i < -size || i >= size) {
-    fail(Code::Range, at, text("index {} is outside a list of {}", i, size), size > 0 ? text("indices run from 0 to {}", size - 1) : "");
+    fail(Code::Range, at, text("index {} is outside a list of {}", i, size),
+         size > 0 ? text("indices run from 0 to {}", size - 1) : "");
   }
   return i < 0 ? i + size : i;
 }
@@ -80,11 +86,13 @@ Count whole_number(const Value& value, Location at, std::string_view what) {
   constexpr double kLargestExact = 9007199254740992.0;  // 2^53
   const Number* number = value.number();
   if (number == nullptr || !number->dimension.plain()) {
-    fail(number != nullptr ? Code::Dimension : Code::Type, at, text("{} must be a whole number, but this is {}", what, describe(value)));
+    fail(number != nullptr ? Code::Dimension : Code::Type, at,
+         text("{} must be a whole number, but this is {}", what, describe(value)));
   }
   if (std::abs(number->value) > kLargestExact) fail(Code::Range, at, text("{} is too large: {}", what, show(value)));
   if (!is_whole(number->value)) {
-    fail(Code::Type, at, text("{} must be a whole number, but this is {}", what, show_exactly(value)), "round it with `floor`, `ceil` or `round`");
+    fail(Code::Type, at, text("{} must be a whole number, but this is {}", what, show_exactly(value)),
+         "round it with `floor`, `ceil` or `round`");
   }
   return std::llround(number->value);
 }
@@ -98,12 +106,14 @@ Number finite(Number number, Location at) {
 
 void same_dimension(std::string_view verb, const Number& a, const Number& b, Location at) {
   if (a.dimension == b.dimension) return;
-  fail(Code::Dimension, at, text("cannot {} {} ({}) and {} ({})", verb, describe(a), show(Value(a)), describe(b), show(Value(b))));
+  fail(Code::Dimension, at,
+       text("cannot {} {} ({}) and {} ({})", verb, describe(a), show(Value(a)), describe(b), show(Value(b))));
 }
 
 void check_length(double length, Location at) {
   if (length <= real(limits::kListLength)) return;
-  fail(Code::Limit, at, text("a list may have at most {} entries, and this one has {}", grouped(limits::kListLength), show(length)));
+  fail(Code::Limit, at,
+       text("a list may have at most {} entries, and this one has {}", grouped(limits::kListLength), show(length)));
 }
 
 Value operate(std::string_view op, const Value& a, const Value& b, Location at) {
@@ -167,11 +177,13 @@ Value index(const Value& owner, const Value& position, Location at) {
   }
   const List* list = owner.list();
   if (list == nullptr) {
-    fail(Code::Type, at, text("{} cannot be indexed", describe(owner)), "an index applies to the field before it; `(a.b)[0]` indexes the whole list");
+    fail(Code::Type, at, text("{} cannot be indexed", describe(owner)),
+         "an index applies to the field before it; `(a.b)[0]` indexes the whole list");
   }
   if (position.list() == nullptr) return (*list)[checked_index(position, list->size(), at)];
   List chosen;
-  for (const List::Run& run : position.list()->runs()) chosen.add((*list)[checked_index(run.value, list->size(), at)], run.count);
+  for (const List::Run& run : position.list()->runs())
+    chosen.add((*list)[checked_index(run.value, list->size(), at)], run.count);
   return chosen;
 }
 
@@ -221,8 +233,9 @@ Pattern places_in(const Object& root, const Value& value, Location at) {
   if (value.none()) return {};
   const Selection* selection = value.selection();
   if (selection == nullptr || selection->root != &root) {
-    fail(Code::Type, at, text("expected parts or ports of `{}`, but this is {}{}", root.name(), describe(value),
-                              selection != nullptr ? text(" of `{}`", selection->root->name()) : ""),
+    fail(Code::Type, at,
+         text("expected parts or ports of `{}`, but this is {}{}", root.name(), describe(value),
+              selection != nullptr ? text(" of `{}`", selection->root->name()) : ""),
          "name them by their place, as in `racks[0].servers`, not by their template");
   }
   return *selection->pattern;

@@ -8,8 +8,9 @@ void add_topologies(Schemas& schemas) {
   const Field cables = list_of(instance("cables", Kind::Cable, "Cables to choose from; left out, the switch's."));
   const Field rails = whole("rails", "Rails. An endpoint's rail is its position in its node, mod this.").positive();
   const Field endpoints = whole("endpoints", "Endpoint ports on each switch.").positive();
-  const Field routing = one_of("routing", choices({"even", "ecmp"}), "Split each transfer evenly over equal paths, or hash it onto one.")
-                            .otherwise(Choice{"even"});
+  const Field routing =
+      one_of("routing", choices({"even", "ecmp"}), "Split each transfer evenly over equal paths, or hash it onto one.")
+          .otherwise(Choice{"even"});
   const auto topology = [&](std::string_view name, std::string_view doc, Fields fields) {
     add(schemas, {name, Kind::Topology, doc, std::move(fields), true});
   };
@@ -19,20 +20,27 @@ void add_topologies(Schemas& schemas) {
   topology("full_mesh", "Every pair of devices joined directly, by equally many links.", {cables});
   topology("ring", "Each device joined directly to the next and the one before.", {cables});
   topology("torus", "A grid of directly joined devices; the first axis varies fastest.",
-           {list_of(whole("shape", "Devices along each axis; left out, as near a cube as the ports allow.").positive()), cables,
-            flag("wrap", "Whether the ends of each axis are joined.").otherwise(true)});
-  topology("fat_tree", "A folded Clos network with as many levels as the endpoints need.",
-           {switch_, number("oversubscription", "A leaf's ports down over its ports up.").within(Bound::AtLeastOne).otherwise(1),
-            Field(rails).otherwise(1),
-            whole("planes", "Separate trees; each node deals its ports among them in turn.").positive().otherwise(1), cables,
-            whole("leaf_ports", "Ports of a leaf that face endpoints; left out, the most that leave enough uplinks.").positive(),
-            flag("uniform", "Wire every leaf in full, with equally many links to each switch above it.").otherwise(false), routing});
+           {list_of(whole("shape", "Devices along each axis; left out, as near a cube as the ports allow.").positive()),
+            cables, flag("wrap", "Whether the ends of each axis are joined.").otherwise(true)});
+  topology(
+      "fat_tree", "A folded Clos network with as many levels as the endpoints need.",
+      {switch_,
+       number("oversubscription", "A leaf's ports down over its ports up.").within(Bound::AtLeastOne).otherwise(1),
+       Field(rails).otherwise(1),
+       whole("planes", "Separate trees; each node deals its ports among them in turn.").positive().otherwise(1), cables,
+       whole("leaf_ports", "Ports of a leaf that face endpoints; left out, the most that leave enough uplinks.")
+           .positive(),
+       flag("uniform", "Wire every leaf in full, with equally many links to each switch above it.").otherwise(false),
+       routing});
   topology("rail_only", "A separate tree for each rail; traffic changes rails over the scale-up fabric.",
-           {switch_, Field{"rails", rails.type, "Rails; left out, one for each endpoint of a node."}.positive(), cables, routing});
+           {switch_, Field{"rails", rails.type, "Rails; left out, one for each endpoint of a node."}.positive(), cables,
+            routing});
   topology("dragonfly", "Fully meshed groups of switches, with every pair of groups joined.",
            {switch_, whole("group", "Switches in a group; with `spines`, its leaves.").positive(), endpoints,
             whole("global_links", "Ports of each switch that lead to other groups.").positive(), cables,
-            whole("spines", "Makes each group a two-level tree (dragonfly+) with this many spines, which hold the global links.").positive()});
+            whole("spines",
+                  "Makes each group a two-level tree (dragonfly+) with this many spines, which hold the global links.")
+                .positive()});
   topology("hyperx", "A grid of switches, fully meshed along each axis.",
            {switch_, list_of(whole("shape", "Switches along each axis.").positive()), endpoints, cables});
   topology("ideal", "A network without parts, over devices rather than ports.",

@@ -13,7 +13,9 @@ Network::Network(Totals& totals, Object& system, Faults faults, int largest_unit
     : totals_(totals), system_(system), faults_(std::move(faults)), outer_(totals, kinds_, faults_, 0) {
   const Count devices = totals.census(system).devices;
   if (devices > limits::kSimulatedDevices) {
-    throw Failure(fault_in(system, {}, Code::Limit, text("at most {} devices can be simulated, and this system has {}", grouped(limits::kSimulatedDevices), grouped(devices))));
+    throw Failure(fault_in(system, {}, Code::Limit,
+                           text("at most {} devices can be simulated, and this system has {}",
+                                grouped(limits::kSimulatedDevices), grouped(devices))));
   }
   divide(system, -1, largest_unit);
   outer_.finish();
@@ -52,7 +54,9 @@ void Network::divide(Object& hardware, int site, int largest_unit) {
     const auto fault = faults_.lower_bound(first);
     const int own = fault != faults_.end() && fault->first < first + size ? first : -1;
     static const Faults kNone;
-    UnitTable& table = tables_.try_emplace({&hardware, own}, hardware, totals_, kinds_, own < 0 ? kNone : faults_, first).first->second;
+    UnitTable& table =
+        tables_.try_emplace({&hardware, own}, hardware, totals_, kinds_, own < 0 ? kNone : faults_, first)
+            .first->second;
     devices_.insert(devices_.end(), table.devices.begin(), table.devices.end());
     unit_of_.insert(unit_of_.end(), size, static_cast<int>(units_.size()));
     units_.push_back({first, &table, site});
@@ -61,7 +65,8 @@ void Network::divide(Object& hardware, int site, int largest_unit) {
   outer_.add_wiring(hardware, first);
   for (const Branch& branch : totals_.design().contents(hardware).parts.branches) {
     const bool sites = &hardware == &system_ && is_container(*branch.element) && branch.element->kind() > Kind::Rack;
-    for (Count i = 0; i < branch.count && totals_.census(*branch.element).devices > 0; ++i) divide(*branch.element, sites ? sites_++ : site, largest_unit);
+    for (Count i = 0; i < branch.count && totals_.census(*branch.element).devices > 0; ++i)
+      divide(*branch.element, sites ? sites_++ : site, largest_unit);
   }
 }
 
@@ -72,9 +77,12 @@ void Network::classify_units() {
     unit.first_slot = static_cast<int>(slot_hubs_.size());
     UnitClass kin;
     Hash signature = reinterpret_cast<std::uintptr_t>(unit.table);
-    for (; exit < static_cast<int>(outer_.edges.size()) && outer_.edges[exit].device < unit.first + unit.table->size(); ++exit) {
+    for (; exit < static_cast<int>(outer_.edges.size()) && outer_.edges[exit].device < unit.first + unit.table->size();
+         ++exit) {
       const Web::Edge& edge = outer_.edges[exit];
-      const auto slot = static_cast<int>(std::find(slot_hubs_.begin() + unit.first_slot, slot_hubs_.end(), edge.hub) - slot_hubs_.begin()) - unit.first_slot;
+      const auto slot = static_cast<int>(std::find(slot_hubs_.begin() + unit.first_slot, slot_hubs_.end(), edge.hub) -
+                                         slot_hubs_.begin()) -
+                        unit.first_slot;
       if (slot == kin.slots) {
         slot_hubs_.push_back(edge.hub);
         ++kin.slots;
@@ -104,7 +112,8 @@ void Network::find_domains() {
           lines_.emplace_back(devices_.size());
           std::iota(lines_.back().begin(), lines_.back().end(), 0);
         }
-        for (Count i = 0; i < count_of(grid.devices); ++i) lines_[axis][first + grid.devices[i]] = first + grid.devices[i - i / stride % grid.axes[axis] * stride];
+        for (Count i = 0; i < count_of(grid.devices); ++i)
+          lines_[axis][first + grid.devices[i]] = first + grid.devices[i - i / stride % grid.axes[axis] * stride];
       }
     }
   };
@@ -112,7 +121,8 @@ void Network::find_domains() {
   join_hubs(outer_, 0);
   for (int device = 0; device < device_count(); ++device) together.union_set(device, node(device));
   domains_.reserve(devices_.size());
-  for (int device = 0; device < device_count(); ++device) domains_.push_back(static_cast<int>(together.find_set(device)));
+  for (int device = 0; device < device_count(); ++device)
+    domains_.push_back(static_cast<int>(together.find_set(device)));
 }
 
 }  // namespace xhs::passes

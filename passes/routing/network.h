@@ -27,7 +27,9 @@ class Network {
   void find_route(int from, int to, Route& route);
 
   // Each of these gives devices that belong together the same number.
-  int node(int device) const { return units_[unit_of_[device]].first + table_of(device).nodes[device - units_[unit_of_[device]].first]; }
+  int node(int device) const {
+    return units_[unit_of_[device]].first + table_of(device).nodes[device - units_[unit_of_[device]].first];
+  }
   /// Devices of one node, or joined by scale-up links.
   int domain(int device) const { return domains_[device]; }
   /// The pods or clusters that the system holds are its sites.

@@ -12,11 +12,13 @@ int Numbering::offset(Object& owner, const Branch& parts) {
   return static_cast<int>(devices);
 }
 
-void Numbering::expand(const Pattern& pattern, Object& owner, int first, const std::function<void(const Selected&)>& visit) {
+void Numbering::expand(const Pattern& pattern, Object& owner, int first,
+                       const std::function<void(const Selected&)>& visit) {
   descend(pattern, owner, first, nullptr, visit);
 }
 
-void Numbering::descend(const Pattern& pattern, Object& owner, int first, Count* position, const std::function<void(const Selected&)>& visit) {
+void Numbering::descend(const Pattern& pattern, Object& owner, int first, Count* position,
+                        const std::function<void(const Selected&)>& visit) {
   Count in_this_node = 0;
   if (position == nullptr && owner.kind() <= Kind::Node) position = &in_this_node;
   for (const Branch& branch : pattern.branches) {

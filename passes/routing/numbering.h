@@ -25,7 +25,8 @@ class Numbering {
 
  private:
   int offset(Object& owner, const Branch& parts);
-  void descend(const Pattern& pattern, Object& owner, int first, Count* position, const std::function<void(const Selected&)>& visit);
+  void descend(const Pattern& pattern, Object& owner, int first, Count* position,
+               const std::function<void(const Selected&)>& visit);
 
   Totals& totals_;
 };

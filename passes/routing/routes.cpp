@@ -36,7 +36,8 @@ const Network::Access& Network::access(int device, int slot) {
     if (unit.kin->slot_of_exit[exit] != slot) continue;
     const Web::Edge& edge = outer_.edges[unit.first_exit + exit];
     const int door = edge.device - unit.first;
-    consider(access.cost, access.exits, unit.table->distance(local, door) + (door == local ? 0 : unit.table->toll(door)) + edge.cost, exit);
+    consider(access.cost, access.exits,
+             unit.table->distance(local, door) + (door == local ? 0 : unit.table->toll(door)) + edge.cost, exit);
   }
   return access;
 }
@@ -66,7 +67,9 @@ const Network::HubTree& Network::hub_tree(int hub) {
         const Access& onward = access(door, slot);
         const double before = tree.distance[next];
         for (const int exit : onward.exits) {
-          consider(tree.distance[next], tree.arrivals[next], distance + outer_.edges[in].cost + unit.table->toll(door - unit.first) + onward.cost, Transit{in, unit.first_exit + exit, 0});
+          consider(tree.distance[next], tree.arrivals[next],
+                   distance + outer_.edges[in].cost + unit.table->toll(door - unit.first) + onward.cost,
+                   Transit{in, unit.first_exit + exit, 0});
         }
         if (tree.distance[next] < before) queue.emplace(tree.distance[next], next);
       }
@@ -102,7 +105,8 @@ void Network::add_outer_route(int from, int from_slot, int to, int to_slot, doub
   const auto doors = [&](int device, int slot) {
     const std::vector<int>& exits = access(device, slot).exits;
     Shares shares;
-    for (const int exit : exits) shares.push_back({units_[unit_of_[device]].first_exit + exit, share / real(count_of(exits))});
+    for (const int exit : exits)
+      shares.push_back({units_[unit_of_[device]].first_exit + exit, share / real(count_of(exits))});
     return shares;
   };
   const Shares leaving = doors(from, from_slot);
@@ -137,14 +141,17 @@ void Network::find_route(int from, int to, Route& route) {
         const int last_hub = slot_hubs_[far.first_slot + b];
         if ((first_hub == last_hub) != common) continue;
         const double ends = access(from, a).cost + access(to, b).cost;
-        consider(best, ties, common || ends == kFar ? ends : ends + hub_tree(first_hub).distance[last_hub], std::pair(a, b));
+        consider(best, ties, common || ends == kFar ? ends : ends + hub_tree(first_hub).distance[last_hub],
+                 std::pair(a, b));
       }
     }
     if (inside != kFar && (inside < best || tied(inside, best))) return add_leg(from, to, 1, route);
     for (const auto& [a, b] : ties) add_outer_route(from, a, to, b, 1 / real(count_of(ties)), route);
     if (!ties.empty()) return;
   }
-  fail(Code::Unreachable, {}, text("no route joins `{}` to `{}`{}", device_name(from), device_name(to), faults_.empty() ? "" : " without the failed parts"),
+  fail(Code::Unreachable, {},
+       text("no route joins `{}` to `{}`{}", device_name(from), device_name(to),
+            faults_.empty() ? "" : " without the failed parts"),
        faults_.empty() ? "join them with a `fabric` or a `link`" : "");
 }
 

@@ -14,7 +14,8 @@ struct UnitTable::Graph {
   boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Arc> arcs;
 };
 
-UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first) : web(totals, kinds, faults, first) {
+UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+    : web(totals, kinds, faults, first) {
   add(unit, totals, -1);
   web.finish();
   std::vector<std::pair<std::size_t, std::size_t>> ends;
@@ -24,7 +25,8 @@ UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds,
     ends.insert(ends.end(), {{edge.device, size() + edge.hub}, {size() + edge.hub, edge.device}});
     arcs.insert(arcs.end(), {{edge.cost + toll(edge.device), e}, {edge.cost, e}});
   }
-  graph_ = std::make_unique<Graph>(Graph{{boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(), arcs.begin(), devices.size() + web.hubs.size()}});
+  graph_ = std::make_unique<Graph>(Graph{{boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(), arcs.begin(),
+                                          devices.size() + web.hubs.size()}});
   trees_.resize(devices.size());
   legs_.resize(devices.size() * devices.size());
 }
@@ -40,7 +42,8 @@ void UnitTable::add(Object& hardware, Totals& totals, int node) {
   }
   web.add_wiring(hardware, size());
   for (const Branch& branch : totals.design().contents(hardware).parts.branches) {
-    for (Count i = 0; i < branch.count && totals.census(*branch.element).devices > 0; ++i) add(*branch.element, totals, node);
+    for (Count i = 0; i < branch.count && totals.census(*branch.element).devices > 0; ++i)
+      add(*branch.element, totals, node);
   }
 }
 
@@ -55,7 +58,10 @@ const std::vector<double>& UnitTable::tree(int from) {
   if (!distances.empty()) return distances;
   const auto& arcs = graph_->arcs;
   distances.resize(num_vertices(arcs));
-  boost::dijkstra_shortest_paths_no_color_map(arcs, from, boost::weight_map(get(&Graph::Arc::cost, arcs)).distance_map(distances.data()).distance_inf(std::numeric_limits<double>::infinity()));
+  boost::dijkstra_shortest_paths_no_color_map(arcs, from,
+                                              boost::weight_map(get(&Graph::Arc::cost, arcs))
+                                                  .distance_map(distances.data())
+                                                  .distance_inf(std::numeric_limits<double>::infinity()));
   for (double& distance : distances) distance = std::max(0.0, distance - toll(from));  // the source pays no toll
   return distances;
 }
@@ -77,7 +83,9 @@ const Route& UnitTable::leg(int from, int to) {
     for (auto [arc, end] = out_edges(static_cast<std::size_t>(vertex), arcs); arc != end; ++arc) {
       const auto before = static_cast<int>(target(*arc, arcs));
       const double step = web.edges[arcs[*arc].edge].cost + (hub && before != from ? toll(before) : 0);
-      if (distance[before] < distance[vertex] && tied(toll(from) + distance[before] + step, toll(from) + distance[vertex])) feeding.push_back({arcs[*arc].edge, 0});
+      if (distance[before] < distance[vertex] &&
+          tied(toll(from) + distance[before] + step, toll(from) + distance[vertex]))
+        feeding.push_back({arcs[*arc].edge, 0});
     }
     for (EdgeShare& feed : feeding) {
       const Web::Edge& edge = web.edges[feed.edge];

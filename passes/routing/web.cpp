@@ -33,7 +33,9 @@ double Web::speed(int device, std::string_view port, Count index) const {
   double slowest = 1;
   for (std::size_t i = 0; found != faults_.end() && i < found->second.size(); ++i) {
     const Fault& fault = found->second[i];
-    const bool hit = fault.port.empty() ? fault.speed == 0 : fault.port == port && index >= fault.first && index < fault.first + fault.count;
+    const bool hit = fault.port.empty()
+                         ? fault.speed == 0
+                         : fault.port == port && index >= fault.first && index < fault.first + fault.count;
     if (hit) slowest = std::min(slowest, fault.speed);
   }
   return slowest;
@@ -42,13 +44,16 @@ double Web::speed(int device, std::string_view port, Count index) const {
 std::vector<Web::Port> Web::ports(const Pattern& pattern, Object& container, int first) {
   std::vector<Port> all;
   Numbering(totals_).expand(pattern, container, first, [&](const Selected& run) {
-    for (Count i = 0; i < run.leaf->count; ++i) all.push_back({run.device, run.object, run.leaf->element, speed(run.device, run.leaf->name, run.leaf->first + i)});
+    for (Count i = 0; i < run.leaf->count; ++i)
+      all.push_back(
+          {run.device, run.object, run.leaf->element, speed(run.device, run.leaf->name, run.leaf->first + i)});
   });
   return all;
 }
 
 int Web::kind(std::string name, Tier tier, bool contended, Location at) {
-  const auto known = std::ranges::find_if(kinds_, [&](const LinkKind& k) { return k.at == at && k.tier == tier && k.contended == contended; });
+  const auto known = std::ranges::find_if(
+      kinds_, [&](const LinkKind& k) { return k.at == at && k.tier == tier && k.contended == contended; });
   if (known != kinds_.end()) return static_cast<int>(known - kinds_.begin());
   kinds_.push_back({std::move(name), tier, contended, at});
   return static_cast<int>(kinds_.size()) - 1;
@@ -56,7 +61,8 @@ int Web::kind(std::string name, Tier tier, bool contended, Location at) {
 
 Time Web::forwarding(Object& device) {
   const auto [entry, added] = forwarding_.try_emplace(&device);
-  if (added && device.schema->find("latency") != nullptr) entry->second = read<Time>(device, "latency") / (device.kind() == Kind::Memory ? 1 : 2);
+  if (added && device.schema->find("latency") != nullptr)
+    entry->second = read<Time>(device, "latency") / (device.kind() == Kind::Memory ? 1 : 2);
   return entry->second;
 }
 
@@ -76,10 +82,15 @@ void Web::add_link(Object& container, int first, const Link& link) {
   const Time flight = flight_time(link_length(container, link, totals_));
   for (std::size_t i = 0; i < a.size(); ++i) {
     const bool accelerators = a[i].owner->kind() == Kind::Accelerator && b[i].owner->kind() == Kind::Accelerator;
-    const Tier tier = accelerators && container.kind() <= Kind::Rack ? Tier::ScaleUp : container.kind() <= Kind::Node ? Tier::Host : Tier::Network;
-    const Bandwidth rate = std::min(read<Bandwidth>(*a[i].protocol, "bandwidth"), read<Bandwidth>(*b[i].protocol, "bandwidth"));
-    const Time latency = fixed.value_or(std::max(read<Time>(*a[i].protocol, "latency"), read<Time>(*b[i].protocol, "latency")) + flight);
-    add_wire(a[i], b[i], std::min(rate, slowed.value_or(rate)), latency, kind(a[i].protocol->name() + " links", tier, true, link.at));
+    const Tier tier = accelerators && container.kind() <= Kind::Rack ? Tier::ScaleUp
+                      : container.kind() <= Kind::Node               ? Tier::Host
+                                                                     : Tier::Network;
+    const Bandwidth rate =
+        std::min(read<Bandwidth>(*a[i].protocol, "bandwidth"), read<Bandwidth>(*b[i].protocol, "bandwidth"));
+    const Time latency =
+        fixed.value_or(std::max(read<Time>(*a[i].protocol, "latency"), read<Time>(*b[i].protocol, "latency")) + flight);
+    add_wire(a[i], b[i], std::min(rate, slowed.value_or(rate)), latency,
+             kind(a[i].protocol->name() + " links", tier, true, link.at));
   }
 }
 
@@ -92,7 +103,8 @@ void Web::add_wire(const Port& a, const Port& b, Bandwidth bandwidth, Time laten
     direct |= accelerators;
     wire_edges_.emplace_back(entry->second, accelerators);
     for (const Port* port : {&a, &b}) {
-      edges.push_back({port->device, static_cast<int>(hubs.size()), 0, forwarding(*port->owner), static_cast<int>(ends_.size()), 1});
+      edges.push_back({port->device, static_cast<int>(hubs.size()), 0, forwarding(*port->owner),
+                       static_cast<int>(ends_.size()), 1});
       ends_.push_back(port == &a ? 0 : 1);
     }
     hubs.push_back({nullptr, static_cast<int>(links.size()), {}, kinds_[kind].tier});
@@ -132,7 +144,8 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
       port = {.bandwidth = fabric.port_rate(*protocol), .latency = read<Time>(*protocol, "latency")};
     }
     for (Count i = 0; i < (run.leaf->port ? run.leaf->count : 1); ++i) {
-      const Bandwidth rate = faults_.empty() ? port.bandwidth : port.bandwidth * speed(run.device, run.leaf->name, run.leaf->first + i);
+      const Bandwidth rate =
+          faults_.empty() ? port.bandwidth : port.bandwidth * speed(run.device, run.leaf->name, run.leaf->first + i);
       if (topology.attaches_ports() || attachments.empty() || attachments.back().device != run.device) {
         attachments.push_back({run.device, 0, run.position + i, {}, port.latency});
         owners.push_back(run.object);
@@ -142,10 +155,15 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
     }
   });
 
-  const bool one_level = topology.direct() || settings.schema->name == "switched" || (fabric.ideal() && owner.kind() <= Kind::Rack);
-  const bool bounded = protocol != nullptr && read_optional<Count>(*protocol, "max_domain");  // only scale-up protocols are
-  const Tier tier = fabric.site->ends.accelerators && (one_level || bounded) ? Tier::ScaleUp : owner.kind() <= Kind::Node ? Tier::Host : Tier::Network;
-  const int link_kind = kind(fabric.fabric().name, tier, !fabric.ideal() || read<bool>(settings, "contention"), fabric.fabric().at);
+  const bool one_level =
+      topology.direct() || settings.schema->name == "switched" || (fabric.ideal() && owner.kind() <= Kind::Rack);
+  const bool bounded =
+      protocol != nullptr && read_optional<Count>(*protocol, "max_domain");  // only scale-up protocols are
+  const Tier tier = fabric.site->ends.accelerators && (one_level || bounded) ? Tier::ScaleUp
+                    : owner.kind() <= Kind::Node                             ? Tier::Host
+                                                                             : Tier::Network;
+  const int link_kind =
+      kind(fabric.fabric().name, tier, !fabric.ideal() || read<bool>(settings, "contention"), fabric.fabric().at);
   if (topology.axes().size() > 1) {
     Grid& grid = grids.emplace_back(Grid{{}, topology.axes()});
     for (const Attachment& attachment : attachments) grid.devices.push_back(attachment.device);
@@ -156,13 +174,19 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
   const Routes& routes = *routes_.emplace_back(topology.routes(attachments));
   const int first_hub = static_cast<int>(hubs.size());
   const Count planes = topology.planes();
-  hubs.insert(hubs.end(), planes, {&routes, static_cast<int>(links.size()), {}, tier, reducer != nullptr && read<bool>(*reducer, "in_network_reduce")});
+  hubs.insert(hubs.end(), planes,
+              {&routes,
+               static_cast<int>(links.size()),
+               {},
+               tier,
+               reducer != nullptr && read<bool>(*reducer, "in_network_reduce")});
   for (const Bandwidth capacity : routes.capacities) links.push_back({capacity, link_kind});
 
   for (std::size_t begin = 0, end = 0; begin < attachments.size(); begin = end) {  // one device's attachments
     while (end < attachments.size() && attachments[end].device == attachments[begin].device) ++end;
     for (std::size_t lead = begin; lead < std::min<std::size_t>(end, begin + planes); ++lead) {
-      Edge edge{attachments[lead].device, first_hub + static_cast<int>(attachments[lead].position % planes), 0, forwarding(*owners[lead]), static_cast<int>(ends_.size())};
+      Edge edge{attachments[lead].device, first_hub + static_cast<int>(attachments[lead].position % planes), 0,
+                forwarding(*owners[lead]), static_cast<int>(ends_.size())};
       Bandwidth bandwidth;
       for (std::size_t i = lead; i < end; i += planes) {
         if (attachments[i].bandwidth.value == 0) continue;
@@ -178,7 +202,8 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
 
 void Web::finish() {
   for (const auto& [edge, accelerators] : wire_edges_) {
-    edges[edge].cost = edges[edge + 1].cost = cost_of(links[hubs[edges[edge].hub].first_link].capacity) / 2 * (accelerators ? kDirectDiscount : 1);
+    edges[edge].cost = edges[edge + 1].cost =
+        cost_of(links[hubs[edges[edge].hub].first_link].capacity) / 2 * (accelerators ? kDirectDiscount : 1);
   }
   wires_.clear();
   std::ranges::stable_sort(edges, {}, &Edge::device);

@@ -77,7 +77,8 @@ class Web {
   };
 
   /// Device d of this web is device `first + d` of `faults`.
-  Web(Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first) : totals_(totals), kinds_(kinds), faults_(faults), first_(first) {}
+  Web(Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+      : totals_(totals), kinds_(kinds), faults_(faults), first_(first) {}
 
   /// Adds the links and fabrics that `container`, whose first device is `first`, declares itself.
   void add_wiring(Object& container, int first);

@@ -25,10 +25,13 @@ Diagnostic explain(Totals& totals, Object& container, const Limit& limit, double
   std::erase_if(terms, [](const Term& term) { return term.each.known == 0; });
   std::vector<std::string> arithmetic;
   arithmetic.reserve(terms.size());
-  for (const Term& term : terms) arithmetic.push_back(text("{}{} ({})", term.part ? text("{} x ", term.count) : "", amount(term.each.known), term.name));
+  for (const Term& term : terms)
+    arithmetic.push_back(
+        text("{}{} ({})", term.part ? text("{} x ", term.count) : "", amount(term.each.known), term.name));
 
   std::string help = text("raise `{}` to {}", limit.field, amount(total));
-  const auto largest = std::ranges::max_element(terms, {}, [](const Term& term) { return term.part ? term.each.known * real(term.count) : 0; });
+  const auto largest = std::ranges::max_element(
+      terms, {}, [](const Term& term) { return term.part ? term.each.known * real(term.count) : 0; });
   if (largest != terms.end() && largest->part) {
     const double others = total - largest->each.known * real(largest->count);
     const auto fit = static_cast<Count>(tolerant_floor((most - others) / largest->each.known));
@@ -36,7 +39,8 @@ Diagnostic explain(Totals& totals, Object& container, const Limit& limit, double
   }
   return {.code = limit.code,
           .at = place_of(container, limit.field),
-          .message = text("`{}` {} {}, over its `{}` of {}: {}", container.label(), limit.verb, amount(total), limit.field, amount(most), quoted ? "as quoted" : join(arithmetic, " + ")),
+          .message = text("`{}` {} {}, over its `{}` of {}: {}", container.label(), limit.verb, amount(total),
+                          limit.field, amount(most), quoted ? "as quoted" : join(arithmetic, " + ")),
           .help = help,
           .excess = most > 0 ? total / most - 1 : 1};
 }
@@ -47,14 +51,16 @@ void check_capacity(const Inspection& inspection) {
   for (const Design::Occurrence& where : inspection.occurrences) {
     Object& container = *where.object;
     for (const Limit& limit : kLimits) {
-      const std::optional<double> most = is_container(container) ? read_optional<double>(container, limit.field) : std::nullopt;
+      const std::optional<double> most =
+          is_container(container) ? read_optional<double>(container, limit.field) : std::nullopt;
       if (!most) continue;
       const Sum& total = inspection.totals.sum(container, limit.measure);
       if (!at_most(total.known, *most)) {
         inspection.report(where, explain(inspection.totals, container, limit, total.known, *most));
       } else if (!total.missing.empty()) {
         inspection.report(where, {Code::UncheckedLimit, place_of(container, limit.field),
-                                  text("the `{}` of `{}` is not checked, since no power is given for {}", limit.field, container.name(), join(total.missing, ", ", " and "))});
+                                  text("the `{}` of `{}` is not checked, since no power is given for {}", limit.field,
+                                       container.name(), join(total.missing, ", ", " and "))});
       }
     }
   }

@@ -8,7 +8,8 @@ std::vector<Stretch> stretches(Design& design, Object& container, const std::vec
   using Place = std::pair<std::string_view, Count>;
   std::vector<Place> cuts;
   for (const Claim& claim : claims) {
-    for (const Branch& branch : claim.pattern->branches) cuts.insert(cuts.end(), {{branch.name, branch.first}, {branch.name, branch.first + branch.count}});
+    for (const Branch& branch : claim.pattern->branches)
+      cuts.insert(cuts.end(), {{branch.name, branch.first}, {branch.name, branch.first + branch.count}});
   }
   std::ranges::sort(cuts);
 
@@ -17,7 +18,8 @@ std::vector<Stretch> stretches(Design& design, Object& container, const std::vec
   for (Branch rest : design.contents(container).parts.branches) {
     while (rest.count > 0) {
       const auto cut = std::ranges::upper_bound(cuts, Place(rest.name, rest.first));
-      const Count count = cut != cuts.end() && cut->first == rest.name ? std::min(rest.count, cut->second - rest.first) : rest.count;
+      const Count count =
+          cut != cuts.end() && cut->first == rest.name ? std::min(rest.count, cut->second - rest.first) : rest.count;
       starts.emplace_back(Place(rest.name, rest.first), all.size());
       all.push_back({rest});
       all.back().parts.count = count;

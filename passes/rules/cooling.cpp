@@ -4,7 +4,9 @@
 namespace xhs::passes {
 
 void check_cooling(const Inspection& inspection) {
-  const auto cooled_by = [](Object& object, std::string_view medium) { return read<Choice>(object, "cooling").name == medium; };
+  const auto cooled_by = [](Object& object, std::string_view medium) {
+    return read<Choice>(object, "cooling").name == medium;
+  };
   std::unordered_map<const Object*, Object*> wet;  // for each instance, a part of it that needs liquid
   for (const Design::Occurrence& where : inspection.occurrences) {
     Object& object = *where.object;
@@ -17,14 +19,19 @@ void check_cooling(const Inspection& inspection) {
       if (fabric.switches == 0 || !cooled_by(*fabric.switch_part, "liquid")) continue;
       Object* rack = fabric.network_racks > 0 ? read<Object*>(object, "network_rack") : nullptr;
       if (rack != nullptr && cooled_by(*rack, "air")) {
-        inspection.report(where, {Code::Cooling, fabric.fabric().at, text("the network rack `{}` is cooled by air, but `{}` needs liquid", rack->name(), fabric.switch_part->name()),
+        inspection.report(where, {Code::Cooling, fabric.fabric().at,
+                                  text("the network rack `{}` is cooled by air, but `{}` needs liquid", rack->name(),
+                                       fabric.switch_part->name()),
                                   "set `network_rack` to a liquid-cooled rack"});
       } else if (needy == nullptr) {
         needy = fabric.switch_part;
       }
     }
     if (needy != nullptr && cooled_by(object, "air")) {
-      inspection.report(where, {Code::Cooling, place_of(object, "cooling"), text("`{}` is cooled by air, but `{}` in it needs liquid", object.label(), needy->name()), "set `cooling = liquid`"});
+      inspection.report(where,
+                        {Code::Cooling, place_of(object, "cooling"),
+                         text("`{}` is cooled by air, but `{}` in it needs liquid", object.label(), needy->name()),
+                         "set `cooling = liquid`"});
       needy = nullptr;  // reported once, at the innermost
     }
     wet[&object] = cooled_by(object, "liquid") ? &object : needy;

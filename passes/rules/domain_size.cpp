@@ -11,11 +11,14 @@ void check_domain_size(const Inspection& inspection) {
       for (const auto& [protocol, ports] : ends.protocols) {
         const Count most = read_optional<Count>(*protocol, "max_domain").value_or(ends.devices);
         if (ends.devices <= most) continue;
-        inspection.report(where, {.code = Code::DomainSize,
-                                  .at = fabric.at,
-                                  .message = text("fabric `{}` joins {}, but `{}` has a `max_domain` of {}", fabric.name, counted(ends.devices, "device"), protocol->name(), grouped(most)),
-                                  .help = text("at most {} fit in one fabric; join such domains with a network", counted(most, "device")),
-                                  .excess = ratio(ends.devices, most) - 1});
+        inspection.report(
+            where,
+            {.code = Code::DomainSize,
+             .at = fabric.at,
+             .message = text("fabric `{}` joins {}, but `{}` has a `max_domain` of {}", fabric.name,
+                             counted(ends.devices, "device"), protocol->name(), grouped(most)),
+             .help = text("at most {} fit in one fabric; join such domains with a network", counted(most, "device")),
+             .excess = ratio(ends.devices, most) - 1});
       }
     }
   }

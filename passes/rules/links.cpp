@@ -15,7 +15,9 @@ Runs protocols_of(const Pattern& ports) {
 
 std::optional<Diagnostic> check_link(Object& owner, const Link& link, Totals& totals) {
   if (link.a.size != link.b.size) {
-    return Diagnostic{Code::PortCount, link.at, text("a link joins equally many ports, but the left has {} and the right {}", grouped(link.a.size), grouped(link.b.size)),
+    return Diagnostic{Code::PortCount, link.at,
+                      text("a link joins equally many ports, but the left has {} and the right {}",
+                           grouped(link.a.size), grouped(link.b.size)),
                       "select as many on each side, as in `ports[0..<4]`, or join them with a `fabric`"};
   }
   Object* cable = read<Object*>(*link.settings, "cable");
@@ -23,8 +25,10 @@ std::optional<Diagnostic> check_link(Object& owner, const Link& link, Totals& to
   Runs right = protocols_of(link.b);
   for (auto a = left.begin(), b = right.begin(); a != left.end();) {
     if (cable != nullptr ? !joins(*cable, *a->first, *b->first) : a->first != b->first) {
-      const std::string problem = cable != nullptr ? text("the cable `{}` does not join", cable->name()) : "a link without a cable cannot join";
-      return Diagnostic{Code::Protocol, link.at, text("{} a port of `{}` to one of `{}`", problem, a->first->label(), b->first->label()),
+      const std::string problem =
+          cable != nullptr ? text("the cable `{}` does not join", cable->name()) : "a link without a cable cannot join";
+      return Diagnostic{Code::Protocol, link.at,
+                        text("{} a port of `{}` to one of `{}`", problem, a->first->label(), b->first->label()),
                         "use one protocol, or a cable whose `protocols` list both"};
     }
     const Count both = std::min(a->second, b->second);
@@ -34,8 +38,12 @@ std::optional<Diagnostic> check_link(Object& owner, const Link& link, Totals& to
   const std::optional<Length> reach = cable != nullptr ? read_optional<Length>(*cable, "reach") : std::nullopt;
   const Length length = reach ? link_length(owner, link, totals) : Length{};
   if (!reach || at_most(length.value, reach->value)) return std::nullopt;
-  return Diagnostic{.code = Code::CableReach, .at = link.at, .message = text("this link runs {}, but `{}` reaches {}", show(length), cable->name(), show(*reach)),
-                    .help = text("use a cable that reaches {}", show(length)), .excess = length / *reach - 1};
+  return Diagnostic{
+      .code = Code::CableReach,
+      .at = link.at,
+      .message = text("this link runs {}, but `{}` reaches {}", show(length), cable->name(), show(*reach)),
+      .help = text("use a cable that reaches {}", show(length)),
+      .excess = length / *reach - 1};
 }
 
 }  // namespace
@@ -47,7 +55,8 @@ bool check_links(const Inspection& inspection) {
     Location reported;  // a link in a loop is reported once
     for (const Link& link : inspection.design.wiring(*where.object).links) {
       std::optional<Diagnostic> fault;
-      if (link.at != reported) sound &= attempt(inspection.diagnostics, [&] { fault = check_link(*where.object, link, inspection.totals); });
+      if (link.at != reported)
+        sound &= attempt(inspection.diagnostics, [&] { fault = check_link(*where.object, link, inspection.totals); });
       if (!fault) continue;
       inspection.report(where, std::move(*fault));
       reported = link.at;

@@ -14,7 +14,9 @@ class PortWalk {
   void run() {
     visit(inspection_.system(), {}, 1);
     for (const Clash& clash : clashes_) {
-      Diagnostic fault{Code::PortReuse, clash.second, text("the port `{}` is used twice{}", clash.port, clash.count > 1 ? text(" ({} ports in all)", grouped(clash.count)) : ""),
+      Diagnostic fault{Code::PortReuse, clash.second,
+                       text("the port `{}` is used twice{}", clash.port,
+                            clash.count > 1 ? text(" ({} ports in all)", grouped(clash.count)) : ""),
                        "give each link and fabric its own ports, as in `ports[0..<4]` and `ports[4..<8]`"};
       if (clash.first != clash.second) fault.notes.push_back({clash.first, "its other use"});
       for (Note& note : clash.device->chain()) fault.notes.push_back(std::move(note));
@@ -57,14 +59,19 @@ class PortWalk {
     for (std::size_t i = 1, furthest = 0; i < uses.size(); ++i) {
       const Branch& before = *uses[furthest].first;
       const Branch& ports = *uses[i].first;
-      const Count shared = before.name != ports.name ? 0 : std::min(before.first + before.count, ports.first + ports.count) - ports.first;
-      if (shared > 0) record(device, *std::min(uses[furthest].second, uses[i].second), *std::max(uses[furthest].second, uses[i].second), ports, shared * copies);
+      const Count shared = before.name != ports.name
+                               ? 0
+                               : std::min(before.first + before.count, ports.first + ports.count) - ports.first;
+      if (shared > 0)
+        record(device, *std::min(uses[furthest].second, uses[i].second),
+               *std::max(uses[furthest].second, uses[i].second), ports, shared * copies);
       if (shared < ports.count) furthest = i;
     }
   }
 
   void record(Object& device, const Claim& first, const Claim& second, const Branch& ports, Count count) {
-    const auto known = std::ranges::find_if(clashes_, [&](const Clash& clash) { return clash.first == first.at && clash.second == second.at; });
+    const auto known = std::ranges::find_if(
+        clashes_, [&](const Clash& clash) { return clash.first == first.at && clash.second == second.at; });
     if (known != clashes_.end()) {
       known->count += count;
       return;

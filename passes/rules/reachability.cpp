@@ -17,7 +17,9 @@ class ReachWalk {
 
   void run() {
     visit(inspection_.system(), {}, -1);
-    const auto stranded = std::ranges::find_if(accelerators_, [&](const auto& other) { return joined_.findLeader(other.first) != joined_.findLeader(accelerators_[0].first); });
+    const auto stranded = std::ranges::find_if(accelerators_, [&](const auto& other) {
+      return joined_.findLeader(other.first) != joined_.findLeader(accelerators_[0].first);
+    });
     if (!networked_ || stranded == accelerators_.end()) return;
     // The fault lies with the innermost container that holds both.
     int a = accelerators_[0].second;
@@ -27,8 +29,10 @@ class ReachWalk {
       deeper = steps_[deeper].outer;
     }
     Object& container = a < 0 ? inspection_.system() : *steps_[a].part;
-    inspection_.diagnostics.add(fault_in(container, {}, Code::Unreachable, text("no route joins `{}` to `{}`", path(accelerators_[0].second), path(stranded->second)),
-                                         text("add a `fabric` or a `link` to `{}` that joins them", container.name())));
+    inspection_.diagnostics.add(
+        fault_in(container, {}, Code::Unreachable,
+                 text("no route joins `{}` to `{}`", path(accelerators_[0].second), path(stranded->second)),
+                 text("add a `fabric` or a `link` to `{}` that joins them", container.name())));
   }
 
  private:
@@ -39,10 +43,15 @@ class ReachWalk {
     Object* part;
   };
 
-  std::string path(int step) const { return text("{}{}[{}]", steps_[step].outer < 0 ? "" : path(steps_[step].outer) + ".", steps_[step].name, steps_[step].index); }
+  std::string path(int step) const {
+    return text("{}{}[{}]", steps_[step].outer < 0 ? "" : path(steps_[step].outer) + ".", steps_[step].name,
+                steps_[step].index);
+  }
 
   Count add_vertices(Count count) {
-    if (vertices_ + count > limits::kSimulatedDevices) fail(Code::Limit, place_of(inspection_.system()), text("links may join at most {} ports one by one", grouped(limits::kSimulatedDevices)));
+    if (vertices_ + count > limits::kSimulatedDevices)
+      fail(Code::Limit, place_of(inspection_.system()),
+           text("links may join at most {} ports one by one", grouped(limits::kSimulatedDevices)));
     vertices_ += count;
     joined_.grow(vertices_);
     return vertices_ - count;
@@ -56,7 +65,9 @@ class ReachWalk {
       claims.insert(claims.end(), {{.pattern = &link.a, .id = first}, {.pattern = &link.b, .id = first}});
     }
     for (const Fabric& fabric : wiring.fabrics) {
-      claims.push_back({.pattern = &fabric.endpoints, .fabric = &fabric, .id = add_vertices(inspection_.totals.built(fabric).topology->planes())});
+      claims.push_back({.pattern = &fabric.endpoints,
+                        .fabric = &fabric,
+                        .id = add_vertices(inspection_.totals.built(fabric).topology->planes())});
       networked_ = true;
     }
     for (Claim& claim : claims) {
@@ -64,7 +75,8 @@ class ReachWalk {
     }
     for (Stretch& stretch : stretches(inspection_.design, object, claims)) {
       const bool distinct = std::ranges::any_of(stretch.claims, [&](const Claim& claim) {
-        return claim.fabric == nullptr || (claim.node_first >= 0 && inspection_.totals.built(*claim.fabric).topology->planes() > 1);
+        return claim.fabric == nullptr ||
+               (claim.node_first >= 0 && inspection_.totals.built(*claim.fabric).topology->planes() > 1);
       });
       for (Count i = 0; i < (distinct ? stretch.parts.count : std::min<Count>(2, stretch.parts.count)); ++i) {
         steps_.push_back({step, stretch.parts.name, stretch.parts.first + i, stretch.parts.element});
@@ -85,7 +97,8 @@ class ReachWalk {
       const Count ports = claim.pattern != nullptr ? claim.pattern->size : 1;
       const Count planes = claim.fabric != nullptr ? inspection_.totals.built(*claim.fabric).topology->planes() : 0;
       const Count position = claim.node_first < 0 ? 0 : claim.first - claim.node_first;
-      for (Count i = 0; i < (planes > 0 ? std::min(ports, planes) : ports); ++i) joined_.join(vertex, claim.id + (planes > 0 ? (position + i) % planes : claim.first + i));
+      for (Count i = 0; i < (planes > 0 ? std::min(ports, planes) : ports); ++i)
+        joined_.join(vertex, claim.id + (planes > 0 ? (position + i) % planes : claim.first + i));
     }
   }
 

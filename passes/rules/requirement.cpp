@@ -20,7 +20,8 @@ std::optional<Diagnostic> test_requirement(Evaluator& evaluator, const Pending& 
 
   Diagnostic fault{Code::Requirement, statement.at};
   fault.rule = text("{}{}", condition.at.text(), statement.why.empty() ? "" : text(" ({})", statement.why));
-  fault.message = text("`{}` does not hold{}", condition.at.text(), statement.why.empty() ? "" : text(" ({})", statement.why));
+  fault.message =
+      text("`{}` does not hold{}", condition.at.text(), statement.why.empty() ? "" : text(" ({})", statement.why));
   if (requirement.owner != nullptr) fault.notes = requirement.owner->chain();
   const Expr& failed = culprit(evaluator, condition, requirement.scope);
   if (failed.op != Op::Binary || failed.name == "or") return fault;
@@ -30,7 +31,8 @@ std::optional<Diagnostic> test_requirement(Evaluator& evaluator, const Pending& 
   std::vector<std::string> facts;
   for (int side = 0; side < 2; ++side) {
     const Value& value = side == 0 ? left : right;
-    if (failed.operands[side]->op != Op::Literal) facts.push_back(text("`{}` is {}", failed.operands[side]->at.text(), alike ? show_exactly(value) : show(value)));
+    if (failed.operands[side]->op != Op::Literal)
+      facts.push_back(text("`{}` is {}", failed.operands[side]->at.text(), alike ? show_exactly(value) : show(value)));
   }
   if (!facts.empty()) fault.message += ": " + join(facts, " and ");
   if (left.number() != nullptr && right.number() != nullptr && !equal(left, right)) {

@@ -14,8 +14,8 @@ namespace {
 /// Groups of switches with the same endpoints beneath them. A leaf is a group of one, and so is the whole top level.
 struct Level {
   Count groups = 0;
-  Count children = 0;      ///< groups of the level below in a full group
-  Count switches = 1;      ///< in a full group
+  Count children = 0;       ///< groups of the level below in a full group
+  Count switches = 1;       ///< in a full group
   Count last_switches = 1;  ///< the last group may be smaller
   Count uplinks = 0;
   Count last_uplinks = 0;
@@ -39,22 +39,29 @@ class FatTree final : public Topology {
     Object& settings = site.settings();
     const Count widest_node = site.ends.nodes_by_ports.rbegin()->first;
     const bool rail_only = settings.schema->name == "rail_only";
-    const Count planes = std::min(widest_node, rail_only ? read_optional<Count>(settings, "rails").value_or(widest_node) : read<Count>(settings, "planes"));
+    const Count planes = std::min(widest_node, rail_only ? read_optional<Count>(settings, "rails").value_or(widest_node)
+                                                         : read<Count>(settings, "planes"));
     rails_ = rail_only ? 1 : std::min(ceil_div(widest_node, planes), read<Count>(settings, "rails"));
-    if (planes * rails_ > kMostRails) site.refuse(Code::Limit, text("it may have at most {} rails and planes", grouped(kMostRails)));
+    if (planes * rails_ > kMostRails)
+      site.refuse(Code::Limit, text("it may have at most {} rails and planes", grouped(kMostRails)));
     oversubscription_ = rail_only ? 1 : read<double>(settings, "oversubscription");
     uniform_ = !rail_only && read<bool>(settings, "uniform");
     hashed_ = read<Choice>(settings, "routing").name == "ecmp";
-    const auto most_down = static_cast<Count>(tolerant_floor(real(site.radix) * oversubscription_ / (oversubscription_ + 1)));
+    const auto most_down =
+        static_cast<Count>(tolerant_floor(real(site.radix) * oversubscription_ / (oversubscription_ + 1)));
     down_ = (rail_only ? std::nullopt : read_optional<Count>(settings, "leaf_ports")).value_or(most_down);
     if (down_ > most_down) {
-      site.refuse(Code::SwitchRadix, text("a leaf needs {} ports down and {} up, but `{}` has {}", down_, uplinks_for(down_), site.switch_name(), site.radix),
+      site.refuse(Code::SwitchRadix,
+                  text("a leaf needs {} ports down and {} up, but `{}` has {}", down_, uplinks_for(down_),
+                       site.switch_name(), site.radix),
                   text("use `leaf_ports = {}`", most_down));
     }
 
     planes_.assign(planes, {std::vector<Count>(rails_)});
     for (const auto& [ports, nodes] : site.ends.nodes_by_ports) {
-      for (Count lane = 0; lane < planes * rails_; ++lane) planes_[lane % planes].rail_ports[lane / planes] += nodes * ceil_div(std::max<Count>(0, ports - lane), planes * rails_);
+      for (Count lane = 0; lane < planes * rails_; ++lane)
+        planes_[lane % planes].rail_ports[lane / planes] +=
+            nodes * ceil_div(std::max<Count>(0, ports - lane), planes * rails_);
     }
     for (Plane& plane : planes_) size(plane);
     bill_.cables.push_back(endpoint_cables(site, block_span(planes_[0])));
@@ -63,7 +70,8 @@ class FatTree final : public Topology {
       count_parts(plane);
       const Count ports = std::accumulate(plane.rail_ports.begin(), plane.rail_ports.end(), Count{0});
       const Bandwidth own = site.ends.bandwidth * ratio(ports, site.ends.ports) / 2;
-      through_leaves += plane.levels.size() == 1 ? own : std::min(own, site.trunk * real(plane.levels[0].all_uplinks()) / 2);
+      through_leaves +=
+          plane.levels.size() == 1 ? own : std::min(own, site.trunk * real(plane.levels[0].all_uplinks()) / 2);
     }
     bill_.diameter = site.ends.ports > 1 ? 2 * count_of(bill_.switches) : 0;
     bill_.bisection = std::min(site.half_of_endpoints(), through_leaves);
@@ -71,7 +79,9 @@ class FatTree final : public Topology {
 
   bool attaches_ports() const override { return true; }
   Count planes() const override { return count_of(planes_); }
-  std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override { return std::make_unique<TreeRoutes>(*this, attachments); }
+  std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override {
+    return std::make_unique<TreeRoutes>(*this, attachments);
+  }
 
   Expansion expand(std::span<const Attachment> attachments) const override {
     Expansion graph{count_of(attachments)};
@@ -86,13 +96,15 @@ class FatTree final : public Topology {
           const Count parent = group / above.children;
           for (Count link = 0; link < level.uplinks_of(group); ++link) {
             graph.join(first + group * level.switches + link * level.switches_in(group) / level.uplinks_of(group),
-                       graph.vertices + parent * above.switches + (group % above.children * level.uplinks + link) % above.switches_in(parent));
+                       graph.vertices + parent * above.switches +
+                           (group % above.children * level.uplinks + link) % above.switches_in(parent));
           }
         }
       }
     }
     const std::vector<int> leaves = leaves_of(attachments);
-    for (Count i = 0; i < count_of(attachments); ++i) graph.join(i, first_leaf[attachments[i].position % planes()] + leaves[i]);
+    for (Count i = 0; i < count_of(attachments); ++i)
+      graph.join(i, first_leaf[attachments[i].position % planes()] + leaves[i]);
     return graph;
   }
 
@@ -100,25 +112,32 @@ class FatTree final : public Topology {
   class TreeRoutes final : public EdgeRoutes {
    public:
     TreeRoutes(const FatTree& tree, std::span<const Attachment> attachments)
-        : EdgeRoutes(attachments, through_one_switch(tree.site_, tree.bill_)), tree_(tree), leaves_(tree.leaves_of(attachments)) {
-      for (const Attachment& attachment : attachments) planes_.push_back(static_cast<int>(attachment.position % tree.planes()));
+        : EdgeRoutes(attachments, through_one_switch(tree.site_, tree.bill_)),
+          tree_(tree),
+          leaves_(tree.leaves_of(attachments)) {
+      for (const Attachment& attachment : attachments)
+        planes_.push_back(static_cast<int>(attachment.position % tree.planes()));
       for (const Plane& plane : tree.planes_) {
         std::vector<Count>& firsts = first_links_.emplace_back();
         for (const Level& level : std::span(plane.levels).first(plane.levels.size() - 1)) {
           firsts.push_back(count_of(capacities));
           for (Count group = 0; group < level.groups; ++group) {
-            add_links(tree.hashed_ ? 2 * level.uplinks : 2, tree.site_.trunk * (tree.hashed_ ? 1 : real(level.uplinks_of(group))));
+            add_links(tree.hashed_ ? 2 * level.uplinks : 2,
+                      tree.site_.trunk * (tree.hashed_ ? 1 : real(level.uplinks_of(group))));
           }
         }
       }
-      for (const CableGroup& group : std::span(tree.bill_.cables).subspan(1)) hops_.push_back(2 * tree.site_.hop(group.lengths));
+      for (const CableGroup& group : std::span(tree.bill_.cables).subspan(1))
+        hops_.push_back(2 * tree.site_.hop(group.lengths));
       // Above the leaves a tree never narrows. So if no leaf can be offered more than its uplinks carry, no uplink ever
       // binds, and routes leave them out: that keeps flows apart, for the solver and for folding.
       std::map<std::pair<int, int>, Bandwidth> offered;
-      for (std::size_t i = 0; i < attachments.size(); ++i) offered[{planes_[i], leaves_[i]}] += attachments[i].bandwidth;
+      for (std::size_t i = 0; i < attachments.size(); ++i)
+        offered[{planes_[i], leaves_[i]}] += attachments[i].bandwidth;
       blocking_ = tree.hashed_ || std::ranges::any_of(offered, [&](const auto& leaf) {
-        return !at_most(leaf.second.value, tree.site_.trunk.value * real(tree.planes_[leaf.first.first].levels[0].uplinks));
-      });
+                    return !at_most(leaf.second.value,
+                                    tree.site_.trunk.value * real(tree.planes_[leaf.first.first].levels[0].uplinks));
+                  });
     }
 
    private:
@@ -163,14 +182,17 @@ class FatTree final : public Topology {
       return;
     }
     const auto too_small = [&] {
-      site_.refuse(Code::SwitchRadix, text("no tree of `{}`, which has {}, can join {}", site_.switch_name(), counted(radix, "port"), counted(ports, "port")),
+      site_.refuse(Code::SwitchRadix,
+                   text("no tree of `{}`, which has {}, can join {}", site_.switch_name(), counted(radix, "port"),
+                        counted(ports, "port")),
                    "use a switch of at least 4 ports");
     };
     if (down_ < 1) too_small();
     plane.leaf_size = down_ * site_.breakout;
     Level level;
     for (const Count on_rail : plane.rail_ports) level.groups += ceil_div(on_rail, plane.leaf_size);
-    level.uplinks = level.last_uplinks = uplinks_for(uniform_ ? down_ : std::min(down_, ceil_div(plane.rail_ports[0], site_.breakout)));
+    level.uplinks = level.last_uplinks =
+        uplinks_for(uniform_ ? down_ : std::min(down_, ceil_div(plane.rail_ports[0], site_.breakout)));
     const Count half = radix / 2;
     while (level.groups > radix) {
       if (half < 2) too_small();
@@ -190,7 +212,9 @@ class FatTree final : public Topology {
 
   /// The fabric's ports that one leaf of each rail serves together.
   Count block_span(const Plane& plane) const {
-    return plane.levels.size() == 1 ? site_.ends.ports : std::llround(real(plane.leaf_size) * ratio(site_.ends.ports, plane.rail_ports[0]));
+    return plane.levels.size() == 1
+               ? site_.ends.ports
+               : std::llround(real(plane.leaf_size) * ratio(site_.ends.ports, plane.rail_ports[0]));
   }
 
   void count_parts(const Plane& plane) {
@@ -206,12 +230,16 @@ class FatTree final : public Topology {
       if (bill_.switches.size() <= l) bill_.switches.push_back(0);
       bill_.switches[l] += level.all_switches();
       if (l + 1 == plane.levels.size()) break;
-      if (bill_.cables.size() <= l + 1) bill_.cables.push_back({l == 0 ? "leaf to spine" : l == 1 ? "spine to core" : text("level {} to {}", l + 1, l + 2)});
+      if (bill_.cables.size() <= l + 1)
+        bill_.cables.push_back({l == 0   ? "leaf to spine"
+                                : l == 1 ? "spine to core"
+                                         : text("level {} to {}", l + 1, l + 2)});
       const Count children = plane.levels[l + 1].children;
       for (Count group = 0, end = 0; group < level.groups; group = end) {  // one leaf of each rail stands in one place
         const Count parent = group / children;
         end = std::min({level.groups, (parent + 1) * children, l == 0 ? (group / rails + 1) * rails : group + 1});
-        const Length length = site_.floor.to_switch(middle(group * leaves_each, leaves_each), middle(parent * children * leaves_each, children * leaves_each));
+        const Length length = site_.floor.to_switch(middle(group * leaves_each, leaves_each),
+                                                    middle(parent * children * leaves_each, children * leaves_each));
         bill_.cables[l + 1].lengths.add(length, (end - group) * level.uplinks_of(group));
       }
       leaves_each *= children;
@@ -225,7 +253,8 @@ class FatTree final : public Topology {
     std::vector<std::pair<int, Count>> filling(planes() * rails_);  // the rail's current leaf, and its free ports
     for (const Attachment& attachment : attachments) {
       const Count plane = attachment.position % planes();
-      auto& [leaf, free] = filling[planes_[plane].levels.size() == 1 ? plane : attachment.position % (planes() * rails_)];
+      auto& [leaf, free] =
+          filling[planes_[plane].levels.size() == 1 ? plane : attachment.position % (planes() * rails_)];
       if (free == 0) {
         leaf = next_leaf[plane]++;
         free = planes_[plane].leaf_size;

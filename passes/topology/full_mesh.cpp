@@ -9,7 +9,8 @@ class MeshRoutes final : public Routes {
   MeshRoutes(std::span<const Attachment> attachments, Count per_pair, Time flight) : count_(count_of(attachments)) {
     for (const Attachment& a : attachments) {
       latency_ = std::max(latency_, a.latency + flight);
-      for (const Attachment& b : attachments) capacities.push_back(real(per_pair) * std::min(a.bandwidth / real(a.ports), b.bandwidth / real(b.ports)));
+      for (const Attachment& b : attachments)
+        capacities.push_back(real(per_pair) * std::min(a.bandwidth / real(a.ports), b.bandwidth / real(b.ports)));
     }
   }
 
@@ -30,15 +31,19 @@ class FullMesh final : public Topology {
     const Endpoints& ends = site.ends;
     const Count n = ends.devices;
     if (ends.fewest_ports < n - 1) {
-      site.refuse(Code::SwitchRadix, text("a full mesh of {} devices needs {} on each, but one has {}", grouped(n), counted(n - 1, "port"), ends.fewest_ports),
+      site.refuse(Code::SwitchRadix,
+                  text("a full mesh of {} devices needs {} on each, but one has {}", grouped(n), counted(n - 1, "port"),
+                       ends.fewest_ports),
                   text("at most {} devices fit", ends.fewest_ports + 1));
     }
-    if (n > kMostDevices) site.refuse(Code::Limit, text("a full mesh may join at most {} devices", grouped(kMostDevices)));
+    if (n > kMostDevices)
+      site.refuse(Code::Limit, text("a full mesh may join at most {} devices", grouped(kMostDevices)));
     per_pair_ = n > 1 ? ends.fewest_ports / (n - 1) : 0;
     CableGroup cables{"direct"};
     for (Count a = 0; a < n; ++a) {
       const Spot from = site.floor.spot(a * ends.ports / n);
-      for (Count b = 0; b < a; ++b) cables.lengths.add(site.floor.between_devices(from, site.floor.spot(b * ends.ports / n)), per_pair_);
+      for (Count b = 0; b < a; ++b)
+        cables.lengths.add(site.floor.between_devices(from, site.floor.spot(b * ends.ports / n)), per_pair_);
     }
     bill_ = {{}, {cables}, n > 1 ? 1 : 0, mesh_cut(n) * real(per_pair_) * ends.slowest};
   }
@@ -46,7 +51,8 @@ class FullMesh final : public Topology {
   bool direct() const override { return true; }
 
   std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override {
-    return std::make_unique<MeshRoutes>(attachments, std::max<Count>(1, per_pair_), flight_time(bill_.cables[0].lengths.mean()));
+    return std::make_unique<MeshRoutes>(attachments, std::max<Count>(1, per_pair_),
+                                        flight_time(bill_.cables[0].lengths.mean()));
   }
 
   Expansion expand(std::span<const Attachment> attachments) const override {

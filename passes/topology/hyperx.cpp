@@ -31,21 +31,25 @@ class HyperX final : public Topology {
     std::vector<Spot> spots;
     spots.reserve(switches_);
     for (Count s = 0; s < switches_; ++s) spots.push_back(site.floor.middle(s * endpoints_, (s + 1) * endpoints_));
-    for_each_pair([&](Count a, Count b) { bill_.cables[1].lengths.add(site.floor.to_switch(spots[a], spots[b]), width_); });
+    for_each_pair(
+        [&](Count a, Count b) { bill_.cables[1].lengths.add(site.floor.to_switch(spots[a], spots[b]), width_); });
     bill_.diameter = site.ends.ports > 1 ? 2 : 0;
     bill_.bisection = site.half_of_endpoints();
     Count stride = 1;
     for (const Count side : shape_) {
       if (side > 1 && stride * endpoints_ < site.ends.ports) {  // endpoints differ along this axis
         ++bill_.diameter;
-        bill_.bisection = std::min(bill_.bisection, mesh_cut(side) * ratio(switches_, side) * real(width_) * site.trunk);
+        bill_.bisection =
+            std::min(bill_.bisection, mesh_cut(side) * ratio(switches_, side) * real(width_) * site.trunk);
       }
       stride *= side;
     }
   }
 
   bool attaches_ports() const override { return true; }
-  std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override { return std::make_unique<GridRoutes>(*this, attachments); }
+  std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override {
+    return std::make_unique<GridRoutes>(*this, attachments);
+  }
 
   Expansion expand(std::span<const Attachment> attachments) const override {
     const Count first = count_of(attachments);
@@ -117,15 +121,23 @@ class HyperX final : public Topology {
     }
     switches_ = volume(site_, shape_);
     if (down + neighbours(shape_) > radix) {
-      site_.refuse(Code::SwitchRadix, text("a switch needs {} ports ({} for endpoints and {} to other switches), but `{}` has {}", down + neighbours(shape_), down, neighbours(shape_), site_.switch_name(), radix),
-                   radix > neighbours(shape_) ? text("this shape takes at most {}", counted((radix - neighbours(shape_)) * switches_ * site_.breakout, "endpoint")) : "use more, shorter axes");
+      site_.refuse(Code::SwitchRadix,
+                   text("a switch needs {} ports ({} for endpoints and {} to other switches), but `{}` has {}",
+                        down + neighbours(shape_), down, neighbours(shape_), site_.switch_name(), radix),
+                   radix > neighbours(shape_)
+                       ? text("this shape takes at most {}",
+                              counted((radix - neighbours(shape_)) * switches_ * site_.breakout, "endpoint"))
+                       : "use more, shorter axes");
     }
     if (switches_ * down < ports) {
-      site_.refuse(Code::PortCount, text("{} with {} each cannot take {}", counted(switches_, "switch"), counted(down, "endpoint"), counted(site_.ends.ports, "port")),
+      site_.refuse(Code::PortCount,
+                   text("{} with {} each cannot take {}", counted(switches_, "switch"), counted(down, "endpoint"),
+                        counted(site_.ends.ports, "port")),
                    text("use `endpoints = {}`", ceil_div(ports, switches_)));
     }
     endpoints_ = down * site_.breakout;
-    if (chosen && switches_ > 1) width_ = std::clamp<Count>(ceil_div(2 * down, shape_[0]), 1, (radix - down) / neighbours(shape_));
+    if (chosen && switches_ > 1)
+      width_ = std::clamp<Count>(ceil_div(2 * down, shape_[0]), 1, (radix - down) / neighbours(shape_));
   }
 
   const Site& site_;

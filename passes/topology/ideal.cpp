@@ -13,7 +13,9 @@ class Ideal final : public Topology {
     bill_.bisection = site.half_of_endpoints();
   }
 
-  std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override { return std::make_unique<EdgeRoutes>(attachments, latency_); }
+  std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override {
+    return std::make_unique<EdgeRoutes>(attachments, latency_);
+  }
   Expansion expand(std::span<const Attachment> attachments) const override { return {count_of(attachments)}; }
 
  private:

@@ -6,7 +6,8 @@ namespace xhs::passes {
 std::string Site::switch_name() const { return read<Object*>(settings(), "switch")->name(); }
 
 void Site::refuse(Code code, std::string message, std::string help) const {
-  throw Failure({code, fabric.at, text("fabric `{}`: {}", fabric.name, message), std::move(help), fabric.owner->chain()});
+  throw Failure(
+      {code, fabric.at, text("fabric `{}`: {}", fabric.name, message), std::move(help), fabric.owner->chain()});
 }
 
 Time Site::hop(const Lengths& lengths) const { return trunk_latency + flight_time(lengths.mean()) + switch_latency; }
@@ -33,13 +34,17 @@ Count EdgeRoutes::add_links(Count count, Bandwidth capacity) {
   return count_of(capacities) - count;
 }
 
-Time through_one_switch(const Site& site, const Bill& bill) { return 2 * flight_time(bill.cables[0].lengths.mean()) + site.switch_latency; }
+Time through_one_switch(const Site& site, const Bill& bill) {
+  return 2 * flight_time(bill.cables[0].lengths.mean()) + site.switch_latency;
+}
 
 CableGroup endpoint_cables(const Site& site, Count ports_each) {
   CableGroup group{"endpoint"};
   if (site.floor.compact()) ports_each = site.ends.ports;
-  if (site.ends.ports / ports_each > limits::kSimulatedDevices) site.refuse(Code::Limit, text("it would have more than {} switches", grouped(limits::kSimulatedDevices)));
-  for (Count first = 0; first < site.ends.ports; first += ports_each) site.floor.add_star(group.lengths, first, std::min(site.ends.ports, first + ports_each));
+  if (site.ends.ports / ports_each > limits::kSimulatedDevices)
+    site.refuse(Code::Limit, text("it would have more than {} switches", grouped(limits::kSimulatedDevices)));
+  for (Count first = 0; first < site.ends.ports; first += ports_each)
+    site.floor.add_star(group.lengths, first, std::min(site.ends.ports, first + ports_each));
   return group;
 }
 
@@ -47,7 +52,8 @@ Count volume(const Site& site, const std::vector<Count>& shape) {
   double product = 1;
   for (const Count side : shape) product *= real(side);
   if (shape.empty()) site.refuse(Code::Range, "its shape needs at least one axis");
-  if (product > real(limits::kSimulatedDevices)) site.refuse(Code::Limit, text("a shape may have at most {} places", grouped(limits::kSimulatedDevices)));
+  if (product > real(limits::kSimulatedDevices))
+    site.refuse(Code::Limit, text("a shape may have at most {} places", grouped(limits::kSimulatedDevices)));
   return std::llround(product);
 }
 

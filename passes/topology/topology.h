@@ -14,8 +14,8 @@ namespace xhs::passes {
 struct Endpoints {
   Count ports = 0;
   Count devices = 0;
-  Count fewest_ports = 0;  ///< on any one device
-  bool uniform = true;     ///< every device has equally many
+  Count fewest_ports = 0;    ///< on any one device
+  bool uniform = true;       ///< every device has equally many
   bool accelerators = true;  ///< every device is one
   std::map<Count, Count> nodes_by_ports;
   std::vector<std::pair<Object*, Count>> protocols;  ///< and the ports that speak each

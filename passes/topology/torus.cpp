@@ -10,7 +10,7 @@ namespace {
 struct Axis {
   Count size = 1;
   Count stride = 1;
-  Count width = 0;    ///< links from a device to the next
+  Count width = 0;     ///< links from a device to the next
   bool wraps = false;  ///< never on an axis of two, whose two ways round are one wider bundle
 
   /// The device after `device`, or -1 at an open end.
@@ -25,7 +25,8 @@ std::vector<Count> near_cube(Count n, Count axes) {
   std::vector<Count> shape;
   for (; axes > 0; --axes) {
     const std::vector<Count> options = divisors(n);
-    shape.push_back(*std::ranges::find_if(options, [&](Count side) { return at_most(real(n), std::pow(real(side), real(axes))); }));
+    shape.push_back(
+        *std::ranges::find_if(options, [&](Count side) { return at_most(real(n), std::pow(real(side), real(axes))); }));
     n /= shape.back();
   }
   return shape;
@@ -39,7 +40,8 @@ class TorusRoutes final : public Routes {
       hop_ = std::max(hop_, attachments[device].latency + flight);
       for (const Axis& axis : axes) {  // the bundle to the next device, there and back
         const Count next = axis.next(device);
-        capacities.insert(capacities.end(), 2, real(axis.width) * std::min(port(device), port(next < 0 ? device : next)));
+        capacities.insert(capacities.end(), 2,
+                          real(axis.width) * std::min(port(device), port(next < 0 ? device : next)));
       }
     }
   }
@@ -56,7 +58,9 @@ class TorusRoutes final : public Routes {
       if (up == 0) continue;
       const Count down = axis.size - up;
       const double upwards = !axis.wraps ? (there > here ? 1 : 0) : up < down ? 1 : up == down ? 0.5 : 0;
-      const auto link = [&](Count position) { return 2 * ((origin + position % axis.size * axis.stride) * count_of(axes_) + a); };
+      const auto link = [&](Count position) {
+        return 2 * ((origin + position % axis.size * axis.stride) * count_of(axes_) + a);
+      };
       for (Count i = 0; upwards > 0 && i < up; ++i) sink.add(link(here + i), share * upwards);
       for (Count i = 0; upwards < 1 && i < down; ++i) sink.add(link(there + i) + 1, share * (1 - upwards));
       hops += upwards > 0 ? up : down;
@@ -80,12 +84,16 @@ class Torus final : public Topology {
     std::vector<Count> shape = ring ? std::vector<Count>{n} : read_list<Count>(site.settings(), "shape");
     if (shape.empty()) shape = near_cube(n, std::clamp<Count>(ends.fewest_ports / 2, 1, 3));
     if (volume(site, shape) != n) {
-      site.refuse(Code::PortCount, text("its shape has {} places, but it goes over {}", grouped(volume(site, shape)), counted(n, "device")));
+      site.refuse(Code::PortCount, text("its shape has {} places, but it goes over {}", grouped(volume(site, shape)),
+                                        counted(n, "device")));
     }
     Count needed = 0;
     for (const Count side : shape) needed += std::min<Count>(2, side - 1);
     if (ends.fewest_ports < needed) {
-      site.refuse(Code::SwitchRadix, text("this shape needs {} on each device, but one has {}", counted(needed, "port"), ends.fewest_ports), "use fewer axes");
+      site.refuse(
+          Code::SwitchRadix,
+          text("this shape needs {} on each device, but one has {}", counted(needed, "port"), ends.fewest_ports),
+          "use fewer axes");
     }
     const Count per_direction = ends.fewest_ports / (2 * count_of(shape));
     Count stride = 1;
@@ -102,7 +110,10 @@ class Torus final : public Topology {
       if (&axis == &axes_.front() || cut < bill_.bisection) bill_.bisection = cut;
       for (Count device = 0; device < n; ++device) {
         const Count next = axis.next(device);
-        if (next >= 0) cables.lengths.add(site.floor.between_devices(site.floor.spot(device * ends.ports / n), site.floor.spot(next * ends.ports / n)), axis.width);
+        if (next >= 0)
+          cables.lengths.add(site.floor.between_devices(site.floor.spot(device * ends.ports / n),
+                                                        site.floor.spot(next * ends.ports / n)),
+                             axis.width);
       }
     }
     bill_.cables = {cables};

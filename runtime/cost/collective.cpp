@@ -7,28 +7,37 @@
 namespace xhs::runtime {
 namespace {
 
-constexpr std::string_view kCollectives[] = {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"};
+constexpr std::string_view kCollectives[] = {"all_reduce", "all_gather", "reduce_scatter",
+                                             "all_to_all", "broadcast",  "send_recv"};
 constexpr std::string_view kAlgorithms[] = {"ring", "direct", "in_network", "hierarchical", "tree", "halving_doubling"};
 constexpr Time kCannot{std::numeric_limits<double>::infinity()};
 
 /// One phase: its steps' latencies, then its bytes, sent in chunks of the best size.
-Time phase(const Traffic& traffic, Bytes bytes, double steps, const Calibration& calibration, Phases* phases, Time further = {}) {
+Time phase(const Traffic& traffic, Bytes bytes, double steps, const Calibration& calibration, Phases* phases,
+           Time further = {}) {
   const Time transfer = traffic.transfer_time(bytes, calibration);
-  const Time delay = further + steps * traffic.step_time(calibration) + Time{std::sqrt(transfer.value * calibration.chunk_overhead)};
+  const Time delay =
+      further + steps * traffic.step_time(calibration) + Time{std::sqrt(transfer.value * calibration.chunk_overhead)};
   if (phases != nullptr) phases->push_back({&traffic, bytes, delay});
   return delay + transfer;
 }
 
 }  // namespace
 
-Collective find_collective(std::string_view name) { return static_cast<Collective>(std::ranges::find(kCollectives, name) - kCollectives); }
+Collective find_collective(std::string_view name) {
+  return static_cast<Collective>(std::ranges::find(kCollectives, name) - kCollectives);
+}
 std::string_view collective_name(Collective op) { return kCollectives[static_cast<int>(op)]; }
-Algorithm find_algorithm(std::string_view name) { return static_cast<Algorithm>(std::ranges::find(kAlgorithms, name) - kAlgorithms); }
+Algorithm find_algorithm(std::string_view name) {
+  return static_cast<Algorithm>(std::ranges::find(kAlgorithms, name) - kAlgorithms);
+}
 std::string_view algorithm_name(Algorithm algorithm) { return kAlgorithms[static_cast<int>(algorithm)]; }
 
 std::string cannot_run(Algorithm algorithm, Collective op) {
-  if (algorithm == Algorithm::InNetwork && op == Collective::AllReduce) return "`in_network` needs `in_network_reduce = true` on every switch between these ranks";
-  if (algorithm == Algorithm::Hierarchical && op != Collective::SendRecv) return "`hierarchical` needs ranks that divide equally among several domains or sites, more than one in each";
+  if (algorithm == Algorithm::InNetwork && op == Collective::AllReduce)
+    return "`in_network` needs `in_network_reduce = true` on every switch between these ranks";
+  if (algorithm == Algorithm::Hierarchical && op != Collective::SendRecv)
+    return "`hierarchical` needs ranks that divide equally among several domains or sites, more than one in each";
   return text("there is no `{}` algorithm for `{}`", algorithm_name(algorithm), collective_name(op));
 }
 
@@ -37,9 +46,11 @@ double bus_factor(Collective op, Count ranks) {
   return (op == Collective::AllReduce ? 2 : 1) * ratio(ranks - 1, ranks);
 }
 
-Communicator::Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough) : builder_(builder), groups_(std::move(groups)), thorough_(thorough) {}
+Communicator::Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough)
+    : builder_(builder), groups_(std::move(groups)), thorough_(thorough) {}
 
-Communicator::Price Communicator::price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm, Phases* phases) {
+Communicator::Price Communicator::price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm,
+                                        Phases* phases) {
   if (this->size() == 1) return {{}, algorithm == Algorithm::Fastest ? Algorithm::Direct : algorithm};
   const std::size_t first = phases != nullptr ? phases->size() : 0;
   const Request request{op, size, calibration, phases};
@@ -63,8 +74,10 @@ Communicator::Price Communicator::fastest(const Request& request) {
     consider(Algorithm::Direct);
   } else {
     consider(Algorithm::Ring);
-    const bool latency_bound = thorough_ || real(size()) * rings().front().step_time(request.calibration).value > kLatencyMatters * best.time.value;
-    if (thorough_ ? size() * size() <= kMostPairs : size() <= kFewPeers && builder_.network().has_direct_links()) consider(Algorithm::Direct);
+    const bool latency_bound = thorough_ || real(size()) * rings().front().step_time(request.calibration).value >
+                                                kLatencyMatters * best.time.value;
+    if (thorough_ ? size() * size() <= kMostPairs : size() <= kFewPeers && builder_.network().has_direct_links())
+      consider(Algorithm::Direct);
     consider(Algorithm::InNetwork);
     consider(Algorithm::Hierarchical);
     if (latency_bound && (thorough_ || size() > kFewPeers)) {
@@ -81,16 +94,19 @@ Time Communicator::run(Algorithm algorithm, const Request& request) {
   const auto [op, bytes, calibration, phases] = request;
   const double n = real(size());
   const double passes = op == Collective::AllReduce ? 2 : 1;
-  if (op == Collective::SendRecv) return algorithm <= Algorithm::Direct ? phase(neighbours(), bytes, 1, calibration, phases) : kCannot;
+  if (op == Collective::SendRecv)
+    return algorithm <= Algorithm::Direct ? phase(neighbours(), bytes, 1, calibration, phases) : kCannot;
   switch (algorithm) {
     case Algorithm::Ring: return run_ring(request);
     case Algorithm::Hierarchical: return run_hierarchical(request);
     case Algorithm::HalvingDoubling: return run_halving_doubling(request);
     case Algorithm::Direct: {
       const Time peers{passes * (n - 1) * calibration.peer_overhead};
-      return op == Collective::Broadcast ? phase(from_root(), bytes, 1, calibration, phases, peers) : phase(all_pairs(), passes * bytes / n, passes, calibration, phases, peers);
+      return op == Collective::Broadcast ? phase(from_root(), bytes, 1, calibration, phases, peers)
+                                         : phase(all_pairs(), passes * bytes / n, passes, calibration, phases, peers);
     }
-    case Algorithm::InNetwork:  // each rank sends its buffer once and receives the sum once: the links of one turn of a ring
+    case Algorithm::InNetwork:  // each rank sends its buffer once and receives the sum once: the links of one turn of a
+                                // ring
       if (op != Collective::AllReduce || !rings().front().reducible) return kCannot;
       return phase(rings().front(), bytes / calibration.in_network_efficiency, 1, calibration, phases);
     default: {  // two binary trees that each carry half (Sanders, Speck and Traeff, 2009), up and down at once
@@ -110,7 +126,8 @@ Time Communicator::run_ring(const Request& request) {
   const bool scatters = op != Collective::AllToAll && op != Collective::Broadcast;
   const auto along = [&](const Traffic& ring, Phases* into) {
     const bool torus = torus_steps_ > 0 && &ring == &rings_.back();
-    return torus && !scatters ? kCannot : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1), calibration, into);
+    return torus && !scatters ? kCannot
+                              : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1), calibration, into);
   };
   const Traffic* best = &rings().front();
   for (const Traffic& other : std::span(rings_).subspan(1)) {
@@ -124,7 +141,9 @@ Time Communicator::run_hierarchical(const Request& request) {
   const auto [op, bytes, calibration, phases] = request;
   const Bytes shard = bytes / real(inner_->size());
   Time time;
-  const auto then = [&](Communicator& level, Collective step, Bytes size) { time += level.fastest({step, size, request.calibration, request.phases}).time; };
+  const auto then = [&](Communicator& level, Collective step, Bytes size) {
+    time += level.fastest({step, size, request.calibration, request.phases}).time;
+  };
   if (op == Collective::AllToAll) {  // first to the member on the right rail, then along that rail
     then(*inner_, op, bytes);
     then(*outer_, op, bytes);
@@ -141,7 +160,8 @@ Time Communicator::run_halving_doubling(const Request& request) {
   // A broadcast scatters and then gathers, which loads the links as an all-reduce does.
   const double passes = request.op == Collective::AllReduce || request.op == Collective::Broadcast ? 2 : 1;
   Time time;
-  for (const auto& [traffic, share] : doublings()) time += phase(traffic, passes * share * request.size, passes, request.calibration, request.phases);
+  for (const auto& [traffic, share] : doublings())
+    time += phase(traffic, passes * share * request.size, passes, request.calibration, request.phases);
   return time;
 }
 

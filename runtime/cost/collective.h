@@ -9,7 +9,6 @@
 
 namespace xhs::runtime {
 
-
 enum class Algorithm { Ring, Direct, InNetwork, Hierarchical, Tree, HalvingDoubling, Fastest };
 
 Collective find_collective(std::string_view name);
@@ -45,7 +44,8 @@ class Communicator {
     Algorithm algorithm = Algorithm::Ring;
   };
   /// Appends the algorithm's phases to `phases`, if that is given.
-  Price price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm = Algorithm::Fastest, Phases* phases = nullptr);
+  Price price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm = Algorithm::Fastest,
+              Phases* phases = nullptr);
 
   /// Whether the load of a direct exchange was estimated from a sample of the pairs.
   bool sampled() const { return sampled_; }

@@ -19,12 +19,15 @@ Time roofline(Time compute, Time memory, double knee) {
 }
 
 FlopRate matrix_rate(const Device& device, Dtype dtype, double speed) {
-  return device.peak(dtype) * std::min(1.0, speed * (narrow(dtype) ? device.calibration.narrow_efficiency : device.calibration.matrix_efficiency));
+  return device.peak(dtype) * std::min(1.0, speed * (narrow(dtype) ? device.calibration.narrow_efficiency
+                                                                   : device.calibration.matrix_efficiency));
 }
 
 }  // namespace
 
-Dtype find_dtype(std::string_view name) { return static_cast<Dtype>(std::ranges::find(kDtypeNames, name) - kDtypeNames); }
+Dtype find_dtype(std::string_view name) {
+  return static_cast<Dtype>(std::ranges::find(kDtypeNames, name) - kDtypeNames);
+}
 std::string_view dtype_name(Dtype dtype) { return kDtypeNames[static_cast<int>(dtype)]; }
 double bytes_of(Dtype dtype) { return kDtypeBytes[static_cast<int>(dtype)]; }
 
@@ -39,31 +42,41 @@ std::string Device::dtypes() const {
 Device read_device(Object& processor, double speed) {
   Device device{.name = processor.name(), .clock = speed, .power = read_optional<Power>(processor, "power")};
   const auto rates = read<Value>(processor, "flops");
-  for (const auto& [dtype, rate] : rates.map()->entries()) device.rated[static_cast<int>(find_dtype(dtype.choice()->name))] = convert<FlopRate>(rate);
+  for (const auto& [dtype, rate] : rates.map()->entries())
+    device.rated[static_cast<int>(find_dtype(dtype.choice()->name))] = convert<FlopRate>(rate);
   if (Object* memory = read<Object*>(processor, "memory")) {
     device.capacity = read<Bytes>(*memory, "capacity");
     device.bandwidth = read<Bandwidth>(*memory, "bandwidth") * speed;
   }
   Object* calibration = read<Object*>(processor, "calibration");
-  if (calibration != nullptr || !is_written(processor, "calibration")) device.calibration = read_calibration(calibration);
-  device.idle_power = read_optional<Power>(processor, "idle_power").value_or(device.power.value_or(Power{}) * kIdleShare);
+  if (calibration != nullptr || !is_written(processor, "calibration"))
+    device.calibration = read_calibration(calibration);
+  device.idle_power =
+      read_optional<Power>(processor, "idle_power").value_or(device.power.value_or(Power{}) * kIdleShare);
   if (device.power && device.idle_power > *device.power) {
-    throw Failure(fault_in(processor, "idle_power", Code::Range, text("`idle_power` is {}, more than the `power` of {}", show(device.idle_power), show(*device.power))));
+    throw Failure(fault_in(
+        processor, "idle_power", Code::Range,
+        text("`idle_power` is {}, more than the `power` of {}", show(device.idle_power), show(*device.power))));
   }
 
   const std::optional<Power> cap = read_optional<Power>(processor, "power_cap");
-  if (cap && !device.power) throw Failure(fault_in(processor, "power_cap", Code::MissingField, "`power_cap` needs a `power` to throttle from"));
+  if (cap && !device.power)
+    throw Failure(fault_in(processor, "power_cap", Code::MissingField, "`power_cap` needs a `power` to throttle from"));
   if (!cap || *cap >= *device.power) return device;
   if (*cap <= device.idle_power) {
-    throw Failure(fault_in(processor, "power_cap", Code::Range, text("`power_cap` is {}, but `{}` draws {} when idle", show(*cap), device.name, show(device.idle_power))));
+    throw Failure(fault_in(
+        processor, "power_cap", Code::Range,
+        text("`power_cap` is {}, but `{}` draws {} when idle", show(*cap), device.name, show(device.idle_power))));
   }
   // Dynamic power goes as frequency times voltage squared, and voltage follows frequency.
-  device.clock *= std::pow((*cap - device.idle_power) / (*device.power - device.idle_power), 1 / device.calibration.power_exponent);
+  device.clock *=
+      std::pow((*cap - device.idle_power) / (*device.power - device.idle_power), 1 / device.calibration.power_exponent);
   device.power = cap;
   return device;
 }
 
-Attention prefill_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype) {
+Attention prefill_attention(double batch, double sequence, double heads, double kv_heads, double head_dim,
+                            Dtype dtype) {
   return {batch, sequence, sequence / 2, sequence, heads, kv_heads, head_dim, head_dim, dtype};
 }
 
@@ -82,19 +95,23 @@ Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
 Time attention_time(const Device& device, const Attention& attention, double speed) {
   const Calibration& c = device.calibration;
   const bool decode = attention.queries == 1;
-  const double efficiency = std::min(1.0, speed * (narrow(attention.dtype) ? c.narrow_attention_efficiency : c.attention_efficiency));
-  const Time compute = attention.flops() * (1 + c.attention_tile / attention.keys) / (device.peak(attention.dtype) * efficiency);
+  const double efficiency =
+      std::min(1.0, speed * (narrow(attention.dtype) ? c.narrow_attention_efficiency : c.attention_efficiency));
+  const Time compute =
+      attention.flops() * (1 + c.attention_tile / attention.keys) / (device.peak(attention.dtype) * efficiency);
   const Time memory = attention.bytes() / (device.bandwidth * (decode ? c.decode_efficiency : c.memory_efficiency));
   return Time{c.attention_overhead} + roofline(compute, memory, c.knee);
 }
 
 Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype) {
   const Time compute = flops.value > 0 ? flops / matrix_rate(device, dtype, 1) : Time{};
-  return Time{device.calibration.kernel_overhead} + roofline(compute, traffic_time(device, bytes, 0), device.calibration.knee);
+  return Time{device.calibration.kernel_overhead} +
+         roofline(compute, traffic_time(device, bytes, 0), device.calibration.knee);
 }
 
 Time traffic_time(const Device& device, Bytes bytes, double kernels) {
-  return Time{device.calibration.kernel_overhead * kernels} + bytes / (device.bandwidth * device.calibration.memory_efficiency);
+  return Time{device.calibration.kernel_overhead * kernels} +
+         bytes / (device.bandwidth * device.calibration.memory_efficiency);
 }
 
 }  // namespace xhs::runtime

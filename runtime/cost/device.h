@@ -41,7 +41,9 @@ struct Gemm {
   double batch = 1;
 
   Flops flops() const { return {2 * m * n * k * batch}; }
-  Bytes bytes() const { return {batch * ((m * k + k * n) * bytes_of(dtype) + m * n * (narrow(dtype) ? 2 : bytes_of(dtype)))}; }
+  Bytes bytes() const {
+    return {batch * ((m * k + k * n) * bytes_of(dtype) + m * n * (narrow(dtype) ? 2 : bytes_of(dtype)))};
+  }
 };
 
 /// Fused attention: each of `queries` in each of `batch` sequences sees `keys` keys on average.
@@ -57,7 +59,10 @@ struct Attention {
   Dtype dtype = Dtype::Bf16;
 
   Flops flops() const { return {2 * batch * heads * queries * keys * (key_dim + value_dim)}; }
-  Bytes bytes() const { return {batch * (key_dim + value_dim) * (stored_keys * kv_heads * bytes_of(dtype) + queries * heads * (narrow(dtype) ? 2 : bytes_of(dtype)))}; }
+  Bytes bytes() const {
+    return {batch * (key_dim + value_dim) *
+            (stored_keys * kv_heads * bytes_of(dtype) + queries * heads * (narrow(dtype) ? 2 : bytes_of(dtype)))};
+  }
 };
 
 /// Causal attention over whole sequences, or one new token against a cache of `sequence`.

@@ -5,9 +5,68 @@
 namespace xhs::runtime {
 namespace {
 
-constexpr Figure<Calibration> kCalibration[] = {{"matrix_efficiency", &Calibration::matrix_efficiency}, {"narrow_efficiency", &Calibration::narrow_efficiency}, {"memory_efficiency", &Calibration::memory_efficiency}, {"sustained", &Calibration::sustained}, {"kernel_overhead", &Calibration::kernel_overhead}, {"quantize_overhead", &Calibration::quantize_overhead}, {"wave_time", &Calibration::wave_time}, {"tile", &Calibration::tile}, {"pipeline_depth", &Calibration::pipeline_depth}, {"knee", &Calibration::knee}, {"attention_efficiency", &Calibration::attention_efficiency}, {"narrow_attention_efficiency", &Calibration::narrow_attention_efficiency}, {"attention_tile", &Calibration::attention_tile}, {"attention_overhead", &Calibration::attention_overhead}, {"decode_efficiency", &Calibration::decode_efficiency}, {"scale_up_efficiency", &Calibration::scale_up_efficiency}, {"in_network_efficiency", &Calibration::in_network_efficiency}, {"host_efficiency", &Calibration::host_efficiency}, {"network_efficiency", &Calibration::network_efficiency}, {"collective_overhead", &Calibration::collective_overhead}, {"scale_up_step", &Calibration::scale_up_step}, {"network_step", &Calibration::network_step}, {"peer_overhead", &Calibration::peer_overhead}, {"chunk_overhead", &Calibration::chunk_overhead}, {"power_exponent", &Calibration::power_exponent}, {"gemm_error", &Calibration::gemm_error}, {"prefill_error", &Calibration::prefill_error}, {"decode_error", &Calibration::decode_error}, {"collective_error", &Calibration::collective_error},};
+constexpr Figure<Calibration> kCalibration[] = {
+    {"matrix_efficiency", &Calibration::matrix_efficiency},
+    {"narrow_efficiency", &Calibration::narrow_efficiency},
+    {"memory_efficiency", &Calibration::memory_efficiency},
+    {"sustained", &Calibration::sustained},
+    {"kernel_overhead", &Calibration::kernel_overhead},
+    {"quantize_overhead", &Calibration::quantize_overhead},
+    {"wave_time", &Calibration::wave_time},
+    {"tile", &Calibration::tile},
+    {"pipeline_depth", &Calibration::pipeline_depth},
+    {"knee", &Calibration::knee},
+    {"attention_efficiency", &Calibration::attention_efficiency},
+    {"narrow_attention_efficiency", &Calibration::narrow_attention_efficiency},
+    {"attention_tile", &Calibration::attention_tile},
+    {"attention_overhead", &Calibration::attention_overhead},
+    {"decode_efficiency", &Calibration::decode_efficiency},
+    {"scale_up_efficiency", &Calibration::scale_up_efficiency},
+    {"in_network_efficiency", &Calibration::in_network_efficiency},
+    {"host_efficiency", &Calibration::host_efficiency},
+    {"network_efficiency", &Calibration::network_efficiency},
+    {"collective_overhead", &Calibration::collective_overhead},
+    {"scale_up_step", &Calibration::scale_up_step},
+    {"network_step", &Calibration::network_step},
+    {"peer_overhead", &Calibration::peer_overhead},
+    {"chunk_overhead", &Calibration::chunk_overhead},
+    {"power_exponent", &Calibration::power_exponent},
+    {"gemm_error", &Calibration::gemm_error},
+    {"prefill_error", &Calibration::prefill_error},
+    {"decode_error", &Calibration::decode_error},
+    {"collective_error", &Calibration::collective_error},
+};
 
-constexpr Figure<Software> kSoftware[] = {{"max_zero", &Software::max_zero}, {"tp_overlap", &Software::tp_overlap}, {"cp_overlap", &Software::cp_overlap}, {"ep_overlap", &Software::ep_overlap}, {"dp_overlap", &Software::dp_overlap}, {"pp_overlap", &Software::pp_overlap}, {"overlap_cost", &Software::overlap_cost}, {"gemm_speed", &Software::gemm_speed}, {"narrow_speed", &Software::narrow_speed}, {"expert_speed", &Software::expert_speed}, {"attention_speed", &Software::attention_speed}, {"collective_speed", &Software::collective_speed}, {"elementwise_passes", &Software::elementwise_passes}, {"score_passes", &Software::score_passes}, {"routing_passes", &Software::routing_passes}, {"selective_share", &Software::selective_share}, {"layer_overhead", &Software::layer_overhead}, {"step_overhead", &Software::step_overhead}, {"gradient_bytes", &Software::gradient_bytes}, {"reduce_bytes", &Software::reduce_bytes}, {"optimizer_bytes", &Software::optimizer_bytes}, {"logit_bytes", &Software::logit_bytes}, {"activation_factor", &Software::activation_factor}, {"fragmentation", &Software::fragmentation}, {"workspace", &Software::workspace}, {"step_error", &Software::step_error}, {"moe_error", &Software::moe_error}, {"memory_error", &Software::memory_error},};
+constexpr Figure<Software> kSoftware[] = {
+    {"max_zero", &Software::max_zero},
+    {"tp_overlap", &Software::tp_overlap},
+    {"cp_overlap", &Software::cp_overlap},
+    {"ep_overlap", &Software::ep_overlap},
+    {"dp_overlap", &Software::dp_overlap},
+    {"pp_overlap", &Software::pp_overlap},
+    {"overlap_cost", &Software::overlap_cost},
+    {"gemm_speed", &Software::gemm_speed},
+    {"narrow_speed", &Software::narrow_speed},
+    {"expert_speed", &Software::expert_speed},
+    {"attention_speed", &Software::attention_speed},
+    {"collective_speed", &Software::collective_speed},
+    {"elementwise_passes", &Software::elementwise_passes},
+    {"score_passes", &Software::score_passes},
+    {"routing_passes", &Software::routing_passes},
+    {"selective_share", &Software::selective_share},
+    {"layer_overhead", &Software::layer_overhead},
+    {"step_overhead", &Software::step_overhead},
+    {"gradient_bytes", &Software::gradient_bytes},
+    {"reduce_bytes", &Software::reduce_bytes},
+    {"optimizer_bytes", &Software::optimizer_bytes},
+    {"logit_bytes", &Software::logit_bytes},
+    {"activation_factor", &Software::activation_factor},
+    {"fragmentation", &Software::fragmentation},
+    {"workspace", &Software::workspace},
+    {"step_error", &Software::step_error},
+    {"moe_error", &Software::moe_error},
+    {"memory_error", &Software::memory_error},
+};
 
 Value field(Object* declaration, Kind kind, std::string_view name) {
   return declaration != nullptr ? read<Value>(*declaration, name) : schema_of(kind)->find(name)->fallback;
@@ -17,7 +76,8 @@ template <class Profile>
 Profile read_profile(Object* declaration, Kind kind, std::span<const Figure<Profile>> figures) {
   Profile profile{declaration != nullptr ? declaration->name() : "generic"};
   for (const Figure<Profile>& figure : figures) {
-    if (const Value value = field(declaration, kind, figure.name); !value.none()) profile.*figure.member = value.number()->value;
+    if (const Value value = field(declaration, kind, figure.name); !value.none())
+      profile.*figure.member = value.number()->value;
   }
   return profile;
 }
@@ -48,7 +108,8 @@ Software ideal_software() {
   Software software = read_software(nullptr);
   software.overlap_cost = software.layer_overhead = software.step_overhead = 0;
   software.elementwise_passes = software.score_passes = software.routing_passes = 1;
-  software.gemm_speed = software.narrow_speed = software.expert_speed = software.attention_speed = software.collective_speed = 1;
+  software.gemm_speed = software.narrow_speed = software.expert_speed = software.attention_speed =
+      software.collective_speed = 1;
   return software;
 }
 

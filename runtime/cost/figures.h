@@ -85,7 +85,7 @@ struct Software {
 template <class Profile>
 struct Figure {
   std::string_view name;
-  double Profile::*member;
+  double Profile::* member;
 };
 std::span<const Figure<Calibration>> calibration_figures();
 std::span<const Figure<Software>> software_figures();

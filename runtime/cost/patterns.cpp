@@ -70,7 +70,9 @@ const std::vector<Traffic>& Communicator::rings() {
   Count places = 1;
   Count steps = 0;
   for (int axis = 0; axis < network.torus_axes(); ++axis) {
-    for (const Group& group : groups_) std::ranges::move(partition(group, [&](int device) { return network.line(axis, device); }), std::back_inserter(axes[axis]));
+    for (const Group& group : groups_)
+      std::ranges::move(partition(group, [&](int device) { return network.line(axis, device); }),
+                        std::back_inserter(axes[axis]));
     const Count side = count_of(axes[axis].front());
     places *= std::ranges::all_of(axes[axis], [&](const Group& line) { return count_of(line) == side; }) ? side : 0;
     steps += side - 1;
@@ -127,7 +129,8 @@ const Traffic& Communicator::tree(bool up) {
     // The second tree is the first mirrored or shifted, so that the leaves of one are the inner nodes of the other.
     const auto second = [&](Count rank) { return group[n % 2 == 0 ? n - 1 - rank : (rank + 1) % n]; };
     for (Count child = 1; child < n; ++child) {
-      for (const auto& [parent, own] : {std::pair(group[tree_parent(child, n)], group[child]), std::pair(second(tree_parent(child, n)), second(child))}) {
+      for (const auto& [parent, own] : {std::pair(group[tree_parent(child, n)], group[child]),
+                                        std::pair(second(tree_parent(child, n)), second(child))}) {
         if (up || own != group[0]) builder_.send(parent, own, 0.5);
         if (up) builder_.send(own, parent, 0.5);
       }
@@ -137,7 +140,8 @@ const Traffic& Communicator::tree(bool up) {
   return traffic.emplace(builder_.finish());
 }
 
-/// The nearest partners exchange the most. A group that is no power of two shifts rather than pairs (Bruck et al., 1997).
+/// The nearest partners exchange the most. A group that is no power of two shifts rather than pairs (Bruck et al.,
+/// 1997).
 const std::vector<std::pair<Traffic, double>>& Communicator::doublings() {
   const Count n = size();
   const bool paired = std::has_single_bit(static_cast<std::uint64_t>(n));
@@ -145,7 +149,8 @@ const std::vector<std::pair<Traffic, double>>& Communicator::doublings() {
     for (const Group& group : groups_) {
       for (Count i = 0; i < n; ++i) builder_.send(group[i], group[paired ? i ^ distance : (i + distance) % n], 1);
     }
-    doublings_.emplace_back(builder_.finish(), paired ? 0.5 / real(distance) : ratio(std::min(distance, n - distance), n));
+    doublings_.emplace_back(builder_.finish(),
+                            paired ? 0.5 / real(distance) : ratio(std::min(distance, n - distance), n));
   }
   return doublings_;
 }
@@ -161,7 +166,8 @@ bool Communicator::split() {
     for (std::size_t g = 0; even && g < groups_.size(); ++g) {
       std::vector<Group> parts = partition(groups_[g], [&](int device) { return (network.*level)(device); });
       const std::size_t each = (inner.empty() ? parts : inner).front().size();
-      even = parts.size() > 1 && each > 1 && std::ranges::all_of(parts, [&](const Group& part) { return part.size() == each; });
+      even = parts.size() > 1 && each > 1 &&
+             std::ranges::all_of(parts, [&](const Group& part) { return part.size() == each; });
       for (std::size_t place = 0; even && place < each; ++place) {
         Group& stripe = outer.emplace_back();
         for (const Group& part : parts) stripe.push_back(part[place]);

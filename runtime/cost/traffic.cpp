@@ -7,12 +7,15 @@ namespace xhs::runtime {
 using passes::Tier;
 
 double link_efficiency(Tier tier, const Calibration& calibration) {
-  return tier == Tier::ScaleUp ? calibration.scale_up_efficiency : tier == Tier::Host ? calibration.host_efficiency : calibration.network_efficiency;
+  return tier == Tier::ScaleUp ? calibration.scale_up_efficiency
+         : tier == Tier::Host  ? calibration.host_efficiency
+                               : calibration.network_efficiency;
 }
 
 Time Traffic::transfer_time(Bytes bytes, const Calibration& calibration) const {
   double slowest = 0;
-  for (const Tier tier : {Tier::ScaleUp, Tier::Host, Tier::Network}) slowest = std::max(slowest, seconds_per_byte[static_cast<int>(tier)] / link_efficiency(tier, calibration));
+  for (const Tier tier : {Tier::ScaleUp, Tier::Host, Tier::Network})
+    slowest = std::max(slowest, seconds_per_byte[static_cast<int>(tier)] / link_efficiency(tier, calibration));
   return {bytes.value * slowest};
 }
 
@@ -38,14 +41,16 @@ void TrafficBuilder::send(int from, int to, double share) {
 void TrafficBuilder::end_chain() {
   if (chain_weight_ == 0) return;
   const Delay before = longest_chain_.value_or(Delay{});
-  longest_chain_ = {std::max(before.latency, chain_sum_.latency / chain_weight_), std::max(before.network_share, chain_sum_.network_share / chain_weight_)};
+  longest_chain_ = {std::max(before.latency, chain_sum_.latency / chain_weight_),
+                    std::max(before.network_share, chain_sum_.network_share / chain_weight_)};
   chain_sum_ = {};
   chain_weight_ = 0;
 }
 
 Traffic TrafficBuilder::finish() {
   const Delay delay = longest_chain_.value_or(longest_);
-  Traffic traffic{.latency = delay.latency, .network_share = delay.network_share, .reducible = reducer_ && !other_switch_};
+  Traffic traffic{
+      .latency = delay.latency, .network_share = delay.network_share, .reducible = reducer_ && !other_switch_};
   traffic.load.reserve(touched_.size());
   for (const int link : touched_) {
     const passes::DirectedLink& directed = network_.links()[link];

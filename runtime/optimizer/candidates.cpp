@@ -35,13 +35,16 @@ std::vector<std::size_t> ranking(const Space& space, const std::vector<Outcome>&
 
 }  // namespace
 
-Candidates::Candidates(const Space& space, const Grid& grid, RunCache& runs, const SearchSettings& settings, Exploration& result)
+Candidates::Candidates(const Space& space, const Grid& grid, RunCache& runs, const SearchSettings& settings,
+                       Exploration& result)
     : space_(space), grid_(grid), runs_(runs), settings_(settings), result_(result), random_(settings.seed) {}
 
 void Candidates::remove(const Outcome& outcome, bool simulated) {
-  constexpr Code kFaultsOfTheSpec[] = {Code::UnknownTotal, Code::Unsupported, Code::DataFile, Code::Deadlock, Code::Cycle};
+  constexpr Code kFaultsOfTheSpec[] = {Code::UnknownTotal, Code::Unsupported, Code::DataFile, Code::Deadlock,
+                                       Code::Cycle};
   const Diagnostic& fault = *outcome.first_error();
-  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with("in the baseline")) throw Failure(fault);
+  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with("in the baseline"))
+    throw Failure(fault);
   const auto same = std::ranges::find_if(result_.removed, [&](const Removal& known) {
     return known.example.code == fault.code && known.example.rule == fault.rule && known.simulated == simulated;
   });
@@ -55,9 +58,12 @@ std::vector<Point> Candidates::legal_among(std::vector<Point> points) {
   std::vector<Point> legal;
   for (std::size_t first = 0; first < points.size(); first += kBatch) {
     std::vector<Outcome> outcomes(std::min(kBatch, points.size() - first));
-    in_parallel(outcomes.size(), settings_.jobs, [&](std::size_t i) { outcomes[i] = Evaluation(space_, std::move(points[first + i]), runs_).check(); });
-    for (Outcome& outcome : outcomes) outcome.legal ? legal.push_back(std::move(outcome.point)) : remove(outcome, false);
-    if (settings_.progress) settings_.progress("checking", static_cast<Count>(first + outcomes.size()), count_of(points));
+    in_parallel(outcomes.size(), settings_.jobs,
+                [&](std::size_t i) { outcomes[i] = Evaluation(space_, std::move(points[first + i]), runs_).check(); });
+    for (Outcome& outcome : outcomes)
+      outcome.legal ? legal.push_back(std::move(outcome.point)) : remove(outcome, false);
+    if (settings_.progress)
+      settings_.progress("checking", static_cast<Count>(first + outcomes.size()), count_of(points));
   }
   return legal;
 }
@@ -80,7 +86,8 @@ std::vector<Point> Candidates::draw_legal(const Point& scenario, Count wanted) {
   for (Count draws = 0; count_of(legal) < wanted && draws < kMostDraws; draws += wanted) {
     std::vector<Point> fresh;
     for (Count i = 0; i < wanted; ++i) {
-      if (Point point = grid_.draw(scenario, random_); checked_.insert(point.places).second) fresh.push_back(std::move(point));
+      if (Point point = grid_.draw(scenario, random_); checked_.insert(point.places).second)
+        fresh.push_back(std::move(point));
     }
     std::ranges::move(legal_among(std::move(fresh)), std::back_inserter(legal));
   }
@@ -88,7 +95,8 @@ std::vector<Point> Candidates::draw_legal(const Point& scenario, Count wanted) {
   return legal;
 }
 
-/// Estimates the pool, then climbs from its best designs to their neighbours. `listed` holds all legal points, if known.
+/// Estimates the pool, then climbs from its best designs to their neighbours. `listed` holds all legal points, if
+/// known.
 std::vector<Point> Candidates::best_estimated(std::vector<Point> pool, const std::vector<Point>* listed, Count budget) {
   constexpr Count kClimbers = 4;
   constexpr Count kReach = 2;
@@ -103,9 +111,11 @@ std::vector<Point> Candidates::best_estimated(std::vector<Point> pool, const std
     for (const Point& point : pool) unestimated.erase(point.places);
     std::ranges::move(simulate(pool, estimates, "estimating"), std::back_inserter(outcomes));
     pool.clear();
-    for (const std::size_t index : count_of(outcomes) < most ? ranking(space_, outcomes, kClimbers) : std::vector<std::size_t>{}) {
+    for (const std::size_t index :
+         count_of(outcomes) < most ? ranking(space_, outcomes, kClimbers) : std::vector<std::size_t>{}) {
       for (Point& near : grid_.neighbours(outcomes[index].point, kReach)) {
-        if (listed != nullptr ? unestimated.erase(near.places) > 0 : checked_.insert(near.places).second) pool.push_back(std::move(near));
+        if (listed != nullptr ? unestimated.erase(near.places) > 0 : checked_.insert(near.places).second)
+          pool.push_back(std::move(near));
       }
     }
     if (listed == nullptr) pool = legal_among(std::move(pool));
@@ -115,7 +125,8 @@ std::vector<Point> Candidates::best_estimated(std::vector<Point> pool, const std
 }
 
 std::vector<Point> Candidates::choose(const Point& scenario, Strategy strategy, Count budget) {
-  const Count pool = strategy == Strategy::Guided && !space_.goals.empty() ? std::max(kLeastPool, kEstimatesEach * budget) : budget;
+  const Count pool =
+      strategy == Strategy::Guided && !space_.goals.empty() ? std::max(kLeastPool, kEstimatesEach * budget) : budget;
   if (const double size = grid_.size(scenario); strategy != Strategy::Exhaustive && size > kMostListed) {
     result_.space += size;
     result_.proven = false;
@@ -128,7 +139,8 @@ std::vector<Point> Candidates::choose(const Point& scenario, Strategy strategy, 
   if (count_of(legal) <= budget) return legal;
   result_.proven = false;
   std::vector<Point> chosen = legal;
-  for (Count i = 0; strategy != Strategy::Exhaustive && i < std::min(pool, count_of(chosen)); ++i) std::swap(chosen[i], chosen[i + random_() % (chosen.size() - i)]);
+  for (Count i = 0; strategy != Strategy::Exhaustive && i < std::min(pool, count_of(chosen)); ++i)
+    std::swap(chosen[i], chosen[i + random_() % (chosen.size() - i)]);
   chosen.resize(std::min(count_of(chosen), pool));
   return pool > budget ? best_estimated(std::move(chosen), &legal, budget) : chosen;
 }

@@ -23,14 +23,19 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   Diagnostic fault{Code::Infeasible};
   for (const Removal& removal : result.removed) {
     const Diagnostic& example = removal.example;
-    causes.push_back(text("{} removed {}", example.rule.empty() ? std::string(describe(example.code).name) : text("`{}`", example.rule), counted(removal.count, "point")));
+    causes.push_back(text("{} removed {}",
+                          example.rule.empty() ? std::string(describe(example.code).name) : text("`{}`", example.rule),
+                          counted(removal.count, "point")));
   }
-  fault.message = text("no design {}is feasible: {}", result.proven ? "" : "that was tried ", causes.empty() ? "the space is empty" : join(causes, ", ", " and "));
+  fault.message = text("no design {}is feasible: {}", result.proven ? "" : "that was tried ",
+                       causes.empty() ? "the space is empty" : join(causes, ", ", " and "));
   fault.at = space.params.empty() ? Location{} : space.params[0]->at;
   if (!result.nearest_miss) return fault;
   const Diagnostic& nearest = *result.nearest_miss->first_error();
   fault.at = nearest.at;
-  fault.message += text(". The nearest miss is {}: {}", space.params.empty() ? "the only design" : in_words(result.nearest_miss->params), nearest.message);
+  fault.message +=
+      text(". The nearest miss is {}: {}",
+           space.params.empty() ? "the only design" : in_words(result.nearest_miss->params), nearest.message);
   fault.help = nearest.help;
   return fault;
 }
@@ -44,7 +49,8 @@ void judge(const Space& space, const std::vector<Outcome>& points, Scenario& sce
     all.push_back(scores(space, points[index]));
   }
   scenario.feasible = !feasible.empty();
-  for (const std::size_t place : space.goals.empty() ? std::vector<std::size_t>{} : pareto_front(all)) scenario.front.push_back(feasible[place]);
+  for (const std::size_t place : space.goals.empty() ? std::vector<std::size_t>{} : pareto_front(all))
+    scenario.front.push_back(feasible[place]);
 }
 
 Map sweeps_of(const Space& space, const Point& point) {
@@ -59,7 +65,8 @@ Map sweeps_of(const Space& space, const Point& point) {
 }  // namespace
 
 const Outcome* Exploration::winner() const {
-  return scenarios.empty() || scenarios[default_scenario].front.empty() ? nullptr : &points[scenarios[default_scenario].front[0]];
+  return scenarios.empty() || scenarios[default_scenario].front.empty() ? nullptr
+                                                                        : &points[scenarios[default_scenario].front[0]];
 }
 
 Exploration explore(const Space& space, RunCache& runs, const SearchSettings& settings) {
@@ -67,10 +74,13 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   const std::vector<Point> scenarios = grid.scenarios();
   Exploration result{.strategy = settings.strategy};
   if (settings.strategy == Strategy::Automatic) {
-    const bool small = space.goals.empty() || std::ranges::all_of(scenarios, [&](const Point& scenario) { return grid.size(scenario) <= kMostByDefault; });
+    const bool small = space.goals.empty() || std::ranges::all_of(scenarios, [&](const Point& scenario) {
+                         return grid.size(scenario) <= kMostByDefault;
+                       });
     result.strategy = small && !settings.budget ? Strategy::Exhaustive : Strategy::Guided;
   }
-  Count left = settings.budget.value_or(result.strategy == Strategy::Exhaustive ? std::numeric_limits<Count>::max() / 2 : kDefaultBudget * count_of(scenarios));
+  Count left = settings.budget.value_or(result.strategy == Strategy::Exhaustive ? std::numeric_limits<Count>::max() / 2
+                                                                                : kDefaultBudget * count_of(scenarios));
 
   Candidates candidates(space, grid, runs, settings, result);
   const Value at_defaults = sweeps_of(space, {});
@@ -108,7 +118,9 @@ std::optional<std::string> nearest_legal_change(const Space& space, RunCache& ru
     const Grid grid(space);
     const Point origin = grid.located({});
     std::vector<Point> near = grid.neighbours(origin, kMostTried);
-    const auto changed = [&](const Point& point) { return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin(); };
+    const auto changed = [&](const Point& point) {
+      return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
+    };
     std::ranges::stable_sort(near, {}, [&](const Point& point) {
       const auto [here, there] = std::ranges::mismatch(point.places[changed(point)], origin.places[changed(point)]);
       return std::abs(*here - *there);

@@ -1,4 +1,5 @@
-// The outer loop: which machine is best. The same space, settings and seed give the same result on any number of threads.
+// The outer loop: which machine is best. The same space, settings and seed give the same result on any number of
+// threads.
 #pragma once
 
 #include "runtime/evaluation.h"

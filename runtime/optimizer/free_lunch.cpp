@@ -19,15 +19,19 @@ std::optional<Diagnostic> examine(const Space& space, const Global& param, const
   constexpr double kNoticeable = 1e-4;
   for (const Outcome* better : siblings) {
     for (const Outcome* worse : siblings) {
-      if (!about(known(*better, "cost"), known(*worse, "cost")) || !about(known(*better, "power"), known(*worse, "power"))) continue;
+      if (!about(known(*better, "cost"), known(*worse, "cost")) ||
+          !about(known(*better, "power"), known(*worse, "power")))
+        continue;
       const Scores a = scores(space, *better);
       const Scores b = scores(space, *worse);
       for (std::size_t goal = 0; goal < a.size() && dominates(a, b); ++goal) {
         if (b[goal] - a[goal] <= kNoticeable * std::abs(b[goal])) continue;
-        return Diagnostic{Code::FreeLunch, param.at,
-                          text("`{}` improves `{}` at no cost in price or power: from {} to {} it goes from {} to {}", param.name, space.goals[goal].value->at.text(),
-                               show(*worse->params.field(param.name)), show(*better->params.field(param.name)), show(worse->goals[goal]), show(better->goals[goal])),
-                          text("make a `cost` or a `power` depend on `{}`, or make it a `sweep`", param.name)};
+        return Diagnostic{
+            Code::FreeLunch, param.at,
+            text("`{}` improves `{}` at no cost in price or power: from {} to {} it goes from {} to {}", param.name,
+                 space.goals[goal].value->at.text(), show(*worse->params.field(param.name)),
+                 show(*better->params.field(param.name)), show(worse->goals[goal]), show(better->goals[goal])),
+            text("make a `cost` or a `power` depend on `{}`, or make it a `sweep`", param.name)};
       }
     }
   }
@@ -47,7 +51,8 @@ void warn_of_free_lunches(const Space& space, const std::vector<Outcome>& points
     for (const Outcome& point : points) {
       std::vector<std::vector<Count>> others = point.point.places;
       others[i].clear();
-      if (Siblings& siblings = families[others]; point.feasible() && siblings.size() < kMostSiblings) siblings.push_back(&point);
+      if (Siblings& siblings = families[others]; point.feasible() && siblings.size() < kMostSiblings)
+        siblings.push_back(&point);
     }
     for (const auto& [others, siblings] : families) {
       std::optional<Diagnostic> warning = examine(space, param, siblings);

@@ -7,7 +7,8 @@ namespace xhs::runtime {
 
 Scores scores(const Space& space, const Outcome& outcome) {
   Scores signed_goals;
-  for (std::size_t i = 0; i < outcome.goals.size(); ++i) signed_goals.push_back((space.goals[i].maximize ? -1 : 1) * outcome.goals[i].number()->value);
+  for (std::size_t i = 0; i < outcome.goals.size(); ++i)
+    signed_goals.push_back((space.goals[i].maximize ? -1 : 1) * outcome.goals[i].number()->value);
   return signed_goals;
 }
 
@@ -22,7 +23,9 @@ std::vector<std::size_t> pareto_front(const std::vector<Scores>& points) {
   std::vector<std::size_t> front;
   for (const std::size_t index : order) {
     if (std::ranges::any_of(front, [&](std::size_t kept) { return dominates(points[kept], points[index]); })) continue;
-    std::erase_if(front, [&](std::size_t kept) { return dominates(points[index], points[kept]); });  // it was ahead by a rounding error
+    std::erase_if(front, [&](std::size_t kept) {
+      return dominates(points[index], points[kept]);
+    });  // it was ahead by a rounding error
     front.push_back(index);
   }
   return front;
@@ -31,7 +34,8 @@ std::vector<std::size_t> pareto_front(const std::vector<Scores>& points) {
 double shortfall(const Outcome& outcome) {
   constexpr double kUnmeasured = 1e6;
   double sum = 0;
-  for (const Diagnostic& fault : outcome.diagnostics.all()) sum += !fault.error() ? 0 : fault.excess > 0 ? fault.excess : kUnmeasured;
+  for (const Diagnostic& fault : outcome.diagnostics.all())
+    sum += !fault.error() ? 0 : fault.excess > 0 ? fault.excess : kUnmeasured;
   return sum;
 }
 

@@ -14,7 +14,10 @@ Grid::Grid(const Space& space) : space_(space) {
     if (param.domain == nullptr || space.pinned.contains(&param)) continue;
     std::vector<const Global*> named;
     for (const Expr* shape : {param.domain, param.count}) {
-      if (shape != nullptr) walk(*shape, [&](const Expr& expr) { if (expr.global != nullptr) named.push_back(expr.global); });
+      if (shape != nullptr)
+        walk(*shape, [&](const Expr& expr) {
+          if (expr.global != nullptr) named.push_back(expr.global);
+        });
     }
     const std::vector<bool> read = reachable(space, named);
     const Count depth = std::ranges::count_if(space.params, [&](const Global* other) { return read[other->index]; });
@@ -32,7 +35,8 @@ Grid::Axis Grid::at(Axis axis, const Point& point) const {
   passes::Binding binding(space_, point);
   try {
     axis.values = count_of(binding.evaluator().domain(param));
-    axis.entries = param.count == nullptr ? 1 : std::llround(binding.evaluator().evaluate(*param.count).number()->value);
+    axis.entries =
+        param.count == nullptr ? 1 : std::llround(binding.evaluator().evaluate(*param.count).number()->value);
   } catch (const NeedsResults& needed) {
     fail(Code::Cycle, needed.at, text("the domain of `{}` cannot depend on results", param.name));
   } catch (const Failure& failure) {
@@ -46,7 +50,9 @@ void Grid::extend(Point& point, std::size_t index, bool sweeps, std::vector<Poin
   while (index < axes_.size() && axes_[index].sweep != sweeps) ++index;
   if (index == axes_.size()) {
     if (count_of(into) >= limits::kListedPoints) {
-      fail(Code::Limit, space_.params[axes_[0].param]->at, text("at most {} points can be listed", grouped(limits::kListedPoints)), "narrow a domain, pin a param with `--set`, or give a `--budget`");
+      fail(Code::Limit, space_.params[axes_[0].param]->at,
+           text("at most {} points can be listed", grouped(limits::kListedPoints)),
+           "narrow a domain, pin a param with `--set`, or give a `--budget`");
     }
     into.push_back(point);
     return;
@@ -88,7 +94,8 @@ Point Grid::draw(const Point& scenario, std::mt19937_64& random) const {
   Point point = scenario;
   for (const Axis& axis : axes_) {
     const Axis here = axis.sweep ? Axis{.entries = 0} : at(axis, point);
-    for (Count entry = 0; entry < here.entries && here.values > 0; ++entry) point.places[axis.param].push_back(static_cast<Count>(random() % here.values));
+    for (Count entry = 0; entry < here.entries && here.values > 0; ++entry)
+      point.places[axis.param].push_back(static_cast<Count>(random() % here.values));
   }
   return point;
 }
@@ -99,7 +106,8 @@ std::vector<Point> Grid::neighbours(const Point& point, Count reach, bool sweeps
     const std::vector<Count>& places = point.places[axis.param];
     const Count values = axis.sweep && !sweeps_too ? 0 : at(axis, point).values;
     for (std::size_t entry = 0; entry < places.size(); ++entry) {
-      for (Count place = std::max<Count>(0, places[entry] - reach); place < std::min(values, places[entry] + reach + 1); ++place) {
+      for (Count place = std::max<Count>(0, places[entry] - reach); place < std::min(values, places[entry] + reach + 1);
+           ++place) {
         Point other = point;
         other.places[axis.param][entry] = place;
         const auto inside = [&](const Axis& later) {
@@ -123,7 +131,11 @@ Point Grid::located(Point point) const {
     const std::vector<Value> domain = binding.evaluator().domain(param);
     std::vector<Count> places;
     for (const Value& entry : param.count != nullptr ? value.list()->values() : std::vector{value}) {
-      places.push_back(std::ranges::find_if(domain, [&](const Value& other) { return equal(entry, other) || show_exactly(entry) == show_exactly(other); }) - domain.begin());
+      places.push_back(std::ranges::find_if(domain,
+                                            [&](const Value& other) {
+                                              return equal(entry, other) || show_exactly(entry) == show_exactly(other);
+                                            }) -
+                       domain.begin());
     }
     if (std::ranges::max(places) < count_of(domain)) point.places[axis.param] = std::move(places);
   }

@@ -29,7 +29,8 @@ Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs,
   };
   Sensitivity result{.base = measures_of(space, base)};
   for (const Goal& goal : space.goals) result.measures.emplace_back(goal.value->at.text());
-  for (std::size_t i = 0; space.goals.empty() && i < space.portfolio.size(); ++i) result.measures.push_back(space.portfolio[i]->name + ".time");
+  for (std::size_t i = 0; space.goals.empty() && i < space.portfolio.size(); ++i)
+    result.measures.push_back(space.portfolio[i]->name + ".time");
 
   const Grid grid(space);
   const Point origin = grid.located(base.point);
@@ -46,12 +47,14 @@ Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs,
     if (i < boosts) {
       response = {resources[i].first, true};
     } else {
-      const std::string& name = space.params[std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin()]->name;
+      const std::string& name =
+          space.params[std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin()]->name;
       const Value* to = outcome.params.field(name);
       response = {name, false, *base.params.field(name), to != nullptr ? *to : Value()};
     }
     response.goals = measures_of(space, outcome);
-    if (const Diagnostic* fault = outcome.first_error()) response.fault = fault->rule.empty() ? describe(fault->code).name : fault->rule;
+    if (const Diagnostic* fault = outcome.first_error())
+      response.fault = fault->rule.empty() ? describe(fault->code).name : fault->rule;
   });
   return result;
 }

@@ -18,7 +18,11 @@ std::vector<double> capacities(const TaskGraph& graph) {
 
 class Engine {
  public:
-  Engine(const TaskGraph& graph, bool always_solve_all) : graph_(graph), solver_(capacities(graph)), waiting_(graph.tasks.size()), first_successor_(graph.tasks.size() + 2) {
+  Engine(const TaskGraph& graph, bool always_solve_all)
+      : graph_(graph),
+        solver_(capacities(graph)),
+        waiting_(graph.tasks.size()),
+        first_successor_(graph.tasks.size() + 2) {
     if (always_solve_all) solver_.always_solve_all();
     for (const auto& [before, after] : graph.edges) {
       ++waiting_[after];
@@ -33,9 +37,12 @@ class Engine {
       Split& split = splits_.emplace_back();
       for (const LinkShare& use : load) {
         const GraphLink& link = graph.links[use.link];
-        if (!link.contended && use.share / link.capacity > split.seconds_per_byte) split = {use.share / link.capacity, use.link};
+        if (!link.contended && use.share / link.capacity > split.seconds_per_byte)
+          split = {use.share / link.capacity, use.link};
       }
-      if (split.link >= 0) std::ranges::copy_if(load, std::back_inserter(split.contended), [&](const LinkShare& use) { return graph.links[use.link].contended; });
+      if (split.link >= 0)
+        std::ranges::copy_if(load, std::back_inserter(split.contended),
+                             [&](const LinkShare& use) { return graph.links[use.link].contended; });
     }
   }
 
@@ -95,7 +102,8 @@ class Engine {
       stream.ready.pop();
       stream.busy = true;
       int& blocker = replay_.spans[task].blocker;
-      if (stream.last >= 0 && (blocker < 0 || replay_.spans[blocker].finish < replay_.spans[stream.last].finish)) blocker = stream.last;
+      if (stream.last >= 0 && (blocker < 0 || replay_.spans[blocker].finish < replay_.spans[stream.last].finish))
+        blocker = stream.last;
       begin(task);
     }
     stirred_.clear();

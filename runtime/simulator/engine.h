@@ -7,7 +7,7 @@ namespace xhs::runtime {
 
 struct Replay {
   struct Span {
-    double start = -1;   ///< negative for a task that never became ready
+    double start = -1;  ///< negative for a task that never became ready
     double finish = -1;
     int blocker = -1;     ///< the task whose end let this one start
     int bottleneck = -1;  ///< for a transfer: the link that held it back last

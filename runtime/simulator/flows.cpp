@@ -30,14 +30,20 @@ void FlowSolver::start(int tag, std::span<const LinkShare> links, double bytes) 
   }
   const int id = free_.back();
   free_.pop_back();
-  flows_[id] = {.links = links.data(), .link_count = static_cast<int>(links.size()), .tag = tag, .remaining = bytes, .since = now_, .active = true};
+  flows_[id] = {.links = links.data(),
+                .link_count = static_cast<int>(links.size()),
+                .tag = tag,
+                .remaining = bytes,
+                .since = now_,
+                .active = true};
   for (const LinkShare& use : links) links_[use.link].uses.push_back({id, use.share});
   touch(flows_[id]);
 }
 
 double FlowSolver::next_finish() {
   if (!dirty_.empty()) solve();
-  while (!due_.empty() && (!flows_[due_.top().flow].active || flows_[due_.top().flow].solved != due_.top().solved)) due_.pop();
+  while (!due_.empty() && (!flows_[due_.top().flow].active || flows_[due_.top().flow].solved != due_.top().solved))
+    due_.pop();
   return due_.empty() ? kNever : due_.top().time;
 }
 

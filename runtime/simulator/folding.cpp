@@ -12,7 +12,8 @@ std::vector<int> leaders(const std::vector<Hash>& colours, std::size_t& classes)
   llvm::DenseMap<Hash, int> first;
   std::vector<int> leader;
   leader.reserve(colours.size());
-  for (const Hash colour : colours) leader.push_back(first.try_emplace(colour >> 1, static_cast<int>(leader.size())).first->second);
+  for (const Hash colour : colours)
+    leader.push_back(first.try_emplace(colour >> 1, static_cast<int>(leader.size())).first->second);
   classes += first.size();
   return leader;
 }
@@ -25,7 +26,8 @@ std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads
   for (const Actor& actor : actors) actor_colours.push_back(mix(actor.program, actor.loads.size()));
   std::vector<Hash> link_colours;
   link_colours.reserve(links.size());
-  for (const GraphLink& link : links) link_colours.push_back(mix_rounded(mix(link.resource, link.contended ? 1 : 0), link.capacity));
+  for (const GraphLink& link : links)
+    link_colours.push_back(mix_rounded(mix(link.resource, link.contended ? 1 : 0), link.capacity));
 
   std::vector<int> actor_leader;
   std::vector<int> link_leader;
@@ -58,7 +60,8 @@ std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads
     for (std::size_t slot = 0; slot < actors[a].loads.size(); ++slot) {
       Load& into = folded[actors[actor_leader[a]].loads[slot]];
       for (const LinkShare& use : loads[actors[a].loads[slot]]) {
-        if (links[use.link].contended ? link_leader[use.link] == use.link : actor_leader[a] == static_cast<int>(a)) into.push_back(use);
+        if (links[use.link].contended ? link_leader[use.link] == use.link : actor_leader[a] == static_cast<int>(a))
+          into.push_back(use);
       }
     }
   }

@@ -13,7 +13,8 @@ struct Actor {
   std::vector<int> loads;  ///< in the order of the program; no two actors share one
 };
 
-/// Returns, for each actor, the first of its class. Rewrites the loads of those representatives and empties the others'.
+/// Returns, for each actor, the first of its class. Rewrites the loads of those representatives and empties the
+/// others'.
 std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads, std::vector<GraphLink>& links);
 
 }  // namespace xhs::runtime

@@ -8,7 +8,8 @@
 namespace xhs::runtime {
 
 int TaskGraph::add(const Task& task, std::initializer_list<int> after) {
-  if (count_of(tasks) >= limits::kSimulatedTasks) fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
+  if (count_of(tasks) >= limits::kSimulatedTasks)
+    fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
   const auto id = static_cast<int>(tasks.size());
   tasks.push_back(task);
   for (const int before : after) wait(id, before);

@@ -15,8 +15,8 @@ using Load = std::vector<LinkShare>;
 struct Task {
   Time duration;  ///< of its work; for a transfer, the latency before its bytes flow
   Bytes bytes;
-  int load = -1;    ///< in TaskGraph::loads, for a transfer
-  int stream = -1;  ///< a stream runs one task at a time: of those that are ready, the first added
+  int load = -1;     ///< in TaskGraph::loads, for a transfer
+  int stream = -1;   ///< a stream runs one task at a time: of those that are ready, the first added
   int activity = 0;  ///< in TaskGraph::activities
   int track = 0;     ///< in TaskGraph::tracks: where a timeline shows it
   int label = -1;    ///< in TaskGraph::labels

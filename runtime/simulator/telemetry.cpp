@@ -24,12 +24,16 @@ Map critical_path(const TaskGraph& graph, const Replay& replay) {
   std::vector<double> working(graph.activities.size());
   std::vector<double> flowing(graph.resources.size());
   double latency = 0;
-  int task = replay.spans.empty() ? -1 : static_cast<int>(std::ranges::max_element(replay.spans, {}, &Replay::Span::finish) - replay.spans.begin());
+  int task =
+      replay.spans.empty()
+          ? -1
+          : static_cast<int>(std::ranges::max_element(replay.spans, {}, &Replay::Span::finish) - replay.spans.begin());
   for (; task >= 0; task = replay.spans[task].blocker) {
     const Replay::Span& span = replay.spans[task];
     const Task& own = graph.tasks[task];
     (own.load < 0 ? working[own.activity] : latency) += own.duration.value;
-    if (span.bottleneck >= 0) flowing[graph.links[span.bottleneck].resource] += span.finish - span.start - own.duration.value;
+    if (span.bottleneck >= 0)
+      flowing[graph.links[span.bottleneck].resource] += span.finish - span.start - own.duration.value;
   }
   std::map<std::string, double> amounts = {{"latency", latency}};
   for (std::size_t i = 0; i < working.size(); ++i) amounts[graph.activities[i]] += working[i];

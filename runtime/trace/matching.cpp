@@ -16,12 +16,17 @@ std::string circle(const Trace& trace, NodeRef start, const std::function<NodeRe
   constexpr std::size_t kMostNamed = 8;
   std::map<std::pair<int, int>, std::size_t> seen;
   std::vector<NodeRef> path;
-  for (; seen.try_emplace({start.rank, start.node}, path.size()).second; start = waits_for(start)) path.push_back(start);
+  for (; seen.try_emplace({start.rank, start.node}, path.size()).second; start = waits_for(start))
+    path.push_back(start);
   std::vector<std::string> names;
   const std::span<const NodeRef> round = std::span(path).subspan(seen[{start.rank, start.node}]);
-  for (const NodeRef& ref : round.first(std::min(round.size(), kMostNamed))) names.push_back(trace.describe(ref.rank, ref.node));
+  for (const NodeRef& ref : round.first(std::min(round.size(), kMostNamed)))
+    names.push_back(trace.describe(ref.rank, ref.node));
   if (round.size() > kMostNamed) names.push_back(text("{} more", round.size() - kMostNamed));
-  return text("{} waits for {}", names[0], names.size() == 1 ? "itself" : join({names.begin() + 1, names.end()}, ", which waits for ") + ", which waits for the first");
+  return text("{} waits for {}", names[0],
+              names.size() == 1
+                  ? "itself"
+                  : join({names.begin() + 1, names.end()}, ", which waits for ") + ", which waits for the first");
 }
 
 std::vector<int> issue_order(const Trace& trace, int rank) {
@@ -52,7 +57,10 @@ std::vector<int> issue_order(const Trace& trace, int rank) {
   }
   if (count_of(order) == size) return order;
   const NodeRef stuck{rank, static_cast<int>(std::find(issued.begin(), issued.end(), false) - issued.begin())};
-  const auto waits_for = [&](NodeRef ref) { return NodeRef{rank, *std::ranges::find_if(own.before(own.nodes[ref.node]), [&](int before) { return !issued[before]; })}; };
+  const auto waits_for = [&](NodeRef ref) {
+    return NodeRef{rank,
+                   *std::ranges::find_if(own.before(own.nodes[ref.node]), [&](int before) { return !issued[before]; })};
+  };
   fail(Code::Deadlock, {}, text("the trace has a dependency cycle: {}", circle(trace, stuck, waits_for)));
 }
 
@@ -61,7 +69,8 @@ struct Endpoint {
   NodeRef ref;
 };
 
-void match_messages(const Trace& trace, std::vector<Endpoint>& sends, std::vector<Endpoint>& receives, Matching& matching) {
+void match_messages(const Trace& trace, std::vector<Endpoint>& sends, std::vector<Endpoint>& receives,
+                    Matching& matching) {
   std::ranges::stable_sort(sends, {}, &Endpoint::channel);
   std::ranges::stable_sort(receives, {}, &Endpoint::channel);
   const auto bytes = [&](const Endpoint& end) { return trace.ranks[end.ref.rank].nodes[end.ref.node].bytes.value; };
@@ -69,13 +78,19 @@ void match_messages(const Trace& trace, std::vector<Endpoint>& sends, std::vecto
   const std::string_view unit = trace.counts_elements ? "elements" : "bytes";
   for (std::size_t i = 0; i < std::max(sends.size(), receives.size()); ++i) {
     if (i == receives.size() || (i < sends.size() && sends[i].channel < receives[i].channel)) {
-      fail(Code::Deadlock, {}, text("{} sends to rank {} with tag {}, but that rank has no receive for it", name(sends[i]), sends[i].channel[1], sends[i].channel[2]));
+      fail(Code::Deadlock, {},
+           text("{} sends to rank {} with tag {}, but that rank has no receive for it", name(sends[i]),
+                sends[i].channel[1], sends[i].channel[2]));
     }
     if (i == sends.size() || receives[i].channel < sends[i].channel) {
-      fail(Code::Deadlock, {}, text("{} waits for ever: it receives from rank {} with tag {}, but that rank has no send for it", name(receives[i]), receives[i].channel[0], receives[i].channel[2]));
+      fail(Code::Deadlock, {},
+           text("{} waits for ever: it receives from rank {} with tag {}, but that rank has no send for it",
+                name(receives[i]), receives[i].channel[0], receives[i].channel[2]));
     }
     if (bytes(sends[i]) != bytes(receives[i])) {
-      fail(Code::Deadlock, {}, text("{} sends {} {}, but {} receives {} {}", name(sends[i]), bytes(sends[i]), unit, name(receives[i]), bytes(receives[i]), unit));
+      fail(Code::Deadlock, {},
+           text("{} sends {} {}, but {} receives {} {}", name(sends[i]), bytes(sends[i]), unit, name(receives[i]),
+                bytes(receives[i]), unit));
     }
     for (const NodeRef ref : {sends[i].ref, receives[i].ref}) matching.joint[ref.rank][ref.node] = static_cast<int>(i);
     matching.messages.push_back(sends[i].ref);
@@ -106,8 +121,11 @@ Matching match(const Trace& trace) {
       Matching::Instance& instance = matching.collectives[joint[index] = sequence[turn]];
       const TraceNode& first = trace.ranks[instance.first.rank].nodes[instance.first.node];
       if (first.op != node.op || (first.bytes != node.bytes && node.op != Collective::AllToAll)) {
-        fail(Code::Deadlock, {}, text("{} is {} of size {}, but its partner, {}, is {} of size {}", trace.describe(instance.first.rank, instance.first.node), with_article(collective_name(first.op)), first.bytes.value,
-                                      trace.describe(rank, index), with_article(collective_name(node.op)), node.bytes.value));
+        fail(Code::Deadlock, {},
+             text("{} is {} of size {}, but its partner, {}, is {} of size {}",
+                  trace.describe(instance.first.rank, instance.first.node), with_article(collective_name(first.op)),
+                  first.bytes.value, trace.describe(rank, index), with_article(collective_name(node.op)),
+                  node.bytes.value));
       }
       matching.uneven += first.bytes != node.bytes && instance.size == first.bytes ? 1 : 0;
       instance.size = std::max(instance.size, node.bytes);
@@ -118,7 +136,10 @@ Matching match(const Trace& trace) {
       const std::size_t turns = issued[group][rank];
       if (turns == instances[group].size()) continue;
       const NodeRef lonely = matching.collectives[instances[group][turns]].first;
-      fail(Code::Deadlock, {}, text("{} waits for ever: rank {} never joins it, having {} in that group and not {}", trace.describe(lonely.rank, lonely.node), rank, counted(static_cast<Count>(turns), "collective"), instances[group].size()));
+      fail(Code::Deadlock, {},
+           text("{} waits for ever: rank {} never joins it, having {} in that group and not {}",
+                trace.describe(lonely.rank, lonely.node), rank, counted(static_cast<Count>(turns), "collective"),
+                instances[group].size()));
     }
   }
   match_messages(trace, sends, receives, matching);
@@ -130,7 +151,8 @@ void explain_deadlock(const Trace& trace, const Matching& matching, const std::f
   std::optional<NodeRef> stuck;
   for (int rank = 0; rank < count_of(trace.ranks); ++rank) {
     for (int node = 0; node < count_of(trace.ranks[rank].nodes); ++node) {
-      if (trace.ranks[rank].nodes[node].sort == Sort::Collective) members[matching.joint[rank][node]].push_back({rank, node});
+      if (trace.ranks[rank].nodes[node].sort == Sort::Collective)
+        members[matching.joint[rank][node]].push_back({rank, node});
       if (!stuck && !finished({rank, node})) stuck = {rank, node};
     }
   }
@@ -144,7 +166,8 @@ void explain_deadlock(const Trace& trace, const Matching& matching, const std::f
     if (const std::optional<NodeRef> before = own_blocker(ref)) return *before;
     const int joint = matching.joint[ref.rank][ref.node];
     if (trace.ranks[ref.rank].nodes[ref.node].sort == Sort::Receive) return matching.messages[joint];
-    const auto late = std::ranges::find_if(members[joint], [&](NodeRef member) { return own_blocker(member).has_value(); });
+    const auto late =
+        std::ranges::find_if(members[joint], [&](NodeRef member) { return own_blocker(member).has_value(); });
     return late != members[joint].end() ? *late : matching.collectives[matching.collectives[joint].previous].first;
   };
   fail(Code::Deadlock, {}, text("the trace deadlocks: {}", circle(trace, *stuck, waits_for)));

@@ -1,4 +1,5 @@
-// Pairs a trace's sends with its receives and its ranks' collectives with each other, and explains a trace that cannot end.
+// Pairs a trace's sends with its receives and its ranks' collectives with each other, and explains a trace that cannot
+// end.
 #pragma once
 
 #include <functional>
@@ -30,6 +31,7 @@ struct Matching {
 Matching match(const Trace& trace);
 
 /// Throws `deadlock` with a chain of nodes that wait for each other. `finished` tells the nodes that did finish.
-[[noreturn]] void explain_deadlock(const Trace& trace, const Matching& matching, const std::function<bool(NodeRef)>& finished);
+[[noreturn]] void explain_deadlock(const Trace& trace, const Matching& matching,
+                                   const std::function<bool(NodeRef)>& finished);
 
 }  // namespace xhs::runtime

@@ -18,8 +18,14 @@ constexpr std::string_view kActivities[] = {"compute", "host", "memory", "send",
 class Replayer {
  public:
   Replayer(const Trace& trace, Machine& machine, const TraceSettings& settings)
-      : trace_(trace), machine_(machine), settings_(settings), graph_(result_.timeline.graph), calibration_(machine.device(machine.processors()[0]).calibration),
-        width_(trace.counts_elements ? bytes_of(settings.dtype) : 1), matching_(match(trace)), communicators_(trace.groups.size()) {}
+      : trace_(trace),
+        machine_(machine),
+        settings_(settings),
+        graph_(result_.timeline.graph),
+        calibration_(machine.device(machine.processors()[0]).calibration),
+        width_(trace.counts_elements ? bytes_of(settings.dtype) : 1),
+        matching_(match(trace)),
+        communicators_(trace.groups.size()) {}
 
   TraceReplay run() {
     add_links(graph_, machine_.network(), calibration_);
@@ -35,9 +41,12 @@ class Replayer {
     drop_slack_links(graph_.loads, graph_.links);
 
     const Replay& replayed = result_.timeline.replay = replay(graph_);
-    if (!replayed.complete) explain_deadlock(trace_, matching_, [&](NodeRef ref) { return replayed.spans[tasks_[ref.rank][ref.node]].finish >= 0; });
+    if (!replayed.complete)
+      explain_deadlock(trace_, matching_,
+                       [&](NodeRef ref) { return replayed.spans[tasks_[ref.rank][ref.node]].finish >= 0; });
     for (int rank = 0; rank < count_of(trace_.ranks); ++rank) result_.high_water.push_back(high_water(rank));
-    if (matching_.uneven > 0) result_.quirks.emplace_back("some all-to-alls differ in size from rank to rank: each is priced at its largest");
+    if (matching_.uneven > 0)
+      result_.quirks.emplace_back("some all-to-alls differ in size from rank to rank: each is priced at its largest");
     return std::move(result_);
   }
 
@@ -47,9 +56,11 @@ class Replayer {
   void name_tracks() {
     graph_.labels = trace_.names;
     for (std::size_t rank = 0; rank < trace_.ranks.size(); ++rank) {
-      for (const std::string_view lane : std::span(kActivities).first(kLanes)) graph_.tracks.push_back(text("rank {}, {}", rank, lane));
+      for (const std::string_view lane : std::span(kActivities).first(kLanes))
+        graph_.tracks.push_back(text("rank {}, {}", rank, lane));
     }
-    for (const std::vector<int>& group : trace_.groups) graph_.tracks.push_back(text("group of {} from rank {}", group.size(), group.front()));
+    for (const std::vector<int>& group : trace_.groups)
+      graph_.tracks.push_back(text("group of {} from rank {}", group.size(), group.front()));
   }
 
   int add_load(Load load) {
@@ -60,7 +71,8 @@ class Replayer {
   void add_collective(const Matching::Instance& instance) {
     constexpr std::size_t kEveryAlgorithm = 64;  // on larger groups, those that cannot win are not worked out
     const TraceNode& node = trace_.ranks[instance.first.rank].nodes[instance.first.node];
-    const auto [entry, added] = priced_.try_emplace(mix_real(mix(node.peer, static_cast<Hash>(node.op)), instance.size.value) >> 1);
+    const auto [entry, added] =
+        priced_.try_emplace(mix_real(mix(node.peer, static_cast<Hash>(node.op)), instance.size.value) >> 1);
     if (added) {
       std::optional<Communicator>& communicator = communicators_[node.peer];
       if (!communicator) {
@@ -68,13 +80,21 @@ class Replayer {
         for (const int rank : trace_.groups[node.peer]) group.push_back(device(rank));
         communicator.emplace(machine_.builder(), std::vector<Group>{group}, group.size() <= kEveryAlgorithm);
       }
-      const Communicator::Price price = communicator->price(node.op, instance.size * width_, calibration_, settings_.algorithm, &entry->second);
+      const Communicator::Price price =
+          communicator->price(node.op, instance.size * width_, calibration_, settings_.algorithm, &entry->second);
       if (std::isinf(price.time.value)) {
-        fail(Code::Plan, {}, text("{} cannot run: {}", trace_.describe(instance.first.rank, instance.first.node), cannot_run(settings_.algorithm, node.op)), "leave `algorithm` out, and the fastest is chosen");
+        fail(Code::Plan, {},
+             text("{} cannot run: {}", trace_.describe(instance.first.rank, instance.first.node),
+                  cannot_run(settings_.algorithm, node.op)),
+             "leave `algorithm` out, and the fastest is chosen");
       }
-      if (communicator->size() > 1) result_.algorithms.set(text("{} of {}", collective_name(node.op), communicator->size()), Choice{algorithm_name(price.algorithm)});
+      if (communicator->size() > 1)
+        result_.algorithms.set(text("{} of {}", collective_name(node.op), communicator->size()),
+                               Choice{algorithm_name(price.algorithm)});
     }
-    const Task task{.activity = kCollectives, .track = static_cast<int>(trace_.ranks.size()) * kLanes + node.peer, .label = node.name};
+    const Task task{.activity = kCollectives,
+                    .track = static_cast<int>(trace_.ranks.size()) * kLanes + node.peer,
+                    .label = node.name};
     const auto first = static_cast<int>(graph_.tasks.size());
     int last = instance.previous < 0 ? -1 : spans_[instance.previous].second;
     if (entry->second.empty()) last = graph_.add(task, {last});
@@ -118,10 +138,12 @@ class Replayer {
       if (nearest.empty() || nearness(tier) == nearness(nearest[0])) nearest.push_back(tier);
     }
     if (nearest.empty()) return entry->second;
-    for (const int tier : nearest) machine_.builder().send(store ? device(rank) : tier, store ? tier : device(rank), 1 / real(count_of(nearest)));
+    for (const int tier : nearest)
+      machine_.builder().send(store ? device(rank) : tier, store ? tier : device(rank), 1 / real(count_of(nearest)));
     Traffic traffic = machine_.builder().finish();
     for (const int tier : nearest) traffic.load.push_back({tier_links_[tier], 1 / real(count_of(nearest))});
-    return entry->second = {add_load(std::move(traffic.load)), traffic.latency + read<Time>(*memory_of(nearest[0]), "latency")};
+    return entry->second = {add_load(std::move(traffic.load)),
+                            traffic.latency + read<Time>(*memory_of(nearest[0]), "latency")};
   }
 
   Object* memory_of(int number) {
@@ -137,7 +159,8 @@ class Replayer {
       Object* memory = memory_of(number);
       if (memory == nullptr || machine_.network().speed(number) == 0) continue;
       tier_links_[number] = static_cast<int>(graph_.links.size());
-      graph_.links.push_back({read<Bandwidth>(*memory, "bandwidth").value * machine_.network().speed(number), static_cast<int>(graph_.resources.size()) - 1});
+      graph_.links.push_back({read<Bandwidth>(*memory, "bandwidth").value * machine_.network().speed(number),
+                              static_cast<int>(graph_.resources.size()) - 1});
     }
   }
 
@@ -146,16 +169,23 @@ class Replayer {
     const bool counted = node.flops.value > 0 || node.bytes.value > 0;
     const bool timed = node.duration.value > 0;
     if (settings_.timing == TraceSettings::Timing::Recorded && counted && !timed) {
-      fail(Code::DataFile, {}, text("{} has counts, but no recorded duration", trace_.describe(rank, index)), "use `compute = flop_counts`");
+      fail(Code::DataFile, {}, text("{} has counts, but no recorded duration", trace_.describe(rank, index)),
+           "use `compute = flop_counts`");
     }
     if (settings_.timing == TraceSettings::Timing::FlopCounts && timed && !counted) {
-      fail(Code::DataFile, {}, text("{} has a recorded duration, but no `num_ops` or `tensor_size`", trace_.describe(rank, index)), "leave `compute` out");
+      fail(Code::DataFile, {},
+           text("{} has a recorded duration, but no `num_ops` or `tensor_size`", trace_.describe(rank, index)),
+           "leave `compute` out");
     }
     if (!counted || (timed && settings_.timing != TraceSettings::Timing::FlopCounts)) return node.duration / own.clock;
     if (node.flops.value > 0 && !own.has(settings_.dtype)) {
-      fail(Code::Dtype, {}, text("{} counts operations in {}, but `{}` has {}", trace_.describe(rank, index), dtype_name(settings_.dtype), own.name, own.dtypes()), "set the workload's `dtype`");
+      fail(Code::Dtype, {},
+           text("{} counts operations in {}, but `{}` has {}", trace_.describe(rank, index),
+                dtype_name(settings_.dtype), own.name, own.dtypes()),
+           "set the workload's `dtype`");
     }
-    if (own.bandwidth.value == 0) fail(Code::MissingField, {}, text("`{}` needs a `memory` to run {}", own.name, trace_.describe(rank, index)));
+    if (own.bandwidth.value == 0)
+      fail(Code::MissingField, {}, text("`{}` needs a `memory` to run {}", own.name, trace_.describe(rank, index)));
     return stream_time(own, node.flops, node.bytes * width_, settings_.dtype);
   }
 
@@ -169,9 +199,17 @@ class Replayer {
       const TraceNode& node = nodes[index];
       const Bytes bytes = node.bytes * width_;
       if (own.capacity.value > 0 && bytes > own.capacity && node.sort != Sort::Host) {
-        fail(Code::OutOfMemory, {}, text("{} has an operand of {}, but `{}` has {}", trace_.describe(rank, index), show(bytes), own.name, show(own.capacity)));
+        fail(Code::OutOfMemory, {},
+             text("{} has an operand of {}, but `{}` has {}", trace_.describe(rank, index), show(bytes), own.name,
+                  show(own.capacity)));
       }
-      const auto on = [&](Lane lane, Time duration) { return Task{.duration = duration, .stream = rank * kLanes + lane, .activity = lane, .track = rank * kLanes + lane, .label = node.name}; };
+      const auto on = [&](Lane lane, Time duration) {
+        return Task{.duration = duration,
+                    .stream = rank * kLanes + lane,
+                    .activity = lane,
+                    .track = rank * kLanes + lane,
+                    .label = node.name};
+      };
       Task task = on(kSends, {});
       task.stream = -1;
       switch (node.sort) {
@@ -185,7 +223,8 @@ class Replayer {
         case Sort::Load:
         case Sort::Store: {
           const Path& way = tier_path(rank, node.sort == Sort::Store);
-          if (way.load < 0 && own.bandwidth.value == 0) fail(Code::MissingField, {}, text("there is no memory for {} to use", trace_.describe(rank, index)));
+          if (way.load < 0 && own.bandwidth.value == 0)
+            fail(Code::MissingField, {}, text("there is no memory for {} to use", trace_.describe(rank, index)));
           task = on(kCopy, way.load < 0 ? traffic_time(own, bytes) : way.delay);
           task.load = way.load;
           task.bytes = bytes;
@@ -205,7 +244,8 @@ class Replayer {
   }
 
   int first_task(int rank, int index) const {
-    return trace_.ranks[rank].nodes[index].sort == Sort::Collective ? spans_[matching_.joint[rank][index]].first : tasks_[rank][index];
+    return trace_.ranks[rank].nodes[index].sort == Sort::Collective ? spans_[matching_.joint[rank][index]].first
+                                                                    : tasks_[rank][index];
   }
 
   void add_dependencies(int rank) {
@@ -257,6 +297,8 @@ class Replayer {
 
 }  // namespace
 
-TraceReplay replay_trace(const Trace& trace, Machine& machine, const TraceSettings& settings) { return Replayer(trace, machine, settings).run(); }
+TraceReplay replay_trace(const Trace& trace, Machine& machine, const TraceSettings& settings) {
+  return Replayer(trace, machine, settings).run();
+}
 
 }  // namespace xhs::runtime

@@ -1,5 +1,5 @@
-// A trace on the event engine. Each rank has a compute, a host and a copy stream; a communicator runs its collectives in
-// order; sends leave at once; and all transfers share the links.
+// A trace on the event engine. Each rank has a compute, a host and a copy stream; a communicator runs its collectives
+// in order; sends leave at once; and all transfers share the links.
 #pragma once
 
 #include "ir/trace.h"
@@ -19,7 +19,7 @@ struct TraceSettings {
 
 struct TraceReplay {
   Timeline timeline;
-  std::vector<Time> computing;  ///< by rank
+  std::vector<Time> computing;    ///< by rank
   std::vector<Bytes> high_water;  ///< by rank: the most that operations in progress held at once
   Map algorithms;
   std::vector<std::string> quirks;

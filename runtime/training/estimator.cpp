@@ -8,7 +8,9 @@ namespace xhs::runtime {
 namespace {
 
 /// Adam reads and writes its state, reads the gradient twice (once to clip it), clears it, and writes the weight.
-double update_traffic(const Job& job) { return 2 * job.software.optimizer_bytes + 3 * job.software.gradient_bytes + job.width(); }
+double update_traffic(const Job& job) {
+  return 2 * job.software.optimizer_bytes + 3 * job.software.gradient_bytes + job.width();
+}
 
 /// The host launches kernels ahead of the device, so it shows only where it is about as slow.
 Time with_host(Time device, Time host) {
@@ -23,14 +25,22 @@ Phase boundary_phase(const Traffic& traffic, Bytes bytes, const Calibration& cal
 }
 
 Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTier> tiers)
-    : job_(job), placement_(placement), tiers_(std::move(tiers)), links_(placement.calibration()), inner_(placement.sorts().size()), timed_(inner_.size()) {
-  for (double* efficiency : {&links_.scale_up_efficiency, &links_.host_efficiency, &links_.network_efficiency}) *efficiency = std::min(1.0, *efficiency * job.software.collective_speed);
+    : job_(job),
+      placement_(placement),
+      tiers_(std::move(tiers)),
+      links_(placement.calibration()),
+      inner_(placement.sorts().size()),
+      timed_(inner_.size()) {
+  for (double* efficiency : {&links_.scale_up_efficiency, &links_.host_efficiency, &links_.network_efficiency})
+    *efficiency = std::min(1.0, *efficiency * job.software.collective_speed);
 }
 
 void Estimator::prepare_layer(const Plan& plan) {
-  const Hash key = mix(mix(mix(mix(plan.tp, plan.cp), mix(plan.ep, plan.etp)), plan.micro_batch), 2 * static_cast<Hash>(plan.recompute) + (plan.sequence_parallel ? 1 : 0));
+  const Hash key = mix(mix(mix(mix(plan.tp, plan.cp), mix(plan.ep, plan.etp)), plan.micro_batch),
+                       2 * static_cast<Hash>(plan.recompute) + (plan.sequence_parallel ? 1 : 0));
   if (std::exchange(layer_key_, key) == key) return;
-  for (std::size_t sort = 0; sort < inner_.size(); ++sort) inner_[sort].work = layer_work(job_, plan, *placement_.sorts()[sort]);
+  for (std::size_t sort = 0; sort < inner_.size(); ++sort)
+    inner_[sort].work = layer_work(job_, plan, *placement_.sorts()[sort]);
   weights_ = layer_weights(job_.model, plan);
   stored_ = stored_activations(job_, plan);
 }
@@ -52,9 +62,12 @@ void Estimator::prepare_stages(const Plan& plan) {
   // micro-batches are in flight.
   const Count base = job_.model.layers / plan.pp;
   const Count heavy = plan.pp - 1 - job_.model.layers % plan.pp;
-  const Count cuts[] = {0, std::min<Count>(1, plan.pp - 1), std::max(heavy, std::min<Count>(1, plan.pp - 1)), plan.pp - 1, plan.pp};
+  const Count cuts[] = {0, std::min<Count>(1, plan.pp - 1), std::max(heavy, std::min<Count>(1, plan.pp - 1)),
+                        plan.pp - 1, plan.pp};
   for (int i = 0; i < 4; ++i) {
-    if (cuts[i] < cuts[i + 1]) stages_.push_back({cuts[i], cuts[i + 1] - cuts[i], base + (cuts[i] >= heavy && i < 3 ? 1 : 0), 0, placement_.sorts()[0]->capacity});
+    if (cuts[i] < cuts[i + 1])
+      stages_.push_back({cuts[i], cuts[i + 1] - cuts[i], base + (cuts[i] >= heavy && i < 3 ? 1 : 0), 0,
+                         placement_.sorts()[0]->capacity});
   }
 }
 
@@ -64,7 +77,8 @@ void Estimator::balance_mixed_stages(const Plan& plan) {
   for (Count stage = 0; stage < plan.pp; ++stage) {
     std::uint64_t sorts = 0;
     const Count stretch = plan.order == Order::PipelineOutermost ? plan.stage_width() : plan.replica_width();
-    for (Count place = 0; place < plan.stage_width(); place += stretch) sorts |= placement_.sorts_among(plan.rank(stage, place), stretch);
+    for (Count place = 0; place < plan.stage_width(); place += stretch)
+      sorts |= placement_.sorts_among(plan.rank(stage, place), stretch);
     StageRun run{stage, 1, 1, std::countr_zero(sorts), placement_.sorts()[std::countr_zero(sorts)]->capacity};
     for (; sorts != 0; sorts &= sorts - 1) {
       const int sort = std::countr_zero(sorts);
@@ -73,8 +87,11 @@ void Estimator::balance_mixed_stages(const Plan& plan) {
     }
     stages_.push_back(run);
   }
-  const auto with_one_more = [&](const StageRun& run) { return real(run.layers + 1) * each(run.sort) + (run.first == plan.pp - 1 ? 3 * inner_[run.sort].work.head : Time{}); };
-  for (Count left = job_.model.layers - plan.pp; left > 0; --left) ++std::ranges::min_element(stages_.rbegin(), stages_.rend(), {}, with_one_more)->layers;
+  const auto with_one_more = [&](const StageRun& run) {
+    return real(run.layers + 1) * each(run.sort) + (run.first == plan.pp - 1 ? 3 * inner_[run.sort].work.head : Time{});
+  };
+  for (Count left = job_.model.layers - plan.pp; left > 0; --left)
+    ++std::ranges::min_element(stages_.rbegin(), stages_.rend(), {}, with_one_more)->layers;
 }
 
 Fit Estimator::fit(const Plan& plan) {
@@ -95,7 +112,8 @@ Fit Estimator::fit(const Plan& plan) {
 
 void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window) {
   if (exchange.bytes.value == 0 || stride_and_size(plan, exchange.axis).second == 1) return;
-  const Time time = exchange.count * placement_.sample(plan, exchange.axis).price(exchange.op, exchange.bytes, links_).time;
+  const Time time =
+      exchange.count * placement_.sample(plan, exchange.axis).price(exchange.op, exchange.bytes, links_).time;
   const Time hidden = std::min({time * exchange.overlap, window, pass.idle_window});
   exchange.hidden = time.value > 0 ? hidden / time : 0;
   pass.idle_window -= hidden;
@@ -104,7 +122,8 @@ void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time w
   pass.exchanges.push_back(exchange);
 }
 
-void Estimator::add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights, double bytes_each, double count) {
+void Estimator::add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights,
+                         double bytes_each, double count) {
   const double overlap = job_.software.dp_overlap;
   const Bytes dense{weights.dense * bytes_each};
   // With `sync_every`, a step stays within each site, and only one in so many crosses them all.
@@ -117,7 +136,8 @@ void Estimator::add_data(TimedPass& pass, const Plan& plan, Collective op, const
 void Estimator::time_layers(const Plan& plan, bool with_network) {
   // Groups inside a replica lie alike whatever dp and pp are, once the plan is as large as the sample.
   const bool spans_replicas = plan.replica_width() % (plan.ep * plan.etp) != 0 && plan.order == Order::DataOutermost;
-  const Hash inner = mix(mix(layer_key_, std::min(plan.devices(), placement_.sample_reach(plan))), spans_replicas ? plan.pp : 0);
+  const Hash inner =
+      mix(mix(layer_key_, std::min(plan.devices(), placement_.sample_reach(plan))), spans_replicas ? plan.pp : 0);
   if (std::exchange(inner_key_, inner) != inner) {
     for (TimedLayer& layer : inner_) {
       for (const bool forward : {true, false}) {
@@ -125,7 +145,8 @@ void Estimator::time_layers(const Plan& plan, bool with_network) {
         TimedPass& pass = forward ? layer.forward : layer.backward;
         const double launches = forward ? 1 : plan.recompute == Recompute::Full ? 2.5 : 1.5;
         pass = {with_host(work.compute, Time{launches * job_.software.layer_overhead}), {}, work.compute};
-        for (const Exchange& exchange : work.exchanges) add(pass, exchange, plan, exchange.axis == Axis::Context ? work.attention : work.compute);
+        for (const Exchange& exchange : work.exchanges)
+          add(pass, exchange, plan, exchange.axis == Axis::Context ? work.attention : work.compute);
       }
     }
   }
@@ -135,7 +156,8 @@ void Estimator::time_layers(const Plan& plan, bool with_network) {
   timed_ = inner_;
   if (!sharded) return;
   // ZeRO 2 scatters each layer's gradients as they are made, and ZeRO 3 also gathers its weights for each pass.
-  const double tables = (job_.model.tied_embeddings ? 1 : 2) * job_.model.embedding_weights() / real(plan.tp * job_.model.layers);
+  const double tables =
+      (job_.model.tied_embeddings ? 1 : 2) * job_.model.embedding_weights() / real(plan.tp * job_.model.layers);
   const LayerWeights each{weights_.dense + tables, weights_.expert};
   for (TimedLayer& layer : timed_) {
     for (TimedPass* pass : {&layer.forward, &layer.backward}) {
@@ -147,14 +169,19 @@ void Estimator::time_layers(const Plan& plan, bool with_network) {
 
 StageEnd Estimator::stage_end(const Plan& plan, Count stage, Count layers, int sort, bool with_network) {
   const LayerWeights held = stage_weights(job_, plan, weights_, stage, layers);
-  const double updated = plan.zero == 0 ? held.dense + held.expert : held.dense / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
+  const double updated = plan.zero == 0 ? held.dense + held.expert
+                                        : held.dense / real(plan.cp * plan.dp) +
+                                              held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
   StageEnd end;
-  end.optimizer = Time{job_.software.step_overhead} + traffic_time(*placement_.sorts()[sort], Bytes{updated * update_traffic(job_)});
+  end.optimizer = Time{job_.software.step_overhead} +
+                  traffic_time(*placement_.sorts()[sort], Bytes{updated * update_traffic(job_)});
   if (plan.offload >= 0) end.optimizer += tiers_[plan.offload].time_per_weight * updated;
   if (!with_network) return end;
   end.gather.idle_window = real(layers) * timed_[sort].forward.idle_window;
   end.reduce.idle_window = real(layers) * timed_[sort].backward.idle_window;
-  if (plan.zero <= 1) add_data(end.reduce, plan, plan.zero == 0 ? Collective::AllReduce : Collective::ReduceScatter, held, job_.software.reduce_bytes);
+  if (plan.zero <= 1)
+    add_data(end.reduce, plan, plan.zero == 0 ? Collective::AllReduce : Collective::ReduceScatter, held,
+             job_.software.reduce_bytes);
   if (plan.zero == 1 || plan.zero == 2) add_data(end.gather, plan, Collective::AllGather, held, job_.width());
   return end;
 }
@@ -162,7 +189,8 @@ StageEnd Estimator::stage_end(const Plan& plan, Count stage, Count layers, int s
 Time Estimator::step_time(const Plan& plan, bool with_network) {
   prepare_stages(plan);
   time_layers(plan, with_network);
-  const Hash key = mix(mix(mix(timed_key_, stages_key_), mix(plan.dp, plan.zero)), 4 * (plan.offload + 1) + 2 * static_cast<int>(plan.order) + (with_network ? 1 : 0));
+  const Hash key = mix(mix(mix(timed_key_, stages_key_), mix(plan.dp, plan.zero)),
+                       4 * (plan.offload + 1) + 2 * static_cast<int>(plan.order) + (with_network ? 1 : 0));
   if (std::exchange(end_key_, key) != key) {
     // The first stage finishes last, so its exchange of gradients ends the step.
     end_ = stage_end(plan, 0, stages_[0].layers, stages_[0].sort, with_network).total();
@@ -186,12 +214,14 @@ Time Estimator::step_time(const Plan& plan, bool with_network) {
     sum += real(run.count) * time;
   }
 
-  // One micro-batch goes through every stage, and the others follow at the pace of the slowest (Narayanan et al., 2021).
+  // One micro-batch goes through every stage, and the others follow at the pace of the slowest (Narayanan et al.,
+  // 2021).
   const double m = real(plan.micro_batches(job_));
   const double stages = real(plan.pp);
   const double vp = real(plan.vp);
   Time bubble = (sum - slowest) / vp;
-  if (plan.schedule == Schedule::ZeroBubble) bubble = std::max(Time{}, bubble - (m >= stages ? 2 : 1) * (stages - 1) * deferred);  // ZB-H1 of Qi et al. (2024)
+  if (plan.schedule == Schedule::ZeroBubble)
+    bubble = std::max(Time{}, bubble - (m >= stages ? 2 : 1) * (stages - 1) * deferred);  // ZB-H1 of Qi et al. (2024)
   // Plain 1F1B has no slack, so sends lengthen its pace even where nobody waits to send.
   const double waited = 1 - job_.software.pp_overlap;
   const double sends = plan.schedule == Schedule::OneFOneB ? std::max(waited, 1 - 1 / stages) : waited * vp;

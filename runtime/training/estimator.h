@@ -45,9 +45,9 @@ struct Fit {
   Memory memory;  ///< of the stage that is fullest for its device
   Count stage = 0;
   Bytes capacity;
-  double fullness = 0;  ///< above 1 if the plan does not fit
+  double fullness = 0;     ///< above 1 if the plan does not fit
   bool tier_full = false;  ///< it is the offload tier that is fullest
-  Bytes peak;  ///< the most that any device holds
+  Bytes peak;              ///< the most that any device holds
 };
 
 class Estimator {
@@ -58,8 +58,8 @@ class Estimator {
   Placement& placement() { return placement_; }
   const std::vector<OffloadTier>& tiers() const { return tiers_; }
 
-  /// A bound from the layers' kernels alone: no plan with this one's tp, cp, ep, etp, micro_batch, sequence_parallel and
-  /// recompute takes less for one layer and micro-batch.
+  /// A bound from the layers' kernels alone: no plan with this one's tp, cp, ep, etp, micro_batch, sequence_parallel
+  /// and recompute takes less for one layer and micro-batch.
   Time least_layer_time(const Plan& plan);
   Fit fit(const Plan& plan);
   /// The step time. `with_network` false leaves out traffic between stages and replicas, which gives a bound that needs
@@ -79,7 +79,8 @@ class Estimator {
   void balance_mixed_stages(const Plan& plan);
   void time_layers(const Plan& plan, bool with_network);
   void add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window);
-  void add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights, double bytes_each, double count = 1);
+  void add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights, double bytes_each,
+                double count = 1);
 
   const Job& job_;
   Placement& placement_;

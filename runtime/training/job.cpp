@@ -14,12 +14,16 @@ double Job::mean_keys() const {
 }
 
 Flops Job::model_flops() const {
-  const double multiplied = model.active_parameters() - real(model.other_parameters) - (model.tied_embeddings ? 0 : model.embedding_weights());
-  const double attention = real(model.layers) * real(model.heads) * mean_keys() * real(model.key_dim() + model.value_dim());
+  const double multiplied = model.active_parameters() - real(model.other_parameters) -
+                            (model.tied_embeddings ? 0 : model.embedding_weights());
+  const double attention =
+      real(model.layers) * real(model.heads) * mean_keys() * real(model.key_dim() + model.value_dim());
   return {6 * tokens() * (multiplied + attention)};
 }
 
-bool splits_heads(const Model& model, Count tp) { return model.heads % tp == 0 && (model.kv_heads % tp == 0 || tp % model.kv_heads == 0); }
+bool splits_heads(const Model& model, Count tp) {
+  return model.heads % tp == 0 && (model.kv_heads % tp == 0 || tp % model.kv_heads == 0);
+}
 
 std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   const Model& model = job.model;
@@ -31,33 +35,46 @@ std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   };
   const auto any = [](Count) { return true; };
   if (plan.tp > 0 && !splits_heads(model, plan.tp)) {
-    return Flaw{"tp", text("`tp` = {} does not divide {} heads with {} key heads", plan.tp, model.heads, model.kv_heads),
-                text("use `tp = {}`", nearest(model.heads, plan.tp, [&](Count tp) { return splits_heads(model, tp); }))};
+    return Flaw{
+        "tp", text("`tp` = {} does not divide {} heads with {} key heads", plan.tp, model.heads, model.kv_heads),
+        text("use `tp = {}`", nearest(model.heads, plan.tp, [&](Count tp) { return splits_heads(model, tp); }))};
   }
   if (plan.cp > 0 && job.sequence % plan.cp != 0) {
-    return Flaw{"cp", text("`cp` = {} does not divide a sequence of {}", plan.cp, grouped(job.sequence)), text("use `cp = {}`", nearest(job.sequence, plan.cp, any))};
+    return Flaw{"cp", text("`cp` = {} does not divide a sequence of {}", plan.cp, grouped(job.sequence)),
+                text("use `cp = {}`", nearest(job.sequence, plan.cp, any))};
   }
-  if (plan.pp > model.layers) return Flaw{"pp", text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")), text("use at most `pp = {}`", model.layers)};
+  if (plan.pp > model.layers)
+    return Flaw{"pp", text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")),
+                text("use at most `pp = {}`", model.layers)};
   // The embedding and the output head can each make a chunk of their own.
   if (least(plan.pp) * least(plan.vp) > real(model.layers + 2)) {
-    return Flaw{"vp", text("{} stages of {} chunks are more than the model's {}", least(plan.pp), plan.vp, counted(model.layers, "layer")),
+    return Flaw{"vp",
+                text("{} stages of {} chunks are more than the model's {}", least(plan.pp), plan.vp,
+                     counted(model.layers, "layer")),
                 text("use at most `vp = {}`", std::floor(real(model.layers + 2) / least(plan.pp)))};
   }
   if (plan.vp > 1 && plan.pp == 1) return Flaw{"vp", "`vp` above 1 needs more than one stage", "use `vp = 1`"};
   const double at_once = least(plan.dp) * least(plan.micro_batch);
   if (at_once > real(job.global_batch) || job.global_batch % std::llround(at_once) != 0) {
-    return Flaw{plan.dp > 0 ? "dp" : "micro_batch", text("`dp` x `micro_batch` = {} x {} does not divide the `global_batch` of {}", least(plan.dp), least(plan.micro_batch), grouped(job.global_batch))};
+    return Flaw{plan.dp > 0 ? "dp" : "micro_batch",
+                text("`dp` x `micro_batch` = {} x {} does not divide the `global_batch` of {}", least(plan.dp),
+                     least(plan.micro_batch), grouped(job.global_batch))};
   }
   if (const double used = least(plan.tp) * least(plan.cp) * least(plan.dp) * least(plan.pp); used > real(devices)) {
-    return Flaw{"plan", text("the plan takes tp x cp x dp x pp = {} x {} x {} x {} = {} devices, but there are {}", least(plan.tp), least(plan.cp), least(plan.dp), least(plan.pp), used, grouped(devices))};
+    return Flaw{"plan", text("the plan takes tp x cp x dp x pp = {} x {} x {} x {} = {} devices, but there are {}",
+                             least(plan.tp), least(plan.cp), least(plan.dp), least(plan.pp), used, grouped(devices))};
   }
-  if (model.experts == 0 && (plan.ep > 1 || plan.etp > 1)) return Flaw{plan.ep > 1 ? "ep" : "etp", text("`{}` has no experts to divide", model.name)};
+  if (model.experts == 0 && (plan.ep > 1 || plan.etp > 1))
+    return Flaw{plan.ep > 1 ? "ep" : "etp", text("`{}` has no experts to divide", model.name)};
   if (plan.ep > 1 && model.experts % plan.ep != 0) {
-    return Flaw{"ep", text("`ep` = {} does not divide {} experts", plan.ep, model.experts), text("use `ep = {}`", nearest(model.experts, plan.ep, any))};
+    return Flaw{"ep", text("`ep` = {} does not divide {} experts", plan.ep, model.experts),
+                text("use `ep = {}`", nearest(model.experts, plan.ep, any))};
   }
   const double experts_span = least(plan.ep) * least(plan.etp);
-  if (experts_span > real(devices) || (plan.stage_width() > 0 && plan.stage_width() % std::llround(experts_span) != 0)) {
-    return Flaw{"ep", text("`ep` x `etp` = {} does not divide tp x cp x dp{}", experts_span, plan.stage_width() > 0 ? text(" = {}", plan.stage_width()) : " on these devices")};
+  if (experts_span > real(devices) ||
+      (plan.stage_width() > 0 && plan.stage_width() % std::llround(experts_span) != 0)) {
+    return Flaw{"ep", text("`ep` x `etp` = {} does not divide tp x cp x dp{}", experts_span,
+                           plan.stage_width() > 0 ? text(" = {}", plan.stage_width()) : " on these devices")};
   }
   if (plan.zero > 3) return Flaw{"zero", text("`zero` is {}, but must be 0 to 3", plan.zero)};
   return std::nullopt;

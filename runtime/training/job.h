@@ -54,7 +54,8 @@ struct Plan {
   Count devices() const { return stage_width() * pp; }
   Count micro_batches(const Job& job) const { return job.global_batch / (dp * micro_batch); }
 
-  /// The rank at `place` in a stage. Places run over tp, then cp, then dp; for experts, over etp, then ep, then the rest.
+  /// The rank at `place` in a stage. Places run over tp, then cp, then dp; for experts, over etp, then ep, then the
+  /// rest.
   Count rank(Count stage, Count place) const {
     if (order == Order::PipelineOutermost) return stage * stage_width() + place;
     return (place / replica_width() * pp + stage) * replica_width() + place % replica_width();

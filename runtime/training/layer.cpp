@@ -8,11 +8,21 @@ namespace {
 class LayerPricer {
  public:
   LayerPricer(const Job& job, const Plan& plan, const Device& device)
-      : job_(job), model_(job.model), software_(job.software), plan_(plan), device_(device),
-        tp_(real(plan.tp)), hidden_(real(job.model.hidden)), tokens_(real(plan.micro_batch) * ratio(job.sequence, plan.cp)),
-        heads_(ratio(job.model.heads, plan.tp)), kv_heads_(std::max(1.0, ratio(job.model.kv_heads, plan.tp))),
+      : job_(job),
+        model_(job.model),
+        software_(job.software),
+        plan_(plan),
+        device_(device),
+        tp_(real(plan.tp)),
+        hidden_(real(job.model.hidden)),
+        tokens_(real(plan.micro_batch) * ratio(job.sequence, plan.cp)),
+        heads_(ratio(job.model.heads, plan.tp)),
+        kv_heads_(std::max(1.0, ratio(job.model.kv_heads, plan.tp))),
         expert_share_(ratio(job.model.expert_layers(), job.model.layers)),
-        wide_(!narrow(job.precision) ? job.precision : device.has(Dtype::Bf16) ? Dtype::Bf16 : device.has(Dtype::Fp16) ? Dtype::Fp16 : job.precision),
+        wide_(!narrow(job.precision)    ? job.precision
+              : device.has(Dtype::Bf16) ? Dtype::Bf16
+              : device.has(Dtype::Fp16) ? Dtype::Fp16
+                                        : job.precision),
         speed_(device.calibration.sustained * job.software.gemm_speed) {}
 
   LayerWork price() {
@@ -27,7 +37,8 @@ class LayerPricer {
 
     const double vocab = real(model_.vocab) / tp_;
     // The loss makes three passes over 32-bit logits.
-    work_.head = gemm_time(device_, {tokens_, vocab, hidden_, wide_}, speed_) + traffic_time(device_, Bytes{6 * tokens_ * vocab * software_.elementwise_passes}, 3);
+    work_.head = gemm_time(device_, {tokens_, vocab, hidden_, wide_}, speed_) +
+                 traffic_time(device_, Bytes{6 * tokens_ * vocab * software_.elementwise_passes}, 3);
     work_.embedding = traffic_time(device_, Bytes{4 * tokens_ * hidden_ * job_.width()}, 2);
     work_.boundary = {tokens_ * hidden_ * job_.width() / tp_};
     return std::move(work_);
@@ -48,7 +59,8 @@ class LayerPricer {
 
   /// Kernels that only move `elements`. Going backward they also read the gradient.
   void elementwise(double elements, double kernels, double share) {
-    const Time forward = share * traffic_time(device_, Bytes{elements * job_.width() * software_.elementwise_passes}, kernels);
+    const Time forward =
+        share * traffic_time(device_, Bytes{elements * job_.width() * software_.elementwise_passes}, kernels);
     work_.forward.compute += forward;
     work_.backward.compute += 1.5 * forward;
     elementwise_ += forward;
@@ -66,7 +78,8 @@ class LayerPricer {
       linear(tokens_, hidden_, queries + 2 * kv_heads_ * real(model_.head_dim));
     }
     linear(tokens_, values, hidden_);
-    elementwise(2 * tokens_ * (heads_ + kv_heads_) * real(model_.key_dim()), 1, 1);  // rotary positions, or the heads' transposes
+    elementwise(2 * tokens_ * (heads_ + kv_heads_) * real(model_.key_dim()), 1,
+                1);  // rotary positions, or the heads' transposes
   }
 
   void attention() {
@@ -79,13 +92,17 @@ class LayerPricer {
       // With context parallelism there is a kernel for each shard of the keys. Going backward it computes the scores
       // again, so five products stand against two (Dao, 2023).
       const double shards = real(plan_.cp);
-      const Attention shard{batch, queries, job_.mean_keys() / shards, queries, heads_, kv_heads_, key_dim, value_dim, wide_};
-      work_.forward.attention = shards * attention_time(device_, shard, device_.calibration.sustained * software_.attention_speed);
+      const Attention shard{batch,     queries, job_.mean_keys() / shards, queries, heads_, kv_heads_, key_dim,
+                            value_dim, wide_};
+      work_.forward.attention =
+          shards * attention_time(device_, shard, device_.calibration.sustained * software_.attention_speed);
       work_.backward.attention = 2.5 * work_.forward.attention;
     } else {
       // Scores are written, scaled and normalised, dropped out and read: six passes in all, and as many going backward.
-      const Time products = gemm_time(device_, {queries, sequence, key_dim, wide_, batch * heads_}, speed_) + gemm_time(device_, {queries, value_dim, sequence, wide_, batch * heads_}, speed_);
-      const Time scores = traffic_time(device_, Bytes{4.5 * batch * heads_ * queries * sequence * job_.width() * software_.score_passes}, 2);
+      const Time products = gemm_time(device_, {queries, sequence, key_dim, wide_, batch * heads_}, speed_) +
+                            gemm_time(device_, {queries, value_dim, sequence, wide_, batch * heads_}, speed_);
+      const Time scores = traffic_time(
+          device_, Bytes{4.5 * batch * heads_ * queries * sequence * job_.width() * software_.score_passes}, 2);
       work_.forward.attention = products + scores;
       work_.backward.attention = 2 * products + 1.25 * scores;
     }
@@ -106,20 +123,26 @@ class LayerPricer {
 
   void experts() {
     const double own_tokens = tokens_ / tp_;
-    const double routed = own_tokens * real(model_.top_k) * (plan_.ep > 1 ? job_.imbalance : 1);  // copies on the busiest device
+    const double routed =
+        own_tokens * real(model_.top_k) * (plan_.ep > 1 ? job_.imbalance : 1);  // copies on the busiest device
     const double local = ratio(model_.experts, plan_.ep);
     const double etp = real(plan_.etp);
     mlp(routed * etp / local, real(model_.expert_ffn) / etp, local, expert_share_, software_.expert_speed);
-    if (model_.shared_experts > 0) mlp(tokens_, real(model_.shared_experts * model_.expert_ffn) / tp_, 1, expert_share_, 1);
+    if (model_.shared_experts > 0)
+      mlp(tokens_, real(model_.shared_experts * model_.expert_ffn) / tp_, 1, expert_share_, 1);
     // The router, then each copy is sorted to its expert and summed back.
-    const Time routing = expert_share_ * (gemm_time(device_, {own_tokens, real(model_.experts), hidden_, wide_}, speed_) +
-                                          traffic_time(device_, Bytes{4 * routed * etp * hidden_ * job_.width() * software_.routing_passes}, 8 * software_.routing_passes));
+    const Time routing =
+        expert_share_ *
+        (gemm_time(device_, {own_tokens, real(model_.experts), hidden_, wide_}, speed_) +
+         traffic_time(device_, Bytes{4 * routed * etp * hidden_ * job_.width() * software_.routing_passes},
+                      8 * software_.routing_passes));
     work_.forward.compute += routing;
     work_.backward.compute += 1.5 * routing;
     const Bytes copies{routed * hidden_ * job_.width()};
     if (plan_.ep > 1) exchange({Axis::Expert, Collective::AllToAll, copies, 2 * expert_share_, software_.ep_overlap});
     if (plan_.etp == 1) return;
-    for (const Collective op : {Collective::AllGather, Collective::ReduceScatter}) exchange({Axis::ExpertTensor, op, copies * etp, expert_share_, 0});
+    for (const Collective op : {Collective::AllGather, Collective::ReduceScatter})
+      exchange({Axis::ExpertTensor, op, copies * etp, expert_share_, 0});
   }
 
   /// One sum after attention and one after each MLP that tp divides (Shoeybi et al., 2019; Korthikanti et al., 2022).
@@ -129,7 +152,8 @@ class LayerPricer {
     const double count = 2 - (gathers_tokens ? 0 : expert_share_);
     const Bytes bytes{tokens_ * hidden_ * job_.width()};
     if (plan_.sequence_parallel) {
-      for (const Collective op : {Collective::AllGather, Collective::ReduceScatter}) exchange({Axis::Tensor, op, bytes, count, software_.tp_overlap});
+      for (const Collective op : {Collective::AllGather, Collective::ReduceScatter})
+        exchange({Axis::Tensor, op, bytes, count, software_.tp_overlap});
     } else {
       // A forward sum has nothing to run beside; a backward one runs beside the weights' gradient.
       work_.forward.exchanges.push_back({Axis::Tensor, Collective::AllReduce, bytes, count, 0});
@@ -148,7 +172,8 @@ class LayerPricer {
       work_.backward.attention += work_.forward.attention;
       work_.backward.exchanges.append(work_.forward.exchanges);
     } else if (plan_.recompute == Recompute::Selective) {
-      work_.recompute = (software_.flash_attention ? elementwise_ : work_.forward.attention) + software_.selective_share * linear_;
+      work_.recompute =
+          (software_.flash_attention ? elementwise_ : work_.forward.attention) + software_.selective_share * linear_;
     }
     work_.backward.compute += work_.recompute;
   }
@@ -173,13 +198,18 @@ class LayerPricer {
 
 }  // namespace
 
-LayerWork layer_work(const Job& job, const Plan& plan, const Device& device) { return LayerPricer(job, plan, device).price(); }
+LayerWork layer_work(const Job& job, const Plan& plan, const Device& device) {
+  return LayerPricer(job, plan, device).price();
+}
 
 LayerWeights layer_weights(const Model& model, const Plan& plan) {
   const double share = ratio(model.expert_layers(), model.layers);
-  const double mlp = (1 - share) * model.mlp_weights(model.ffn) + share * real(model.shared_experts) * model.mlp_weights(model.expert_ffn);
-  const double copied_keys = model.latent ? 0 : 2 * real(model.hidden * model.head_dim) * std::max(0.0, 1 - ratio(model.kv_heads, plan.tp));
-  return {(model.attention_weights() + mlp) / real(plan.tp) + copied_keys + real(model.hidden) * (2 + share * real(model.experts)),
+  const double mlp = (1 - share) * model.mlp_weights(model.ffn) +
+                     share * real(model.shared_experts) * model.mlp_weights(model.expert_ffn);
+  const double copied_keys =
+      model.latent ? 0 : 2 * real(model.hidden * model.head_dim) * std::max(0.0, 1 - ratio(model.kv_heads, plan.tp));
+  return {(model.attention_weights() + mlp) / real(plan.tp) + copied_keys +
+              real(model.hidden) * (2 + share * real(model.experts)),
           share * ratio(model.experts, plan.ep * plan.etp) * model.mlp_weights(model.expert_ffn)};
 }
 

@@ -1,5 +1,5 @@
-// The work of one micro-batch on one device: a layer's kernels and exchanges, the ends of the model, and what they store.
-// Layers of several sorts (dense or with experts, windowed or not) are taken at their mean.
+// The work of one micro-batch on one device: a layer's kernels and exchanges, the ends of the model, and what they
+// store. Layers of several sorts (dense or with experts, windowed or not) are taken at their mean.
 #pragma once
 
 #include "runtime/cost/collective.h"

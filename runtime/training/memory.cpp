@@ -23,32 +23,42 @@ Stored stored_activations(const Job& job, const Plan& plan) {
   const double tokens = real(plan.micro_batch) * ratio(job.sequence, plan.cp);
   const double stream = real(model.hidden) / (plan.sequence_parallel ? tp : 1);
   const double heads = real(model.heads) / tp;
-  const double attention = (heads + std::max(1.0, real(model.kv_heads) / tp)) * real(model.key_dim() + model.value_dim());
+  const double attention =
+      (heads + std::max(1.0, real(model.kv_heads) / tp)) * real(model.key_dim() + model.value_dim());
   const double experts = ratio(model.expert_layers(), model.layers);
   const double copies = real(model.top_k) * (plan.ep > 1 ? job.imbalance : 1);
-  const double inner = ((1 - experts) * real(model.ffn) + experts * (copies + real(model.shared_experts)) * real(model.expert_ffn)) / tp;
+  const double inner =
+      ((1 - experts) * real(model.ffn) + experts * (copies + real(model.shared_experts)) * real(model.expert_ffn)) / tp;
   const double routed = experts * copies * real(model.hidden) * real(plan.etp) / tp;
   const double scores = software.flash_attention ? 0 : 2.5 * heads * real(job.sequence);
 
   // Elements for each token: the inputs and outputs of both norms, and what tp divides.
-  const double whole = (software.flash_attention ? 4 : 5) * stream + attention + (model.gated ? 3 : 2) * inner + routed + scores;
+  const double whole =
+      (software.flash_attention ? 4 : 5) * stream + attention + (model.gated ? 3 : 2) * inner + routed + scores;
   const double cheap = software.flash_attention ? 2 * stream + inner : scores;  // what `selective` computes again
-  const double kept = plan.recompute == Recompute::None ? whole : plan.recompute == Recompute::Full ? stream : std::max(stream, (whole - cheap) * (1 - software.selective_share));
+  const double kept = plan.recompute == Recompute::None ? whole
+                      : plan.recompute == Recompute::Full
+                          ? stream
+                          : std::max(stream, (whole - cheap) * (1 - software.selective_share));
   const double bytes = tokens * job.width() * software.activation_factor;
   const double gradients = (model.gated ? 3 : 2) * inner + scores;
-  return {{kept * bytes}, {(whole - kept + gradients) * bytes}, {tokens * real(model.vocab) / tp * software.logit_bytes}};
+  return {
+      {kept * bytes}, {(whole - kept + gradients) * bytes}, {tokens * real(model.vocab) / tp * software.logit_bytes}};
 }
 
 LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights& layer, Count stage, Count layers) {
   const int tables = plan.pp == 1 ? (job.model.tied_embeddings ? 1 : 2) : stage == 0 || stage == plan.pp - 1 ? 1 : 0;
-  return {layer.dense * real(layers) + tables * job.model.embedding_weights() / real(plan.tp), layer.expert * real(layers)};
+  return {layer.dense * real(layers) + tables * job.model.embedding_weights() / real(plan.tp),
+          layer.expert * real(layers)};
 }
 
-Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage, Count layers) {
+Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage,
+                    Count layers) {
   const Software& software = job.software;
   const LayerWeights held = stage_weights(job, plan, layer, stage, layers);
   const double whole = held.dense + held.expert;
-  const double sharded = held.dense / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
+  const double sharded =
+      held.dense / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
   const auto weights_from = [&](Count zero) { return plan.zero >= zero ? sharded : whole; };
   const bool last = stage == plan.pp - 1;
   Memory memory{.weights = {weights_from(3) * job.width()},
@@ -57,10 +67,13 @@ Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer,
                 .logits = last ? stored.logits : Bytes{},
                 .buffers = {software.workspace}};
   (plan.offload >= 0 ? memory.offloaded : memory.optimizer) = Bytes{weights_from(1) * software.optimizer_bytes};
-  memory.activations += std::max(Bytes{}, stored.working - memory.logits);  // the logits are gone before a layer goes backward
+  memory.activations +=
+      std::max(Bytes{}, stored.working - memory.logits);  // the logits are gone before a layer goes backward
   // ZeRO holds one layer whole while the next arrives.
-  const double unit = std::max(layer.dense + layer.expert, stage == 0 || last ? job.model.embedding_weights() / real(plan.tp) : 0);
-  if (plan.zero >= 2) memory.buffers += Bytes{unit * (software.gradient_bytes + (plan.zero == 3 ? 2 * job.width() : 0))};
+  const double unit =
+      std::max(layer.dense + layer.expert, stage == 0 || last ? job.model.embedding_weights() / real(plan.tp) : 0);
+  if (plan.zero >= 2)
+    memory.buffers += Bytes{unit * (software.gradient_bytes + (plan.zero == 3 ? 2 * job.width() : 0))};
   memory.fragmentation = memory.total() * software.fragmentation;
   return memory;
 }

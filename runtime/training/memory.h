@@ -11,9 +11,9 @@ struct Memory {
   Bytes optimizer;
   Bytes activations;
   Bytes logits;
-  Bytes buffers;        ///< workspaces, communication buffers, and the layers that ZeRO has gathered
+  Bytes buffers;  ///< workspaces, communication buffers, and the layers that ZeRO has gathered
   Bytes fragmentation;
-  Bytes offloaded;      ///< held elsewhere, and no part of the total
+  Bytes offloaded;  ///< held elsewhere, and no part of the total
 
   Bytes total() const { return weights + gradients + optimizer + activations + logits + buffers + fragmentation; }
 };
@@ -29,6 +29,7 @@ Stored stored_activations(const Job& job, const Plan& plan);
 /// The weights of a stage on one device, before ZeRO.
 LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights& layer, Count stage, Count layers);
 
-Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage, Count layers);
+Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage,
+                    Count layers);
 
 }  // namespace xhs::runtime

@@ -20,7 +20,8 @@ Placement::Placement(Machine& machine, Dtype precision) : machine_(machine) {
   constexpr std::size_t kMostSorts = 64;
   constexpr Count kLeastWindow = 64;
   const passes::Network& network = machine.network();
-  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_), [&](int device) { return machine.device(device).has(precision); });
+  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_),
+                       [&](int device) { return machine.device(device).has(precision); });
   if (devices_.empty()) fail(Code::Plan, {}, text("every device that has {} has failed", dtype_name(precision)));
   const auto faster = [&](int a, int b) {
     const auto rating = [&](int number) {
@@ -43,7 +44,8 @@ Placement::Placement(Machine& machine, Dtype precision) : machine_(machine) {
     window_ = std::max({window_, 2 * in_domain, kLeastWindow});
     several_sites_ |= network.site(devices_[rank]) != network.site(devices_[0]);
   }
-  if (sorts_.size() > kMostSorts) fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostSorts));
+  if (sorts_.size() > kMostSorts)
+    fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostSorts));
   if (sorts_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
 }
 
@@ -65,7 +67,8 @@ std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, C
       if (axis != Axis::SiteData) {
         all.push_back(std::move(group));
       } else {
-        std::ranges::move(partition(group, [&](int device) { return machine_.network().site(device); }), std::back_inserter(all));
+        std::ranges::move(partition(group, [&](int device) { return machine_.network().site(device); }),
+                          std::back_inserter(all));
       }
     }
   }
@@ -81,7 +84,8 @@ Communicator& Placement::sample(const Plan& plan, Axis axis) {
   // Unless a group reaches over replicas that lie apart, blocks of consecutive ranks hold the groups.
   const bool scattered = plan.order == Order::DataOutermost && plan.replica_width() % block != 0;
   const Count blocks = scattered ? 1 : std::min(plan.devices() / block, ceil_div(window_, block));
-  const Hash key = mix(mix(mix(mix(stride, size), blocks), scattered ? mix(plan.replica_width(), plan.pp) : 0), axis == Axis::SiteData ? 1 : 0);
+  const Hash key = mix(mix(mix(mix(stride, size), blocks), scattered ? mix(plan.replica_width(), plan.pp) : 0),
+                       axis == Axis::SiteData ? 1 : 0);
   std::unique_ptr<Communicator>& communicator = samples_[key >> 1];
   if (communicator == nullptr) {
     Plan layout = plan;
@@ -95,10 +99,12 @@ const Traffic& Placement::sample_boundary(const Plan& plan) {
   constexpr Count kLeastSenders = 512;  // enough to fill a few leaves of every rail
   const Count distance = plan.rank(1, 0);
   const Count senders = std::min(plan.devices() - distance, std::max(window_, kLeastSenders));
-  const auto [entry, added] = boundaries_.try_emplace({distance, senders, plan.order == Order::DataOutermost ? plan.pp : 0});
+  const auto [entry, added] =
+      boundaries_.try_emplace({distance, senders, plan.order == Order::DataOutermost ? plan.pp : 0});
   if (!added) return entry->second;
   for (Count rank = 0; rank < senders; ++rank) {
-    if ((rank / distance + 1) % plan.pp != 0 || plan.order == Order::PipelineOutermost) machine_.builder().send(devices_[rank], devices_[rank + distance], 1);
+    if ((rank / distance + 1) % plan.pp != 0 || plan.order == Order::PipelineOutermost)
+      machine_.builder().send(devices_[rank], devices_[rank + distance], 1);
   }
   entry->second = machine_.builder().finish();
   entry->second.load = {};
@@ -108,8 +114,11 @@ const Traffic& Placement::sample_boundary(const Plan& plan) {
 OffloadTier Placement::offload_tier(const Value& target, const Job& job, Location at) {
   passes::Network& network = machine_.network();
   const bool host = target.choice() != nullptr && target.choice()->name == "host";
-  const Object* part = target.selection() != nullptr && target.selection()->pattern->size > 0 ? first_leaf(*target.selection()->pattern).element : target.object();
-  if (!host && (part == nullptr || part->kind() != Kind::Memory)) fail(Code::Type, at, text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(target)));
+  const Object* part = target.selection() != nullptr && target.selection()->pattern->size > 0
+                           ? first_leaf(*target.selection()->pattern).element
+                           : target.object();
+  if (!host && (part == nullptr || part->kind() != Kind::Memory))
+    fail(Code::Type, at, text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(target)));
   OffloadTier tier{host ? "host" : part->name(), {std::numeric_limits<double>::infinity()}};
 
   // The ranks of a node share its tiers in order; in a node without one, they share all of the system's.
@@ -117,24 +126,29 @@ OffloadTier Placement::offload_tier(const Value& target, const Job& job, Locatio
   std::vector<int> everywhere;
   for (int device = 0; device < network.device_count(); ++device) {
     Object& candidate = network.device(device);
-    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part) continue;
+    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part)
+      continue;
     tiers_of_node[network.node(device)].push_back(device);
     everywhere.push_back(device);
   }
-  if (everywhere.empty()) fail(Code::Plan, at, text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
+  if (everywhere.empty())
+    fail(Code::Plan, at,
+         text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
   std::map<int, Count> users;
   Count rank = 0;
   for (const Group& node : partition(devices_, [&](int device) { return network.node(device); })) {
     const std::vector<int>& own = tiers_of_node[network.node(node[0])];
     for (std::size_t i = 0; i < node.size(); ++i, ++rank) {
-      const int chosen = own.empty() ? everywhere[rank * count_of(everywhere) / size()] : own[i * own.size() / node.size()];
+      const int chosen =
+          own.empty() ? everywhere[rank * count_of(everywhere) / size()] : own[i * own.size() / node.size()];
       machine_.builder().send(node[i], chosen, 1);
       ++users[chosen];
     }
   }
   // A host runs the update itself, so gradients go down as weights come up. Any other tier streams the whole state.
   const double state = job.software.optimizer_bytes;
-  const Time transfer = machine_.builder().finish().transfer_time(Bytes{host ? std::max(job.software.reduce_bytes, job.width()) : state}, calibration());
+  const Time transfer = machine_.builder().finish().transfer_time(
+      Bytes{host ? std::max(job.software.reduce_bytes, job.width()) : state}, calibration());
   Time update;
   for (const auto& [device, count] : users) {
     Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);

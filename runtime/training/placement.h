@@ -9,7 +9,7 @@ namespace xhs::runtime {
 /// A further memory that holds the optimizer's state.
 struct OffloadTier {
   std::string name;
-  Bytes capacity;       ///< for each rank
+  Bytes capacity;        ///< for each rank
   Time time_per_weight;  ///< to update one, there and back
 };
 

@@ -11,7 +11,8 @@ std::vector<Enum> read_enums(Object& plan, std::string_view field, const std::st
   if (written.empty() && is_written(plan, field)) written.push_back({"none"});
   std::vector<Enum> values;
   values.reserve(written.size());
-  for (const Choice& choice : written) values.push_back(static_cast<Enum>(std::ranges::find(names, choice.name) - names));
+  for (const Choice& choice : written)
+    values.push_back(static_cast<Enum>(std::ranges::find(names, choice.name) - names));
   return values;
 }
 
@@ -32,9 +33,19 @@ Job read_job(Object& workload, bool ideal) {
 PlanChoices read_choices(Object& workload) {
   Object& plan = *read<Object*>(workload, "plan");
   const auto counts = [&](std::string_view field) { return read_list<Count>(plan, field); };
-  return {counts("tp"), counts("cp"), counts("ep"), counts("etp"), counts("micro_batch"), counts("dp"), counts("pp"), counts("zero"), counts("vp"),
-          read_list<bool>(plan, "sequence_parallel"), read_enums<Recompute>(plan, "recompute", kRecomputeNames),
-          read_enums<Order>(plan, "order", kOrderNames), read_enums<Schedule>(plan, "schedule", kScheduleNames)};
+  return {counts("tp"),
+          counts("cp"),
+          counts("ep"),
+          counts("etp"),
+          counts("micro_batch"),
+          counts("dp"),
+          counts("pp"),
+          counts("zero"),
+          counts("vp"),
+          read_list<bool>(plan, "sequence_parallel"),
+          read_enums<Recompute>(plan, "recompute", kRecomputeNames),
+          read_enums<Order>(plan, "order", kOrderNames),
+          read_enums<Schedule>(plan, "schedule", kScheduleNames)};
 }
 
 std::vector<OffloadTier> read_offload(Object& workload, const Job& job, Placement& placement, PlanChoices& choices) {
@@ -49,50 +60,74 @@ std::vector<OffloadTier> read_offload(Object& workload, const Job& job, Placemen
 
 void check_choices(Object& workload, const Job& job, const PlanChoices& choices, Count devices) {
   using Width = std::pair<const std::vector<Count>*, Count Plan::*>;
-  const Width widths[] = {{&choices.tp, &Plan::tp}, {&choices.cp, &Plan::cp}, {&choices.pp, &Plan::pp},
-                          {&choices.vp, &Plan::vp}, {&choices.dp, &Plan::dp}, {&choices.micro_batch, &Plan::micro_batch},
-                          {&choices.ep, &Plan::ep}, {&choices.etp, &Plan::etp}, {&choices.zero, &Plan::zero}};
+  const Width widths[] = {
+      {&choices.tp, &Plan::tp}, {&choices.cp, &Plan::cp},   {&choices.pp, &Plan::pp},
+      {&choices.vp, &Plan::vp}, {&choices.dp, &Plan::dp},   {&choices.micro_batch, &Plan::micro_batch},
+      {&choices.ep, &Plan::ep}, {&choices.etp, &Plan::etp}, {&choices.zero, &Plan::zero}};
   Plan plan;
   for (const auto& [values, member] : widths) plan.*member = 0;
   std::optional<Flaw> first;
   const std::function<bool(std::span<const Width>)> can_complete = [&](std::span<const Width> rest) {
     std::optional<Flaw> flaw = find_flaw(job, plan, devices);
-    const bool suits_vp = plan.vp == 0 || choices.schedule.empty() || std::ranges::any_of(choices.schedule, [&](Schedule s) { return (s == Schedule::Interleaved) == (plan.vp > 1); });
-    if (!flaw && !suits_vp) flaw = Flaw{"schedule", "`vp` above 1 and the `interleaved` schedule go together", "leave `schedule` out"};
+    const bool suits_vp =
+        plan.vp == 0 || choices.schedule.empty() || std::ranges::any_of(choices.schedule, [&](Schedule s) {
+          return (s == Schedule::Interleaved) == (plan.vp > 1);
+        });
+    if (!flaw && !suits_vp)
+      flaw = Flaw{"schedule", "`vp` above 1 and the `interleaved` schedule go together", "leave `schedule` out"};
     if (flaw && !first) first = flaw;
     if (flaw || rest.empty()) return !flaw;
     const auto [values, member] = rest.front();
-    const bool found = values->empty() ? can_complete(rest.subspan(1)) : std::ranges::any_of(*values, [&, m = member](Count value) {
-      plan.*m = value;
-      return can_complete(rest.subspan(1));
-    });
+    const bool found =
+        values->empty() ? can_complete(rest.subspan(1)) : std::ranges::any_of(*values, [&, m = member](Count value) {
+          plan.*m = value;
+          return can_complete(rest.subspan(1));
+        });
     plan.*member = 0;
     return found;
   };
   if (can_complete(widths)) return;
   Object& written = *read<Object*>(workload, "plan");
-  const Location at = first->field != "plan" && is_written(written, first->field) ? place_of(written, first->field) : place_of(workload, "plan");
+  const Location at = first->field != "plan" && is_written(written, first->field) ? place_of(written, first->field)
+                                                                                  : place_of(workload, "plan");
   throw Failure({Code::Plan, at, first->message, first->help, workload.chain()});
 }
 
 Map describe_plan(const Plan& plan, const std::vector<OffloadTier>& tiers) {
-  return {{"tp", plan.tp}, {"pp", plan.pp}, {"dp", plan.dp}, {"cp", plan.cp}, {"ep", plan.ep}, {"etp", plan.etp}, {"vp", plan.vp},
-          {"micro_batch", plan.micro_batch}, {"zero", plan.zero},
-          {"recompute", Choice{kRecomputeNames[static_cast<int>(plan.recompute)]}}, {"sequence_parallel", plan.sequence_parallel},
+  return {{"tp", plan.tp},
+          {"pp", plan.pp},
+          {"dp", plan.dp},
+          {"cp", plan.cp},
+          {"ep", plan.ep},
+          {"etp", plan.etp},
+          {"vp", plan.vp},
+          {"micro_batch", plan.micro_batch},
+          {"zero", plan.zero},
+          {"recompute", Choice{kRecomputeNames[static_cast<int>(plan.recompute)]}},
+          {"sequence_parallel", plan.sequence_parallel},
           {"schedule", Choice{kScheduleNames[static_cast<int>(plan.schedule)]}},
-          {"offload", plan.offload < 0 ? Value(Choice{"none"}) : tiers[plan.offload].name == "host" ? Value(Choice{"host"}) : Value(tiers[plan.offload].name)},
+          {"offload", plan.offload < 0                     ? Value(Choice{"none"})
+                      : tiers[plan.offload].name == "host" ? Value(Choice{"host"})
+                                                           : Value(tiers[plan.offload].name)},
           {"order", Choice{kOrderNames[static_cast<int>(plan.order)]}}};
 }
 
 std::string plan_in_words(const Map& plan) {
-  constexpr std::pair<std::string_view, std::string_view> kUnsaid[] = {
-      {"cp", "1"}, {"ep", "1"}, {"etp", "1"}, {"vp", "1"}, {"sequence_parallel", "false"}, {"schedule", "one_f_one_b"},
-      {"schedule", "interleaved"}, {"offload", "none"}, {"order", "pp_outermost"}};
+  constexpr std::pair<std::string_view, std::string_view> kUnsaid[] = {{"cp", "1"},
+                                                                       {"ep", "1"},
+                                                                       {"etp", "1"},
+                                                                       {"vp", "1"},
+                                                                       {"sequence_parallel", "false"},
+                                                                       {"schedule", "one_f_one_b"},
+                                                                       {"schedule", "interleaved"},
+                                                                       {"offload", "none"},
+                                                                       {"order", "pp_outermost"}};
   std::vector<std::string> words;
   for (const auto& [key, value] : plan.entries()) {
     const std::string name = show(key);
     const std::string shown = value.number() != nullptr ? show_exactly(value) : show(value);
-    if (std::ranges::count(kUnsaid, std::pair<std::string_view, std::string_view>(name, shown)) == 0) words.push_back(shown == "true" ? name : text("{} {}", name, shown));
+    if (std::ranges::count(kUnsaid, std::pair<std::string_view, std::string_view>(name, shown)) == 0)
+      words.push_back(shown == "true" ? name : text("{} {}", name, shown));
   }
   return join(words);
 }

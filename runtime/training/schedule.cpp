@@ -10,18 +10,23 @@ std::vector<Slot> stage_schedule(const Plan& plan, Count micro_batches, Count st
   std::vector<Slot> forwards;
   for (Count first = 0, round = first_round; first < micro_batches; first += round, round = plan.pp) {
     for (int chunk = 0; chunk < plan.vp; ++chunk) {
-      for (Count i = first; i < first + round; ++i) forwards.push_back({Slot::Sort::Forward, chunk, static_cast<int>(i)});
+      for (Count i = first; i < first + round; ++i)
+        forwards.push_back({Slot::Sort::Forward, chunk, static_cast<int>(i)});
     }
   }
   const Count total = count_of(forwards);
   const Count later_stages = plan.pp - stage - 1;
-  const Count warm_up = std::min(total, plan.schedule == Schedule::GPipe ? total : plan.vp == 1 ? later_stages : 2 * later_stages + (plan.vp - 1) * first_round);
+  const Count warm_up = std::min(total, plan.schedule == Schedule::GPipe ? total
+                                        : plan.vp == 1                   ? later_stages
+                                                       : 2 * later_stages + (plan.vp - 1) * first_round);
   const bool deferring = plan.schedule == Schedule::ZeroBubble;
 
   std::vector<Slot> slots(forwards.begin(), forwards.begin() + warm_up);
   for (Count i = 0; i < total + (deferring ? stage : 0); ++i) {
     if (warm_up + i < total) slots.push_back(forwards[warm_up + i]);
-    if (i < total) slots.push_back({Slot::Sort::Backward, static_cast<int>(plan.vp) - 1 - forwards[i].chunk, forwards[i].micro_batch});
+    if (i < total)
+      slots.push_back(
+          {Slot::Sort::Backward, static_cast<int>(plan.vp) - 1 - forwards[i].chunk, forwards[i].micro_batch});
     if (deferring && i >= stage) slots.push_back({Slot::Sort::WeightGradient, 0, static_cast<int>(i - stage)});
   }
   return slots;

@@ -25,7 +25,11 @@ std::vector<Count> span(Count first, Count last) {
 class Search {
  public:
   Search(Estimator& estimator, const PlanChoices& given, const SearchLimits& limits)
-      : estimator_(estimator), job_(estimator.job()), given_(given), limits_(limits), devices_(estimator.placement().size()) {
+      : estimator_(estimator),
+        job_(estimator.job()),
+        given_(given),
+        limits_(limits),
+        devices_(estimator.placement().size()) {
     const Model& model = job_.model;
     const Software& software = job_.software;
     const std::vector<Count> one = {1};
@@ -37,11 +41,16 @@ class Search {
     all_.dp = given_or(given.dp, divisors(job_.global_batch));
     all_.pp = given_or(given.pp, span(1, std::min(devices_, model.layers)));
     all_.zero = given_or(given.zero, span(0, std::min<Count>(3, std::llround(software.max_zero))));
-    all_.vp = given_or(given.vp, span(1, software.interleaving || std::ranges::count(given.schedule, Schedule::Interleaved) > 0 ? model.layers / 2 + 1 : 1));
-    all_.sequence_parallel = given_or(given.sequence_parallel, software.sequence_parallel ? std::vector{false, true} : std::vector{false});
+    all_.vp = given_or(given.vp,
+                       span(1, software.interleaving || std::ranges::count(given.schedule, Schedule::Interleaved) > 0
+                                   ? model.layers / 2 + 1
+                                   : 1));
+    all_.sequence_parallel =
+        given_or(given.sequence_parallel, software.sequence_parallel ? std::vector{false, true} : std::vector{false});
     all_.recompute = given_or(given.recompute, {Recompute::None, Recompute::Selective, Recompute::Full});
     all_.order = given_or(given.order, {Order::PipelineOutermost, Order::DataOutermost});
-    all_.schedule = given_or(given.schedule, {Schedule::OneFOneB, Schedule::Interleaved, software.zero_bubble ? Schedule::ZeroBubble : Schedule::OneFOneB});
+    all_.schedule = given_or(given.schedule, {Schedule::OneFOneB, Schedule::Interleaved,
+                                              software.zero_bubble ? Schedule::ZeroBubble : Schedule::OneFOneB});
     all_.offload = given_or(given.offload, {-1});
     std::erase_if(all_.tp, [&](Count tp) { return tp > devices_ || !splits_heads(model, tp); });
     std::erase_if(all_.cp, [&](Count cp) { return cp > devices_ || job_.sequence % cp != 0; });
@@ -103,7 +112,8 @@ class Search {
         for (const Recompute recompute : all_.recompute) {
           plan_.recompute = recompute;
           least_layer_ = estimator_.least_layer_time(plan_);
-          if (loses(least_layer_ * real(job_.model.layers) * ratio(job_.global_batch, micro_batch * most_used))) break;  // more recomputation is slower yet
+          if (loses(least_layer_ * real(job_.model.layers) * ratio(job_.global_batch, micro_batch * most_used)))
+            break;  // more recomputation is slower yet
           grids();
         }
       }
@@ -111,7 +121,8 @@ class Search {
   }
 
   bool forms_stage(Count dp, Count micro_batch) const {
-    return dp <= devices_ / plan_.replica_width() && micro_batch <= job_.global_batch && job_.global_batch % (dp * micro_batch) == 0 && plan_.replica_width() * dp % (plan_.ep * plan_.etp) == 0;
+    return dp <= devices_ / plan_.replica_width() && micro_batch <= job_.global_batch &&
+           job_.global_batch % (dp * micro_batch) == 0 && plan_.replica_width() * dp % (plan_.ep * plan_.etp) == 0;
   }
 
   /// Replicas and stages, the most devices first.
@@ -121,7 +132,8 @@ class Search {
       plan_.dp = *dp;
       const Time all_layers = least_layer_ * real(job_.model.layers);
       const double m = real(plan_.micro_batches(job_));
-      for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width())); pp != all_.pp.rend(); ++pp) {
+      for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width()));
+           pp != all_.pp.rend(); ++pp) {
         if (loses(all_layers * m / real(*pp))) break;
         if (loses(least_layer_ * m * real(ceil_div(job_.model.layers, *pp)))) continue;
         plan_.pp = *pp;
@@ -134,10 +146,13 @@ class Search {
     for (const Order order : all_.order) {
       if (order != all_.order.front() && (plan_.dp == 1 || plan_.pp == 1 || !with_network_)) continue;
       // Experts that reach over replicas belong beside each other.
-      if (order == Order::DataOutermost && given_.order.empty() && plan_.replica_width() % (plan_.ep * plan_.etp) != 0) continue;
+      if (order == Order::DataOutermost && given_.order.empty() && plan_.replica_width() % (plan_.ep * plan_.etp) != 0)
+        continue;
       plan_.order = order;
       for (const Count zero : all_.zero) {
-        if (zero != all_.zero.front() && plan_.cp * plan_.dp == 1 && (job_.model.experts == 0 || plan_.tp == plan_.ep * plan_.etp)) continue;
+        if (zero != all_.zero.front() && plan_.cp * plan_.dp == 1 &&
+            (job_.model.experts == 0 || plan_.tp == plan_.ep * plan_.etp))
+          continue;
         plan_.zero = zero;
         for (const int offload : all_.offload) {
           plan_.offload = offload;
@@ -151,10 +166,14 @@ class Search {
     const Count m = plan_.micro_batches(job_);
     for (const Count vp : all_.vp) {
       // Left to itself, the search interleaves only as frameworks do: with whole rounds of micro-batches.
-      if (vp > 1 && (plan_.pp == 1 || vp > (job_.model.layers + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0))) break;
+      if (vp > 1 &&
+          (plan_.pp == 1 || vp > (job_.model.layers + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0)))
+        break;
       plan_.vp = vp;
       for (const Schedule schedule : all_.schedule) {
-        if ((schedule == Schedule::Interleaved) != (vp > 1) || (plan_.pp == 1 && schedule != all_.schedule.front() && given_.schedule.empty())) continue;
+        if ((schedule == Schedule::Interleaved) != (vp > 1) ||
+            (plan_.pp == 1 && schedule != all_.schedule.front() && given_.schedule.empty()))
+          continue;
         plan_.schedule = schedule;
         consider();
       }
@@ -170,7 +189,9 @@ class Search {
     ++found_.priced;
     if (limits_.prune && with_network_ && loses(estimator_.step_time(plan_, false))) return;
     const Candidate candidate{plan_, estimator_.step_time(plan_, with_network_), fit};
-    const auto before = [](const Candidate& a, const Candidate& b) { return std::pair(a.step, a.fit.peak) < std::pair(b.step, b.fit.peak); };
+    const auto before = [](const Candidate& a, const Candidate& b) {
+      return std::pair(a.step, a.fit.peak) < std::pair(b.step, b.fit.peak);
+    };
     std::vector<Candidate>& best = found_.best;
     if (loses(candidate.step) || (best.size() == limits_.keep && !before(candidate, best.back()))) return;
     if (limits_.acceptable && !limits_.acceptable(candidate)) return;
@@ -194,6 +215,8 @@ class Search {
 
 }  // namespace
 
-Found search_plans(Estimator& estimator, const PlanChoices& choices, const SearchLimits& limits) { return Search(estimator, choices, limits).run(); }
+Found search_plans(Estimator& estimator, const PlanChoices& choices, const SearchLimits& limits) {
+  return Search(estimator, choices, limits).run();
+}
 
 }  // namespace xhs::runtime

@@ -29,7 +29,7 @@ struct SearchLimits {
 };
 
 struct Found {
-  std::vector<Candidate> best;        ///< fastest first; of equals, the one with less memory
+  std::vector<Candidate> best;       ///< fastest first; of equals, the one with less memory
   std::optional<Candidate> leanest;  ///< if none fits: the legal plan that comes nearest
   Count priced = 0;
 };

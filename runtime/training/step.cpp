@@ -12,7 +12,9 @@ namespace xhs::runtime {
 namespace {
 
 enum Activity { kCompute, kTensor, kContext, kExpert, kData, kPipeline, kOptimizer, kActivities };
-constexpr std::string_view kActivityNames[] = {"compute", "tensor_parallel", "context_parallel", "expert_parallel", "data_parallel", "pipeline_parallel", "optimizer"};
+constexpr std::string_view kActivityNames[] = {"compute",         "tensor_parallel", "context_parallel",
+                                               "expert_parallel", "data_parallel",   "pipeline_parallel",
+                                               "optimizer"};
 constexpr Activity kActivityOfAxis[] = {kTensor, kContext, kExpert, kExpert, kData, kData, kData};
 constexpr std::string_view kAxisNames[] = {"tp", "cp", "ep", "etp", "dp", "expert_dp", "site_dp"};
 
@@ -38,7 +40,8 @@ struct Worker {
 
 class StepBuilder {
  public:
-  StepBuilder(Estimator& estimator, const Plan& plan) : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(step_.timeline.graph) {
+  StepBuilder(Estimator& estimator, const Plan& plan)
+      : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(step_.timeline.graph) {
     estimator.step_time(plan);
     stages_ = each_stage(estimator.stages());
     width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
@@ -90,27 +93,38 @@ class StepBuilder {
 
   void note(const Transfer& transfer) {
     Hash& program = actors_.back().program;
-    program = mix_rounded(mix_rounded(mix(mix(program, transfer.load - actors_.back().loads.front()), transfer.hidden ? 1 : 0), transfer.bytes.value), transfer.delay.value);
+    program = mix_rounded(
+        mix_rounded(mix(mix(program, transfer.load - actors_.back().loads.front()), transfer.hidden ? 1 : 0),
+                    transfer.bytes.value),
+        transfer.delay.value);
   }
 
   /// The exchanges of some passes among `count` places of a stage, as transfers of the latest actor.
-  void add_transfers(std::initializer_list<std::pair<const TimedPass*, Transfers*>> passes, Count stage, Count first, Count count) {
+  void add_transfers(std::initializer_list<std::pair<const TimedPass*, Transfers*>> passes, Count stage, Count first,
+                     Count count) {
     std::optional<Communicator> communicators[kAxes];
     llvm::SmallDenseMap<const Traffic*, int> loads;
     for (const auto& [pass, transfers] : passes) {
       for (const Exchange& exchange : pass->exchanges) {
         const auto axis = static_cast<int>(exchange.axis);
-        if (!communicators[axis]) communicators[axis].emplace(placement_.machine().builder(), placement_.groups(plan_, exchange.axis, stage, first, count));
+        if (!communicators[axis])
+          communicators[axis].emplace(placement_.machine().builder(),
+                                      placement_.groups(plan_, exchange.axis, stage, first, count));
         Phases phases;
-        const Algorithm algorithm = communicators[axis]->price(exchange.op, exchange.bytes, estimator_.links(), Algorithm::Fastest, &phases).algorithm;
-        if (stage == 0 && first == 0) step_.algorithms.set(std::string(kAxisNames[axis]), Choice{algorithm_name(algorithm)});
+        const Algorithm algorithm =
+            communicators[axis]
+                ->price(exchange.op, exchange.bytes, estimator_.links(), Algorithm::Fastest, &phases)
+                .algorithm;
+        if (stage == 0 && first == 0)
+          step_.algorithms.set(std::string(kAxisNames[axis]), Choice{algorithm_name(algorithm)});
         for (const Phase& phase : phases) {
           const auto [load, added] = loads.try_emplace(phase.traffic);
           if (added) load->second = add_load(*phase.traffic);
           for (const bool hidden : {true, false}) {
             const double times = exchange.count * (hidden ? exchange.hidden : 1 - exchange.hidden);
             if (times <= 0) continue;
-            auto same = std::ranges::find_if(*transfers, [&, id = load->second](const Transfer& t) { return t.load == id && t.hidden == hidden; });
+            auto same = std::ranges::find_if(
+                *transfers, [&, id = load->second](const Transfer& t) { return t.load == id && t.hidden == hidden; });
             if (same == transfers->end()) same = transfers->insert(same, {load->second, kActivityOfAxis[axis], hidden});
             same->bytes += times * phase.bytes;
             same->delay += times * phase.delay;
@@ -127,20 +141,25 @@ class StepBuilder {
     std::vector<Worker>& workers = pipelines_.emplace_back(plan_.pp);
     TrafficBuilder& builder = placement_.machine().builder();
     const auto device = [&](Count stage, Count place) { return placement_.devices()[plan_.rank(stage, place)]; };
-    const auto layer_time = [&](int sort) { return estimator_.layer(sort).forward.compute + estimator_.layer(sort).backward.compute; };
+    const auto layer_time = [&](int sort) {
+      return estimator_.layer(sort).forward.compute + estimator_.layer(sort).backward.compute;
+    };
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       Worker& worker = workers[stage];
       for (Count place = p * width_; place < (p + 1) * width_; ++place) {
         const int sort = placement_.sort_of(plan_.rank(stage, place));
-        if (place == p * width_ || (sort != worker.sort && layer_time(sort) > layer_time(worker.sort))) worker.sort = sort;
+        if (place == p * width_ || (sort != worker.sort && layer_time(sort) > layer_time(worker.sort)))
+          worker.sort = sort;
       }
       actors_.back().program = mix(actors_.back().program, worker.sort);
       const TimedLayer& layer = estimator_.layer(worker.sort);
-      add_transfers({{&layer.forward, &worker.forward}, {&layer.backward, &worker.backward}}, stage, p * width_, width_);
+      add_transfers({{&layer.forward, &worker.forward}, {&layer.backward, &worker.backward}}, stage, p * width_,
+                    width_);
       for (const int back : {0, 1}) {
         const Count other = stage + (back != 0 ? -1 : 1);
         if (plan_.vp == 1 && (other < 0 || other == plan_.pp)) continue;
-        for (Count place = p * width_; place < (p + 1) * width_; ++place) builder.send(device(stage, place), device((other + plan_.pp) % plan_.pp, place), 1);
+        for (Count place = p * width_; place < (p + 1) * width_; ++place)
+          builder.send(device(stage, place), device((other + plan_.pp) % plan_.pp, place), 1);
         const Traffic traffic = builder.finish();
         const Phase phase = boundary_phase(traffic, layer.work.boundary, estimator_.links());
         note(worker.sends[back] = {add_load(traffic), kPipeline, false, phase.bytes, phase.delay});
@@ -154,8 +173,10 @@ class StepBuilder {
     gathers_.resize(plan_.pp);
     reductions_.resize(plan_.pp);
     for (Count stage = 0; stage < plan_.pp; ++stage) {
-      const StageEnd& end = ends_.emplace_back(estimator_.stage_end(plan_, stage, stages_[stage].layers, stages_[stage].sort));
-      add_transfers({{&end.gather, &gathers_[stage]}, {&end.reduce, &reductions_[stage]}}, stage, 0, plan_.stage_width());
+      const StageEnd& end =
+          ends_.emplace_back(estimator_.stage_end(plan_, stage, stages_[stage].layers, stages_[stage].sort));
+      add_transfers({{&end.gather, &gathers_[stage]}, {&end.reduce, &reductions_[stage]}}, stage, 0,
+                    plan_.stage_width());
     }
   }
 
@@ -163,19 +184,28 @@ class StepBuilder {
   int transfer(const Transfers& transfers, bool hidden, double times, int after, int track) {
     for (const Transfer& t : transfers) {
       if (t.hidden != hidden || times == 0) continue;
-      after = graph_.add({.duration = times * t.delay, .bytes = times * t.bytes, .load = t.load, .activity = t.activity, .track = track + (hidden ? 1 : 0)}, {after});
+      after = graph_.add({.duration = times * t.delay,
+                          .bytes = times * t.bytes,
+                          .load = t.load,
+                          .activity = t.activity,
+                          .track = track + (hidden ? 1 : 0)},
+                         {after});
     }
     return after;
   }
 
   void schedule(Count p) {
-    const auto index = [&](Count stage, const Slot& slot) { return ((stage * 2 + (slot.sort == Slot::Sort::Forward ? 0 : 1)) * plan_.vp + slot.chunk) * micro_batches_ + slot.micro_batch; };
+    const auto index = [&](Count stage, const Slot& slot) {
+      return ((stage * 2 + (slot.sort == Slot::Sort::Forward ? 0 : 1)) * plan_.vp + slot.chunk) * micro_batches_ +
+             slot.micro_batch;
+    };
     std::vector<int> starts(plan_.pp * 2 * plan_.vp * micro_batches_, -1);
     std::vector<std::pair<int, Count>> deliveries;
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       Worker& worker = pipelines_[p][stage];
       worker.track = static_cast<int>(graph_.tracks.size());
-      for (const char* lane : {"", ", overlapped", ", sends"}) graph_.tracks.push_back(text("pipeline {}, stage {}{}", p, stage, lane));
+      for (const char* lane : {"", ", overlapped", ", sends"})
+        graph_.tracks.push_back(text("pipeline {}, stage {}{}", p, stage, lane));
       Count backwards_left = micro_batches_ * plan_.vp;
       for (const Slot& slot : stage_schedule(plan_, micro_batches_, stage)) {
         const bool forward = slot.sort == Slot::Sort::Forward;
@@ -186,7 +216,9 @@ class StepBuilder {
         if (!forward && backwards_left-- == plan_.vp) worker.before_last_backward = start;
         const Count next = slot.chunk * plan_.pp + stage + (forward ? 1 : -1);
         if (next < 0 || next == plan_.pp * plan_.vp) continue;
-        deliveries.emplace_back(send(worker, worker.sends[forward ? 0 : 1]), index(next % plan_.pp, {slot.sort, static_cast<int>(next / plan_.pp), slot.micro_batch}));
+        deliveries.emplace_back(
+            send(worker, worker.sends[forward ? 0 : 1]),
+            index(next % plan_.pp, {slot.sort, static_cast<int>(next / plan_.pp), slot.micro_batch}));
       }
     }
     for (const auto& [sent, receiver] : deliveries) graph_.wait(starts[receiver], sent);
@@ -195,11 +227,14 @@ class StepBuilder {
   /// Returns a task that all of the slot waits for.
   int add_slot(Worker& worker, Count stage, const Slot& slot) {
     static const Transfers kNone;
-    const Transfers& transfers = slot.sort == Slot::Sort::Forward ? worker.forward : slot.sort == Slot::Sort::Backward ? worker.backward : kNone;
+    const Transfers& transfers = slot.sort == Slot::Sort::Forward    ? worker.forward
+                                 : slot.sort == Slot::Sort::Backward ? worker.backward
+                                                                     : kNone;
     const double layers = real(chunk_layers(plan_, stage, stages_[stage].layers, slot.chunk));
     const Time time = slot_compute(plan_, estimator_.layer(worker.sort), stage, stages_[stage].layers, slot);
     const int start = graph_.add({.track = worker.track}, {worker.last});
-    const int compute = graph_.add({.duration = time, .activity = kCompute, .track = worker.track, .label = static_cast<int>(slot.sort)}, {start});
+    const int compute = graph_.add(
+        {.duration = time, .activity = kCompute, .track = worker.track, .label = static_cast<int>(slot.sort)}, {start});
     const int beside = transfer(transfers, true, layers, start, worker.track);
     const int both = beside == start ? compute : graph_.add({.track = worker.track}, {compute, beside});
     worker.last = transfer(transfers, false, layers, both, worker.track);
@@ -216,19 +251,25 @@ class StepBuilder {
   void finish_stage(Count stage, int gathered) {
     const int track = static_cast<int>(2 * stage);
     const int ready = graph_.add({.track = track});
-    const int done = graph_.add({.track = track}, {transfer(gathers_[stage], true, 1, gathered, track), transfer(reductions_[stage], true, 1, ready, track)});
+    const int done = graph_.add({.track = track}, {transfer(gathers_[stage], true, 1, gathered, track),
+                                                   transfer(reductions_[stage], true, 1, ready, track)});
     for (const Count p : simulated_) {
       Worker& worker = pipelines_[p][stage];
       graph_.wait(ready, worker.before_last_backward);
-      graph_.wait(done, graph_.add({.duration = ends_[stage].gather.compute + ends_[stage].reduce.compute, .activity = kCompute, .track = worker.track}, {worker.last}));
+      graph_.wait(done, graph_.add({.duration = ends_[stage].gather.compute + ends_[stage].reduce.compute,
+                                    .activity = kCompute,
+                                    .track = worker.track},
+                                   {worker.last}));
     }
-    graph_.add({.duration = ends_[stage].optimizer, .activity = kOptimizer, .track = track}, {transfer(reductions_[stage], false, 1, done, track)});
+    graph_.add({.duration = ends_[stage].optimizer, .activity = kOptimizer, .track = track},
+               {transfer(reductions_[stage], false, 1, done, track)});
   }
 
   void summarise(const std::vector<int>& leader) {
     const Replay& replay = step_.timeline.replay;
     std::vector<std::array<double, kActivities>> spent(graph_.tracks.size());
-    for (std::size_t i = 0; i < graph_.tasks.size(); ++i) spent[graph_.tasks[i].track][graph_.tasks[i].activity] += replay.spans[i].finish - replay.spans[i].start;
+    for (std::size_t i = 0; i < graph_.tasks.size(); ++i)
+      spent[graph_.tasks[i].track][graph_.tasks[i].activity] += replay.spans[i].finish - replay.spans[i].start;
     step_.time = replay.makespan;
     step_.pipelines = count_of(simulated_);
     step_.busy.resize(plan_.devices());
@@ -238,14 +279,16 @@ class StepBuilder {
       for (Count place = 0; place < plan_.stage_width(); ++place) {
         const Worker& worker = pipelines_[leader[place / width_]][stage];
         const double computing = spent[worker.track][kCompute];
-        step_.busy[plan_.rank(stage, place)] = std::min(1.0, (computing + ends_[stage].optimizer.value) / step_.time.value);
+        step_.busy[plan_.rank(stage, place)] =
+            std::min(1.0, (computing + ends_[stage].optimizer.value) / step_.time.value);
         if (busiest != nullptr && !(computing > spent[busiest->track][kCompute] * (1 + kTolerance))) continue;
         busiest = &worker;
         its_stage = stage;
       }
     }
     Time left = step_.time;
-    const Time recompute = real(micro_batches_ * stages_[its_stage].layers) * estimator_.layer(busiest->sort).work.recompute;
+    const Time recompute =
+        real(micro_batches_ * stages_[its_stage].layers) * estimator_.layer(busiest->sort).work.recompute;
     for (int activity = 0; activity < kActivities; ++activity) {
       const Time time{spent[busiest->track][activity] + spent[2 * its_stage][activity]};
       step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute : time);
@@ -274,6 +317,8 @@ class StepBuilder {
 
 }  // namespace
 
-Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) { return StepBuilder(estimator, plan).build(fold); }
+Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
+  return StepBuilder(estimator, plan).build(fold);
+}
 
 }  // namespace xhs::runtime

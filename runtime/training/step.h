@@ -2,8 +2,8 @@
 // of workers is one actor for folding; every exchange and send is a flow on the real links.
 #pragma once
 
-#include "runtime/simulator/engine.h"
 #include "ir/trace.h"
+#include "runtime/simulator/engine.h"
 #include "runtime/training/estimator.h"
 
 namespace xhs::runtime {

@@ -28,7 +28,8 @@ class StepTracer {
           add_slot(slot);
         }
         exchanges(end.reduce, 1, before_last);
-        trace_.compute(rank_, "optimizer", end.optimizer + end.gather.compute + end.reduce.compute, {}, {}, {last_, beside_});
+        trace_.compute(rank_, "optimizer", end.optimizer + end.gather.compute + end.reduce.compute, {}, {},
+                       {last_, beside_});
       }
     }
     return trace_.finish();
@@ -49,8 +50,10 @@ class StepTracer {
         std::erase_if(group, [&](int rank) { return site(rank) != site(rank_); });
       }
       const Bytes bytes = exchange.bytes * exchange.count * times;
-      if (bytes.value * exchange.hidden >= real(size)) beside_ = trace_.collective(rank_, exchange.op, bytes * exchange.hidden, group, {early, beside_});
-      if (bytes.value * (1 - exchange.hidden) >= real(size)) beside_ = last_ = trace_.collective(rank_, exchange.op, bytes * (1 - exchange.hidden), group, {last_, beside_});
+      if (bytes.value * exchange.hidden >= real(size))
+        beside_ = trace_.collective(rank_, exchange.op, bytes * exchange.hidden, group, {early, beside_});
+      if (bytes.value * (1 - exchange.hidden) >= real(size))
+        beside_ = last_ = trace_.collective(rank_, exchange.op, bytes * (1 - exchange.hidden), group, {last_, beside_});
     }
   }
 
@@ -62,18 +65,27 @@ class StepTracer {
     const Count direction = forward ? 1 : -1;
     const auto exists = [&](Count chunk) { return passes_on && chunk >= 0 && chunk < plan_.pp * plan_.vp; };
     const auto peer = [&](Count chunk) { return static_cast<int>(plan_.rank(chunk % plan_.pp, place_)); };
-    const auto tag = [&](Count chunk) { return static_cast<int>((slot.micro_batch * plan_.pp * plan_.vp + chunk) * 2 + (forward ? 0 : 1)); };
-    if (exists(here - direction)) last_ = trace_.receive(rank_, peer(here - direction), layer.work.boundary, tag(here), {last_});
+    const auto tag = [&](Count chunk) {
+      return static_cast<int>((slot.micro_batch * plan_.pp * plan_.vp + chunk) * 2 + (forward ? 0 : 1));
+    };
+    if (exists(here - direction))
+      last_ = trace_.receive(rank_, peer(here - direction), layer.work.boundary, tag(here), {last_});
 
     const Count layers = chunk_layers(plan_, stage_, stages_[stage_].layers, slot.chunk);
-    const Time time = slot_compute(plan_, estimator_.layer(estimator_.placement().sort_of(rank_)), stage_, stages_[stage_].layers, slot);
+    const Time time = slot_compute(plan_, estimator_.layer(estimator_.placement().sort_of(rank_)), stage_,
+                                   stages_[stage_].layers, slot);
     const Count pieces = passes_on ? std::max<Count>(1, layers) : 1;
     for (Count i = 0; i < pieces; ++i) {
       const int early = last_;
-      last_ = trace_.compute(rank_, forward ? "forward" : passes_on ? "backward" : "weight gradient", time / real(pieces), {}, {}, {last_});
+      last_ = trace_.compute(rank_,
+                             forward     ? "forward"
+                             : passes_on ? "backward"
+                                         : "weight gradient",
+                             time / real(pieces), {}, {}, {last_});
       if (passes_on && layers > 0) exchanges(forward ? layer.forward : layer.backward, 1, early);
     }
-    if (exists(here + direction)) trace_.send(rank_, peer(here + direction), layer.work.boundary, tag(here + direction), {last_});
+    if (exists(here + direction))
+      trace_.send(rank_, peer(here + direction), layer.work.boundary, tag(here + direction), {last_});
   }
 
   Estimator& estimator_;
@@ -89,6 +101,8 @@ class StepTracer {
 
 }  // namespace
 
-std::shared_ptr<const Trace> trace_step(Estimator& estimator, const Plan& plan) { return StepTracer(estimator, plan).trace(); }
+std::shared_ptr<const Trace> trace_step(Estimator& estimator, const Plan& plan) {
+  return StepTracer(estimator, plan).trace();
+}
 
 }  // namespace xhs::runtime

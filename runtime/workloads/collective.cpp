@@ -12,7 +12,9 @@ namespace {
 void need_ranks(Object& workload, Count available) {
   const Count ranks = read_optional<Count>(workload, "ranks").value_or(available);
   if (ranks <= available) return;
-  throw Failure(fault_in(workload, "ranks", Code::Plan, text("`{}` asks for {}, but has {} to run on", workload.name(), counted(ranks, "rank"), counted(available, "device")),
+  throw Failure(fault_in(workload, "ranks", Code::Plan,
+                         text("`{}` asks for {}, but has {} to run on", workload.name(), counted(ranks, "rank"),
+                              counted(available, "device")),
                          text("use `ranks = {}`", available)));
 }
 
@@ -24,7 +26,9 @@ void check_collective(passes::Binding& binding, Object& workload) {
   for (const Stock& sort : inventory(binding, workload)) {
     available += sort.count;
     if (sort.device.capacity.value == 0 || size <= sort.device.capacity) continue;
-    throw Failure(fault_in(workload, "size", Code::OutOfMemory, text("a buffer of {} does not fit the {} of `{}`", show(size), show(sort.device.capacity), sort.device.name)));
+    throw Failure(fault_in(
+        workload, "size", Code::OutOfMemory,
+        text("a buffer of {} does not fit the {} of `{}`", show(size), show(sort.device.capacity), sort.device.name)));
   }
   need_ranks(workload, available);
 }
@@ -43,7 +47,9 @@ Run run_collective(const Request& request) {
   Communicator communicator(machine.builder(), {group}, true);
   Phases phases;
   const Communicator::Price price = communicator.price(op, size, calibration, pinned, &phases);
-  if (std::isinf(price.time.value) && pinned != Algorithm::Fastest) throw Failure(fault_in(workload, "algorithm", Code::Plan, cannot_run(pinned, op), "leave `algorithm` out, and the fastest is chosen"));
+  if (std::isinf(price.time.value) && pinned != Algorithm::Fastest)
+    throw Failure(fault_in(workload, "algorithm", Code::Plan, cannot_run(pinned, op),
+                           "leave `algorithm` out, and the fastest is chosen"));
 
   Timeline timeline{{.activities = {std::string(collective_name(op))}, .tracks = {text("{} ranks", group.size())}}};
   TaskGraph& graph = timeline.graph;
@@ -51,7 +57,8 @@ Run run_collective(const Request& request) {
   int last = -1;
   Time delay;
   for (const Phase& phase : phases) {
-    last = graph.add({.duration = phase.delay, .bytes = phase.bytes, .load = static_cast<int>(graph.loads.size())}, {last});
+    last = graph.add({.duration = phase.delay, .bytes = phase.bytes, .load = static_cast<int>(graph.loads.size())},
+                     {last});
     graph.loads.push_back(phase.traffic->load);
     delay += phase.delay;
   }
@@ -61,14 +68,21 @@ Run run_collective(const Request& request) {
 
   Map plan{{"algorithm", Choice{algorithm_name(price.algorithm)}}, {"ranks", count_of(group)}};
   if (communicator.sampled()) plan.set("sampled_pairs", true);
-  Run run{{{"time", time}, {"energy", energy_of(machine.draw(group, [](std::size_t) { return 0; }), time)},
-           {"bus_bandwidth", time.value > 0 ? size * bus_factor(op, count_of(group)) / time : Bandwidth{}}, {"algorithm", Choice{algorithm_name(price.algorithm)}},
-           {"devices_used", count_of(group)}, {"plan", std::move(plan)}, {"breakdown", Map{{"transfer", time - delay}, {"latency", delay}}},
-           {"exposed_communication", time}, {"calibration", describe_calibration(calibration, calibration.collective_error)}}};
+  Run run{{{"time", time},
+           {"energy", energy_of(machine.draw(group, [](std::size_t) { return 0; }), time)},
+           {"bus_bandwidth", time.value > 0 ? size * bus_factor(op, count_of(group)) / time : Bandwidth{}},
+           {"algorithm", Choice{algorithm_name(price.algorithm)}},
+           {"devices_used", count_of(group)},
+           {"plan", std::move(plan)},
+           {"breakdown", Map{{"transfer", time - delay}, {"latency", delay}}},
+           {"exposed_communication", time},
+           {"calibration", describe_calibration(calibration, calibration.collective_error)}}};
   add_telemetry(run, std::move(timeline), request.options);
   const Map& path = *run.results.field("critical_path")->map();
   const std::string limit = path.entries().empty() ? "" : show(path.entries().front().first);
-  run.results.set("bottleneck", limit.empty() ? std::string("One rank has nothing to send.") : limit == "latency" ? std::string("It is bound by latency, not by bandwidth.") : text("It is bound by the bandwidth of {}.", limit));
+  run.results.set("bottleneck", limit.empty()        ? std::string("One rank has nothing to send.")
+                                : limit == "latency" ? std::string("It is bound by latency, not by bandwidth.")
+                                                     : text("It is bound by the bandwidth of {}.", limit));
   if (request.options.keep_trace) {
     TraceBuilder trace(count_of(group));
     std::vector<int> ranks(group.size());

@@ -26,9 +26,13 @@ Priced price(Object& op, const Device& device) {
   if (op.schema->name == "attention") {
     const bool decode = read<Choice>(op, "phase").name == "decode";
     const double kv_heads = read_optional<double>(op, "kv_heads").value_or(size("heads"));
-    if (!is_whole(size("heads") / kv_heads)) throw Failure(fault_in(op, {}, Code::Range, text("{} query heads cannot share {} key heads equally", size("heads"), kv_heads)));
-    const Attention attention = (decode ? decode_attention : prefill_attention)(size("batch"), size("sequence"), size("heads"), kv_heads, size("head_dim"), dtype_of(op));
-    return {attention_time(device, attention), attention.flops(), attention.bytes(), decode ? calibration.decode_error : calibration.prefill_error};
+    if (!is_whole(size("heads") / kv_heads))
+      throw Failure(fault_in(op, {}, Code::Range,
+                             text("{} query heads cannot share {} key heads equally", size("heads"), kv_heads)));
+    const Attention attention = (decode ? decode_attention : prefill_attention)(
+        size("batch"), size("sequence"), size("heads"), kv_heads, size("head_dim"), dtype_of(op));
+    return {attention_time(device, attention), attention.flops(), attention.bytes(),
+            decode ? calibration.decode_error : calibration.prefill_error};
   }
   const auto flops = read<Flops>(op, "flops");
   const auto bytes = read<Bytes>(op, "bytes");
@@ -41,7 +45,9 @@ std::vector<Stock> candidates(passes::Binding& binding, Object& workload) {
   const bool stream = op.schema->name == "stream";
   std::vector<Stock> stock = inventory(binding, workload);
   Dtype dtype = dtype_of(op);
-  for (int other = 0; stream && read<Flops>(op, "flops").value == 0 && !stock[0].device.has(dtype) && other <= static_cast<int>(Dtype::Int4); ++other) {
+  for (int other = 0; stream && read<Flops>(op, "flops").value == 0 && !stock[0].device.has(dtype) &&
+                      other <= static_cast<int>(Dtype::Int4);
+       ++other) {
     dtype = static_cast<Dtype>(other);  // without arithmetic, any will do
   }
   stock = able_to_run(std::move(stock), dtype, workload, "op");
@@ -49,7 +55,9 @@ std::vector<Stock> candidates(passes::Binding& binding, Object& workload) {
   const Bytes operands = price(op, first).bytes;
   std::erase_if(stock, [&](const Stock& sort) { return !stream && operands > sort.device.capacity; });
   if (stock.empty()) {
-    throw Failure(fault_in(workload, "op", Code::OutOfMemory, text("the operands of `{}` take {}, but `{}` has {}", workload.name(), show(operands), first.name, show(first.capacity))));
+    throw Failure(fault_in(workload, "op", Code::OutOfMemory,
+                           text("the operands of `{}` take {}, but `{}` has {}", workload.name(), show(operands),
+                                first.name, show(first.capacity))));
   }
   return stock;
 }
@@ -72,17 +80,23 @@ Run run_kernel(const Request& request) {
       priced = here;
     }
   }
-  if (best == nullptr) fail(Code::Plan, {}, text("every device that could run `{}` has failed", request.workload.name()));
+  if (best == nullptr)
+    fail(Code::Plan, {}, text("every device that could run `{}` has failed", request.workload.name()));
 
   const Time arithmetic = priced.flops.value > 0 ? priced.flops / best->peak(dtype_of(op)) : Time{};
   const Time traffic = priced.bytes / best->bandwidth;
   const Time bound = std::max(arithmetic, traffic);
   const std::string limit = arithmetic >= traffic ? "compute" : "memory";
-  Run run{{{"time", priced.time}, {"energy", energy_of(best->power, priced.time)}, {"flops", priced.flops},
-           {"flop_rate", priced.time.value > 0 ? priced.flops / priced.time : FlopRate{}}, {"devices_used", 1}, {"plan", Map{{"device", best->name}}},
+  Run run{{{"time", priced.time},
+           {"energy", energy_of(best->power, priced.time)},
+           {"flops", priced.flops},
+           {"flop_rate", priced.time.value > 0 ? priced.flops / priced.time : FlopRate{}},
+           {"devices_used", 1},
+           {"plan", Map{{"device", best->name}}},
            {"breakdown", Map{{limit, bound}, {"overhead", priced.time - bound}}},
-           {"bottleneck", bound < priced.time / 2 ? std::string("It is too small to fill the device: overheads take most of its time.")
-                          : text("It is bound by {}.", arithmetic >= traffic ? "arithmetic" : "memory bandwidth")},
+           {"bottleneck", bound < priced.time / 2
+                              ? std::string("It is too small to fill the device: overheads take most of its time.")
+                              : text("It is bound by {}.", arithmetic >= traffic ? "arithmetic" : "memory bandwidth")},
            {"calibration", describe_calibration(best->calibration, priced.error)}}};
   Timeline timeline{{.tasks = {{.duration = priced.time, .stream = 0}}, .activities = {limit}, .tracks = {best->name}}};
   timeline.replay = replay(timeline.graph);

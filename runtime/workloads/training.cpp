@@ -9,12 +9,18 @@
 namespace xhs::runtime {
 namespace {
 
-/// Plans replayed at most. The estimator leaves out contention, so the next ones are replayed while they could still win.
+/// Plans replayed at most. The estimator leaves out contention, so the next ones are replayed while they could still
+/// win.
 constexpr std::size_t kReplays = 4;
 
 Map describe_memory(const Memory& memory) {
-  return {{"weights", memory.weights}, {"gradients", memory.gradients}, {"optimizer", memory.optimizer}, {"activations", memory.activations},
-          {"logits", memory.logits}, {"buffers", memory.buffers}, {"fragmentation", memory.fragmentation}};
+  return {{"weights", memory.weights},
+          {"gradients", memory.gradients},
+          {"optimizer", memory.optimizer},
+          {"activations", memory.activations},
+          {"logits", memory.logits},
+          {"buffers", memory.buffers},
+          {"fragmentation", memory.fragmentation}};
 }
 
 /// The best interval between checkpoints, and the useful share of time at it (Daly, 2006).
@@ -26,22 +32,37 @@ std::pair<Time, double> checkpointing(Time mtbf, Time checkpoint, Time restart) 
 
 std::string bottleneck(const Map& breakdown, Time step) {
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
-      {"compute", "compute"}, {"recompute", "recomputation to save memory"}, {"tensor_parallel", "tensor-parallel traffic"},
-      {"context_parallel", "context-parallel traffic"}, {"expert_parallel", "the experts' all-to-all"}, {"data_parallel", "the exchange of gradients and weights"},
-      {"pipeline_parallel", "sends between stages"}, {"optimizer", "the optimizer"}, {"pipeline_bubble", "the pipeline bubble"}, {"waiting", "waiting for slower devices or links"}};
+      {"compute", "compute"},
+      {"recompute", "recomputation to save memory"},
+      {"tensor_parallel", "tensor-parallel traffic"},
+      {"context_parallel", "context-parallel traffic"},
+      {"expert_parallel", "the experts' all-to-all"},
+      {"data_parallel", "the exchange of gradients and weights"},
+      {"pipeline_parallel", "sends between stages"},
+      {"optimizer", "the optimizer"},
+      {"pipeline_bubble", "the pipeline bubble"},
+      {"waiting", "waiting for slower devices or links"}};
   std::vector<Map::Entry> parts = breakdown.entries();
   std::ranges::stable_sort(parts, std::greater<>(), [](const Map::Entry& part) { return part.second.number()->value; });
-  const auto words = [&](int i) { return std::ranges::find(kWords, *parts[i].first.string(), &std::pair<std::string_view, std::string_view>::first)->second; };
+  const auto words = [&](int i) {
+    return std::ranges::find(kWords, *parts[i].first.string(), &std::pair<std::string_view, std::string_view>::first)
+        ->second;
+  };
   const auto percent = [&](int i) { return 100 * convert<Time>(parts[i].second) / step; };
-  return text("It is bound by {}, which takes {:.0f}% of each step; next is {}, with {:.0f}%.", words(0), percent(0), words(1), percent(1));
+  return text("It is bound by {}, which takes {:.0f}% of each step; next is {}, with {:.0f}%.", words(0), percent(0),
+              words(1), percent(1));
 }
 
 class Trainer {
  public:
   explicit Trainer(const Request& request)
-      : request_(request), workload_(request.workload), machine_(request.binding, workload_, request.options.boost),
-        placement_(machine_, find_dtype(read<Choice>(workload_, "precision").name)), job_(read_job(workload_, placement_.calibration().ideal)),
-        choices_(read_choices(workload_)), estimator_(job_, placement_, read_offload(workload_, job_, placement_, choices_)) {}
+      : request_(request),
+        workload_(request.workload),
+        machine_(request.binding, workload_, request.options.boost),
+        placement_(machine_, find_dtype(read<Choice>(workload_, "precision").name)),
+        job_(read_job(workload_, placement_.calibration().ideal)),
+        choices_(read_choices(workload_)),
+        estimator_(job_, placement_, read_offload(workload_, job_, placement_, choices_)) {}
 
   Run run() {
     check_choices(workload_, job_, choices_, placement_.size());
@@ -62,20 +83,30 @@ class Trainer {
     }
 
     run_.results = results(*chosen, step->time, &*step);
-    Map calibration = describe_calibration(placement_.calibration(), job_.model.experts > 0 ? job_.software.moe_error : job_.software.step_error);
-    calibration.set_all({{"software", job_.software.name}, {"memory_error", job_.software.memory_error < 0 ? Value() : Value(job_.software.memory_error)}});
+    Map calibration = describe_calibration(placement_.calibration(),
+                                           job_.model.experts > 0 ? job_.software.moe_error : job_.software.step_error);
+    calibration.set_all(
+        {{"software", job_.software.name},
+         {"memory_error", job_.software.memory_error < 0 ? Value() : Value(job_.software.memory_error)}});
     double busy = 0;
     for (const double share : step->busy) busy += share / real(count_of(step->busy));
-    run_.results.set_all({{"plans_priced", found.priced}, {"estimated_step_time", chosen->step}, {"breakdown", step->breakdown},
-                          {"bottleneck", bottleneck(step->breakdown, step->time)}, {"exposed_communication", step->exposed_communication},
-                          {"memory", describe_memory(chosen->fit.memory)}, {"algorithms", step->algorithms}, {"utilisation", Map{{"compute", busy}}},
+    run_.results.set_all({{"plans_priced", found.priced},
+                          {"estimated_step_time", chosen->step},
+                          {"breakdown", step->breakdown},
+                          {"bottleneck", bottleneck(step->breakdown, step->time)},
+                          {"exposed_communication", step->exposed_communication},
+                          {"memory", describe_memory(chosen->fit.memory)},
+                          {"algorithms", step->algorithms},
+                          {"utilisation", Map{{"compute", busy}}},
                           {"calibration", std::move(calibration)}});
     List layers;
     estimator_.fit(chosen->plan);
     for (const StageRun& run : estimator_.stages()) layers.add(run.layers, run.count);
     run_.results.set("stage_layers", std::move(layers));
     add_telemetry(run_, std::move(step->timeline), request_.options);
-    if (request_.options.keep_trace) run_.trace = map_trace(trace_step(estimator_, chosen->plan), machine_, std::span(placement_.devices()).first(chosen->plan.devices()));
+    if (request_.options.keep_trace)
+      run_.trace = map_trace(trace_step(estimator_, chosen->plan), machine_,
+                             std::span(placement_.devices()).first(chosen->plan.devices()));
     return std::move(run_);
   }
 
@@ -88,12 +119,18 @@ class Trainer {
     for (const bool steered : {true, false}) {
       if (steered && !request_.acceptable) continue;
       limits.acceptable = nullptr;
-      if (steered) limits.acceptable = [&](const Candidate& candidate) { return request_.acceptable(results(candidate, candidate.step, nullptr)); };
+      if (steered)
+        limits.acceptable = [&](const Candidate& candidate) {
+          return request_.acceptable(results(candidate, candidate.step, nullptr));
+        };
       found = search_plans(estimator_, choices_, limits);
       if (!found.best.empty()) return found;
     }
     if (!found.leanest) {
-      throw Failure(fault_in(workload_, "plan", Code::Plan, text("no plan for `{}` has all of these values on {}", workload_.name(), counted(placement_.size(), "device")), "pin fewer fields"));
+      throw Failure(fault_in(workload_, "plan", Code::Plan,
+                             text("no plan for `{}` has all of these values on {}", workload_.name(),
+                                  counted(placement_.size(), "device")),
+                             "pin fewer fields"));
     }
     const Candidate leanest = *found.leanest;
     if (!pinned || leanest.fit.fullness > 1) refuse(leanest);
@@ -101,7 +138,9 @@ class Trainer {
     found = search_plans(estimator_, choices_, limits);
     const Fit& fit = found.best.front().fit;
     run_.warnings.add(fault_in(workload_, "plan", Code::TightMemory,
-                               text("this plan takes {} of {}, inside the margin of {} that the search keeps", show(fit.tier_full ? fit.memory.offloaded : fit.memory.total()), show(fit.capacity), show_percent(job_.margin)),
+                               text("this plan takes {} of {}, inside the margin of {} that the search keeps",
+                                    show(fit.tier_full ? fit.memory.offloaded : fit.memory.total()), show(fit.capacity),
+                                    show_percent(job_.margin)),
                                "it may run out of memory in practice; recompute more, or use a smaller `micro_batch`"));
     return found;
   }
@@ -113,11 +152,17 @@ class Trainer {
     for (const auto& [name, bytes] : parts.entries()) {
       if (bytes.number()->value > 0) terms.push_back(text("{} {}", show(bytes), show(name)));
     }
-    const std::string need = fit.tier_full ? text("{} of `{}`", show(fit.memory.offloaded), estimator_.tiers()[leanest.plan.offload].name) : text("{} ({})", show(fit.memory.total()), join(terms, " + "));
-    Diagnostic fault = fault_in(workload_, "plan", Code::OutOfMemory,
-                                text("`{}` does not fit: its leanest plan ({}) needs {} on stage {}, and a device has {}{}", workload_.name(), plan_in_words(describe_plan(leanest.plan, estimator_.tiers())), need,
-                                     fit.stage, show(fit.capacity), fit.fullness > 1 ? "" : text(", of which the search leaves {} free", show_percent(job_.margin))),
-                                fit.fullness <= 1 ? "pin that plan, or lower `memory_margin`" : is_written(workload_, "plan") ? "pin fewer fields, or add devices or memory" : "add devices or memory, or allow `plan { offload = host }`");
+    const std::string need =
+        fit.tier_full ? text("{} of `{}`", show(fit.memory.offloaded), estimator_.tiers()[leanest.plan.offload].name)
+                      : text("{} ({})", show(fit.memory.total()), join(terms, " + "));
+    Diagnostic fault = fault_in(
+        workload_, "plan", Code::OutOfMemory,
+        text("`{}` does not fit: its leanest plan ({}) needs {} on stage {}, and a device has {}{}", workload_.name(),
+             plan_in_words(describe_plan(leanest.plan, estimator_.tiers())), need, fit.stage, show(fit.capacity),
+             fit.fullness > 1 ? "" : text(", of which the search leaves {} free", show_percent(job_.margin))),
+        fit.fullness <= 1               ? "pin that plan, or lower `memory_margin`"
+        : is_written(workload_, "plan") ? "pin fewer fields, or add devices or memory"
+                                        : "add devices or memory, or allow `plan { offload = host }`");
     fault.excess = fit.fullness / (fit.fullness > 1 ? 1 : 1 - job_.margin) - 1;
     throw Failure(std::move(fault));
   }
@@ -129,18 +174,32 @@ class Trainer {
     const std::span<const int> devices = std::span(placement_.devices()).first(used);
     auto [entry, added] = at_full_load_.try_emplace(used);
     if (added) {
-      for (Count rank = 0; rank < used; ++rank) entry->second.first += placement_.sorts()[placement_.sort_of(rank)]->rated[static_cast<int>(job_.precision)];
+      for (Count rank = 0; rank < used; ++rank)
+        entry->second.first += placement_.sorts()[placement_.sort_of(rank)]->rated[static_cast<int>(job_.precision)];
       entry->second.second = machine_.draw(devices, [](std::size_t) { return 1; });
     }
-    const std::optional<Power> draw = step != nullptr ? machine_.draw(devices, [&](std::size_t rank) { return step->busy[rank]; }) : entry->second.second;
-    Map record{{"step_time", step_time}, {"tokens_per_s", Rate{job_.tokens() / step_time.value}}, {"mfu", job_.model_flops() / (entry->second.first * step_time)},
-               {"peak_memory", candidate.fit.peak}, {"time", time}, {"energy", energy_of(draw, time)}, {"devices_used", used},
-               {"goodput", 1.0}, {"time_to_train", time}, {"plan", describe_plan(candidate.plan, estimator_.tiers())}};
+    const std::optional<Power> draw = step != nullptr
+                                          ? machine_.draw(devices, [&](std::size_t rank) { return step->busy[rank]; })
+                                          : entry->second.second;
+    Map record{{"step_time", step_time},
+               {"tokens_per_s", Rate{job_.tokens() / step_time.value}},
+               {"mfu", job_.model_flops() / (entry->second.first * step_time)},
+               {"peak_memory", candidate.fit.peak},
+               {"time", time},
+               {"energy", energy_of(draw, time)},
+               {"devices_used", used},
+               {"goodput", 1.0},
+               {"time_to_train", time},
+               {"plan", describe_plan(candidate.plan, estimator_.tiers())}};
     if (const double failures = machine_.failure_rate(used); failures > 0) {
       const Bytes state{job_.model.parameters() * (job_.width() + job_.software.optimizer_bytes)};
       const Time checkpoint = state / (read<Bandwidth>(workload_, "checkpoint_bandwidth") * real(used));
-      const auto [interval, goodput] = checkpointing(Time{1 / failures}, checkpoint, read<Time>(workload_, "restart_time") + checkpoint);
-      if (!std::isfinite(time.value / goodput)) fail(Code::Range, {}, text("`{}` would never finish: its devices fail every {}, sooner than they can restart", workload_.name(), show(Time{1 / failures})));
+      const auto [interval, goodput] =
+          checkpointing(Time{1 / failures}, checkpoint, read<Time>(workload_, "restart_time") + checkpoint);
+      if (!std::isfinite(time.value / goodput))
+        fail(Code::Range, {},
+             text("`{}` would never finish: its devices fail every {}, sooner than they can restart", workload_.name(),
+                  show(Time{1 / failures})));
       record.set_all({{"goodput", goodput}, {"time_to_train", time / goodput}, {"checkpoint_interval", interval}});
     }
     return record;
@@ -169,14 +228,18 @@ void check_training(passes::Binding& binding, Object& workload) {
   }
   check_choices(workload, job, read_choices(workload), devices);
 
-  const bool offloads = std::ranges::any_of(read_list<Value>(*read<Object*>(workload, "plan"), "offload"), [](const Value& target) { return !target.none(); });
+  const bool offloads = std::ranges::any_of(read_list<Value>(*read<Object*>(workload, "plan"), "offload"),
+                                            [](const Value& target) { return !target.none(); });
   const double each = job.width() + job.software.gradient_bytes + (offloads ? 0 : job.software.optimizer_bytes);
   const Bytes state{job.model.parameters() * each};
   if (state <= capacity) return;
-  Diagnostic fault = fault_in(workload, "model", Code::OutOfMemory,
-                              text("`{}` cannot fit: {} weights x {} bytes with their gradients{} are {}, but {} hold {}", workload.name(), show(job.model.parameters()), each,
-                                   offloads ? "" : " and optimizer state", show(state), counted(devices, "device"), show(capacity)),
-                              text("it takes at least {} such devices, before any activation", grouped(std::llround(std::ceil(state / capacity * real(devices))))));
+  Diagnostic fault =
+      fault_in(workload, "model", Code::OutOfMemory,
+               text("`{}` cannot fit: {} weights x {} bytes with their gradients{} are {}, but {} hold {}",
+                    workload.name(), show(job.model.parameters()), each, offloads ? "" : " and optimizer state",
+                    show(state), counted(devices, "device"), show(capacity)),
+               text("it takes at least {} such devices, before any activation",
+                    grouped(std::llround(std::ceil(state / capacity * real(devices))))));
   fault.excess = state / capacity - 1;
   throw Failure(std::move(fault));
 }

@@ -47,14 +47,18 @@ Run run_workload(const Request& request) {
   return within(request.workload, [&] {
     const Sort* sort = sort_of(request.workload);
     if (sort == nullptr) {
-      fail(Code::Unsupported, {}, text("this version checks `{}` workloads, but cannot simulate them", request.workload.schema->name),
+      fail(Code::Unsupported, {},
+           text("this version checks `{}` workloads, but cannot simulate them", request.workload.schema->name),
            "it simulates `training`, `collective`, `kernel` and `trace`");
     }
-    if (request.binding.system() == nullptr) fail(Code::MissingField, {}, text("there is no system for `{}` to run on", request.workload.name()), "add `system = ...`");
+    if (request.binding.system() == nullptr)
+      fail(Code::MissingField, {}, text("there is no system for `{}` to run on", request.workload.name()),
+           "add `system = ...`");
     check_workload(request.binding, request.workload);
     Run run = sort->run(request);
     const Value* time = run.results.field("time");
-    if (!std::isfinite(time->number()->value)) fail(Code::Range, {}, text("the time of `{}` overflows", request.workload.name()));
+    if (!std::isfinite(time->number()->value))
+      fail(Code::Range, {}, text("the time of `{}` overflows", request.workload.name()));
     return run;
   });
 }
@@ -67,7 +71,9 @@ std::string data_path(Object& workload, std::string_view field) {
 Value energy_of(std::optional<Power> draw, Time time) { return draw ? Value(*draw * time) : Value(); }
 
 Map describe_calibration(const Calibration& calibration, double error) {
-  return {{"name", calibration.name}, {"generic", !calibration.ideal && calibration.name == "generic"}, {"error", error < 0 ? Value() : Value(error)}};
+  return {{"name", calibration.name},
+          {"generic", !calibration.ideal && calibration.name == "generic"},
+          {"error", error < 0 ? Value() : Value(error)}};
 }
 
 void add_telemetry(Run& run, Timeline timeline, const Options& options) {

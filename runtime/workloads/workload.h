@@ -34,7 +34,7 @@ struct Run {
   Map results;
   Diagnostics warnings;
   std::shared_ptr<const Timeline> timeline;  ///< with Options::keep_timeline
-  MappedTrace trace;        ///< with Options::keep_trace
+  MappedTrace trace;                         ///< with Options::keep_trace
 };
 
 /// What can be said against a workload without mapping it. Throws a Failure.

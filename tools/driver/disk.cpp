@@ -33,7 +33,9 @@ bool write_all(int file, std::string_view content) {
 std::optional<std::string> Disk::read(const std::string& path, std::string& why) const {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status{};
-  const auto close = llvm::make_scope_exit([&] { if (file >= 0) ::close(file); });
+  const auto close = llvm::make_scope_exit([&] {
+    if (file >= 0) ::close(file);
+  });
   if (file < 0 || ::fstat(file, &status) != 0) {
     why = last_error();
     return std::nullopt;
@@ -42,7 +44,8 @@ std::optional<std::string> Disk::read(const std::string& path, std::string& why)
   std::string content;
   std::size_t size = 0;
   while (!S_ISCHR(status.st_mode) && std::max<Count>(status.st_size, static_cast<Count>(size)) <= limits::kDataBytes) {
-    if (size == content.size()) content.resize(std::max<std::size_t>(status.st_size + 1, size == 0 ? kChunk : 2 * size));
+    if (size == content.size())
+      content.resize(std::max<std::size_t>(status.st_size + 1, size == 0 ? kChunk : 2 * size));
     const ssize_t got = ::read(file, content.data() + size, content.size() - size);
     if (got == 0) {
       content.resize(size);
@@ -54,14 +57,16 @@ std::optional<std::string> Disk::read(const std::string& path, std::string& why)
     }
     size += std::max<ssize_t>(0, got);
   }
-  why = S_ISCHR(status.st_mode) ? "it is a device, not a file" : text("it is larger than {} bytes", grouped(limits::kDataBytes));
+  why = S_ISCHR(status.st_mode) ? "it is a device, not a file"
+                                : text("it is larger than {} bytes", grouped(limits::kDataBytes));
   return std::nullopt;
 }
 
 std::vector<std::string> Disk::list(const std::string& folder) const {
   std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
   return names;
@@ -97,8 +102,11 @@ void write_file(const std::string& path, std::string_view content) {
   const std::string target = exists && !in_place ? fs::canonical(path, error).string() : path;
   const std::string draft = in_place ? path : text("{}.{}.tmp", target, ::getpid());
   constexpr mode_t kAnyone = 0666;
-  const int file = exists && ::access(path.c_str(), W_OK) != 0 ? -1 : ::open(draft.c_str(), O_WRONLY | O_CLOEXEC | (in_place ? 0 : O_CREAT | O_TRUNC), kAnyone);
-  bool done = file >= 0 && write_all(file, content) && (!exists || in_place || (::fchmod(file, status.st_mode) == 0 && ::fsync(file) == 0));
+  const int file = exists && ::access(path.c_str(), W_OK) != 0
+                       ? -1
+                       : ::open(draft.c_str(), O_WRONLY | O_CLOEXEC | (in_place ? 0 : O_CREAT | O_TRUNC), kAnyone);
+  bool done = file >= 0 && write_all(file, content) &&
+              (!exists || in_place || (::fchmod(file, status.st_mode) == 0 && ::fsync(file) == 0));
   done = (file < 0 || ::close(file) == 0) && done && (in_place || ::rename(draft.c_str(), target.c_str()) == 0);
   if (done) return;
   const std::string why = last_error();
@@ -115,10 +123,12 @@ void make_folder(const std::string& path) {
 void check_output(const std::string& path, const std::vector<std::string>& inputs) {
   std::error_code error;
   for (const std::string& input : inputs) {
-    if (fs::equivalent(path, input, error)) fail(Code::Usage, {}, text("writing `{}` would replace an input", path), "name another file");
+    if (fs::equivalent(path, input, error))
+      fail(Code::Usage, {}, text("writing `{}` would replace an input", path), "name another file");
   }
   const fs::path folder = fs::path(path).parent_path();
-  if (!folder.empty() && !fs::is_directory(folder, error)) fail(Code::Usage, {}, text("cannot write `{}`: there is no folder `{}`", path, folder.string()));
+  if (!folder.empty() && !fs::is_directory(folder, error))
+    fail(Code::Usage, {}, text("cannot write `{}`: there is no folder `{}`", path, folder.string()));
 }
 
 }  // namespace xhs::tools

@@ -22,7 +22,8 @@ Json convert(const Value& value) {
   }
   if (const Map* map = value.map()) {
     Json object = Json::object();
-    for (const auto& [key, entry] : map->entries()) object[key.string() != nullptr ? *key.string() : show_exactly(key)] = convert(entry);
+    for (const auto& [key, entry] : map->entries())
+      object[key.string() != nullptr ? *key.string() : show_exactly(key)] = convert(entry);
     return object;
   }
   return show(value);
@@ -30,6 +31,8 @@ Json convert(const Value& value) {
 
 }  // namespace
 
-std::string to_json(const Value& value, bool indented) { return convert(value).dump(indented ? 1 : -1, ' ', false, Json::error_handler_t::replace); }
+std::string to_json(const Value& value, bool indented) {
+  return convert(value).dump(indented ? 1 : -1, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace xhs::tools

@@ -15,7 +15,9 @@ Map describe_place(Location at) {
 }
 
 Map describe_diagnostic(const Diagnostic& diagnostic) {
-  Map record{{"code", std::string(describe(diagnostic.code).name)}, {"severity", diagnostic.error() ? "error" : "warning"}, {"message", diagnostic.message}};
+  Map record{{"code", std::string(describe(diagnostic.code).name)},
+             {"severity", diagnostic.error() ? "error" : "warning"},
+             {"message", diagnostic.message}};
   record.set_all(describe_place(diagnostic.at));
   if (!diagnostic.help.empty()) record.set("help", diagnostic.help);
   List notes;
@@ -61,13 +63,25 @@ List describe_unchecked(const std::vector<const Statement*>& requirements) {
 Map describe_models(passes::Binding& binding) {
   Map models;
   for (const Global& global : binding.space().globals) {
-    const bool callable = std::ranges::all_of(global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
-    if (!global.listed || global.sort != Global::Sort::Declaration || global.type.kinds != only(Kind::Model) || !callable) continue;
+    const bool callable = std::ranges::all_of(global.parameters,
+                                              [](const Variable* parameter) { return parameter->fallback != nullptr; });
+    if (!global.listed || global.sort != Global::Sort::Declaration || global.type.kinds != only(Kind::Model) ||
+        !callable)
+      continue;
     try {
       const Model model = read_model(*binding.evaluator().global(global).object());
-      models.set(global.name, Map{{"parameters", model.parameters()}, {"active_parameters", model.active_parameters()}, {"layers", model.layers}, {"hidden", model.hidden},
-                                  {"heads", model.heads}, {"kv_heads", model.kv_heads}, {"head_dim", model.head_dim}, {"ffn", model.ffn}, {"vocab", model.vocab},
-                                  {"experts", model.experts}, {"top_k", model.top_k}, {"expert_ffn", model.expert_ffn}});
+      models.set(global.name, Map{{"parameters", model.parameters()},
+                                  {"active_parameters", model.active_parameters()},
+                                  {"layers", model.layers},
+                                  {"hidden", model.hidden},
+                                  {"heads", model.heads},
+                                  {"kv_heads", model.kv_heads},
+                                  {"head_dim", model.head_dim},
+                                  {"ffn", model.ffn},
+                                  {"vocab", model.vocab},
+                                  {"experts", model.experts},
+                                  {"top_k", model.top_k},
+                                  {"expert_ffn", model.expert_ffn}});
     } catch (const std::exception&) {
       continue;  // a base that others complete, or a fault that the legality pass reports
     }
@@ -76,8 +90,8 @@ Map describe_models(passes::Binding& binding) {
 }
 
 Map describe_point(const Outcome& outcome) {
-  Map record{{"params", outcome.params}, {"goals", list_of(outcome.goals)}, {"feasible", outcome.feasible()},
-             {"reports", outcome.reports}, {"system", outcome.system}, {"workloads", outcome.workloads}};
+  Map record{{"params", outcome.params},   {"goals", list_of(outcome.goals)}, {"feasible", outcome.feasible()},
+             {"reports", outcome.reports}, {"system", outcome.system},        {"workloads", outcome.workloads}};
   if (!outcome.diagnostics.all().empty()) record.set("diagnostics", describe_diagnostics(outcome.diagnostics));
   return record;
 }
@@ -88,11 +102,20 @@ Map describe_exploration(const runtime::Exploration& exploration, const Outcome*
   for (const Outcome& point : exploration.points) points.emplace_back(describe_point(point));
   List removed;
   for (const runtime::Removal& removal : exploration.removed) {
-    removed.add(Map{{"code", std::string(describe(removal.example.code).name)}, {"rule", removal.example.rule}, {"count", removal.count}, {"simulated", removal.simulated}});
+    removed.add(Map{{"code", std::string(describe(removal.example.code).name)},
+                    {"rule", removal.example.rule},
+                    {"count", removal.count},
+                    {"simulated", removal.simulated}});
   }
-  Map record{{"space", exploration.space}, {"illegal", exploration.illegal}, {"simulated", count_of(points)},
-             {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])}, {"proven", exploration.proven}, {"removed", std::move(removed)}};
-  record.set_all(describe_scenario(exploration.scenarios.empty() ? runtime::Scenario{} : exploration.scenarios[exploration.default_scenario], points));
+  Map record{{"space", exploration.space},
+             {"illegal", exploration.illegal},
+             {"simulated", count_of(points)},
+             {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])},
+             {"proven", exploration.proven},
+             {"removed", std::move(removed)}};
+  record.set_all(describe_scenario(
+      exploration.scenarios.empty() ? runtime::Scenario{} : exploration.scenarios[exploration.default_scenario],
+      points));
   if (baseline != nullptr) record.set("baseline", describe_point(*baseline));
   if (exploration.nearest_miss) record.set("nearest_miss", describe_point(*exploration.nearest_miss));
   List scenarios;
@@ -114,13 +137,17 @@ Map describe_sensitivity(const runtime::Sensitivity& sensitivity) {
       const double base = sensitivity.base[i].number()->value;
       changes.add(base == 0 ? Value() : Value((response.goals[i].number()->value - base) / std::abs(base)));
     }
-    Map record = response.resource ? Map{} : Map{{"param", response.name}, {"from", response.from}, {"to", response.to}};
+    Map record =
+        response.resource ? Map{} : Map{{"param", response.name}, {"from", response.from}, {"to", response.to}};
     record.set_all({{"goals", list_of(response.goals)}, {"change", std::move(changes)}});
     if (!response.fault.empty()) record.set("breaks", response.fault);
     response.resource ? resources.set(response.name, std::move(record)) : params.add(std::move(record));
   }
-  return {{"goals", list_of({sensitivity.measures.begin(), sensitivity.measures.end()})}, {"base", list_of(sensitivity.base)}, {"step", runtime::kSensitivityStep},
-          {"resources", std::move(resources)}, {"params", std::move(params)}};
+  return {{"goals", list_of({sensitivity.measures.begin(), sensitivity.measures.end()})},
+          {"base", list_of(sensitivity.base)},
+          {"step", runtime::kSensitivityStep},
+          {"resources", std::move(resources)},
+          {"params", std::move(params)}};
 }
 
 }  // namespace xhs::tools

@@ -11,15 +11,18 @@ namespace {
 /// Equal for equal values, be they of different compilations.
 std::string identity(const Value& value) {
   if (value.object() != nullptr) return text("#{}", fingerprint(*value.object()));
-  if (value.list() == nullptr) return value.number() != nullptr ? text("{:.12g}", value.number()->value) : show_exactly(value);
+  if (value.list() == nullptr)
+    return value.number() != nullptr ? text("{:.12g}", value.number()->value) : show_exactly(value);
   std::string all;
   for (const Value& entry : value.list()->values()) all += identity(entry) + ',';
   return all;
 }
 
 /// Ways to write a param's value, the most natural first.
-std::vector<std::string> spellings(const Space& space, const Global& param, const std::vector<Count>& places, const Value& value) {
-  if (places.empty()) return {space.pinned.contains(&param) ? std::string(space.pinned.at(&param)->at.text()) : "", show_exactly(value)};
+std::vector<std::string> spellings(const Space& space, const Global& param, const std::vector<Count>& places,
+                                   const Value& value) {
+  if (places.empty())
+    return {space.pinned.contains(&param) ? std::string(space.pinned.at(&param)->at.text()) : "", show_exactly(value)};
   const auto each = [&](auto spell) {
     std::vector<std::string> entries;
     entries.reserve(places.size());
@@ -27,15 +30,19 @@ std::vector<std::string> spellings(const Space& space, const Global& param, cons
     return param.count != nullptr ? text("[{}]", join(entries)) : entries[0];
   };
   const Expr& domain = *param.domain;
-  return {domain.op == Op::List ? each([&](Count place) { return std::string(domain.operands[place]->at.text()); }) : "", show_exactly(value),
-          each([&](Count place) { return text("({})[{}]", domain.at.text(), place); })};
+  return {
+      domain.op == Op::List ? each([&](Count place) { return std::string(domain.operands[place]->at.text()); }) : "",
+      show_exactly(value), each([&](Count place) { return text("({})[{}]", domain.at.text(), place); })};
 }
 
 }  // namespace
 
-std::vector<std::string> apply_winner(const Space& space, const Point& winner, const std::string& original, const FileProvider& files) {
+std::vector<std::string> apply_winner(const Space& space, const Point& winner, const std::string& original,
+                                      const FileProvider& files) {
   const SourceFile& root = *space.files[0];
-  const auto refuse = [&](std::string_view why) { fail(Code::Usage, {}, text("`{}` was left as it is: {}", root.path(), why), "copy the winner's params into it"); };
+  const auto refuse = [&](std::string_view why) {
+    fail(Code::Usage, {}, text("`{}` was left as it is: {}", root.path(), why), "copy the winner's params into it");
+  };
   if (!original.ends_with(root.content())) refuse("it is not UTF-8");
   passes::Binding target(space, winner);
   std::string content = root.content();
@@ -49,7 +56,9 @@ std::vector<std::string> apply_winner(const Space& space, const Point& winner, c
       Diagnostics ignored;
       bool same = false;
       passes::Binding binding(*draft.space, {});
-      return !draft.diagnostics.failed() && attempt(ignored, [&] { same = identity(binding.evaluator().global(*draft.space->params[i])) == identity(value); }) && same;
+      return !draft.diagnostics.failed() && attempt(ignored, [&] {
+        same = identity(binding.evaluator().global(*draft.space->params[i])) == identity(value);
+      }) && same;
     };
     const frontend::Compilation present = frontend::compile(root.path(), content, files);
     if (gives_it(present)) continue;
@@ -62,7 +71,8 @@ std::vector<std::string> apply_winner(const Space& space, const Point& winner, c
       changes.push_back(text("{} = {}", param.name, spelling));
       break;
     }
-    if (changes.size() == made || changes.size() > 2 * space.params.size()) refuse(text("the winner's `{}` cannot be written as a default", param.name));
+    if (changes.size() == made || changes.size() > 2 * space.params.size())
+      refuse(text("the winner's `{}` cannot be written as a default", param.name));
     i = static_cast<std::size_t>(-1);
   }
   std::string why;

@@ -7,6 +7,7 @@ namespace xhs::tools {
 
 /// `original` is the root file as it was read. Returns the changes in words. Throws `usage`, and leaves the file alone,
 /// if it has changed since or the new text would not read back as the winner.
-std::vector<std::string> apply_winner(const Space& space, const Point& winner, const std::string& original, const FileProvider& files);
+std::vector<std::string> apply_winner(const Space& space, const Point& winner, const std::string& original,
+                                      const FileProvider& files);
 
 }  // namespace xhs::tools

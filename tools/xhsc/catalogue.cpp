@@ -21,7 +21,11 @@ std::string explain_schema(const Schema& schema) {
   Table table;
   std::string blocks;
   for (const Field& field : schema.fields) {
-    const std::string role = field.role == Role::Required ? "required" : field.role == Role::Result ? "result" : field.role != Role::Input ? "total" : field.fallback.none() ? "" : "= " + show(field.fallback);
+    const std::string role = field.role == Role::Required ? "required"
+                             : field.role == Role::Result ? "result"
+                             : field.role != Role::Input  ? "total"
+                             : field.fallback.none()      ? ""
+                                                          : "= " + show(field.fallback);
     table.add({std::string(field.name), field.type.name(), role, std::string(field.doc)});
     if (field.block) blocks += '\n' + explain_schema(*field.type.schema);
   }
@@ -32,7 +36,9 @@ std::string signature(const Global& global) {
   std::vector<std::string> parameters;
   parameters.reserve(global.parameters.size());
   for (const Variable* parameter : global.parameters) {
-    parameters.push_back(parameter->fallback != nullptr ? text("{} = {}", parameter->name, parameter->fallback->at.text()) : parameter->name);
+    parameters.push_back(parameter->fallback != nullptr
+                             ? text("{} = {}", parameter->name, parameter->fallback->at.text())
+                             : parameter->name);
   }
   return parameters.empty() ? global.name : text("{}({})", global.name, join(parameters));
 }
@@ -52,7 +58,9 @@ std::string explain(std::string_view word) {
     known.push_back(schema->name);
   }
   const std::string guess = suggest(word, known);
-  if (parts.empty()) fail(Code::Usage, {}, text("`{}` is neither a diagnostic code nor a kind", word), guess.empty() ? "the codes are " + codes : guess);
+  if (parts.empty())
+    fail(Code::Usage, {}, text("`{}` is neither a diagnostic code nor a kind", word),
+         guess.empty() ? "the codes are " + codes : guess);
   return join(parts, "\n");
 }
 
@@ -63,8 +71,11 @@ std::string list_library(const FileProvider& files, std::string_view word) {
     std::string entries;
     for (const Global& global : compilation.space->globals) {
       if (global.at.file == nullptr || global.at.file->path() != module || global.doc.empty()) continue;
-      const std::string kind = global.sort == Global::Sort::Function ? "fn" : global.body != nullptr ? std::string(kind_name(global.body->schema->kind)) : "let";
-      const std::string entry = text("  {} {}\n      {}\n", kind, signature(global), join({llvm::StringRef(global.doc).split('\n').first.str()}));
+      const std::string kind = global.sort == Global::Sort::Function ? "fn"
+                               : global.body != nullptr              ? std::string(kind_name(global.body->schema->kind))
+                                                                     : "let";
+      const std::string entry = text("  {} {}\n      {}\n", kind, signature(global),
+                                     join({llvm::StringRef(global.doc).split('\n').first.str()}));
       if (llvm::StringRef(text("{}{}{}", module, entry, global.doc)).contains_insensitive(word)) entries += entry;
     }
     if (!entries.empty()) out += text("{}{}\n{}", out.empty() ? "" : "\n", module, entries);

@@ -34,13 +34,17 @@ class Command {
     } catch (const std::bad_alloc&) {
       diagnostics_.add({Code::Limit, {}, "xhsc ran out of memory"});
     } catch (const std::exception& bug) {
-      diagnostics_.add({Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
+      diagnostics_.add(
+          {Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
     }
     for (const Diagnostic& diagnostic : diagnostics_.all()) console_.err << render(diagnostic, console_.colour);
     result_.set("diagnostics", describe_diagnostics(diagnostics_));
     console_.out << (call_.json ? to_json(result_) + '\n' : exported_.value_or(summary_)) << std::flush;
     if (!console_.out) console_.err << "xhsc: error[usage]: cannot write to standard output\n";
-    const auto wrong_call = [](const Diagnostic& fault) { return fault.code == Code::Usage || (fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath); };
+    const auto wrong_call = [](const Diagnostic& fault) {
+      return fault.code == Code::Usage ||
+             (fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath);
+    };
     return !console_.out || std::ranges::any_of(diagnostics_.all(), wrong_call) ? 2 : diagnostics_.failed() ? 1 : 0;
   }
 
@@ -55,17 +59,26 @@ class Command {
     }
     if (!compile()) return;
     if (call_.emit == "ir") export_text(print(space()));
-    if (call_.emit == "ir" && !call_.simulate && !call_.explore && !call_.sensitivity && !call_.json && call_.csv.empty()) return;
+    if (call_.emit == "ir" && !call_.simulate && !call_.explore && !call_.sensitivity && !call_.json &&
+        call_.csv.empty())
+      return;
 
     const bool of_results = call_.emit == "perfetto" || call_.emit == "chakra" || call_.emit == "astra-sim";
-    runtime::RunCache detailed({.traces = &disk_, .keep_timeline = call_.emit == "perfetto", .keep_trace = of_results && call_.emit != "perfetto"});
+    runtime::RunCache detailed({.traces = &disk_,
+                                .keep_timeline = call_.emit == "perfetto",
+                                .keep_trace = of_results && call_.emit != "perfetto"});
     runtime::RunCache& runs = of_results && !call_.explore ? detailed : runs_;
     Evaluation design(space(), {}, runs, &runs);
     passes::check_the_rest(design, diagnostics_);
-    const bool simulated = !diagnostics_.failed() && (call_.simulate || call_.explore || call_.sensitivity || of_results);
+    const bool simulated =
+        !diagnostics_.failed() && (call_.simulate || call_.explore || call_.sensitivity || of_results);
     Outcome outcome = simulated ? design.simulate() : design.check();
-    result_.set_all({{"unchecked", describe_unchecked(outcome.unchecked)}, {"params", outcome.params}, {"system", outcome.system},
-                     {"models", describe_models(design)}, {"workloads", outcome.workloads}, {"reports", outcome.reports}});
+    result_.set_all({{"unchecked", describe_unchecked(outcome.unchecked)},
+                     {"params", outcome.params},
+                     {"system", outcome.system},
+                     {"models", describe_models(design)},
+                     {"workloads", outcome.workloads},
+                     {"reports", outcome.reports}});
     if (call_.explore && !diagnostics_.failed()) {
       const std::optional<Outcome> winner = explore();
       if (!winner) return;
@@ -90,13 +103,16 @@ class Command {
       if (!file->library()) inputs.push_back(file->path());
     }
     if (!call_.csv.empty()) check_output(call_.csv, inputs);
-    if (!call_.output.empty() && call_.emit != "chakra" && call_.emit != "astra-sim") check_output(call_.output, inputs);
-    if (!diagnostics_.failed() && call_.apply && space().goals.empty()) fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
+    if (!call_.output.empty() && call_.emit != "chakra" && call_.emit != "astra-sim")
+      check_output(call_.output, inputs);
+    if (!diagnostics_.failed() && call_.apply && space().goals.empty())
+      fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
     return !diagnostics_.failed();
   }
 
   void report(const Outcome& outcome) {
-    const std::optional<std::string> change = outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), runs_);
+    const std::optional<std::string> change =
+        outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), runs_);
     for (Diagnostic diagnostic : outcome.diagnostics.all()) {
       if (change && diagnostic.error() && diagnostic.help.empty()) diagnostic.help = text("`{}` would pass", *change);
       diagnostics_.add(std::move(diagnostic));
@@ -106,20 +122,28 @@ class Command {
   }
 
   std::optional<Outcome> explore() {
-    call_.search.progress = [&](std::string_view phase, Count done, Count all) { show_progress(console_, phase, done, all); };
+    call_.search.progress = [&](std::string_view phase, Count done, Count all) {
+      show_progress(console_, phase, done, all);
+    };
     const runtime::Exploration search = runtime::explore(space(), runs_, call_.search);
     diagnostics_.add(search.diagnostics);
     const Outcome* winner = search.winner();
-    const std::optional<Outcome> baseline = winner != nullptr ? std::optional(Evaluation(space(), winner->point, runs_).baseline().simulate()) : std::nullopt;
+    const std::optional<Outcome> baseline =
+        winner != nullptr ? std::optional(Evaluation(space(), winner->point, runs_).baseline().simulate())
+                          : std::nullopt;
     result_.set("explore", describe_exploration(search, baseline ? &*baseline : nullptr));
     summary_ = summarise_search(space(), search, baseline ? &*baseline : nullptr);
     if (!call_.csv.empty()) write_file(call_.csv, designs_as_csv(space(), search.points));
-    if (winner == nullptr && !diagnostics_.failed() && (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir"))) {
-      fail(Code::Infeasible, {}, space().goals.empty() ? "without a goal there is no winner to go on with" : "the default scenario has no feasible design to go on with");
+    if (winner == nullptr && !diagnostics_.failed() &&
+        (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir"))) {
+      fail(Code::Infeasible, {},
+           space().goals.empty() ? "without a goal there is no winner to go on with"
+                                 : "the default scenario has no feasible design to go on with");
     }
     if (call_.apply && winner != nullptr) {
       const std::vector<std::string> changes = apply_winner(space(), winner->point, original_, disk_);
-      summary_ += changes.empty() ? text("\n{} already holds the winner.\n", call_.file) : text("\nWrote {} to {}.\n", join(changes), call_.file);
+      summary_ += changes.empty() ? text("\n{} already holds the winner.\n", call_.file)
+                                  : text("\nWrote {} to {}.\n", join(changes), call_.file);
     }
     return winner != nullptr ? std::optional(*winner) : std::nullopt;
   }
@@ -132,10 +156,13 @@ class Command {
       summary_ += summarise_sensitivity(responses);
     }
     if (call_.emit.empty() || call_.emit == "ir") return;
-    if (design.system() == nullptr) fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
-    if (call_.emit == "bom" || call_.emit == "dot") return export_text(call_.emit == "bom" ? bill_of_materials(design) : folded_graph(design));
+    if (design.system() == nullptr)
+      fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
+    if (call_.emit == "bom" || call_.emit == "dot")
+      return export_text(call_.emit == "bom" ? bill_of_materials(design) : folded_graph(design));
     std::vector<NamedRun> runs;
-    for (const Global* workload : space().portfolio) runs.push_back({workload->name, &design.run(*design.evaluator().global(*workload).object())});
+    for (const Global* workload : space().portfolio)
+      runs.push_back({workload->name, &design.run(*design.evaluator().global(*workload).object())});
     if (runs.empty()) fail(Code::MissingField, {}, text("--emit {} needs a workload", call_.emit));
     if (call_.emit == "perfetto") return export_text(perfetto_timeline(runs));
     for (const NamedRun& run : runs) export_trace(run, runs.size() > 1);
@@ -153,16 +180,22 @@ class Command {
   void export_trace(const NamedRun& run, bool several) {
     namespace fs = std::filesystem;
     std::error_code error;
-    const fs::path folder = (several ? fs::path(call_.output) / run.name : fs::path(call_.output) / "").lexically_normal() / "";
+    const fs::path folder =
+        (several ? fs::path(call_.output) / run.name : fs::path(call_.output) / "").lexically_normal() / "";
     if (call_.emit == "astra-sim") {
-      summary_ += text("\nRun {} with:\n  AstraSim_Analytical_Congestion_Unaware {}\n", run.name, write_astra_sim(run, folder.parent_path()));
+      summary_ += text("\nRun {} with:\n  AstraSim_Analytical_Congestion_Unaware {}\n", run.name,
+                       write_astra_sim(run, folder.parent_path()));
       return;
     }
     const bool in_folder = call_.output.ends_with('/') || fs::is_directory(call_.output, error);
-    const std::string prefix = in_folder ? (folder / run.name).string() : several ? text("{}.{}", call_.output, run.name) : call_.output;
+    const std::string prefix = in_folder ? (folder / run.name).string()
+                               : several ? text("{}.{}", call_.output, run.name)
+                                         : call_.output;
     make_folder(fs::path(prefix).parent_path());
-    write_chakra(*run.run->trace.trace, prefix, in_folder ? (folder / "comm_groups.json").string() : prefix + ".comm_groups.json", true);
-    summary_ += text("\nWrote {} of {} as {}.RANK.et\n", counted(count_of(run.run->trace.trace->ranks), "rank"), run.name, prefix);
+    write_chakra(*run.run->trace.trace, prefix,
+                 in_folder ? (folder / "comm_groups.json").string() : prefix + ".comm_groups.json", true);
+    summary_ += text("\nWrote {} of {} as {}.RANK.et\n", counted(count_of(run.run->trace.trace->ranks), "rank"),
+                     run.name, prefix);
   }
 
   const Console& console_;
@@ -172,13 +205,16 @@ class Command {
   std::string original_;
   frontend::Compilation compilation_;
   Diagnostics diagnostics_;
-  Map result_{{"format", kResultFormat}, {"diagnostics", List{}}, {"unchecked", List{}}, {"params", Map{}}, {"system", Map{}}, {"models", Map{}}, {"workloads", Map{}}, {"reports", Map{}}};
+  Map result_{{"format", kResultFormat}, {"diagnostics", List{}}, {"unchecked", List{}}, {"params", Map{}},
+              {"system", Map{}},         {"models", Map{}},       {"workloads", Map{}},  {"reports", Map{}}};
   std::string summary_;
   std::optional<std::string> exported_;  ///< takes the summary's place on standard output
 };
 
 }  // namespace
 
-int run_command(const std::vector<std::string>& arguments, const Console& console) { return Command(console).run(arguments); }
+int run_command(const std::vector<std::string>& arguments, const Console& console) {
+  return Command(console).run(arguments);
+}
 
 }  // namespace xhs::tools

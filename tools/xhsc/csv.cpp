@@ -48,7 +48,8 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
     for (const Map* named : {&design.params, &design.reports}) {
       for (const auto& [name, value] : named->entries()) set(show(name), value);
     }
-    for (std::size_t i = 0; i < design.goals.size(); ++i) set(std::string(space.goals[i].value->at.text()), design.goals[i]);
+    for (std::size_t i = 0; i < design.goals.size(); ++i)
+      set(std::string(space.goals[i].value->at.text()), design.goals[i]);
     set("feasible", design.feasible());
     set_plain("system.", design.system);
     for (const auto& [name, results] : design.workloads.entries()) {

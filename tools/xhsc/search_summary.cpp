@@ -21,13 +21,19 @@ std::string change(const Value& from, const Value& to) {
 
 std::string tally(const Exploration& search) {
   constexpr double kExact = 1e15;
-  const std::string size = search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
-  std::string out = text("Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal), grouped(count_of(search.points)),
-                         search.proven ? "" : text(" ({} search: the winner is the best found, not a proven optimum)", runtime::kStrategyNames[static_cast<int>(search.strategy)]));
+  const std::string size =
+      search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
+  std::string out = text("Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal),
+                         grouped(count_of(search.points)),
+                         search.proven ? ""
+                                       : text(" ({} search: the winner is the best found, not a proven optimum)",
+                                              runtime::kStrategyNames[static_cast<int>(search.strategy)]));
   Table table;
   for (const runtime::Removal& removal : search.removed) {
     const Diagnostic& example = removal.example;
-    table.add({grouped(removal.count), text("removed by {}{}{}", describe(example.code).name, example.rule.empty() ? "" : ": " + example.rule, removal.simulated ? ", once simulated" : "")});
+    table.add({grouped(removal.count),
+               text("removed by {}{}{}", describe(example.code).name, example.rule.empty() ? "" : ": " + example.rule,
+                    removal.simulated ? ", once simulated" : "")});
   }
   return out + table.draw();
 }
@@ -45,18 +51,23 @@ std::string points_table(const Space& space, const Exploration& search, const st
   for (const std::size_t index : std::span(indices).first(std::min(kMostRows, indices.size()))) {
     const Outcome& point = search.points[index];
     Table::Row row;
-    const auto add = [&](const Value& value) { row.push_back(row.size() < space.params.size() ? show(value) : show_figure(head[row.size()], value)); };
+    const auto add = [&](const Value& value) {
+      row.push_back(row.size() < space.params.size() ? show(value) : show_figure(head[row.size()], value));
+    };
     for (const auto& [name, value] : point.params.entries()) add(value);
     if (point.feasible()) {
       std::ranges::for_each(point.goals, add);
       for (const auto& [name, value] : point.reports.entries()) add(value);
-      for (std::size_t i = 0; bare && i < space.portfolio.size(); ++i) add(*point.workloads.entries()[i].second.map()->field("time"));
+      for (std::size_t i = 0; bare && i < space.portfolio.size(); ++i)
+        add(*point.workloads.entries()[i].second.map()->field("time"));
     } else {
       row.emplace_back(describe(point.first_error()->code).name);
     }
     table.add(std::move(row));
   }
-  return table.draw() + (indices.size() > kMostRows ? text("  and {} more: see --csv or --json\n", grouped(count_of(indices) - static_cast<Count>(kMostRows))) : "");
+  return table.draw() + (indices.size() > kMostRows ? text("  and {} more: see --csv or --json\n",
+                                                           grouped(count_of(indices) - static_cast<Count>(kMostRows)))
+                                                    : "");
 }
 
 std::string comparison(const Space& space, const Outcome& winner, const Outcome* baseline) {
@@ -70,17 +81,23 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
     if (to == nullptr || (figure && to->none()) || std::ranges::count(shown, name) > 0) return;
     shown.push_back(name);
     const auto cell = [&](const Value& value) { return figure ? show_figure(name, value) : show(value); };
-    table.add({name, from != nullptr ? cell(*from) : "-", cell(*to), from != nullptr && figure ? change(*from, *to) : ""});
+    table.add(
+        {name, from != nullptr ? cell(*from) : "-", cell(*to), from != nullptr && figure ? change(*from, *to) : ""});
   };
-  for (const auto& [name, value] : winner.params.entries()) add(show(name), named ? nullptr : before.params.find(name), &value, false);
-  for (std::size_t i = 0; i < winner.goals.size(); ++i) add(goal_name(space.goals[i]), before.goals.empty() ? nullptr : &before.goals[i], &winner.goals[i], true);
-  for (const char* total : {"cost", "power"}) add(text("system.{}", total), before.system.field(total), winner.system.field(total), true);
+  for (const auto& [name, value] : winner.params.entries())
+    add(show(name), named ? nullptr : before.params.find(name), &value, false);
+  for (std::size_t i = 0; i < winner.goals.size(); ++i)
+    add(goal_name(space.goals[i]), before.goals.empty() ? nullptr : &before.goals[i], &winner.goals[i], true);
+  for (const char* total : {"cost", "power"})
+    add(text("system.{}", total), before.system.field(total), winner.system.field(total), true);
   for (const auto& [name, value] : winner.reports.entries()) add(show(name), before.reports.find(name), &value, true);
   std::string out = table.draw();
-  if (baseline != nullptr && !baseline->feasible()) out += text("  The baseline fails: {}\n", baseline->first_error()->message);
+  if (baseline != nullptr && !baseline->feasible())
+    out += text("  The baseline fails: {}\n", baseline->first_error()->message);
   for (const auto& [name, value] : winner.workloads.entries()) {
     const Map& results = *value.map();
-    out += text("\n{}: {}\n  plan: {}\n", show(name), show(*results.field("bottleneck")), runtime::plan_in_words(*results.field("plan")->map()));
+    out += text("\n{}: {}\n  plan: {}\n", show(name), show(*results.field("bottleneck")),
+                runtime::plan_in_words(*results.field("plan")->map()));
   }
   return out;
 }
@@ -93,10 +110,12 @@ std::string summarise_search(const Space& space, const Exploration& search, cons
   for (const runtime::Scenario& scenario : search.scenarios) {
     if (space.goals.empty()) listed.insert(listed.end(), scenario.points.begin(), scenario.points.end());
     if (!scenario.front.empty()) listed.push_back(scenario.front[0]);
-    if (!scenario.feasible && search.scenarios.size() > 1) out += text("  No design is feasible for {}.\n", show(scenario.sweeps));
+    if (!scenario.feasible && search.scenarios.size() > 1)
+      out += text("  No design is feasible for {}.\n", show(scenario.sweeps));
   }
   if (space.goals.empty()) return listed.empty() ? out : out + '\n' + points_table(space, search, listed);
-  if (search.scenarios.size() > 1 && !listed.empty()) out += "\nWinner of each scenario\n" + points_table(space, search, listed);
+  if (search.scenarios.size() > 1 && !listed.empty())
+    out += "\nWinner of each scenario\n" + points_table(space, search, listed);
   if (search.winner() == nullptr) return out;
   const runtime::Scenario& scenario = search.scenarios[search.default_scenario];
   const std::string where = search.scenarios.size() > 1 ? text(", for {}", show(scenario.sweeps)) : "";
@@ -115,8 +134,11 @@ std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity) {
   table.add(head);
   table.add(base);
   for (const runtime::Response& response : sensitivity.responses) {
-    Table::Row row = {response.resource ? text("{} +{}", response.name, show_percent(runtime::kSensitivityStep)) : text("{} {} to {}", response.name, show(response.from), show(response.to))};
-    for (std::size_t i = 0; i < response.goals.size(); ++i) row.insert(row.end(), {show_figure(sensitivity.measures[i], response.goals[i]), change(sensitivity.base[i], response.goals[i])});
+    Table::Row row = {response.resource ? text("{} +{}", response.name, show_percent(runtime::kSensitivityStep))
+                                        : text("{} {} to {}", response.name, show(response.from), show(response.to))};
+    for (std::size_t i = 0; i < response.goals.size(); ++i)
+      row.insert(row.end(), {show_figure(sensitivity.measures[i], response.goals[i]),
+                             change(sensitivity.base[i], response.goals[i])});
     row.resize(head.size());
     if (!response.fault.empty()) row.push_back("breaks " + response.fault);
     table.add(std::move(row));

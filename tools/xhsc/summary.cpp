@@ -19,11 +19,13 @@ std::string show_total(const Map& totals, std::string_view name) {
 }
 
 std::string totals(const Map& system) {
-  constexpr std::pair<std::string_view, std::string_view> kCounts[] = {{"accelerator_count", "accelerator"}, {"cpu_count", "CPU"}, {"node_count", "node"},
-                                                                       {"rack_count", "rack"}, {"switch_count", "switch"}, {"cable_count", "cable"}};
+  constexpr std::pair<std::string_view, std::string_view> kCounts[] = {
+      {"accelerator_count", "accelerator"}, {"cpu_count", "CPU"},    {"node_count", "node"}, {"rack_count", "rack"},
+      {"switch_count", "switch"},           {"cable_count", "cable"}};
   std::vector<std::string> counts;
   for (const auto& [key, noun] : kCounts) {
-    if (const double count = system.field(key)->number()->value; count > 0) counts.push_back(counted(std::llround(count), noun));
+    if (const double count = system.field(key)->number()->value; count > 0)
+      counts.push_back(counted(std::llround(count), noun));
   }
   Table table;
   for (const char* name : {"power", "cost", "tco", "carbon", "memory_capacity", "weight", "mtbf"}) {
@@ -35,15 +37,20 @@ std::string totals(const Map& system) {
   for (const char* name : {"power", "cost"}) {
     if (!system.field(name)->none()) continue;
     std::vector<std::string> parts;
-    for (const Value& part : system.field("partial")->map()->field(name)->map()->field("missing")->list()->values()) parts.push_back(show(part));
+    for (const Value& part : system.field("partial")->map()->field(name)->map()->field("missing")->list()->values())
+      parts.push_back(show(part));
     out += text("  The {} is partial: none is given for {}.\n", name, join(parts, ", ", " and "));
   }
   Table fabrics;
   for (const auto& [name, value] : system.field("fabrics")->map()->entries()) {
     const Map& fabric = *value.map();
-    if (fabrics.empty()) fabrics.add({"fabric", "topology", "copies", "switches", "cables", "tiers", "diameter", "bisection", "power", "cost"});
+    if (fabrics.empty())
+      fabrics.add(
+          {"fabric", "topology", "copies", "switches", "cables", "tiers", "diameter", "bisection", "power", "cost"});
     Table::Row row = {show(name)};
-    for (const char* key : {"topology", "copies", "switch_count", "cable_count", "tiers", "diameter", "bisection_bandwidth", "power", "cost"}) row.push_back(show_total(fabric, key));
+    for (const char* key : {"topology", "copies", "switch_count", "cable_count", "tiers", "diameter",
+                            "bisection_bandwidth", "power", "cost"})
+      row.push_back(show_total(fabric, key));
     fabrics.add(std::move(row));
   }
   return fabrics.empty() ? out : out + '\n' + fabrics.draw();
@@ -71,7 +78,9 @@ std::string accuracy(const Map& calibration) {
   if (name == "none") return "none: peak rates and no overheads";
   std::string words = *calibration.field("generic")->boolean() ? "generic, since the device has no measurements" : name;
   if (software != nullptr) words += text("; software {}", show(*software));
-  return error.none() ? words : text("{}; {:.1f}% mean error on measurements left out of the fit", words, 100 * error.number()->value);
+  return error.none()
+             ? words
+             : text("{}; {:.1f}% mean error on measurements left out of the fit", words, 100 * error.number()->value);
 }
 
 std::string workload(const std::string& name, const Map& results) {
@@ -81,7 +90,8 @@ std::string workload(const std::string& name, const Map& results) {
   };
   const auto part = [&](const char* key) { return results.field(key) != nullptr ? *results.field(key)->map() : Map{}; };
   add("plan", runtime::plan_in_words(part("plan")));
-  for (const char* key : {"step_time", "tokens_per_s", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth", "flop_rate", "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
+  for (const char* key : {"step_time", "tokens_per_s", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth",
+                          "flop_rate", "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
     if (const Value* value = results.field(key)) add(key, show_figure(key, *value));
   }
   add("time went to", shares(part("breakdown"), true));
@@ -98,26 +108,32 @@ std::string workload(const std::string& name, const Map& results) {
 std::string show_figure(std::string_view key, const Value& value) {
   if (value.none()) return "unknown";
   const bool share = key.ends_with("mfu") || key.ends_with("goodput");
-  return share && value.number() != nullptr && value.number()->dimension.plain() ? text("{:.1f}%", 100 * value.number()->value) : show(value);
+  return share && value.number() != nullptr && value.number()->dimension.plain()
+             ? text("{:.1f}%", 100 * value.number()->value)
+             : show(value);
 }
 
 std::string summarise_design(const Space& space, const runtime::Outcome& outcome) {
   std::string out;
   if (!outcome.system.entries().empty()) {
-    out = text("{}: {}\n{}", show(*outcome.system.field("name")), outcome.legal ? "legal" : "not legal", totals(outcome.system));
+    out = text("{}: {}\n{}", show(*outcome.system.field("name")), outcome.legal ? "legal" : "not legal",
+               totals(outcome.system));
   } else if (outcome.legal) {
     out = text("{}: no errors, and no `system` to check\n", space.files[0]->path());
   }
   for (const auto& [name, results] : outcome.workloads.entries()) out += workload(show(name), *results.map());
   Table figures;
-  for (const auto& [name, value] : outcome.reports.entries()) figures.add({"report", show(name), show_figure(show(name), value)});
+  for (const auto& [name, value] : outcome.reports.entries())
+    figures.add({"report", show(name), show_figure(show(name), value)});
   for (std::size_t i = 0; i < outcome.goals.size(); ++i) {
     const std::string_view goal = space.goals[i].value->at.text();
-    figures.add({space.goals[i].maximize ? "maximize" : "minimize", std::string(goal), show_figure(goal, outcome.goals[i])});
+    figures.add(
+        {space.goals[i].maximize ? "maximize" : "minimize", std::string(goal), show_figure(goal, outcome.goals[i])});
   }
   if (!figures.empty()) out += '\n' + figures.draw();
   if (!outcome.unchecked.empty() && outcome.legal) out += "\nUnchecked until --simulate:\n";
-  for (std::size_t i = 0; outcome.legal && i < outcome.unchecked.size(); ++i) out += text("  require {} ({})\n", outcome.unchecked[i]->operands[0]->at.text(), outcome.unchecked[i]->at.where());
+  for (std::size_t i = 0; outcome.legal && i < outcome.unchecked.size(); ++i)
+    out += text("  require {} ({})\n", outcome.unchecked[i]->operands[0]->at.text(), outcome.unchecked[i]->at.where());
   return out;
 }
 

@@ -9,7 +9,8 @@ namespace xhs::tools {
 /// The totals, the fabrics, each simulated workload, the reports and the goals.
 std::string summarise_design(const Space& space, const runtime::Outcome& outcome);
 /// `baseline` may be null.
-std::string summarise_search(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
+std::string summarise_search(const Space& space, const runtime::Exploration& exploration,
+                             const runtime::Outcome* baseline);
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity);
 
 /// A figure by its key: shares as percentages, and `unknown` for what has no value.

@@ -19,8 +19,11 @@ std::string excerpt(Location at, std::string_view tint, std::string_view plain) 
   const std::size_t end = whole_character(offset + 2 * kContext);
   std::string shown(line.substr(first, end - first));
   std::ranges::replace_if(shown, [](char c) { return c >= 0 && c < ' '; }, ' ');
-  const int marked = std::max(1, characters(line.substr(offset, std::min<std::size_t>(at.end - at.begin, end - offset))));
-  return text("{:>5} | {}\n      | {}{}^{}{}\n", number, shown, std::string(characters(line.substr(first, offset - first)), ' '), tint, std::string(marked - 1, '~'), plain);
+  const int marked =
+      std::max(1, characters(line.substr(offset, std::min<std::size_t>(at.end - at.begin, end - offset))));
+  return text("{:>5} | {}\n      | {}{}^{}{}\n", number, shown,
+              std::string(characters(line.substr(first, offset - first)), ' '), tint, std::string(marked - 1, '~'),
+              plain);
 }
 
 }  // namespace
@@ -31,7 +34,9 @@ std::string render(const Diagnostic& diagnostic, bool colour) {
   const std::string_view bold = colour ? "\033[1m" : "";
   const std::string_view plain = colour ? "\033[0m" : "";
   const bool placed = diagnostic.at.file != nullptr;
-  std::string out = text("{}{}: {}{}[{}]{}: {}\n", bold, placed ? diagnostic.at.where() : "xhsc", tint, diagnostic.error() ? "error" : "warning", describe(diagnostic.code).name, plain, diagnostic.message);
+  std::string out =
+      text("{}{}: {}{}[{}]{}: {}\n", bold, placed ? diagnostic.at.where() : "xhsc", tint,
+           diagnostic.error() ? "error" : "warning", describe(diagnostic.code).name, plain, diagnostic.message);
   if (placed) out += excerpt(diagnostic.at, tint, plain);
   for (const Note& note : std::span(diagnostic.notes).first(std::min(kMostNotes, diagnostic.notes.size()))) {
     out += text("      = {}{}\n", note.message, note.at.users() ? text(" ({})", note.at.where()) : "");
@@ -46,7 +51,9 @@ void show_progress(const Console& console, std::string_view phase, Count done, C
   if (!console.interactive || (done < all && done % std::max<Count>(1, all / kRedraws) != 0)) return;
   const Count filled = done * kWidth / all;
   console.err << "\r\033[K";
-  if (done < all) console.err << text("{} [{}{}] {}/{}", phase, std::string(filled, '#'), std::string(kWidth - filled, '.'), grouped(done), grouped(all));
+  if (done < all)
+    console.err << text("{} [{}{}] {}/{}", phase, std::string(filled, '#'), std::string(kWidth - filled, '.'),
+                        grouped(done), grouped(all));
   console.err.flush();
 }
 

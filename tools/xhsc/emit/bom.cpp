@@ -39,30 +39,42 @@ class Bill {
       return known(totals_.sum(part, measure));
     };
     const bool named_by_arguments = is_container(part) || part.body == nullptr;
-    tally({std::string(kind_name(part.kind())), named_by_arguments ? part.label() : part.name(), role, covered, own(Measure::Cost, "cost", "base_cost"), own(Measure::Power, "power", "base_power"),
-           read_optional<std::string>(part, "source").value_or("")}, count);
+    tally({std::string(kind_name(part.kind())), named_by_arguments ? part.label() : part.name(), role, covered,
+           own(Measure::Cost, "cost", "base_cost"), own(Measure::Power, "power", "base_power"),
+           read_optional<std::string>(part, "source").value_or("")},
+          count);
     if (!is_container(part)) return;
-    covered = {covered.cost || read_optional<double>(part, "cost"), covered.power || read_optional<double>(part, "power")};
-    for (const Branch& branch : design_.contents(part).parts.branches) add(*branch.element, count * real(branch.count), std::string(branch.name), covered);
+    covered = {covered.cost || read_optional<double>(part, "cost"),
+               covered.power || read_optional<double>(part, "power")};
+    for (const Branch& branch : design_.contents(part).parts.branches)
+      add(*branch.element, count * real(branch.count), std::string(branch.name), covered);
     for (const Link& link : design_.wiring(part).links) buy(passes::link_cables(link), count, "link", covered);
     for (const Fabric& fabric : design_.wiring(part).fabrics) {
       const passes::BuiltFabric& built = totals_.built(fabric);
-      if (built.ideal()) tally({"fabric", "ideal", fabric.name, covered, known(totals_.sum(built, Measure::Cost)), known(totals_.sum(built, Measure::Power))}, count);
-      for (const passes::Purchase& purchase : built.purchases) buy(purchase, count, text("{}: {}", fabric.name, purchase.role), covered);
+      if (built.ideal())
+        tally({"fabric", "ideal", fabric.name, covered, known(totals_.sum(built, Measure::Cost)),
+               known(totals_.sum(built, Measure::Power))},
+              count);
+      for (const passes::Purchase& purchase : built.purchases)
+        buy(purchase, count, text("{}: {}", fabric.name, purchase.role), covered);
       const bool free_racks = built.network_racks > 0 && read<Object*>(part, "network_rack") == nullptr;
       if (free_racks) tally({"rack", "network rack", fabric.name, covered, 0, 0}, count * real(built.network_racks));
     }
   }
 
   std::string csv() const {
-    std::string out = csv_row({"kind", "part", "role", "count", "unit_cost", "cost", "unit_power", "power", "note", "source"});
+    std::string out =
+        csv_row({"kind", "part", "role", "count", "unit_cost", "cost", "unit_power", "power", "note", "source"});
     for (const auto& [line, count] : lines_) {
       std::vector<Value> cells = {line.kind, line.part, line.role, count};
       std::vector<std::string> notes;
       for (const bool price : {true, false}) {
-        const std::optional<double> each = (price ? line.covered.cost : line.covered.power) ? 0 : price ? line.cost : line.power;
+        const std::optional<double> each = (price ? line.covered.cost : line.covered.power) ? 0
+                                           : price                                          ? line.cost
+                                                                                            : line.power;
         cells.insert(cells.end(), {each ? Value(*each) : Value(), each ? Value(*each * count) : Value()});
-        if (!each || (price ? line.covered.cost : line.covered.power)) notes.push_back(text("{} {}", price ? "cost" : "power", each ? "included" : "unknown"));
+        if (!each || (price ? line.covered.cost : line.covered.power))
+          notes.push_back(text("{} {}", price ? "cost" : "power", each ? "included" : "unknown"));
       }
       cells.insert(cells.end(), {join(notes, "; "), line.source});
       out += csv_row(cells);
@@ -71,12 +83,15 @@ class Bill {
   }
 
  private:
-  static std::optional<double> known(const passes::Sum& sum) { return sum.missing.empty() ? std::optional(sum.known) : std::nullopt; }
+  static std::optional<double> known(const passes::Sum& sum) {
+    return sum.missing.empty() ? std::optional(sum.known) : std::nullopt;
+  }
 
   void buy(const passes::Purchase& purchase, double copies, const std::string& role, Covered covered) {
     if (purchase.part == nullptr) return;
     add(*purchase.part, copies * real(purchase.count), role, covered);
-    if (purchase.plugs > 0) tally({"optic", text("module of {}", purchase.part->name()), role, {true, true}}, copies * real(purchase.plugs));
+    if (purchase.plugs > 0)
+      tally({"optic", text("module of {}", purchase.part->name()), role, {true, true}}, copies * real(purchase.plugs));
   }
 
   void tally(const Line& line, double count) {
