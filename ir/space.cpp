@@ -53,7 +53,7 @@ std::vector<bool> reachable(const Space& space, std::vector<const Global*> from)
   while (!from.empty()) {
     const Global* global = from.back();
     from.pop_back();
-    if (reached[global->index]) continue;
+    if (global == nullptr || reached[global->index]) continue;
     reached[global->index] = true;
     walk(*global, follow);
     if (const auto pin = space.pinned.find(global); pin != space.pinned.end()) walk(*pin->second, follow);

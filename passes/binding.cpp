@@ -38,7 +38,7 @@ Binding::Binding(const Space& space, Point point) : evaluator_(space, std::move(
 Object* Binding::system() { return space().system == nullptr ? nullptr : evaluator_.global(*space().system).object(); }
 
 Point Binding::baseline_point() const {
-  const bool named = space().baseline->value != nullptr;
+  const bool named = space().baseline != nullptr && space().baseline->value != nullptr;
   const std::vector<bool> shapes_it = reachable(space(), {named ? space().baseline : space().system});
   Point point = evaluator_.point();
   point.on_baseline = named;

@@ -69,7 +69,7 @@ void run_case() {
   const Reply plain = xhsc(flags);
   flags.emplace_back("--json");
   const Json json = xhsc(flags).json();
-  INFO(plain.err << plain.out);
+  INFO(plain.err);
 
   std::vector<Json> diagnostics = json["diagnostics"].items();
   int status = 0;

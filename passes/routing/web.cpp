@@ -123,7 +123,7 @@ bool Web::add_as_wires(const BuiltFabric& fabric, int first, std::span<const Att
   if (std::ranges::all_of(all, [](const Port& port) { return port.speed == 1; })) return false;
   std::vector<Count> next = {0};
   for (const Attachment& attachment : attachments) next.push_back(next.back() + attachment.ports);
-  const Time flight = flight_time(fabric.topology->bill().cables[0].lengths.mean());
+  const Time flight = fabric.site->flight(fabric.topology->bill().cables[0].lengths);
   for (const auto& [a, b] : fabric.topology->expand(attachments).links) {
     add_wire(all[next[a]++], all[next[b]++], fabric.site->ends.slowest, attachments[a].latency + flight, kind);
   }

@@ -10,7 +10,9 @@ void Site::refuse(Code code, std::string message, std::string help) const {
       {code, fabric.at, text("fabric `{}`: {}", fabric.name, message), std::move(help), fabric.owner->chain()});
 }
 
-Time Site::hop(const Lengths& lengths) const { return trunk_latency + flight_time(lengths.mean()) + switch_latency; }
+Time Site::flight(const Lengths& lengths) const { return cabled ? flight_time(lengths.mean()) : Time{}; }
+
+Time Site::hop(const Lengths& lengths) const { return trunk_latency + flight(lengths) + switch_latency; }
 
 Bandwidth Site::half_of_endpoints() const { return ends.bandwidth * ratio(ends.devices / 2, ends.devices); }
 
@@ -35,7 +37,7 @@ Count EdgeRoutes::add_links(Count count, Bandwidth capacity) {
 }
 
 Time through_one_switch(const Site& site, const Bill& bill) {
-  return 2 * flight_time(bill.cables[0].lengths.mean()) + site.switch_latency;
+  return 2 * site.flight(bill.cables[0].lengths) + site.switch_latency;
 }
 
 CableGroup endpoint_cables(const Site& site, Count ports_each) {

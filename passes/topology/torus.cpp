@@ -116,7 +116,7 @@ class Torus final : public Topology {
                              axis.width);
       }
     }
-    bill_.cables = {cables};
+    bill_.cables = {cables}; flight_ = site.flight(cables.lengths);
   }
 
   bool direct() const override { return true; }
@@ -129,7 +129,7 @@ class Torus final : public Topology {
   }
 
   std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override {
-    return std::make_unique<TorusRoutes>(attachments, axes_, flight_time(bill_.cables[0].lengths.mean()));
+    return std::make_unique<TorusRoutes>(attachments, axes_, flight_);
   }
 
   Expansion expand(std::span<const Attachment> attachments) const override {
@@ -142,8 +142,7 @@ class Torus final : public Topology {
     return graph;
   }
 
- private:
-  std::vector<Axis> axes_;
+ private: std::vector<Axis> axes_; Time flight_;
 };
 
 }  // namespace

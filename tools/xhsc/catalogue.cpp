@@ -64,10 +64,19 @@ std::string explain(std::string_view word) {
   return join(parts, "\n");
 }
 
+std::string import_all(const FileProvider& files, std::string_view module) {
+const frontend::Compilation bare = frontend::compile("list", text("import {} as listed", module), files);
+std::vector<std::string> names;
+for (const Global& global : bare.space->globals) {
+if (global.at.file != nullptr && global.at.file->path() == module) names.push_back(global.name);
+}
+return text("from {} import {}\n", module, join(names));
+}
+
 std::string list_library(const FileProvider& files, std::string_view word) {
   std::string out;
   for (const std::string_view module : files.library_modules()) {
-    const frontend::Compilation compilation = frontend::compile("list", text("import {} as listed", module), files);
+    const frontend::Compilation compilation = frontend::compile("list", import_all(files, module), files);
     std::string entries;
     for (const Global& global : compilation.space->globals) {
       if (global.at.file == nullptr || global.at.file->path() != module || global.doc.empty()) continue;
