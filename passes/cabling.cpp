@@ -83,7 +83,8 @@ class FabricBuilder {
     built_.switch_part = settings_.schema->find("switch") != nullptr ? read<Object*>(settings_, "switch") : nullptr;
     const bool own_cables = read_optional<Value>(settings_, "cables").has_value() || built_.switch_part == nullptr;
     cables_ = read_list<Object*>(own_cables ? settings_ : *built_.switch_part, "cables");
-    site.cabled = !cables_.empty(); std::vector<std::pair<Object*, Count>> offered = ends.protocols;
+    site.cabled = !cables_.empty();
+    std::vector<std::pair<Object*, Count>> offered = ends.protocols;
     if (built_.switch_part != nullptr) {
       offered.clear();
       for (const Branch& ports : totals_.design().contents(*built_.switch_part).ports.branches)

@@ -116,6 +116,11 @@ const Device& Machine::device(int number) {
   return entry->second;
 }
 
+void Machine::recalibrate(const Calibration& calibration) {
+  for (const int processor : processors_) device(processor);
+  for (auto& [key, known] : devices_) known.calibration = calibration;
+}
+
 std::optional<Power> Machine::draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy) {
   passes::Totals& totals = binding_.totals();
   const passes::Sum& whole = totals.sum(*binding_.system(), passes::Measure::Power);

@@ -38,6 +38,8 @@ class Machine {
   const std::vector<int>& processors() const { return processors_; }
   /// The same object for processors that are alike.
   const Device& device(int number);
+  /// Gives every processor another calibration, as a fit does. References to devices stay valid.
+  void recalibrate(const Calibration& calibration);
 
   /// What `processors` draw while each is busy for its share of the time, with their share of the rest of the system.
   /// Nothing if a part's power is unknown.

@@ -92,7 +92,8 @@ void run_case() {
       });
       INFO(line);
       REQUIRE(found != diagnostics.end());
-      if ((*found)["severity"].text() == "error") status = code == "usage" || (*found)["file"].text() == "--set" ? 2 : 1;
+      if ((*found)["severity"].text() == "error")
+        status = code == "usage" || (*found)["file"].text() == "--set" ? 2 : 1;
       diagnostics.erase(found);
     }
   }

@@ -66,8 +66,9 @@ TEST_CASE("a diagnostic shows its place and line, in colour only where asked") {
 TEST_CASE("hostile text is an error, not a crash") {
   std::string chain = "let a = 1";
   for (int i = 0; i < 20'000; ++i) chain += "+1";
-  for (const std::string& spec : {"let a = " + std::string(50'000, '('), chain, std::string("let a = \"\xff\xfe\""),
-                                  std::string("let a = 1\0 2", 12), std::string("/* open"), std::string("let a = \"open")}) {
+  for (const std::string& spec :
+       {"let a = " + std::string(50'000, '('), chain, std::string("let a = \"\xff\xfe\""),
+        std::string("let a = 1\0 2", 12), std::string("/* open"), std::string("let a = \"open")}) {
     const Reply reply = Sandbox().run(spec);
     CHECK(reply.status == 1);
     for (const char* jargon : {"mismatched", "viable", "extraneous", "<EOF>"}) CHECK(!contains(reply.err, jargon));
@@ -116,7 +117,8 @@ TEST_CASE("every example is legal, and its IR reads back unchanged") {
 TEST_CASE("the number of jobs changes nothing") {
   const Sandbox box;
   const auto with = [&](const char* jobs) {
-    return box.run(example("design.xhs"), {"--explore", "--set", "nodes=16", "--budget", "4", "--json", "--jobs", jobs}).out;
+    return box.run(example("design.xhs"), {"--explore", "--set", "nodes=16", "--budget", "4", "--json", "--jobs", jobs})
+        .out;
   };
   CHECK(with("1") == with("3"));
 }
@@ -142,7 +144,8 @@ TEST_CASE("--apply changes the defaults and nothing else") {
 
 TEST_CASE("--csv has a row for each simulated design") {
   const Sandbox box;
-  box.run("param n = 1 in 1..2\nreport label = \"a,b\"\nmaximize n * 1 kW", {"--explore", "--csv", box.path("out.csv")});
+  box.run("param n = 1 in 1..2\nreport label = \"a,b\"\nmaximize n * 1 kW",
+          {"--explore", "--csv", box.path("out.csv")});
   CHECK(box.read("out.csv") == "n,n * 1 kW,label,feasible\n1,1000,\"a,b\",true\n2,2000,\"a,b\",true\n");
 }
 
@@ -165,7 +168,8 @@ TEST_CASE("the bill of materials sums to the totals") {
 }
 
 TEST_CASE("the graph of 131072 GPUs stays small") {
-  const Reply reply = Sandbox().run("from std.nvidia import superpod\nsystem = superpod(nodes = 16_384)", {"--emit", "dot"});
+  const Reply reply =
+      Sandbox().run("from std.nvidia import superpod\nsystem = superpod(nodes = 16_384)", {"--emit", "dot"});
   CHECK(contains(reply.out, "digraph"));
   CHECK(contains(reply.out, "4,096"));
   CHECK(split(reply.out, '\n').size() < 60);
@@ -173,7 +177,9 @@ TEST_CASE("the graph of 131072 GPUs stays small") {
 
 TEST_CASE("a timeline ends when the step does") {
   const Sandbox box;
-  const Json json = box.run(example("design.xhs"), {"--set", "nodes=16", "--emit", "perfetto", "-o", box.path("t.json"), "--json"}).json();
+  const Json json =
+      box.run(example("design.xhs"), {"--set", "nodes=16", "--emit", "perfetto", "-o", box.path("t.json"), "--json"})
+          .json();
   double end = 0;
   for (const Json& event : Json(box.read("t.json"))["traceEvents"].items()) {
     if (event["ph"].text() == "X") end = std::max(end, event["ts"].number() + event["dur"].number());

@@ -25,7 +25,8 @@ TaskGraph random_flows(Dice& dice) {
     }
     runtime::Load route;
     for (const auto& [link, share] : shares) route.push_back({link, share});
-    add_flow(graph, route, round_numbers ? dice.between(1, 4) : dice.around(1, 100), dice.among({0, 0, 1}) * dice.between(1, 50));
+    add_flow(graph, route, round_numbers ? dice.between(1, 4) : dice.around(1, 100),
+             dice.among({0, 0, 1}) * dice.between(1, 50));
   }
   return graph;
 }
@@ -56,12 +57,14 @@ std::vector<double> plain_finishes(const TaskGraph& graph) {
       for (std::size_t l = 0; l < used.size(); ++l) used[l] += rise * demand[l];
       for (const std::size_t f : rising) rates[f] += rise;
       std::erase_if(rising, [&](std::size_t f) {
-        return std::ranges::any_of(graph.loads[f], [&](auto use) { return used[use.link] > graph.links[use.link].capacity * (1 - 1e-12); });
+        return std::ranges::any_of(
+            graph.loads[f], [&](auto use) { return used[use.link] > graph.links[use.link].capacity * (1 - 1e-12); });
       });
     }
     double next = INFINITY;
     for (std::size_t f = 0; f < flows; ++f) {
-      if (finishes[f] < 0) next = std::min(next, rates[f] > 0 ? now + left[f] / rates[f] : graph.tasks[f].duration.value);
+      if (finishes[f] < 0)
+        next = std::min(next, rates[f] > 0 ? now + left[f] / rates[f] : graph.tasks[f].duration.value);
     }
     for (std::size_t f = 0; f < flows; ++f) {
       left[f] -= rates[f] * (next - now);
@@ -74,7 +77,8 @@ std::vector<double> plain_finishes(const TaskGraph& graph) {
 
 double worst_gap(const runtime::Replay& replay, const std::vector<double>& finishes) {
   double worst = 0;
-  for (std::size_t f = 0; f < finishes.size(); ++f) worst = std::max(worst, std::abs(replay.spans[f].finish / finishes[f] - 1));
+  for (std::size_t f = 0; f < finishes.size(); ++f)
+    worst = std::max(worst, std::abs(replay.spans[f].finish / finishes[f] - 1));
   return worst;
 }
 
@@ -119,11 +123,13 @@ TEST_CASE("every task runs once, after its inputs, alone on its stream, and no l
     graph.activities = {"work"};
     for (int i = 0; i < 40; ++i) graph.add({.duration = {dice.around(0.1, 10)}, .stream = dice.between(0, 2)});
     const int tasks = static_cast<int>(graph.tasks.size());
-    for (int task = 0; task + 1 < tasks; ++task) graph.wait(task, dice.between(0, 1) == 0 ? -1 : dice.between(task + 1, tasks - 1));
+    for (int task = 0; task + 1 < tasks; ++task)
+      graph.wait(task, dice.between(0, 1) == 0 ? -1 : dice.between(task + 1, tasks - 1));
     const runtime::Replay done = replay(graph);
     REQUIRE(done.complete);
     int faults = 0;
-    for (const auto& [before, after] : graph.edges) faults += done.spans[after].start < done.spans[before].finish ? 1 : 0;
+    for (const auto& [before, after] : graph.edges)
+      faults += done.spans[after].start < done.spans[before].finish ? 1 : 0;
     for (int a = 0; a < tasks; ++a) {
       for (int b = 0; b < a && graph.tasks[a].stream >= 0; ++b) {
         const bool overlap = done.spans[a].start < done.spans[b].finish && done.spans[b].start < done.spans[a].finish;

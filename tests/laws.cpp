@@ -38,8 +38,9 @@ struct Planner {
 std::string random_machine(Dice& dice) {
   switch (dice.between(0, 3)) {
     case 0:
-      return text("system = superpod(nodes = {}, oversubscription = {}, switch = qm9700 with {{ port net[8] = ib_ndr }})\n",
-                  dice.between(1, 7), dice.among({1, 4}));
+      return text(
+          "system = superpod(nodes = {}, oversubscription = {}, switch = qm9700 with {{ port net[8] = ib_ndr }})\n",
+          dice.between(1, 7), dice.among({1, 4}));
     case 1: return text("system = two_tier(h100_sxm, {}, {}, 25 GB/s)\n", dice.between(8, 48), dice.among({4, 6, 8}));
     case 2: return text("system = superpod(l40s_server, {})\n", dice.between(1, 5));
     default:
@@ -48,15 +49,18 @@ std::string random_machine(Dice& dice) {
                        fabric net = fat_tree(qm9700, 3, leaf_ports = 6) over racks.servers.nics.net
                      }}
                      system = mixed
-                     )", dice.between(1, 3), dice.between(1, 2));
+                     )",
+                  dice.between(1, 3), dice.between(1, 2));
   }
 }
 
 std::string random_job(Dice& dice, const std::string& plan = "") {
   const int experts = dice.among({0, 0, 4});
-  return text(R"(model m {{ layers = {}; hidden = {}; heads = 12; vocab = 32_000; experts = {}; top_k = {}; ffn = 8191 }}
+  return text(
+      R"(model m {{ layers = {}; hidden = {}; heads = 12; vocab = 32_000; experts = {}; top_k = {}; ffn = 8191 }}
                  workload w: training {{ model = m; sequence = {}; global_batch = {}; plan {{ {} }} }})",
-              dice.among({6, 8, 11}), dice.among({1536, 6144}), experts, experts / 2, dice.among({2038, 4094}), dice.among({24, 48}), plan);
+      dice.among({6, 8, 11}), dice.among({1536, 6144}), experts, experts / 2, dice.among({2038, 4094}),
+      dice.among({24, 48}), plan);
 }
 
 TEST_CASE("no kernel beats the peak rates, and none slows with more of them") {
@@ -69,7 +73,8 @@ TEST_CASE("no kernel beats the peak rates, and none slows with more of them") {
       const auto size = [&](double most) { return std::round(dice.around(1, most)); };
       const Dtype dtype = device.has(Dtype::Fp8) && round % 2 == 0 ? Dtype::Fp8 : Dtype::Bf16;
       const Gemm gemm{size(1e5), size(1e5), size(1e5), dtype};
-      const Attention attention = (round % 3 == 0 ? decode_attention : prefill_attention)(size(500), size(1e5), 8 * size(16), 8, 128, dtype);
+      const Attention attention =
+          (round % 3 == 0 ? decode_attention : prefill_attention)(size(500), size(1e5), 8 * size(16), 8, 128, dtype);
       Device better = device;
       better.rated[static_cast<int>(dtype)] = device.peak(dtype) * dice.among({1.0, 1.01, 2.0});
       better.bandwidth = device.bandwidth * dice.among({1.0, 1.01, 2.0});
@@ -82,7 +87,8 @@ TEST_CASE("no kernel beats the peak rates, and none slows with more of them") {
       check(gemm_time, gemm);
       check(attention_time, attention);
       // A smaller product is never much slower.
-      faults += gemm_time(device, {size(gemm.m), size(gemm.n), size(gemm.k), dtype}) > 1.5 * gemm_time(device, gemm) ? 1 : 0;
+      faults +=
+          gemm_time(device, {size(gemm.m), size(gemm.n), size(gemm.k), dtype}) > 1.5 * gemm_time(device, gemm) ? 1 : 0;
     }
     INFO(name);
     CHECK(faults == 0);
@@ -101,7 +107,8 @@ TEST_CASE("a collective is no faster when larger, no slower on faster links, and
     Communicator there(faster.machine.builder(), {group}, true);
     const Calibration& calibration = plain.placement.calibration();
     INFO(spec);
-    for (const Collective op : {Collective::AllReduce, Collective::AllGather, Collective::AllToAll, Collective::Broadcast}) {
+    for (const Collective op :
+         {Collective::AllReduce, Collective::AllGather, Collective::AllToAll, Collective::Broadcast}) {
       Time before;
       int faults = 0;
       for (int doubling = 3; doubling < 34; ++doubling) {
@@ -137,7 +144,8 @@ TEST_CASE("the best plan is no slower with more of any resource") {
     const std::string spec = random_machine(dice) + random_job(dice);
     const Time before = Planner(spec).search().best.at(0).step;
     INFO(spec);
-    for (const Boost& boost : {Boost{.flops = 1.3}, Boost{.memory_bandwidth = 1.3}, Boost{.memory_capacity = 1.3}, Boost{.links = {1.3, 1.3, 1.3}}}) {
+    for (const Boost& boost : {Boost{.flops = 1.3}, Boost{.memory_bandwidth = 1.3}, Boost{.memory_capacity = 1.3},
+                               Boost{.links = {1.3, 1.3, 1.3}}}) {
       CHECK(at_most(Planner(spec, boost).search().best.at(0).step.value, before.value));
     }
   }
@@ -148,14 +156,16 @@ TEST_CASE("a folded step equals the unfolded one, and neither beats its arithmet
   Count all_pipelines = 0;
   for (int seed = 0; seed < 25; ++seed) {
     Dice dice(seed);
-    const std::string spec = random_machine(dice) + random_job(dice, text("tp = {}; pp = {}; zero = [0, 1]", dice.among({1, 2, 3}), dice.between(1, 2)));
+    const std::string spec = random_machine(dice) + random_job(dice, text("tp = {}; pp = {}; zero = [0, 1]",
+                                                                          dice.among({1, 2, 3}), dice.between(1, 2)));
     Planner planner(spec, {.memory_capacity = 10});
     INFO(spec);
     for (const Candidate& candidate : planner.search(2).best) {
       const Step folded = simulate_step(planner.estimator, candidate.plan, true);
       const Step whole = simulate_step(planner.estimator, candidate.plan, false);
       CHECK(folded.time.value == Near{whole.time.value});
-      CHECK(whole.time > planner.job.model_flops() / (planner.placement.sorts()[0]->peak(Dtype::Bf16) * real(candidate.plan.devices())));
+      CHECK(whole.time > planner.job.model_flops() /
+                             (planner.placement.sorts()[0]->peak(Dtype::Bf16) * real(candidate.plan.devices())));
       folded_pipelines += folded.pipelines;
       all_pipelines += whole.pipelines;
     }
@@ -174,7 +184,9 @@ TEST_CASE("the estimator equals the simulator on balanced stages without content
       workload w: training {{
         model = m; sequence = 4096; global_batch = 32; software = plain
         plan {{ tp = {}; cp = {}; dp = {}; pp = {}; vp = {}; zero = {}; micro_batch = 1 }}
-      }})", pp == 1 ? "100 GB/s" : "1e6 PB/s", dice.among({1, 2}), dice.among({1, 2}), dice.among({1, 4}), pp, pp == 1 ? 1 : dice.among({1, 2, 4}), dice.between(0, 3));
+      }})",
+                                  pp == 1 ? "100 GB/s" : "1e6 PB/s", dice.among({1, 2}), dice.among({1, 2}),
+                                  dice.among({1, 4}), pp, pp == 1 ? 1 : dice.among({1, 2, 4}), dice.between(0, 3));
     Planner planner(spec);
     const Candidate best = planner.search().best.at(0);
     INFO(spec);

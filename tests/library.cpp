@@ -15,7 +15,8 @@ TEST_CASE("every declaration of the library compiles, and every part names its s
   for (const std::string_view module : disk.library_modules()) {
     Bound bound(tools::import_all(disk, module));
     for (const Global& global : bound.compilation.space->globals) {
-      const bool callable = std::ranges::all_of(global.parameters, [](const Variable* p) { return p->fallback != nullptr; });
+      const bool callable =
+          std::ranges::all_of(global.parameters, [](const Variable* p) { return p->fallback != nullptr; });
       if (!global.listed || global.sort != Global::Sort::Declaration || !callable) continue;
       INFO(module << '.' << global.name);
       Object& object = *bound.design.evaluator().global(global).object();
@@ -35,13 +36,12 @@ TEST_CASE("--list shows templates with their parameters") {
 
 TEST_CASE("superpod has the counts of NVIDIA's B200 table") {
   // docs.nvidia.com/dgx-superpod, the B200 reference architecture
-  const std::tuple<int, const char*, const char*> table[] = {
-      {64, "[16,8]", "[512,512]"},
-      {128, "[32,16]", "[1024,1024]"},
-      {256, "[64,32]", "[2048,2048]"},
-      {512, "[128,128,64]", "[4096,4096,4096]"},
-      {1024, "[256,256,128]", "[8192,8192,8192]"},
-      {2048, "[512,512,256]", "[16384,16384,16384]"}};
+  const std::tuple<int, const char*, const char*> table[] = {{64, "[16,8]", "[512,512]"},
+                                                             {128, "[32,16]", "[1024,1024]"},
+                                                             {256, "[64,32]", "[2048,2048]"},
+                                                             {512, "[128,128,64]", "[4096,4096,4096]"},
+                                                             {1024, "[256,256,128]", "[8192,8192,8192]"},
+                                                             {2048, "[512,512,256]", "[16384,16384,16384]"}};
   for (const auto& [nodes, switches, cables] : table) {
     const Json fabric = system_of("nvidia", text("superpod(nvidia.dgx_b200, {})", nodes))["fabrics.scale_out"];
     CHECK(fabric["switches_by_tier"].text() == switches);
@@ -61,7 +61,12 @@ TEST_CASE("published machines have their published sizes") {
 }
 
 TEST_CASE("servers and racks draw their ratings") {
-  for (const auto& [name, rating] : {std::pair{"dgx_a100", 6500.0}, {"dgx_h100", 10'200}, {"dgx_h200", 10'200}, {"dgx_b200", 14'300}, {"dgx_b300", 14'000}, {"nvl72", 120'000}}) {
+  for (const auto& [name, rating] : {std::pair{"dgx_a100", 6500.0},
+                                     {"dgx_h100", 10'200},
+                                     {"dgx_h200", 10'200},
+                                     {"dgx_b200", 14'300},
+                                     {"dgx_b300", 14'000},
+                                     {"nvl72", 120'000}}) {
     INFO(name);
     CHECK(system_of("nvidia", name)["power"].number() == Near{rating, 0.01});
   }
@@ -116,12 +121,14 @@ const std::vector<Family>& families() {
 std::string spec_of(const Family& family, const std::vector<int>& sizes) {
   std::string listed;
   for (const int size : sizes) listed += text("{}, ", size);
-  return text("import std.{} as m\nimport std.amd as amd\nsweep n = {} in [{}]\nsystem = m.{}\n", family.module, sizes[0], listed, family.call);
+  return text("import std.{} as m\nimport std.amd as amd\nsweep n = {} in [{}]\nsystem = m.{}\n", family.module,
+              sizes[0], listed, family.call);
 }
 
 TEST_CASE("every family is legal and fully priced across its sizes") {
   for (const Family& family : families()) {
-    const Reply reply = Sandbox().run(spec_of(family, family.sizes) + "require system.tco > 0 USD", {"--explore", "--json"});
+    const Reply reply =
+        Sandbox().run(spec_of(family, family.sizes) + "require system.tco > 0 USD", {"--explore", "--json"});
     INFO(family.call << '\n' << reply.err << reply.json()["explore.removed"].text());
     CHECK(reply.err.empty());
     CHECK(reply.json()["explore.simulated"].number() == real(count_of(family.sizes)));
@@ -160,7 +167,8 @@ TEST_CASE("every measured config.json and its library model have the published w
     std::ranges::replace_if(name, [](char c) { return c == '-' || c == '.'; }, '_');
     INFO(name);
     const Json models = results(text("from std.models import {}\nmodel read: huggingface({})", name,
-                                     quote(data_path("huggingface/" + cells[0] + ".json"))), {})["models"];
+                                     quote(data_path("huggingface/" + cells[0] + ".json"))),
+                                {})["models"];
     CHECK(models["read.parameters"].number() == Near{std::stod(cells[1]), 0.001});
     CHECK(models[name + ".parameters"].number() == Near{std::stod(cells[1]), 0.001});
   }

@@ -37,7 +37,8 @@ class Wired {
     std::vector<int> distance(expansion.vertices, -1);
     distance[from] = 0;
     boost::breadth_first_search(
-        graph, from, boost::visitor(boost::make_bfs_visitor(boost::record_distances(distance.data(), boost::on_tree_edge()))));
+        graph, from,
+        boost::visitor(boost::make_bfs_visitor(boost::record_distances(distance.data(), boost::on_tree_edge()))));
     return distance;
   }
 
@@ -45,8 +46,10 @@ class Wired {
   double flow_between_halves() const {
     using Traits = boost::adjacency_list_traits<boost::vecS, boost::vecS, boost::directedS>;
     using Reverse = boost::property<boost::edge_reverse_t, Traits::edge_descriptor>;
-    using Edge = boost::property<boost::edge_capacity_t, Count, boost::property<boost::edge_residual_capacity_t, Count, Reverse>>;
-    boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, boost::no_property, Edge> graph(expansion.vertices + 2);
+    using Edge = boost::property<boost::edge_capacity_t, Count,
+                                 boost::property<boost::edge_residual_capacity_t, Count, Reverse>>;
+    boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, boost::no_property, Edge> graph(
+        expansion.vertices + 2);
     const auto arc = [&](Count a, Count b, Count capacity) {
       const auto there = boost::add_edge(a, b, capacity, graph).first;
       const auto back = boost::add_edge(b, a, Count{0}, graph).first;
@@ -78,7 +81,8 @@ void check_against_graph(const std::string& topology, int nodes, int each, int p
   const Wired wired(topology, nodes, each, ports, radix);
   const Count ends = count_of(wired.ends);
   CHECK(wired.expansion.vertices - ends == wired.fabric.switches);
-  CHECK(count_of(wired.expansion.links) == std::accumulate(wired.fabric.cables.begin(), wired.fabric.cables.end(), Count{0}));
+  CHECK(count_of(wired.expansion.links) ==
+        std::accumulate(wired.fabric.cables.begin(), wired.fabric.cables.end(), Count{0}));
 
   std::vector<Count> degrees(wired.expansion.vertices);
   for (const auto& [a, b] : wired.expansion.links) {
@@ -86,7 +90,8 @@ void check_against_graph(const std::string& topology, int nodes, int each, int p
     ++degrees[b];
   }
   Count overused = 0;
-  for (Count v = 0; v < count_of(degrees); ++v) overused += degrees[v] > (v < ends ? wired.ends[v].ports : radix) ? 1 : 0;
+  for (Count v = 0; v < count_of(degrees); ++v)
+    overused += degrees[v] > (v < ends ? wired.ends[v].ports : radix) ? 1 : 0;
   CHECK(overused == 0);
 
   const std::unique_ptr<passes::Routes> routes = wired.fabric.topology->routes(wired.ends);
@@ -111,15 +116,17 @@ TEST_CASE("fat trees match their graphs") {
   Dice dice(1);
   for (int round = 0; round < 40; ++round) {
     const int each = dice.among({1, 2, 4});
-    check_against_graph(text("fat_tree(sw, oversubscription = {}, rails = {}, planes = {}, uniform = {})",
-                             dice.among({1.0, 1.5, 3.0}), dice.between(1, each), dice.between(1, 2), dice.among({true, false})),
-                        dice.between(2, 30), each, dice.between(1, 2), dice.among({4, 7, 8, 12}));
+    check_against_graph(
+        text("fat_tree(sw, oversubscription = {}, rails = {}, planes = {}, uniform = {})", dice.among({1.0, 1.5, 3.0}),
+             dice.between(1, each), dice.between(1, 2), dice.among({true, false})),
+        dice.between(2, 30), each, dice.between(1, 2), dice.among({4, 7, 8, 12}));
   }
 }
 
 TEST_CASE("rail-only networks match their graphs") {
   Dice dice(2);
-  for (int round = 0; round < 10; ++round) check_against_graph("rail_only(sw)", dice.between(2, 30), dice.between(1, 4), 1, 6);
+  for (int round = 0; round < 10; ++round)
+    check_against_graph("rail_only(sw)", dice.between(2, 30), dice.between(1, 4), 1, 6);
 }
 
 TEST_CASE("one level of switches and full meshes match their graphs") {
@@ -135,7 +142,8 @@ TEST_CASE("rings and tori match their graphs") {
     const int x = dice.between(2, 5);
     const int y = dice.between(1, 4);
     const int z = dice.between(1, 3);
-    check_against_graph(text("torus([{}, {}, {}], wrap = {})", x, y, z, dice.among({true, false})), y * z, x, dice.among({6, 12}), 1);
+    check_against_graph(text("torus([{}, {}, {}], wrap = {})", x, y, z, dice.among({true, false})), y * z, x,
+                        dice.among({6, 12}), 1);
     check_against_graph("ring()", 2 + round, 1, dice.between(2, 4), 1);
   }
 }
@@ -150,7 +158,8 @@ TEST_CASE("dragonflies match their graphs") {
 
 TEST_CASE("HyperX networks match their graphs") {
   Dice dice(5);
-  for (int round = 0; round < 25; ++round) check_against_graph("hyperx(sw)", dice.between(2, 100), 1, 1, dice.among({10, 12, 16}));
+  for (int round = 0; round < 25; ++round)
+    check_against_graph("hyperx(sw)", dice.between(2, 100), 1, 1, dice.among({10, 12, 16}));
 }
 
 TEST_CASE("bisection bandwidth is the flow between the halves") {

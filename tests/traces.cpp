@@ -15,10 +15,13 @@ std::string spec(const std::string& system, const std::string& fields = "chakra 
   return text(R"(from std.sketch import flat, two_tier
     accelerator chip {{ flops = {{bf16: 100 TFLOP/s}}; memory = hbm(80 GB, 1 TB/s); calibration = none }}
     system = {}
-    workload w: trace {{ {} }})", system, fields);
+    workload w: trace {{ {} }})",
+              system, fields);
 }
 
-void store(const Sandbox& box, TraceBuilder& builder) { tools::write_chakra(*builder.finish(), box.path("t"), box.path("groups.json"), true); }
+void store(const Sandbox& box, TraceBuilder& builder) {
+  tools::write_chakra(*builder.finish(), box.path("t"), box.path("groups.json"), true);
+}
 
 Json replayed(TraceBuilder& builder, const std::string& system = "flat(chip, 8, 50 GiB/s)") {
   const Sandbox box;
@@ -75,14 +78,15 @@ TEST_CASE("a send to any rank of another node pays the network's rate") {
     TraceBuilder builder(8);
     builder.send(0, peer, kGiB, 0, {});
     builder.receive(peer, 0, kGiB, 0, {});
-    CHECK(replayed(builder, "two_tier(chip, 8, 4, 50 GiB/s, 500 GiB/s)")["time"].number() == Near{peer < 4 ? 0.002 : 0.02});
+    CHECK(replayed(builder, "two_tier(chip, 8, 4, 50 GiB/s, 500 GiB/s)")["time"].number() ==
+          Near{peer < 4 ? 0.002 : 0.02});
   }
 }
 
 TEST_CASE("compute overlaps communication, and the telemetry says what was exposed") {
   TraceBuilder builder(2);
   for (int rank = 0; rank < 2; ++rank) {
-    const int counted = builder.compute(rank, "counted", {}, Flops{1e12}, Bytes{1e9}, {});  // 10 ms
+    const int counted = builder.compute(rank, "counted", {}, Flops{1e12}, Bytes{1e9}, {});     // 10 ms
     const int sum = builder.collective(rank, Collective::AllReduce, kGiB, {0, 1}, {counted});  // 20 ms
     const int beside = builder.compute(rank, "recorded", Time{5e-3}, {}, {}, {counted});
     builder.compute(rank, "last", Time{1e-3}, {}, {}, {sum, beside});
@@ -124,7 +128,8 @@ TEST_CASE("a send that nobody receives") {
 
 TEST_CASE("two ranks that wait for each other") {
   TraceBuilder builder(2);
-  for (int rank = 0; rank < 2; ++rank) builder.send(rank, 1 - rank, kGiB, 0, {builder.receive(rank, 1 - rank, kGiB, 0, {})});
+  for (int rank = 0; rank < 2; ++rank)
+    builder.send(rank, 1 - rank, kGiB, 0, {builder.receive(rank, 1 - rank, kGiB, 0, {})});
   check_refused(builder, "deadlock", {"rank 0", "rank 1", "node 1"});
 }
 
@@ -166,17 +171,19 @@ TEST_CASE("a missing rank, and a file cut short") {
 }
 
 TEST_CASE("an exported step replays in the step's time") {
-  for (const char* plan : {"tp = 2; pp = 2; dp = 2; vp = 2", "tp = 1; pp = 1; dp = 8; zero = 3", "tp = 2; cp = 2; pp = 2; vp = 1"}) {
+  for (const char* plan :
+       {"tp = 2; pp = 2; dp = 2; vp = 2", "tp = 1; pp = 1; dp = 8; zero = 3", "tp = 2; cp = 2; pp = 2; vp = 1"}) {
     const Sandbox box;
     const std::string machine = "two_tier(chip, 8, 4, 50 GB/s, 400 GB/s)";
     const std::string job = spec(machine).substr(0, spec(machine).find("workload")) + text(R"(
       model m {{ layers = 8; hidden = 2048; heads = 16; vocab = 32_000 }}
-      workload t: training {{ model = m; sequence = 2048; global_batch = 16; plan {{ {} }} }})", plan);
+      workload t: training {{ model = m; sequence = 2048; global_batch = 16; plan {{ {} }} }})",
+                                                                                           plan);
     const Json exported = box.run(job, {"--emit", "chakra", "-o", box.path("t"), "--json"}).json();
     const Reply reply = box.run(spec(machine), {"--simulate", "--json"});
     INFO(plan << '\n' << reply.err);
     // The trace overlaps layer by layer, and the step pass by pass.
-CHECK(reply.json()["workloads.w.time"].number() == Near{exported["workloads.t.step_time"].number(), 0.05});
+    CHECK(reply.json()["workloads.w.time"].number() == Near{exported["workloads.t.step_time"].number(), 0.05});
   }
 }
 
@@ -184,12 +191,14 @@ TEST_CASE("ASTRA-sim's configuration counts in GiB") {
   const Sandbox box;
   TraceBuilder builder = two_computes(8);
   store(box, builder);
-  REQUIRE(box.run(spec("two_tier(chip, 8, 4, 50 GiB/s, 400 GiB/s)"), {"--emit", "astra-sim", "-o", box.path("out")}).status == 0);
+  REQUIRE(box.run(spec("two_tier(chip, 8, 4, 50 GiB/s, 400 GiB/s)"), {"--emit", "astra-sim", "-o", box.path("out")})
+              .status == 0);
   CHECK(contains(box.read("out/network.yml"), "npus_count: [4, 2]\nbandwidth: [400, 50]"));
   CHECK(Json(box.read("out/system.json"))["peak-perf"].number() == 100);
 }
 
-Json real_set(const std::string& set, const std::string& system) { const std::string prefix = set == "pytorch_real" ? "chakra" : "w";
+Json real_set(const std::string& set, const std::string& system) {
+  const std::string prefix = set == "pytorch_real" ? "chakra" : "w";
   const std::string groups = data_path(text("chakra/{}/comm_groups.json", set));
   return results(spec(system, text("chakra = {}; {}", quote(data_path(text("chakra/{}/{}", set, prefix))),
                                    std::filesystem::exists(groups) ? "groups = " + quote(groups) : "")));
@@ -216,9 +225,11 @@ TEST_CASE("STAGE's elements are not taken for bytes") {
   const Sandbox box;
   store(box, builder);
   const std::string attribute = "\x0a\x06schema\xea\x01\x17symbolic_tensor_network";
-  const std::string first = std::string{static_cast<char>(attribute.size() + 2), '\x12', static_cast<char>(attribute.size())} + attribute;
+  const std::string first =
+      std::string{static_cast<char>(attribute.size() + 2), '\x12', static_cast<char>(attribute.size())} + attribute;
   for (const char* name : {"t.0.et", "t.1.et"}) box.write(name, first + box.read(name).substr(8));
-  CHECK(box.run(spec("flat(chip, 2, 1 B/s)"), {"--simulate", "--json"}).json()["workloads.w.time"].number() == Near{16'777'216});
+  CHECK(box.run(spec("flat(chip, 2, 1 B/s)"), {"--simulate", "--json"}).json()["workloads.w.time"].number() ==
+        Near{16'777'216});
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ Fields processor() {
                  .otherwise(Map{}),
              instance("memory", Kind::Memory, "Its own memory, which price and power include."),
              whole("cores", "Cores or streaming multiprocessors.").positive(),
+             string("reported_as", "Its name in logs, or a part of it, by which `--calibrate` knows it."),
              quantity<Power>("idle_power", "Draw with nothing to do; left out, 15% of `power`."),
              quantity<Power>("power_cap", "Throttles the device to this draw, which totals then use.")
                  .positive()

@@ -122,6 +122,8 @@ void add_training(Schemas& schemas) {
            anything("offload", "Where the optimizer's state lives: `none`, `host` or a memory part. Left out, `none`.")
                .or_none()
                .searched(),
+           size("per_domain", "Devices used of each scale-up domain; left out, all or the largest power of two.")
+               .searched(),
            one_of("order", choices({"pp_outermost", "dp_outermost"}), "Which axis spans the most distant devices.")
                .searched(),
        }});

@@ -45,14 +45,14 @@ class FullMesh final : public Topology {
       for (Count b = 0; b < a; ++b)
         cables.lengths.add(site.floor.between_devices(from, site.floor.spot(b * ends.ports / n)), per_pair_);
     }
-    bill_ = {{}, {cables}, n > 1 ? 1 : 0, mesh_cut(n) * real(per_pair_) * ends.slowest}; flight_ = site.flight(cables.lengths);
+    bill_ = {{}, {cables}, n > 1 ? 1 : 0, mesh_cut(n) * real(per_pair_) * ends.slowest};
+    flight_ = site.flight(cables.lengths);
   }
 
   bool direct() const override { return true; }
 
   std::unique_ptr<Routes> routes(std::span<const Attachment> attachments) const override {
-    return std::make_unique<MeshRoutes>(attachments, std::max<Count>(1, per_pair_),
-                                        flight_);
+    return std::make_unique<MeshRoutes>(attachments, std::max<Count>(1, per_pair_), flight_);
   }
 
   Expansion expand(std::span<const Attachment> attachments) const override {
@@ -64,7 +64,8 @@ class FullMesh final : public Topology {
   }
 
  private:
-  Count per_pair_ = 0; Time flight_;
+  Count per_pair_ = 0;
+  Time flight_;
 };
 
 }  // namespace

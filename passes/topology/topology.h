@@ -33,14 +33,14 @@ struct Site {
   Bandwidth trunk;     ///< of one link between switches
   Time trunk_latency;
   Time switch_latency;
-bool cabled = false; ///< otherwise its links are free, like board traces
+  bool cabled = false;  ///< otherwise its links are free, like board traces
 
   Object& settings() const { return *fabric.topology; }
   std::string switch_name() const;
   [[noreturn]] void refuse(Code code, std::string message, std::string help = {}) const;
   /// The time that a signal takes through a mean cable of a group.
-Time flight(const Lengths& lengths) const;
-/// The latency of a link between switches, with its cable, and of the switch at its far end.
+  Time flight(const Lengths& lengths) const;
+  /// The latency of a link between switches, with its cable, and of the switch at its far end.
   Time hop(const Lengths& lengths) const;
   /// Half of the endpoints' own bandwidth, which bounds every bisection.
   Bandwidth half_of_endpoints() const;

@@ -116,7 +116,8 @@ class Torus final : public Topology {
                              axis.width);
       }
     }
-    bill_.cables = {cables}; flight_ = site.flight(cables.lengths);
+    bill_.cables = {cables};
+    flight_ = site.flight(cables.lengths);
   }
 
   bool direct() const override { return true; }
@@ -142,7 +143,9 @@ class Torus final : public Topology {
     return graph;
   }
 
- private: std::vector<Axis> axes_; Time flight_;
+ private:
+  std::vector<Axis> axes_;
+  Time flight_;
 };
 
 }  // namespace

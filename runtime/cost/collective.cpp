@@ -12,16 +12,6 @@ constexpr std::string_view kCollectives[] = {"all_reduce", "all_gather", "reduce
 constexpr std::string_view kAlgorithms[] = {"ring", "direct", "in_network", "hierarchical", "tree", "halving_doubling"};
 constexpr Time kCannot{std::numeric_limits<double>::infinity()};
 
-/// One phase: its steps' latencies, then its bytes, sent in chunks of the best size.
-Time phase(const Traffic& traffic, Bytes bytes, double steps, const Calibration& calibration, Phases* phases,
-           Time further = {}) {
-  const Time transfer = traffic.transfer_time(bytes, calibration);
-  const Time delay =
-      further + steps * traffic.step_time(calibration) + Time{std::sqrt(transfer.value * calibration.chunk_overhead)};
-  if (phases != nullptr) phases->push_back({&traffic, bytes, delay});
-  return delay + transfer;
-}
-
 }  // namespace
 
 Collective find_collective(std::string_view name) {
@@ -47,7 +37,41 @@ double bus_factor(Collective op, Count ranks) {
 }
 
 Communicator::Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough)
-    : builder_(builder), groups_(std::move(groups)), thorough_(thorough) {}
+    : builder_(builder), groups_(std::move(groups)), thorough_(thorough) {
+  const passes::Network& network = builder.network();
+  const Group& first = groups_.front();
+  for (const int member : first) {
+    in_node_ += network.node(member) == network.node(first[0]) ? 1 : 0;
+    in_domain_ += network.domain(member) == network.domain(first[0]) ? 1 : 0;
+  }
+}
+
+/// One phase: its steps' latencies, then its bytes, at a rate that ramps up.
+Time Communicator::phase(const Traffic& traffic, Bytes bytes, double steps, const Request& request,
+                         Time further) const {
+  const Calibration& c = request.calibration;
+  const bool all_to_all = request.op == Collective::AllToAll;
+  const double crowding = c.host_crowding > 0 && in_node_ > 2 ? std::pow(real(in_node_) / 2, c.host_crowding) : 1;
+  const double inside = all_to_all ? 1 / c.all_to_all_efficiency : 1;
+  const double across = all_to_all                           ? c.network_all_to_all_efficiency
+                        : request.op == Collective::SendRecv ? c.network_send_efficiency
+                                                             : 1;
+  const Time transfer =
+      traffic.transfer_time(bytes, c, {inside, inside * (traffic.crosses_host ? crowding : 1), 1 / across});
+  const bool direct = all_to_all || request.op == Collective::SendRecv;
+  const double most = direct                      ? c.direct_ramp_time
+                      : traffic.crosses_network() ? c.network_ramp_time + steps * c.network_ramp_step
+                                                  : c.ramp_time + steps * c.ramp_step;
+  const double ramp = transfer.value * (direct                      ? c.direct_ramp_slope
+                                        : traffic.crosses_network() ? c.network_ramp_slope
+                                                                    : c.ramp_slope);
+  const Time delay = further + steps * traffic.step_time(c) + Time{ramp > 0 ? ramp * most / (ramp + most) : 0};
+  // The engine's links have one speed, so what slows this phase alone shows as more bytes.
+  if (request.phases != nullptr)
+    request.phases->push_back(
+        {&traffic, transfer.value > 0 ? bytes * (transfer / traffic.transfer_time(bytes, c)) : bytes, delay});
+  return delay + transfer;
+}
 
 Communicator::Price Communicator::price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm,
                                         Phases* phases) {
@@ -55,8 +79,14 @@ Communicator::Price Communicator::price(Collective op, Bytes size, const Calibra
   const std::size_t first = phases != nullptr ? phases->size() : 0;
   const Request request{op, size, calibration, phases};
   Price price = algorithm == Algorithm::Fastest ? fastest(request) : Price{run(algorithm, request), algorithm};
-  price.time += Time{calibration.collective_overhead};
-  if (phases != nullptr && phases->size() > first) (*phases)[first].delay += Time{calibration.collective_overhead};
+  Time overhead{calibration.collective_overhead};
+  if (calibration.local_copy > 0 && op != Collective::SendRecv && op != Collective::Broadcast) {
+    const double each_byte =
+        rings().front().seconds_per_byte[static_cast<int>(passes::Tier::ScaleUp)] / calibration.scale_up_efficiency;
+    overhead += Time{calibration.local_copy * size.value / real(this->size()) * each_byte};
+  }
+  price.time += overhead;
+  if (phases != nullptr && phases->size() > first) (*phases)[first].delay += overhead;
   return price;
 }
 
@@ -72,6 +102,15 @@ Communicator::Price Communicator::fastest(const Request& request) {
   };
   if (request.op == Collective::AllToAll || request.op == Collective::SendRecv) {
     consider(Algorithm::Direct);
+  } else if (request.calibration.rings_and_trees) {
+    consider(Algorithm::Ring);
+    if (size() <= kFewPeers && builder_.network().has_direct_links())
+      consider(Algorithm::Direct);  // as many rings as links
+    if (request.op == Collective::AllReduce) {
+      consider(Algorithm::InNetwork);
+      consider(Algorithm::Hierarchical);
+      if (inner_ == nullptr && in_node_ < size()) consider(Algorithm::Tree);
+    }
   } else {
     consider(Algorithm::Ring);
     const bool latency_bound = thorough_ || real(size()) * rings().front().step_time(request.calibration).value >
@@ -85,7 +124,8 @@ Communicator::Price Communicator::fastest(const Request& request) {
       if (thorough_ || inner_ == nullptr) consider(Algorithm::HalvingDoubling);
     }
   }
-  if (request.op == Collective::AllToAll && thorough_) consider(Algorithm::Hierarchical);
+  if (request.op == Collective::AllToAll && thorough_ && !request.calibration.rings_and_trees)
+    consider(Algorithm::Hierarchical);
   if (request.phases != nullptr) run(best.algorithm, request);
   return best;
 }
@@ -95,24 +135,26 @@ Time Communicator::run(Algorithm algorithm, const Request& request) {
   const double n = real(size());
   const double passes = op == Collective::AllReduce ? 2 : 1;
   if (op == Collective::SendRecv)
-    return algorithm <= Algorithm::Direct ? phase(neighbours(), bytes, 1, calibration, phases) : kCannot;
+    return algorithm <= Algorithm::Direct ? phase(neighbours(), bytes, 1, request) : kCannot;
   switch (algorithm) {
     case Algorithm::Ring: return run_ring(request);
     case Algorithm::Hierarchical: return run_hierarchical(request);
     case Algorithm::HalvingDoubling: return run_halving_doubling(request);
     case Algorithm::Direct: {
-      const Time peers{passes * (n - 1) * calibration.peer_overhead};
-      return op == Collective::Broadcast ? phase(from_root(), bytes, 1, calibration, phases, peers)
-                                         : phase(all_pairs(), passes * bytes / n, passes, calibration, phases, peers);
+      const Time peers{passes * (real(in_domain_ - 1) * calibration.peer_overhead +
+                                 real(size() - in_domain_) * calibration.network_peer_overhead)};
+      return op == Collective::Broadcast ? phase(from_root(), bytes, 1, request, peers)
+                                         : phase(all_pairs(), passes * bytes / n, passes, request, peers);
     }
     case Algorithm::InNetwork:  // each rank sends its buffer once and receives the sum once: the links of one turn of a
                                 // ring
       if (op != Collective::AllReduce || !rings().front().reducible) return kCannot;
-      return phase(rings().front(), bytes / calibration.in_network_efficiency, 1, calibration, phases);
+      return phase(rings().front(), bytes / calibration.in_network_efficiency, 1, request,
+                   Time{calibration.in_network_overhead});
     default: {  // two binary trees that each carry half (Sanders, Speck and Traeff, 2009), up and down at once
       const double depth = std::floor(std::log2(n));
       if (op != Collective::AllReduce && op != Collective::Broadcast) return kCannot;
-      return phase(tree(op == Collective::AllReduce), bytes, passes * depth, calibration, phases);
+      return phase(tree(op == Collective::AllReduce), bytes, passes * depth, request);
     }
   }
 }
@@ -127,7 +169,8 @@ Time Communicator::run_ring(const Request& request) {
   const auto along = [&](const Traffic& ring, Phases* into) {
     const bool torus = torus_steps_ > 0 && &ring == &rings_.back();
     return torus && !scatters ? kCannot
-                              : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1), calibration, into);
+                              : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1),
+                                      {request.op, request.size, request.calibration, into});
   };
   const Traffic* best = &rings().front();
   for (const Traffic& other : std::span(rings_).subspan(1)) {
@@ -138,6 +181,27 @@ Time Communicator::run_ring(const Request& request) {
 
 Time Communicator::run_hierarchical(const Request& request) {
   if (!split()) return kCannot;
+  const Request trial{request.op, request.size, request.calibration, nullptr};
+  const bool pipelines = request.op == Collective::AllReduce && inner_->rings().front().reducible &&
+                         run_pipelined(trial) < run_in_turn(trial);
+  return pipelines ? run_pipelined(request) : run_in_turn(request);
+}
+
+/// Each domain's switches sum while a tree joins the domains, chunk by chunk and so at the same time.
+Time Communicator::run_pipelined(const Request& request) {
+  const Calibration& calibration = request.calibration;
+  const Traffic& inside = inner_->rings().front();
+  if (!pipelined_ || pipelined_->first != calibration.in_network_efficiency) {
+    pipelined_.emplace(calibration.in_network_efficiency,
+                       together(outer_->rings().front(), bus_factor(request.op, outer_->size()) / real(inner_->size()),
+                                inside, 1 / calibration.in_network_efficiency));
+  }
+  const double depth = std::ceil(std::log2(real(outer_->size())));
+  return phase(pipelined_->second, request.size, 2 * depth, request,
+               Time{calibration.in_network_overhead} + inside.step_time(calibration));
+}
+
+Time Communicator::run_in_turn(const Request& request) {
   const auto [op, bytes, calibration, phases] = request;
   const Bytes shard = bytes / real(inner_->size());
   Time time;
@@ -161,7 +225,7 @@ Time Communicator::run_halving_doubling(const Request& request) {
   const double passes = request.op == Collective::AllReduce || request.op == Collective::Broadcast ? 2 : 1;
   Time time;
   for (const auto& [traffic, share] : doublings())
-    time += phase(traffic, passes * share * request.size, passes, request.calibration, request.phases);
+    time += phase(traffic, passes * share * request.size, passes, request);
   return time;
 }
 

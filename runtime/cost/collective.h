@@ -37,6 +37,8 @@ class Communicator {
   /// With `thorough`, every algorithm is tried; otherwise those that save only latency are, where latency matters.
   Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough = false);
   Count size() const { return count_of(groups_.front()); }
+  /// The members of the first group that share its first one's domain.
+  Count in_domain() const { return in_domain_; }
   const std::vector<Group>& groups() const { return groups_; }
 
   struct Price {
@@ -59,10 +61,13 @@ class Communicator {
   };
 
   // collective.cpp
+  Time phase(const Traffic& traffic, Bytes bytes, double steps, const Request& request, Time further = {}) const;
   Price fastest(const Request& request);
   Time run(Algorithm algorithm, const Request& request);
   Time run_ring(const Request& request);
   Time run_hierarchical(const Request& request);
+  Time run_pipelined(const Request& request);
+  Time run_in_turn(const Request& request);
   Time run_halving_doubling(const Request& request);
 
   // patterns.cpp
@@ -77,7 +82,10 @@ class Communicator {
   TrafficBuilder& builder_;
   std::vector<Group> groups_;
   bool thorough_;
+  Count in_node_ = 0;    ///< members that share the first one's node
+  Count in_domain_ = 0;  ///< and its domain
   bool sampled_ = false;
+  std::optional<std::pair<double, Traffic>> pipelined_;  ///< with the efficiency that it was made for
   std::vector<Traffic> rings_;
   Count torus_steps_ = 0;  ///< of the last of `rings_`, if that runs along the axes of a torus
   std::optional<Traffic> all_pairs_;

@@ -23,6 +23,15 @@ FlopRate matrix_rate(const Device& device, Dtype dtype, double speed) {
                                                                    : device.calibration.matrix_efficiency));
 }
 
+/// Libraries divide a long sum among more cores, so the serial part of it grows slowly.
+double serial_growth(double depth) { return std::pow(depth / 1024, 0.4); }
+
+template <class Kernel>
+Time corrected(Time time, const Residuals& residuals, const Device& device, const Kernel& kernel) {
+  if (residuals != nullptr) time = time * interpolate(*residuals, place_on_grid(kernel));
+  return std::max({time, kernel.flops() / device.peak(kernel.dtype), kernel.bytes() / device.bandwidth});
+}
+
 }  // namespace
 
 Dtype find_dtype(std::string_view name) {
@@ -84,23 +93,51 @@ Attention decode_attention(double batch, double sequence, double heads, double k
   return {batch, 1, sequence, sequence, heads, kv_heads, head_dim, head_dim, dtype};
 }
 
+GridPlace place_on_grid(const Gemm& gemm) {
+  return locate(kGemmGrid, narrow(gemm.dtype) ? 1 : 0, {gemm.m * gemm.batch, gemm.n, gemm.k});
+}
+
+GridPlace place_on_grid(const Attention& attention) {
+  const int variant = narrow(attention.dtype) ? 1 : 0;
+  if (!attention.decodes())
+    return locate(kPrefillGrid, variant, {attention.batch * attention.heads, 2 * attention.keys});
+  return locate(kDecodeGrid, variant + (attention.heads == attention.kv_heads ? 2 : 0),
+                {attention.batch * attention.kv_heads, attention.keys});
+}
+
 Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
   const Calibration& c = device.calibration;
   const Flops padded{2 * (gemm.m + c.tile) * (gemm.n + c.tile) * (gemm.k + c.pipeline_depth) * gemm.batch};
-  const Time compute = padded / matrix_rate(device, gemm.dtype, speed) + Time{c.wave_time * gemm.k / 1024};
-  const Time memory = gemm.bytes() / (device.bandwidth * c.memory_efficiency);
-  return Time{c.kernel_overhead + (narrow(gemm.dtype) ? c.quantize_overhead : 0)} + roofline(compute, memory, c.knee);
+  const Bandwidth bandwidth = device.bandwidth * c.memory_efficiency;
+  Time time = Time{c.kernel_overhead + c.wave_time * serial_growth(gemm.k)} +
+              roofline(padded / matrix_rate(device, gemm.dtype, speed), gemm.bytes() / bandwidth, c.knee);
+  if (narrow(gemm.dtype)) {
+    const Bytes converted{gemm.m * gemm.k * gemm.batch * (2 + bytes_of(gemm.dtype)) * c.quantize_passes};
+    time += gemm.conversion * (Time{c.quantize_overhead} + converted / bandwidth);
+  }
+  return corrected(time, c.gemm_residuals, device, gemm);
 }
 
 Time attention_time(const Device& device, const Attention& attention, double speed) {
+  constexpr double kUsualWidth = 256;  // of a key and a value together
   const Calibration& c = device.calibration;
-  const bool decode = attention.queries == 1;
-  const double efficiency =
-      std::min(1.0, speed * (narrow(attention.dtype) ? c.narrow_attention_efficiency : c.attention_efficiency));
-  const Time compute =
-      attention.flops() * (1 + c.attention_tile / attention.keys) / (device.peak(attention.dtype) * efficiency);
-  const Time memory = attention.bytes() / (device.bandwidth * (decode ? c.decode_efficiency : c.memory_efficiency));
-  return Time{c.attention_overhead} + roofline(compute, memory, c.knee);
+  const bool eight_bit = narrow(attention.dtype);
+  const double efficiency = std::min(1.0, speed * (eight_bit ? c.narrow_attention_efficiency : c.attention_efficiency));
+  const double softmax = 1 + c.softmax_share * (kUsualWidth / (attention.key_dim + attention.value_dim) - 1);
+  const Time compute = attention.flops() * softmax * (1 + c.attention_tile / attention.keys) /
+                       (device.peak(attention.dtype) * efficiency);
+  if (!attention.decodes()) {
+    const Time busy = roofline(compute, attention.bytes() / (device.bandwidth * c.memory_efficiency), c.knee);
+    return corrected(Time{c.attention_overhead + c.key_time * 2 * attention.keys} + busy, c.prefill_residuals, device,
+                     attention);
+  }
+  const Time busy = roofline(compute * (1 + c.decode_tile * attention.kv_heads / attention.heads),
+                             attention.bytes() / (device.bandwidth * c.decode_efficiency), c.knee);
+  const double each_key =
+      std::max(eight_bit ? c.narrow_key_time : 0, attention.heads == attention.kv_heads ? c.ungrouped_key_time : 0);
+  const Time time = Time{c.decode_overhead + c.split_time * serial_growth(attention.keys)} +
+                    roofline(busy, Time{each_key * attention.keys}, c.knee);
+  return corrected(time, c.decode_residuals, device, attention);
 }
 
 Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype) {

@@ -39,6 +39,7 @@ struct Gemm {
   double k = 0;
   Dtype dtype = Dtype::Bf16;
   double batch = 1;
+  double conversion = 1;  ///< scales the cost of converting the input to a narrow type
 
   Flops flops() const { return {2 * m * n * k * batch}; }
   Bytes bytes() const {
@@ -58,6 +59,7 @@ struct Attention {
   double value_dim = 0;
   Dtype dtype = Dtype::Bf16;
 
+  bool decodes() const { return queries == 1; }
   Flops flops() const { return {2 * batch * heads * queries * keys * (key_dim + value_dim)}; }
   Bytes bytes() const {
     return {batch * (key_dim + value_dim) *
@@ -68,6 +70,10 @@ struct Attention {
 /// Causal attention over whole sequences, or one new token against a cache of `sequence`.
 Attention prefill_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype);
 Attention decode_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype);
+
+// Where a kernel lies among its calibration's residuals.
+GridPlace place_on_grid(const Gemm& gemm);
+GridPlace place_on_grid(const Attention& attention);
 
 // `speed` scales the arithmetic rate, as heat or a slower library does. No price beats the device's peak rates.
 Time gemm_time(const Device& device, const Gemm& gemm, double speed = 1);

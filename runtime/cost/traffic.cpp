@@ -12,15 +12,29 @@ double link_efficiency(Tier tier, const Calibration& calibration) {
                                : calibration.network_efficiency;
 }
 
-Time Traffic::transfer_time(Bytes bytes, const Calibration& calibration) const {
+Traffic together(const Traffic& lead, double lead_bytes, const Traffic& other, double other_bytes) {
+  Traffic sum = lead;
+  std::map<int, double> shares;
+  for (const LinkShare& use : lead.load) shares[use.link] += use.share * lead_bytes;
+  for (const LinkShare& use : other.load) shares[use.link] += use.share * other_bytes;
+  sum.load.clear();
+  for (const auto& [link, share] : shares) sum.load.push_back({link, share});
+  for (std::size_t tier = 0; tier < sum.seconds_per_byte.size(); ++tier)
+    sum.seconds_per_byte[tier] = lead.seconds_per_byte[tier] * lead_bytes + other.seconds_per_byte[tier] * other_bytes;
+  return sum;
+}
+
+Time Traffic::transfer_time(Bytes bytes, const Calibration& calibration, const std::array<double, 3>& slower) const {
   double slowest = 0;
   for (const Tier tier : {Tier::ScaleUp, Tier::Host, Tier::Network})
-    slowest = std::max(slowest, seconds_per_byte[static_cast<int>(tier)] / link_efficiency(tier, calibration));
+    slowest = std::max(slowest, seconds_per_byte[static_cast<int>(tier)] * slower[static_cast<int>(tier)] /
+                                    link_efficiency(tier, calibration));
   return {bytes.value * slowest};
 }
 
 Time Traffic::step_time(const Calibration& calibration) const {
-  return latency + Time{network_share * calibration.network_step + (1 - network_share) * calibration.scale_up_step};
+  const double share = crosses_network() ? std::lerp(network_share, 1.0, calibration.ring_coupling) : 0;
+  return latency + Time{std::lerp(calibration.scale_up_step, calibration.network_step, share)};
 }
 
 void TrafficBuilder::send(int from, int to, double share) {
@@ -34,6 +48,7 @@ void TrafficBuilder::send(int from, int to, double share) {
   longest_ = {std::max(longest_.latency, route_.latency), std::max(longest_.network_share, network)};
   chain_sum_ = {chain_sum_.latency + route_.latency * share, chain_sum_.network_share + network * share};
   chain_weight_ += share;
+  host_ |= route_.tier == Tier::Host;
   reducer_ |= route_.meets_reducer;
   other_switch_ |= route_.meets_other_switch;
 }
@@ -49,8 +64,10 @@ void TrafficBuilder::end_chain() {
 
 Traffic TrafficBuilder::finish() {
   const Delay delay = longest_chain_.value_or(longest_);
-  Traffic traffic{
-      .latency = delay.latency, .network_share = delay.network_share, .reducible = reducer_ && !other_switch_};
+  Traffic traffic{.latency = delay.latency,
+                  .network_share = delay.network_share,
+                  .reducible = reducer_ && !other_switch_,
+                  .crosses_host = host_};
   traffic.load.reserve(touched_.size());
   for (const int link : touched_) {
     const passes::DirectedLink& directed = network_.links()[link];
@@ -63,7 +80,7 @@ Traffic TrafficBuilder::finish() {
   longest_ = chain_sum_ = {};
   chain_weight_ = 0;
   longest_chain_.reset();
-  reducer_ = other_switch_ = false;
+  host_ = reducer_ = other_switch_ = false;
   return traffic;
 }
 

@@ -15,10 +15,17 @@ struct Traffic {
   double network_share = 0;                  ///< of such steps that cross the network
   bool reducible = true;                     ///< every switch on the way can sum, and there is one
 
-  /// With a calibration's efficiencies.
-  Time transfer_time(Bytes bytes, const Calibration& calibration) const;
+  bool crosses_host = false;  ///< some transfer goes from end to end over host links
+
+  bool crosses_network() const { return network_share > 0; }
+  /// With a calibration's efficiencies, and each tier slower by a further factor.
+  Time transfer_time(Bytes bytes, const Calibration& calibration,
+                     const std::array<double, 3>& slower = {1, 1, 1}) const;
   Time step_time(const Calibration& calibration) const;
 };
+
+/// So many bytes of `lead` and of `other` at once, with the steps of the first.
+Traffic together(const Traffic& lead, double lead_bytes, const Traffic& other, double other_bytes);
 
 double link_efficiency(passes::Tier tier, const Calibration& calibration);
 
@@ -48,6 +55,7 @@ class TrafficBuilder {
   Delay chain_sum_;
   double chain_weight_ = 0;
   std::optional<Delay> longest_chain_;
+  bool host_ = false;
   bool reducer_ = false;
   bool other_switch_ = false;
 };

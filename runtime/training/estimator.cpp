@@ -12,6 +12,9 @@ double update_traffic(const Job& job) {
   return 2 * job.software.optimizer_bytes + 3 * job.software.gradient_bytes + job.width();
 }
 
+/// The places that `draws` even draws among `places` hit, for each draw.
+double distinct_share(double places, double draws) { return places * (1 - std::pow(1 - 1 / places, draws)) / draws; }
+
 /// The host launches kernels ahead of the device, so it shows only where it is about as slow.
 Time with_host(Time device, Time host) {
   const double squared = (host / device) * (host / device);
@@ -73,13 +76,14 @@ void Estimator::prepare_stages(const Plan& plan) {
 
 /// A stage waits for its slowest device, and each further layer goes to the stage that it leaves fastest.
 void Estimator::balance_mixed_stages(const Plan& plan) {
+  const Count least = plan.pp <= job_.model.layers ? 1 : 0;
   const auto each = [&](int sort) { return inner_[sort].work.forward.compute + inner_[sort].work.backward.compute; };
   for (Count stage = 0; stage < plan.pp; ++stage) {
     std::uint64_t sorts = 0;
     const Count stretch = plan.order == Order::PipelineOutermost ? plan.stage_width() : plan.replica_width();
     for (Count place = 0; place < plan.stage_width(); place += stretch)
       sorts |= placement_.sorts_among(plan.rank(stage, place), stretch);
-    StageRun run{stage, 1, 1, std::countr_zero(sorts), placement_.sorts()[std::countr_zero(sorts)]->capacity};
+    StageRun run{stage, 1, least, std::countr_zero(sorts), placement_.sorts()[std::countr_zero(sorts)]->capacity};
     for (; sorts != 0; sorts &= sorts - 1) {
       const int sort = std::countr_zero(sorts);
       if (each(sort) > each(run.sort)) run.sort = sort;
@@ -90,7 +94,7 @@ void Estimator::balance_mixed_stages(const Plan& plan) {
   const auto with_one_more = [&](const StageRun& run) {
     return real(run.layers + 1) * each(run.sort) + (run.first == plan.pp - 1 ? 3 * inner_[run.sort].work.head : Time{});
   };
-  for (Count left = job_.model.layers - plan.pp; left > 0; --left)
+  for (Count left = job_.model.layers - least * plan.pp; left > 0; --left)
     ++std::ranges::min_element(stages_.rbegin(), stages_.rend(), {}, with_one_more)->layers;
 }
 
@@ -112,8 +116,13 @@ Fit Estimator::fit(const Plan& plan) {
 
 void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window) {
   if (exchange.bytes.value == 0 || stride_and_size(plan, exchange.axis).second == 1) return;
-  const Time time =
-      exchange.count * placement_.sample(plan, exchange.axis).price(exchange.op, exchange.bytes, links_).time;
+  Communicator& communicator = placement_.sample(plan, exchange.axis);
+  if (exchange.axis == Axis::Expert && job_.software.merges_copies) {
+    const double domains = ratio(communicator.size(), communicator.in_domain());
+    exchange.bytes =
+        exchange.bytes * distinct_share(domains > 1 ? domains : real(communicator.size()), real(job_.model.top_k));
+  }
+  const Time time = exchange.count * communicator.price(exchange.op, exchange.bytes, links_).time;
   const Time hidden = std::min({time * exchange.overlap, window, pass.idle_window});
   exchange.hidden = time.value > 0 ? hidden / time : 0;
   pass.idle_window -= hidden;
@@ -144,7 +153,11 @@ void Estimator::time_layers(const Plan& plan, bool with_network) {
         const Pass& work = forward ? layer.work.forward : layer.work.backward;
         TimedPass& pass = forward ? layer.forward : layer.backward;
         const double launches = forward ? 1 : plan.recompute == Recompute::Full ? 2.5 : 1.5;
-        pass = {with_host(work.compute, Time{launches * job_.software.layer_overhead}), {}, work.compute};
+        pass = {with_host(work.compute, Time{launches * (job_.software.layer_overhead +
+                                                         job_.software.routing_overhead *
+                                                             ratio(job_.model.expert_layers(), job_.model.layers))}),
+                {},
+                work.compute};
         for (const Exchange& exchange : work.exchanges)
           add(pass, exchange, plan, exchange.axis == Axis::Context ? work.attention : work.compute);
       }

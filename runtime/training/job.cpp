@@ -43,11 +43,11 @@ std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
     return Flaw{"cp", text("`cp` = {} does not divide a sequence of {}", plan.cp, grouped(job.sequence)),
                 text("use `cp = {}`", nearest(job.sequence, plan.cp, any))};
   }
-  if (plan.pp > model.layers)
+  if (plan.pp > job.most_stages())
     return Flaw{"pp", text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")),
                 text("use at most `pp = {}`", model.layers)};
   // The embedding and the output head can each make a chunk of their own.
-  if (least(plan.pp) * least(plan.vp) > real(model.layers + 2)) {
+  if (plan.vp > 1 && least(plan.pp) * least(plan.vp) > real(model.layers + 2)) {
     return Flaw{"vp",
                 text("{} stages of {} chunks are more than the model's {}", least(plan.pp), plan.vp,
                      counted(model.layers, "layer")),

@@ -49,10 +49,11 @@ class LayerPricer {
   void linear(double rows, double in, double out, double batch = 1, double share = 1, double speed = 1) {
     const Dtype type = job_.precision;
     speed *= speed_ * (narrow(type) ? software_.narrow_speed : 1);
-    const Time forward = share * gemm_time(device_, {rows, out, in, type, batch}, speed);
-    const Time weights = share * gemm_time(device_, {in, out, rows, type, batch}, speed);
+    const Time forward = share * gemm_time(device_, {rows, out, in, type, batch, software_.quantize_share}, speed);
+    const Time weights = share * gemm_time(device_, {in, out, rows, type, batch, software_.quantize_share}, speed);
     work_.forward.compute += forward;
-    work_.backward.compute += share * gemm_time(device_, {rows, in, out, type, batch}, speed) + weights;
+    work_.backward.compute +=
+        share * gemm_time(device_, {rows, in, out, type, batch, software_.quantize_share}, speed) + weights;
     work_.weight_gradient += weights;
     linear_ += forward;
   }
@@ -96,6 +97,8 @@ class LayerPricer {
                             value_dim, wide_};
       work_.forward.attention =
           shards * attention_time(device_, shard, device_.calibration.sustained * software_.attention_speed);
+      if (software_.attention_ceiling > 0)
+        work_.forward.attention += shards * shard.flops() / FlopRate{software_.attention_ceiling};
       work_.backward.attention = 2.5 * work_.forward.attention;
     } else {
       // Scores are written, scaled and normalised, dropped out and read: six passes in all, and as many going backward.

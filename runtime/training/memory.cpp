@@ -40,10 +40,14 @@ Stored stored_activations(const Job& job, const Plan& plan) {
                       : plan.recompute == Recompute::Full
                           ? stream
                           : std::max(stream, (whole - cheap) * (1 - software.selective_share));
+  const double inputs =
+      plan.recompute == Recompute::Full ? 0 : routed + (plan.recompute == Recompute::None ? 2 * stream + inner : 0);
+  const double saved = software.narrow_activations && narrow(job.precision) ? std::min(inputs, kept - stream) / 2 : 0;
   const double bytes = tokens * job.width() * software.activation_factor;
   const double gradients = (model.gated ? 3 : 2) * inner + scores;
-  return {
-      {kept * bytes}, {(whole - kept + gradients) * bytes}, {tokens * real(model.vocab) / tp * software.logit_bytes}};
+  return {{(kept - saved) * bytes},
+          {(whole - kept + gradients) * bytes},
+          {tokens * real(model.vocab) / tp * software.logit_bytes}};
 }
 
 LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights& layer, Count stage, Count layers) {

@@ -16,12 +16,14 @@ std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis) {
   }
 }
 
-Placement::Placement(Machine& machine, Dtype precision) : machine_(machine) {
+Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : machine_(machine) {
   constexpr std::size_t kMostSorts = 64;
   constexpr Count kLeastWindow = 64;
   const passes::Network& network = machine.network();
-  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_),
-                       [&](int device) { return machine.device(device).has(precision); });
+  llvm::DenseMap<int, Count> taken;
+  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_), [&](int device) {
+    return machine.device(device).has(precision) && (per_domain == 0 || ++taken[network.domain(device)] <= per_domain);
+  });
   if (devices_.empty()) fail(Code::Plan, {}, text("every device that has {} has failed", dtype_name(precision)));
   const auto faster = [&](int a, int b) {
     const auto rating = [&](int number) {
@@ -41,6 +43,7 @@ Placement::Placement(Machine& machine, Dtype precision) : machine_(machine) {
     runs_.back().first = rank + 1;
     sort_of_.push_back(sort);
     in_domain = rank > 0 && network.domain(devices_[rank]) == network.domain(devices_[rank - 1]) ? in_domain + 1 : 1;
+    largest_domain_ = std::max(largest_domain_, in_domain);
     window_ = std::max({window_, 2 * in_domain, kLeastWindow});
     several_sites_ |= network.site(devices_[rank]) != network.site(devices_[0]);
   }

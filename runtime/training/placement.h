@@ -15,8 +15,9 @@ struct OffloadTier {
 
 class Placement {
  public:
-  /// Takes the processors that have `precision`, the fastest sorts first.
-  Placement(Machine& machine, Dtype precision);
+  /// Takes the processors that have `precision`, the fastest sorts first; with `per_domain`, at most so many of each
+  /// scale-up domain.
+  Placement(Machine& machine, Dtype precision, Count per_domain = 0);
 
   Machine& machine() { return machine_; }
   Count size() const { return count_of(devices_); }
@@ -26,6 +27,7 @@ class Placement {
   /// The sorts among `count` ranks from `first`, as a set of bits.
   std::uint64_t sorts_among(Count first, Count count) const;
   const Calibration& calibration() const { return sorts_.front()->calibration; }
+  Count largest_domain() const { return largest_domain_; }
   bool several_sites() const { return several_sites_; }
 
   /// The groups of an axis among `count` places of a stage, from `first`.
@@ -47,6 +49,7 @@ class Placement {
   std::vector<const Device*> sorts_;
   std::vector<int> sort_of_;
   std::vector<std::pair<Count, int>> runs_;  ///< where each run of one sort ends
+  Count largest_domain_ = 0;
   Count window_ = 0;
   bool several_sites_ = false;
   llvm::DenseMap<Hash, std::unique_ptr<Communicator>> samples_;

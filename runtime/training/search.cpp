@@ -56,7 +56,7 @@ class Search {
     std::erase_if(all_.cp, [&](Count cp) { return cp > devices_ || job_.sequence % cp != 0; });
     std::erase_if(all_.ep, [&](Count ep) { return ep > devices_ || std::max<Count>(1, model.experts) % ep != 0; });
     std::erase_if(all_.etp, [&](Count etp) { return etp > (model.experts > 0 ? devices_ : 1); });
-    std::erase_if(all_.pp, [&](Count pp) { return pp > model.layers; });
+    std::erase_if(all_.pp, [&](Count pp) { return pp > job_.most_stages(); });
     std::erase_if(all_.zero, [](Count zero) { return zero > 3; });
   }
 

@@ -44,6 +44,7 @@ Run run_collective(const Request& request) {
   const Algorithm pinned = find_algorithm(read<Choice>(workload, "algorithm").name);
   const Calibration& calibration = machine.device(group.front()).calibration;
 
+  const bool in_one_node = machine.network().node(group.front()) == machine.network().node(group.back());
   Communicator communicator(machine.builder(), {group}, true);
   Phases phases;
   const Communicator::Price price = communicator.price(op, size, calibration, pinned, &phases);
@@ -76,7 +77,8 @@ Run run_collective(const Request& request) {
            {"plan", std::move(plan)},
            {"breakdown", Map{{"transfer", time - delay}, {"latency", delay}}},
            {"exposed_communication", time},
-           {"calibration", describe_calibration(calibration, calibration.collective_error)}}};
+           {"calibration", describe_calibration(
+                               calibration, in_one_node ? calibration.collective_error : calibration.network_error)}}};
   add_telemetry(run, std::move(timeline), request.options);
   const Map& path = *run.results.field("critical_path")->map();
   const std::string limit = path.entries().empty() ? "" : show(path.entries().front().first);

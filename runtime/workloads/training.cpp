@@ -55,14 +55,17 @@ std::string bottleneck(const Map& breakdown, Time step) {
 
 class Trainer {
  public:
-  explicit Trainer(const Request& request)
+  Trainer(const Request& request, Machine& machine, Count per_domain)
       : request_(request),
         workload_(request.workload),
-        machine_(request.binding, workload_, request.options.boost),
-        placement_(machine_, find_dtype(read<Choice>(workload_, "precision").name)),
+        machine_(machine),
+        per_domain_(per_domain),
+        placement_(machine_, find_dtype(read<Choice>(workload_, "precision").name), per_domain),
         job_(read_job(workload_, placement_.calibration().ideal)),
         choices_(read_choices(workload_)),
         estimator_(job_, placement_, read_offload(workload_, job_, placement_, choices_)) {}
+
+  const Placement& placement() const { return placement_; }
 
   Run run() {
     check_choices(workload_, job_, choices_, placement_.size());
@@ -181,6 +184,8 @@ class Trainer {
     const std::optional<Power> draw = step != nullptr
                                           ? machine_.draw(devices, [&](std::size_t rank) { return step->busy[rank]; })
                                           : entry->second.second;
+    Map plan = describe_plan(candidate.plan, estimator_.tiers());
+    if (per_domain_ > 0) plan.set("per_domain", placement_.largest_domain());
     Map record{{"step_time", step_time},
                {"tokens_per_s", Rate{job_.tokens() / step_time.value}},
                {"mfu", job_.model_flops() / (entry->second.first * step_time)},
@@ -190,7 +195,7 @@ class Trainer {
                {"devices_used", used},
                {"goodput", 1.0},
                {"time_to_train", time},
-               {"plan", describe_plan(candidate.plan, estimator_.tiers())}};
+               {"plan", std::move(plan)}};
     if (const double failures = machine_.failure_rate(used); failures > 0) {
       const Bytes state{job_.model.parameters() * (job_.width() + job_.software.optimizer_bytes)};
       const Time checkpoint = state / (read<Bandwidth>(workload_, "checkpoint_bandwidth") * real(used));
@@ -207,7 +212,8 @@ class Trainer {
 
   const Request& request_;
   Object& workload_;
-  Machine machine_;
+  Machine& machine_;
+  Count per_domain_;
   Placement placement_;
   Job job_;
   PlanChoices choices_;
@@ -244,6 +250,31 @@ void check_training(passes::Binding& binding, Object& workload) {
   throw Failure(std::move(fault));
 }
 
-Run run_training(const Request& request) { return Trainer(request).run(); }
+/// Groups of a power of two straddle domains of 72 unless 8 devices of each stay idle, so both ways are tried.
+Run run_training(const Request& request) {
+  Machine machine(request.binding, request.workload, request.options.boost);
+  std::vector<Count> options = read_list<Count>(*read<Object*>(request.workload, "plan"), "per_domain");
+  if (options.empty()) options.push_back(0);
+  std::optional<Run> best;
+  std::optional<Diagnostic> first_fault;
+  const auto rank = [&](const Run& run) {
+    return std::tuple(request.acceptable && !request.acceptable(run.results), !run.warnings.all().empty(),
+                      run.results.field("step_time")->number()->value);
+  };
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    try {
+      Trainer trainer(request, machine, options[i]);
+      const Count domain = trainer.placement().largest_domain();
+      const auto even = static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(domain)));
+      if (options[i] == 0 && even < domain && domain < trainer.placement().size()) options.push_back(even);
+      Run run = trainer.run();
+      if (!best || rank(run) < rank(*best)) best = std::move(run);
+    } catch (Failure& failure) {
+      if (!first_fault) first_fault = std::move(failure.diagnostic);
+    }
+  }
+  if (!best) throw Failure(std::move(*first_fault));
+  return std::move(*best);
+}
 
 }  // namespace xhs::runtime

@@ -41,8 +41,12 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
   CLI::Option* calibrate = app.add_option("--calibrate", call.calibrate,
                                           "Fit calibrations and software profiles to tables or nccl-tests logs")
                                ->option_text("FILE...");
-  app.add_option("--device", call.device, "The accelerator that measurements are of, where they do not say")
+  app.add_option("--device", call.device, "The accelerator that the measurements are of")
       ->option_text("NAME")
+      ->needs(calibrate);
+  app.add_option("--node-size", call.node_size, "GPUs in a node, for a log that does not list its ranks")
+      ->option_text("N")
+      ->check(CLI::Range(Count{1}, Count{1} << 20))
       ->needs(calibrate);
   app.add_option("--explain", call.explain, "Describe a diagnostic code, or the fields of a kind")->option_text("CODE");
   app.add_option_function<std::string>(

@@ -19,6 +19,7 @@ struct Call {
   runtime::SearchSettings search;
   std::vector<std::string> calibrate;
   std::string device;
+  Count node_size = 0;
   std::optional<std::string> explain;
   std::optional<std::string> list;
   std::string answer;  ///< of `--help` or `--version`

@@ -65,12 +65,12 @@ std::string explain(std::string_view word) {
 }
 
 std::string import_all(const FileProvider& files, std::string_view module) {
-const frontend::Compilation bare = frontend::compile("list", text("import {} as listed", module), files);
-std::vector<std::string> names;
-for (const Global& global : bare.space->globals) {
-if (global.at.file != nullptr && global.at.file->path() == module) names.push_back(global.name);
-}
-return text("from {} import {}\n", module, join(names));
+  const frontend::Compilation bare = frontend::compile("list", text("import {} as listed", module), files);
+  std::vector<std::string> names;
+  for (const Global& global : bare.space->globals) {
+    if (global.at.file != nullptr && global.at.file->path() == module) names.push_back(global.name);
+  }
+  return text("from {} import {}\n", module, join(names));
 }
 
 std::string list_library(const FileProvider& files, std::string_view word) {

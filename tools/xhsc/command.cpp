@@ -8,6 +8,7 @@
 #include "tools/driver/json.h"
 #include "tools/driver/records.h"
 #include "tools/xhsc/apply.h"
+#include "tools/xhsc/calibrate/calibrate.h"
 #include "tools/xhsc/call.h"
 #include "tools/xhsc/catalogue.h"
 #include "tools/xhsc/csv.h"
@@ -55,6 +56,12 @@ class Command {
     if (!call_.answer.empty() || call_.explain || call_.list) {
       summary_ = call_.explain ? explain(*call_.explain) : call_.list ? list_library(disk_, *call_.list) : call_.answer;
       result_.set("text", summary_);
+      return;
+    }
+    if (!call_.calibrate.empty()) {
+      calibrator_.run(call_, disk_, diagnostics_);
+      summary_ = call_.output.empty() ? calibrator_.declarations : calibrator_.summary;
+      result_.set("calibration", calibrator_.record);
       return;
     }
     if (!compile()) return;
@@ -202,6 +209,7 @@ class Command {
   Disk disk_;
   runtime::RunCache runs_;
   Call call_;
+  Calibrator calibrator_;
   std::string original_;
   frontend::Compilation compilation_;
   Diagnostics diagnostics_;

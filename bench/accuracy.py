@@ -1,0 +1,44 @@
+"""Errors against measurements: those of `xhsc --calibrate` on groups left out, then the library's on every run."""
+
+import json
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import training_table
+from harness import XHSC, measure, show
+
+TABLES = ["gemm.csv", "attention.csv", "collectives.csv", "training.csv"]
+A100_TO_GB200 = {"a100_80gb", "h100_sxm", "h200_sxm", "b200", "gb200"}
+
+
+def pooled(scores: list[Any]) -> float:
+    return 100 * float(sum(score["error"] * score["rows"] for score in scores) / sum(score["rows"] for score in scores))
+
+
+def run(data: Path) -> None:
+    fit = measure([XHSC, "--json", "--calibrate", *[data / table for table in TABLES]])
+    scores = [score for score in json.loads(fit.output)["calibration"]["errors"] if score["rows"] > 0]
+
+    def of(kind: str) -> list[Any]:
+        return [score for score in scores if score["measure"] == kind]
+
+    print(" with whole groups left out of the fit")
+    show("dense step time, averaged over frameworks", 100 * mean(s["error"] for s in of("dense_step")), "%", at_most=6)
+    for score in of("dense_step"):
+        show(f"  {score['subject']}, by {score['left_out']}", 100 * score["error"], "%")
+    show("MoE step time", pooled(of("moe_step")), "%", at_most=15)
+    for kind, target in (("gemm", 7), ("prefill", 10), ("decode", 15)):
+        named = [score for score in of(kind) if score["subject"] in A100_TO_GB200]
+        show(f"{kind}, A100 to GB200", pooled(named), "%", at_most=target)
+        show("  with GB300 and L40S", pooled(of(kind)), "%")
+    for kind, target in (("in_node", 12), ("across_nodes", 20)):
+        show(f"collectives, {kind.replace('_', ' ')}", pooled(of(kind)), "%", at_most=target)
+        show(
+            "  without Vidur's", pooled([score for score in of(kind) if not score["subject"].startswith("vidur")]), "%"
+        )
+    show("peak memory", pooled(of("peak_memory")), "%", at_most=12)
+    show("right about whether a run fits", 100 - pooled(of("fits")), "%", at_least=85)
+    show("the fit's time", fit.cpu_seconds, "CPU-s")
+    print(" with the library's calibrations, which were fitted on these runs")
+    training_table.run(data)

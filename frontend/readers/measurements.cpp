@@ -1,0 +1,154 @@
+#include "frontend/readers/measurements.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
+
+#include "frontend/readers/csv.h"
+#include "frontend/readers/encoding.h"
+#include "frontend/readers/gzip.h"
+#include "ir/limits.h"
+#include "ir/text.h"
+#include "ir/type.h"
+
+namespace xhs::frontend {
+namespace {
+
+using Row = Csv::Row;
+
+constexpr double kGbps = 1e9 / 8;
+constexpr double kGiB = 1 << 30;
+
+std::string identifier(std::string name) {
+  for (char& c : name) c = llvm::isAlnum(c) ? llvm::toLower(c) : '_';
+  return name.empty() || llvm::isDigit(name[0]) ? "system_" + name : name;
+}
+
+Measurement common(const Row& row, bool timed = true) {
+  return {row.at(), row.has("gpu") ? row.words("gpu") : "", Time{timed ? row.positive("seconds") : 0}};
+}
+
+std::string dtype(const Row& row, std::string_view column) { return row.choice(column, choice_names(dtype_choices())); }
+
+/// A size that products of a few of them can hold.
+Count size(const Row& row, std::string_view column, Count least = 1) {
+  if (row.whole(column, least) > limits::kSimulatedDevices)
+    row.refuse(column, text("at most {}", grouped(limits::kSimulatedDevices)));
+  return row.whole(column, least);
+}
+
+Count size_or(const Row& row, std::string_view column, Count otherwise) {
+  return row.has(column) ? size(row, column, std::min<Count>(1, otherwise)) : otherwise;
+}
+
+void add_gemm(const Row& row, Measurements& into) {
+  into.kernels.push_back(
+      {common(row), KernelRun::Sort::Gemm, dtype(row, "dtype"), {size(row, "m"), size(row, "n"), size(row, "k")}});
+}
+
+void add_attention(const Row& row, Measurements& into) {
+  const bool decode = row.choice("phase", {"prefill", "decode"}) == "decode";
+  const Count heads = size(row, "heads");
+  into.kernels.push_back(
+      {common(row),
+       decode ? KernelRun::Sort::Decode : KernelRun::Sort::Prefill,
+       dtype(row, "dtype"),
+       {size(row, "batch"), size(row, "sequence"), heads, size_or(row, "kv_heads", heads), size(row, "head_dim")}});
+}
+
+void add_collective(const Row& row, Measurements& into) {
+  into.collectives.push_back(
+      {common(row), row.has("system") ? identifier(row.words("system")) : name_of_system(row.at().file->path()),
+       row.choice("op", {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"}),
+       size(row, "gpus", 2), size(row, "gpus_per_node"),
+       row.has("nic_gbps_per_gpu") ? std::optional(Bandwidth{row.positive("nic_gbps_per_gpu") * kGbps}) : std::nullopt,
+       Bytes{real(row.whole("bytes"))}});
+}
+
+Model model_of(const Row& row) {
+  Model model{.layers = size(row, "layers"),
+              .hidden = size(row, "hidden"),
+              .heads = size(row, "heads"),
+              .vocab = size(row, "vocab")};
+  model.name = row.has("model") ? row.words("model") : text("{} x {}", model.layers, model.hidden);
+  model.kv_heads = size_or(row, "kv_heads", model.heads);
+  model.head_dim = size_or(row, "head_dim", std::max<Count>(1, model.hidden / model.heads));
+  model.ffn = size_or(row, "ffn", 4 * model.hidden);
+  model.gated = !row.has("gated") || row.flag("gated");
+  model.tied_embeddings = row.has("tied_embeddings") && row.flag("tied_embeddings");
+  model.experts = size_or(row, "experts", 0);
+  if (model.experts == 0) return model;
+  model.top_k = size(row, "top_k");
+  if (model.top_k > model.experts) row.refuse("top_k", "at most `experts`");
+  model.expert_ffn = size_or(row, "expert_ffn", model.ffn);
+  return model;
+}
+
+void add_training(const Row& row, Measurements& into) {
+  const std::string use = row.has("use") ? row.choice("use", {"dense", "moe", "memory", "outlier"}) : "";
+  if (use == "outlier") return;
+  TrainingRun run{common(row, false), row.has("software") ? identifier(row.words("software")) : "measured"};
+  if (row.has("std_model")) {
+    run.model.name = run.library_model = row.words("std_model");
+  } else {
+    run.model = model_of(row);
+  }
+  run.gpus = size(row, "gpus");
+  run.domain = size(row, "scale_up_domain");
+  run.nic = Bandwidth{row.positive("nic_gbps_per_gpu") * kGbps};
+  run.sequence = size(row, "seq");
+  run.global_batch = size(row, "global_batch");
+  run.precision = dtype(row, "precision");
+  run.micro_batch = size(row, "micro_batch");
+  run.tp = size_or(row, "tp", 1);
+  run.pp = size_or(row, "pp", 1);
+  run.vp = size_or(row, "vp", 1);
+  run.cp = size_or(row, "cp", 1);
+  run.ep = size_or(row, "ep", 1);
+  run.dp = size_or(row, "dp", std::max<Count>(1, run.gpus / run.tp / run.pp / run.cp));
+  run.zero = size_or(row, "zero", 0);
+  run.sequence_parallel = row.has("sequence_parallel") && row.flag("sequence_parallel");
+  run.recompute = row.has("recompute") ? row.choice("recompute", {"none", "selective", "full"}) : "none";
+  if (row.has("flash_attention")) run.flash_attention = row.flag("flash_attention");
+  if (row.has("peak_memory_gib")) run.peak_memory = Bytes{row.positive("peak_memory_gib") * kGiB};
+  run.out_of_memory = row.has("oom") && row.flag("oom");
+  if (use != "memory" && !run.out_of_memory && (row.has("step_seconds") || !run.peak_memory))
+    run.time = Time{row.positive("step_seconds")};
+  into.training.push_back(std::move(run));
+}
+
+struct Layout {
+  std::array<std::string_view, 3> marks;  ///< columns that tell it from the others
+  void (*add)(const Row&, Measurements&);
+};
+
+constexpr Layout kLayouts[] = {{{"m", "n", "k"}, add_gemm},
+                               {{"phase", "sequence", "heads"}, add_attention},
+                               {{"op", "bytes", "gpus"}, add_collective},
+                               {{"global_batch", "micro_batch", "gpus"}, add_training}};
+
+}  // namespace
+
+std::string name_of_system(const std::string& path) { return identifier(llvm::sys::path::stem(path).str()); }
+
+void read_measurements(const FileProvider& files, const std::string& path, Count node_size, Measurements& into) {
+  const SourceFile& file =
+      *into.files.emplace_back(std::make_unique<SourceFile>(path, to_utf8(read_data(files, path, {}))));
+  const Layout* layout = nullptr;
+  const std::unique_ptr<Csv> table = Csv::read(file, [&](const Csv& head) {
+    layout = std::ranges::find_if(kLayouts, [&](const Layout& known) {
+      return std::ranges::all_of(known.marks, [&](std::string_view column) { return head.has(column); });
+    });
+    return layout != std::end(kLayouts);
+  });
+  if (table == nullptr) {
+    if (read_nccl_log(file, node_size, into)) return;
+    fail(Code::DataFile, {&file}, "this is neither a table of measurements nor a log of nccl-tests",
+         "a table has the columns m, n, k (GEMMs); phase, sequence, heads (attention); op, bytes, gpus (collectives); "
+         "or "
+         "global_batch, micro_batch, gpus (training)");
+  }
+  if (table->rows().empty()) fail(Code::DataFile, table->header(), "the table has no rows");
+  for (const Row& row : table->rows()) layout->add(row, into);
+}
+
+}  // namespace xhs::frontend

@@ -1,0 +1,101 @@
+// Fitting calibrations and software profiles to measurements. Kernels come first, then collectives, then training runs,
+// which rest on both. A fitted figure starts from the generic one, never from an earlier fit, so that the errors on
+// groups left out are those of data that the fit has not seen.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ir/measurements.h"
+#include "runtime/machine.h"
+
+namespace xhs::runtime {
+
+/// A machine as measurements describe it: GPUs in scale-up domains, on a network that does not block.
+struct Testbed {
+  std::string gpu;
+  Count count = 0;
+  Count domain = 0;
+  Bandwidth nic;
+  bool reduces = false;  ///< a domain's switches can sum
+
+  friend auto operator<=>(const Testbed&, const Testbed&) = default;
+};
+
+/// What the names in measurements stand for.
+class Catalogue {
+ public:
+  virtual ~Catalogue() = default;
+  virtual Device device(const std::string& gpu) = 0;
+  /// The most GPUs that its scale-up protocol can join; 0 if it has none.
+  virtual Count largest_domain(const std::string& gpu) = 0;
+  /// Nothing for a name that is new.
+  virtual std::optional<Software> software(const std::string& name) = 0;
+  /// It lives as long as the catalogue.
+  virtual Machine& machine(const Testbed& testbed) = 0;
+};
+
+/// Mean absolute error on measurements whose group was left out of the fit.
+struct Score {
+  std::string subject;   ///< a GPU, a system or a framework
+  std::string measure;   ///< `gemm`, `dense_step`, ...
+  std::string left_out;  ///< what a group is
+  Count rows = 0;        ///< that were predicted so; 0 if there were too few groups
+  double error = 0;      ///< for `fits`, the share of wrong verdicts
+
+  void add(double one) { error += (one - error) / real(++rows); }
+  /// As a calibration stores it.
+  double stated() const { return rows > 0 ? error : -1; }
+};
+
+/// One system's own figures for collectives.
+struct SystemFit {
+  std::string base;  ///< the calibration of its GPU
+  Calibration calibration;
+  std::optional<Bandwidth> inferred_nic;  ///< where the measurements gave no rate
+  Count domain = 0;                       ///< where its domains are larger than its nodes
+};
+
+struct Fits {
+  std::map<std::string, Calibration> calibrations;  ///< by name
+  std::map<std::string, SystemFit> systems;
+  std::map<std::string, Software> software;
+  std::vector<Score> scores;
+
+  /// The entry for a GPU, made from the calibration that it has. GPUs that share one share the entry.
+  Calibration& of(Catalogue& catalogue, const std::string& gpu);
+};
+
+// Each throws a Failure placed at a row that cannot be right.
+void fit_kernels(const std::vector<KernelRun>& runs, Catalogue& catalogue, int jobs, Fits& fits);
+void fit_collectives(const std::vector<CollectiveRun>& runs, Catalogue& catalogue, Fits& fits);
+void fit_training(const std::vector<TrainingRun>& runs, Catalogue& catalogue, Fits& fits);
+
+// For the files of this folder.
+
+/// A figure to fit, with its spread and bounds as in Unknown.
+template <class Profile>
+struct Fitted {
+  double Profile::* member;
+  double spread = 1;
+  double high = 1e12;
+  double low = 1e-12;
+};
+
+inline double relative_error(double predicted, double measured) { return std::abs(predicted / measured - 1); }
+
+/// Deals the distinct keys into at most `most` folds, in their order, and gives each row's.
+template <class Key>
+std::vector<int> deal(const std::vector<Key>& keys, int most, int& folds) {
+  std::map<Key, int> fold_of;
+  for (const Key& key : keys) fold_of[key];
+  int next = 0;
+  for (auto& [key, fold] : fold_of) fold = next++ % most;
+  folds = std::min(most, next);
+  std::vector<int> dealt;
+  dealt.reserve(keys.size());
+  for (const Key& key : keys) dealt.push_back(fold_of[key]);
+  return dealt;
+}
+
+}  // namespace xhs::runtime

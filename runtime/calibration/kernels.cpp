@@ -1,0 +1,199 @@
+// Fitting GEMMs and attention: the formula's figures, then a table of what they leave.
+#include <numeric>
+
+#include "ir/text.h"
+#include "ir/units.h"
+#include "runtime/calibration/fits.h"
+#include "runtime/calibration/least_squares.h"
+#include "runtime/optimizer/parallel.h"
+
+namespace xhs::runtime {
+namespace {
+
+using C = Calibration;
+using Sort = KernelRun::Sort;
+
+struct Family {
+  Sort sort;
+  std::string_view measure;
+  std::string_view group;
+  const ResidualGrid* grid;
+  Residuals C::* table;
+  double C::* error;
+  std::vector<Fitted<C>> figures;
+};
+
+/// In this order, since attention shares figures with GEMMs, and decode with prefill.
+const std::vector<Family>& families() {
+  static const std::vector<Family> all = {{Sort::Gemm,
+                                           "gemm",
+                                           "shape (n, k)",
+                                           &kGemmGrid,
+                                           &C::gemm_residuals,
+                                           &C::gemm_error,
+                                           {{&C::matrix_efficiency, 0.3, 1},
+                                            {&C::narrow_efficiency, 0.3, 1},
+                                            {&C::memory_efficiency, 0.3, 1},
+                                            {&C::kernel_overhead},
+                                            {&C::quantize_overhead},
+                                            {&C::quantize_passes},
+                                            {&C::wave_time},
+                                            {&C::tile},
+                                            {&C::pipeline_depth},
+                                            {&C::knee, 0.5, 20, 1}}},
+                                          {Sort::Prefill,
+                                           "prefill",
+                                           "shape of heads",
+                                           &kPrefillGrid,
+                                           &C::prefill_residuals,
+                                           &C::prefill_error,
+                                           {{&C::attention_efficiency, 0.3, 1},
+                                            {&C::narrow_attention_efficiency, 0.3, 1},
+                                            {&C::softmax_share, 1, 1},
+                                            {&C::attention_tile},
+                                            {&C::attention_overhead},
+                                            {&C::key_time}}},
+                                          {Sort::Decode,
+                                           "decode",
+                                           "shape of heads",
+                                           &kDecodeGrid,
+                                           &C::decode_residuals,
+                                           &C::decode_error,
+                                           {{&C::decode_efficiency, 0.3, 1},
+                                            {&C::decode_overhead},
+                                            {&C::split_time},
+                                            {&C::decode_tile},
+                                            {&C::ungrouped_key_time, 2},
+                                            {&C::narrow_key_time, 2}}}};
+  return all;
+}
+
+struct Kernel {
+  Device device;  ///< without its calibration
+  Gemm gemm;
+  std::optional<Attention> attention;
+  Time measured;
+
+  GridPlace place() const { return attention ? place_on_grid(*attention) : place_on_grid(gemm); }
+  Time time(Device& calibrated) const {
+    calibrated.rated = device.rated;
+    calibrated.clock = device.clock;
+    calibrated.bandwidth = device.bandwidth;
+    return attention ? attention_time(calibrated, *attention) : gemm_time(calibrated, gemm);
+  }
+};
+
+Kernel kernel_of(const KernelRun& run, Device device) {
+  constexpr double kBoost = 1.25;  // a clock may run above the rated one
+  const Dtype dtype = find_dtype(run.dtype);
+  if (!device.has(dtype) || device.bandwidth.value == 0) {
+    fail(Code::DataFile, run.at,
+         text("this row is in {}, but `{}` has {}", run.dtype, device.name,
+              device.has(dtype) ? "no `memory`" : device.dtypes()));
+  }
+  device.calibration = {};
+  const auto size = [&](int i) { return real(run.sizes[i]); };
+  Kernel kernel{std::move(device), {size(0), size(1), size(2), dtype}, std::nullopt, run.time};
+  if (run.sort != Sort::Gemm) {
+    kernel.attention = (run.sort == Sort::Decode ? decode_attention : prefill_attention)(size(0), size(1), size(2),
+                                                                                         size(3), size(4), dtype);
+  }
+  const FlopRate rate = (kernel.attention ? kernel.attention->flops() : kernel.gemm.flops()) / run.time;
+  if (rate > kBoost * kernel.device.peak(dtype)) {
+    fail(Code::DataFile, run.at,
+         text("this row ran at {}, but the peak of `{}` is {}", show(rate), kernel.device.name,
+              show(kernel.device.peak(dtype))),
+         "check the device, the dtype, and that the time is in seconds");
+  }
+  return kernel;
+}
+
+Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels, const std::vector<int>& rows,
+                       const Calibration& start) {
+  constexpr double kNoise = 0.05;
+  const Calibration generic = read_calibration(nullptr);
+  Device device{.calibration = start};
+  Calibration& calibration = device.calibration;
+  calibration.*family.table = nullptr;
+  std::vector<Unknown> unknowns;
+  for (const Fitted<C>& figure : family.figures) {
+    unknowns.push_back(
+        {&(calibration.*figure.member = generic.*figure.member), figure.spread, figure.low, figure.high});
+  }
+  const Misfit misfit = [&](int row) { return std::log(kernels[row].time(device) / kernels[row].measured); };
+  fit(unknowns, rows, misfit, kNoise);
+  for (std::size_t i = 0; i < unknowns.size(); ++i) {
+    if (!unknowns[i].informed) *unknowns[i].value = start.*family.figures[i].member;
+  }
+  std::vector<GridPlace> places;
+  std::vector<double> misfits;
+  for (const int row : rows) {
+    places.push_back(kernels[row].place());
+    misfits.push_back(misfit(row));
+  }
+  std::vector<double> table = fit_table(*family.grid, places, misfits);
+  for (double& entry : table)
+    entry = std::log(std::max(1.0, std::round(100 * std::exp(entry))) / 100);  // as it is stored
+  // Variants of the kernel that were not measured keep their figures, and so their part of the table.
+  const int each = family.grid->size() / family.grid->variants;
+  for (int variant = 0; start.*family.table != nullptr && variant < family.grid->variants; ++variant) {
+    if (std::ranges::any_of(places, [&](const GridPlace& place) { return place.corners[0].entry / each == variant; }))
+      continue;
+    const int first = variant * each;
+    std::copy_n((start.*family.table)->begin() + first, each, table.begin() + first);
+  }
+  if (std::ranges::count(table, 0.0) < count_of(table))
+    calibration.*family.table = std::make_shared<const std::vector<double>>(std::move(table));
+  return calibration;
+}
+
+}  // namespace
+
+Calibration& Fits::of(Catalogue& catalogue, const std::string& gpu) {
+  Calibration own = catalogue.device(gpu).calibration;
+  if (own.ideal || own.name == "generic") {
+    own = read_calibration(nullptr);
+    own.name = gpu + "_calibration";
+  }
+  return calibrations.try_emplace(own.name, own).first->second;
+}
+
+void fit_kernels(const std::vector<KernelRun>& runs, Catalogue& catalogue, int jobs, Fits& fits) {
+  constexpr int kFolds = 5;
+  for (const Family& family : families()) {
+    std::map<std::string, std::vector<const KernelRun*>> by_calibration;
+    for (const KernelRun& run : runs) {
+      if (run.sort == family.sort) by_calibration[fits.of(catalogue, run.gpu).name].push_back(&run);
+    }
+    for (const auto& [name, own] : by_calibration) {
+      Calibration& calibration = fits.calibrations.at(name);
+      std::vector<Kernel> kernels;
+      std::vector<std::array<Count, 3>> shapes;
+      for (const KernelRun* run : own) {
+        kernels.push_back(kernel_of(*run, catalogue.device(run->gpu)));
+        const auto& sizes = run->sizes;
+        shapes.push_back(family.sort == Sort::Gemm ? std::array{sizes[1], sizes[2], Count{0}}
+                                                   : std::array{sizes[2], sizes[3], sizes[4]});
+      }
+      int folds = 0;
+      const std::vector<int> fold_of = deal(shapes, kFolds, folds);
+      std::vector<Device> fitted(folds + 1);  // the last leaves nothing out
+      in_parallel(fitted.size(), jobs, [&](std::size_t fold) {
+        std::vector<int> rows;
+        for (int row = 0; row < count_of(kernels); ++row) {
+          if (fold_of[row] != static_cast<int>(fold)) rows.push_back(row);
+        }
+        if (!rows.empty()) fitted[fold].calibration = fit_family(family, kernels, rows, calibration);
+      });
+      Score score{own.front()->gpu, std::string(family.measure), std::string(family.group)};
+      for (std::size_t row = 0; folds > 1 && row < kernels.size(); ++row) {
+        score.add(relative_error(kernels[row].time(fitted[fold_of[row]]).value, kernels[row].measured.value));
+      }
+      calibration = fitted.back().calibration;
+      calibration.*family.error = score.stated();
+      fits.scores.push_back(std::move(score));
+    }
+  }
+}
+
+}  // namespace xhs::runtime

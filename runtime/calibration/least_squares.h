@@ -1,0 +1,33 @@
+// Fitting figures to measurements: Levenberg-Marquardt on logarithms, with a robust loss and a pull towards the values
+// that the figures start from.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runtime/cost/residuals.h"
+
+namespace xhs::runtime {
+
+/// A positive figure. Its value at the start is what is believed without measurements.
+struct Unknown {
+  double* value = nullptr;
+  double spread = 1;  ///< of that belief, as a logarithm
+  double low = 1e-12;
+  double high = 1e12;
+  std::function<bool(int row)> touches;  ///< empty if any row may depend on it
+  bool informed = false;                 ///< set by the fit: some row does
+};
+
+/// The logarithm of predicted over measured, at the figures' present values.
+using Misfit = std::function<double(int row)>;
+
+/// Minimises the rows' absolute misfits, in units of `noise`, with the pull. Returns that sum.
+double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit& misfit, double noise);
+
+/// A smooth table that explains `misfits` at their places, and fades to nothing far from any.
+std::vector<double> fit_table(const ResidualGrid& grid, std::span<const GridPlace> places,
+                              std::span<const double> misfits);
+
+}  // namespace xhs::runtime

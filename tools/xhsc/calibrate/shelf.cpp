@@ -1,0 +1,153 @@
+#include "tools/xhsc/calibrate/shelf.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "ir/fields.h"
+#include "ir/text.h"
+#include "ir/units.h"
+#include "tools/xhsc/catalogue.h"
+
+namespace xhs::tools {
+
+struct Shelf::Unit {
+  frontend::Compilation compilation;
+  std::optional<passes::Binding> binding;
+};
+
+Shelf::Shelf(const FileProvider& files, const std::string& own, Diagnostics& diagnostics) : files_(files) {
+  std::vector<std::string> specs;
+  if (!own.empty()) specs.push_back("import " + quote(own));
+  for (const std::string_view module : files.library_modules()) specs.push_back(import_all(files, module));
+  for (const std::string& spec : specs) {
+    Unit& unit = compile(spec);
+    diagnostics.add(unit.compilation.diagnostics);
+    if (diagnostics.failed()) return;
+    for (const Global& global : unit.compilation.space->globals) {
+      const bool callable = std::ranges::all_of(
+          global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
+      if (global.sort != Global::Sort::Declaration || !callable || !(global.listed || global.at.users())) continue;
+      const bool added = entries_.try_emplace(global.name, &unit, &global).second;
+      if (added && global.type.kinds == only(Kind::Accelerator)) accelerators_.push_back(global.name);
+    }
+  }
+}
+
+Shelf::~Shelf() { machines_.clear(); }
+
+Shelf::Unit& Shelf::compile(const std::string& spec) {
+  Unit& unit = *units_.emplace_back(std::make_unique<Unit>());
+  unit.compilation = frontend::compile("--calibrate", spec, files_);
+  if (!unit.compilation.diagnostics.failed()) unit.binding.emplace(*unit.compilation.space, Point{});
+  return unit;
+}
+
+const Global* Shelf::declaration(const std::string& name, Kind kind) const {
+  const auto found = entries_.find(name);
+  return found != entries_.end() && found->second.global->type.kinds == only(kind) ? found->second.global : nullptr;
+}
+
+Object* Shelf::instance(const std::string& name, Kind kind) {
+  const Global* global = declaration(name, kind);
+  return global == nullptr ? nullptr : entries_.at(name).unit->binding->evaluator().global(*global).object();
+}
+
+std::string Shelf::accelerator(const std::string& name, Location at) {
+  for (const std::string& spelling : {name, llvm::StringRef(name).lower()}) {
+    if (declaration(spelling, Kind::Accelerator) != nullptr) return spelling;
+  }
+  std::string best;
+  std::size_t longest = 0;
+  for (const std::string& known : accelerators_) {
+    const std::string reported =
+        read_optional<std::string>(*instance(known, Kind::Accelerator), "reported_as").value_or("");
+    if (reported.size() <= longest || !llvm::StringRef(name).contains_insensitive(reported)) continue;
+    best = known;
+    longest = reported.size();
+  }
+  if (!best.empty()) return best;
+  const std::string guess = suggest(name, {accelerators_.begin(), accelerators_.end()});
+  fail(at.file != nullptr ? Code::DataFile : Code::Usage, at, text("there is no accelerator `{}`", name),
+       guess.empty() ? "name one with `--device`; to add your own, run `xhsc parts.xhs --calibrate ...`" : guess);
+}
+
+std::string Shelf::accelerator_in(const std::string& file_name) {
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(file_name, words, "_-. ");
+  for (const std::string& known : accelerators_) {
+    const llvm::StringRef family = llvm::StringRef(known).split('_').first;
+    if (std::ranges::any_of(words, [&](llvm::StringRef word) { return word.equals_insensitive(family); })) return known;
+  }
+  return "";
+}
+
+Model Shelf::model(const std::string& name, Location at) {
+  Object* found = instance(name, Kind::Model);
+  if (found == nullptr)
+    fail(Code::DataFile, at, text("there is no model `{}`", name), "leave `std_model` empty, and give the shape");
+  return read_model(*found);
+}
+
+runtime::Device Shelf::device(const std::string& gpu) {
+  const auto [entry, added] = devices_.try_emplace(gpu);
+  if (added) entry->second = runtime::read_device(*instance(gpu, Kind::Accelerator));
+  return entry->second;
+}
+
+const Branch* Shelf::ports(const std::string& gpu, std::string_view name) {
+  const std::vector<Branch>& all =
+      entries_.at(gpu).unit->binding->design().contents(*instance(gpu, Kind::Accelerator)).ports.branches;
+  const auto found = std::ranges::find(all, name, &Branch::name);
+  return found == all.end() ? nullptr : &*found;
+}
+
+Count Shelf::largest_domain(const std::string& gpu) {
+  const Branch* scale_up = ports(gpu, "scale_up");
+  return scale_up == nullptr
+             ? 0
+             : read_optional<Count>(*scale_up->element, "max_domain").value_or(std::numeric_limits<Count>::max());
+}
+
+std::optional<runtime::Software> Shelf::software(const std::string& name) {
+  Object* found = instance(name, Kind::Software);
+  return found == nullptr ? std::nullopt : std::optional(runtime::read_software(found));
+}
+
+/// A domain is joined by the GPUs' `scale_up` ports, or failing those by a switch on their `host` ports.
+runtime::Machine& Shelf::machine(const runtime::Testbed& testbed) {
+  if (const auto known = machines_.find(testbed); known != machines_.end()) return known->second;
+  const Entry& gpu = entries_.at(testbed.gpu);
+  Object& part = *instance(testbed.gpu, Kind::Accelerator);
+  const bool scale_up = gpu.unit->binding->evaluator().find(part, "scale_up", &part).member != nullptr;
+  if (!scale_up && ports(testbed.gpu, "host") == nullptr) {
+    throw Failure(
+        fault_in(part, {}, Code::MissingField,
+                 text("`{}` needs a `scale_up` or a `host` port, whose rate the fit compares with", testbed.gpu)));
+  }
+  const std::string& path = gpu.global->at.file->path();
+  Unit& unit = compile(
+      text(R"(from {} import {} as measured
+    from std.racks import shares
+    from std.sketch import sketch_domain
+    protocol lane {{ bandwidth = {} }}
+    node hosted(count: int) {{
+      part gpus[count] = measured with {{ port host = lane }}
+      part bridges = bridge(count)
+      link gpus.host -- bridges.down
+    }}
+    switch bridge(count: int) {{ port down[count] = lane }}
+    cluster testbed {{
+      part domains = [{} for size in shares({}, {})]
+      if len(domains) > 1 {{ fabric scale_out = ideal({}) over domains.gpus }}
+    }}
+    system = testbed
+    workload everywhere: collective {{ op = all_reduce; size = 1 B }})",
+           gpu.global->at.users() ? quote(path) : path, testbed.gpu,
+           scale_up ? "sum(measured.scale_up.bandwidth)" : "measured.host.bandwidth",
+           scale_up ? text("sketch_domain(measured, size, lane.bandwidth, 0 s, {})", testbed.reduces) : "hosted(size)",
+           testbed.count, testbed.domain, show_exactly(testbed.nic)));
+  if (!unit.binding) throw Failure(unit.compilation.diagnostics.all().front());
+  Object& workload = *unit.binding->evaluator().global(*unit.compilation.space->portfolio[0]).object();
+  return machines_.try_emplace(testbed, *unit.binding, workload).first->second;
+}
+
+}  // namespace xhs::tools
