@@ -29,7 +29,8 @@ Object& workload_of(passes::Binding& binding) {
 
 Figures rebind(const Space& space) {
   RunCache runs({});
-  const std::vector<Point> points = Grid(space).all({});
+  const Grid grid(space);
+  const std::vector<Point> points = grid.all(grid.scenarios().front());
   const double start = cpu_seconds();
   for (const Point& point : points) {
     if (!Evaluation(space, point, runs).check().legal) throw std::runtime_error("a point is illegal");

@@ -16,13 +16,21 @@ workload w: training { model = gpt3_175b; sequence = 2048; global_batch = 4096 }
 
 
 def calculon_rate(program: Path) -> float:
-    """Its whole search on 4,096 GPUs takes hours, so its rate comes from one on 16, which it can finish."""
+    """Its whole search on 4,096 GPUs takes hours, so its rate comes from one on 2, which it can finish."""
     home = program.parent.parent
     os.environ["PYTHONPATH"] = str(home)
     with tempfile.TemporaryDirectory() as folder:
-        model, system = home / "models" / "megatron-22B.json", home / "systems" / "a100_80g.json"
-        search = ["llm-optimal-execution", model, 16, 2, "float16", system, Path(folder) / "best.json", "-c", 1, "-n"]
-        usage = measure([os.environ.get("XHS_CALCULON_PYTHON", "python3"), program, *map(str, search)])
+        model, system = home / "models" / "megatron-5B.json", home / "systems" / "a100_80g.json"
+        search = ["llm-optimal-execution", model, 2, 1, "float16", system, Path(folder) / "best.json", "-c", 1, "-n"]
+        usage = measure(
+            [
+                os.environ.get("XHS_CALCULON_PYTHON", "python3"),
+                program,
+                *map(str, search),
+                "--no-tp-overlap",
+                "--no-dp-overlap",
+            ]
+        )
     return int(re.findall(r"Total executions: (\d+)", usage.output)[0]) / usage.cpu_seconds
 
 

@@ -34,8 +34,8 @@ int main(int count, char** arguments) {
       return std::pair<simgrid::kernel::routing::NetPoint*, simgrid::kernel::routing::NetPoint*>(all[i]->get_netpoint(),
                                                                                                  nullptr);
     };
-    sg::create_fatTree_zone("tree", nullptr, {2, {half, hosts / half}, {1, half}, {1, 1}}, {make_host}, kRate, 0,
-                            sg::Link::SharingPolicy::SPLITDUPLEX)
+    sg::create_fatTree_zone("tree", nullptr, {2, {half, hosts / half}, {1, half}, {1, 1}},
+                            sg::ClusterCallbacks(make_host), kRate, 0, sg::Link::SharingPolicy::SPLITDUPLEX)
         ->seal();
   }
 

@@ -240,8 +240,14 @@ std::string show_exactly(double value, Dimension dimension) {
     }
   }
   if (!best.empty()) return best;
-  return text("({}{})", shortest(value),
-              factors(dimension, " * 1 ", " / 1 ", [](int base) { return kBaseUnits[base]; }));
+  std::string product = shortest(value);
+  for (const bool above : {true, false}) {
+    for (int base = 0; base < Dimension::kBases; ++base) {
+      for (int i = 0; i < (above ? 1 : -1) * dimension.exponents[base]; ++i)
+        product = text("({} {} 1 {})", product, above ? '*' : '/', kBaseUnits[base]);
+    }
+  }
+  return product;
 }
 
 std::string show_percent(double share) { return text("{:.1f}%", share * 100); }

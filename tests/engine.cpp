@@ -83,7 +83,7 @@ double worst_gap(const runtime::Replay& replay, const std::vector<double>& finis
 }
 
 TEST_CASE("the incremental flow solve equals a full one") {
-  for (int seed = 0; seed < 150; ++seed) {
+  for (int seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
     TaskGraph graph = random_flows(dice);
     const std::vector<double> expected = plain_finishes(graph);

@@ -138,6 +138,26 @@ TEST_CASE("pruning never changes the best plans") {
   }
 }
 
+TEST_CASE("long groups are estimated from their beginnings") {
+  for (const char* plan :
+       {"tp = 8; pp = 1; dp = 1536; zero = 1", "tp = 2; cp = 2; pp = 3; dp = 1024; zero = 0; order = dp_outermost"}) {
+    Planner planner(text(R"(system = two_tier(h100_sxm, 12_288, 8, 25 GB/s)
+      software blocking {{ dp_overlap = 0 }}
+      model m {{ layers = 6; hidden = 4096; heads = 32; vocab = 1 }}
+      workload w: training {{ model = m; sequence = 1024; global_batch = 3072; software = blocking; plan {{ {} }} }})",
+                         plan));
+    const Plan best = planner.search().best.at(0).plan;
+    const Placement::Sample sample = planner.placement.sample(best, Axis::Data);
+    Communicator whole(planner.machine.builder(), planner.placement.groups(best, Axis::Data, 0, 0, best.stage_width()));
+    CHECK(sample.repeats > 1);
+    for (const Collective op : {Collective::AllReduce, Collective::AllGather}) {
+      const Calibration& links = planner.estimator.links();
+      CHECK(sample.communicator.price(op, Bytes{1e8}, links, Algorithm::Fastest, nullptr, sample.repeats).time.value ==
+            Near{whole.price(op, Bytes{1e8}, links).time.value, 0.01});
+    }
+  }
+}
+
 TEST_CASE("the best plan is no slower with more of any resource") {
   for (int seed = 0; seed < 8; ++seed) {
     Dice dice(seed);

@@ -58,7 +58,7 @@ std::string column_name(const std::string& written) {
 std::unique_ptr<Csv> Csv::read(const SourceFile& file, const Accepts& accepts) {
   constexpr int kMostTitleLines = 60;
   for (const char separator : {',', ';', '\t', '|'}) {
-    std::uint32_t at = 0;
+    std::uint32_t at = file.content().starts_with("\xEF\xBB\xBF") ? 3 : 0;
     bool closed = true;
     for (int line = 0; line < kMostTitleLines && at < file.content().size(); ++line) {
       auto table = std::make_unique<Csv>();

@@ -146,7 +146,7 @@ void add_efficiencies(Schemas& schemas) {
                  "The share of a layer's GEMMs and stored activations that `selective` also recomputes."),
            delay("layer_overhead", 0.5e-3,
                  "Host time to launch one layer's forward pass, which hides behind the device's."),
-           delay("routing_overhead", 1.5e-3, "Further host time for a layer with experts."),
+           delay("routing_overhead", 0.5e-3, "Further host time for a layer with experts."),
            delay("step_overhead", 20e-3, "What a step takes outside the model: input, logging, clipping."),
            factor("gradient_bytes", 4, "Bytes of gradient kept for each weight."),
            factor("reduce_bytes", 2, "Bytes of gradient sent for each weight."),

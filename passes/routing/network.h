@@ -84,6 +84,7 @@ class Network {
 
   // routes.cpp
   const Access& access(int device, int slot);
+  const Access& find_access(int device, int slot);
   const HubTree& hub_tree(int hub);
   const std::vector<Transit>& transits(int from_hub, int to_hub);
   void add_outer_route(int from, int from_slot, int to, int to_slot, double share, Route& route);

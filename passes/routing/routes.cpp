@@ -26,11 +26,16 @@ void consider(double& best, Ties& ties, double cost, const Candidate& candidate)
 
 }  // namespace
 
-const Network::Access& Network::access(int device, int slot) {
+inline const Network::Access& Network::access(int device, int slot) {
+  const Unit& unit = units_[unit_of_[device]];
+  const Access& known = unit.kin->accesses[static_cast<std::size_t>(device - unit.first) * unit.kin->slots + slot];
+  return known.known ? known : find_access(device, slot);
+}
+
+const Network::Access& Network::find_access(int device, int slot) {
   const Unit& unit = units_[unit_of_[device]];
   const int local = device - unit.first;
   Access& access = unit.kin->accesses[static_cast<std::size_t>(local) * unit.kin->slots + slot];
-  if (access.known) return access;
   access = {true, kFar};
   for (int exit = 0; exit < static_cast<int>(unit.kin->slot_of_exit.size()); ++exit) {
     if (unit.kin->slot_of_exit[exit] != slot) continue;
@@ -102,6 +107,17 @@ void Network::add_leg(int from, int to, double share, Route& route) {
 
 void Network::add_outer_route(int from, int from_slot, int to, int to_slot, double share, Route& route) {
   using Shares = llvm::SmallVector<EdgeShare, 8>;
+  const std::vector<int>& exits_here = access(from, from_slot).exits;
+  const std::vector<int>& exits_there = access(to, to_slot).exits;
+  if (exits_here.size() == 1 && exits_there.size() == 1) {  // most routes
+    const EdgeShare out{units_[unit_of_[from]].first_exit + exits_here[0], share};
+    const EdgeShare in{units_[unit_of_[to]].first_exit + exits_there[0], share};
+    if (outer_.edges[out.edge].hub == outer_.edges[in.edge].hub) {
+      add_leg(from, outer_.edges[out.edge].device, share, route);
+      add_leg(outer_.edges[in.edge].device, to, share, route);
+      return outer_.cross(out, in, route);
+    }
+  }
   const auto doors = [&](int device, int slot) {
     const std::vector<int>& exits = access(device, slot).exits;
     Shares shares;
@@ -132,6 +148,10 @@ void Network::find_route(int from, int to, Route& route) {
   const Unit& near = units_[unit_of_[from]];
   const Unit& far = units_[unit_of_[to]];
   const double inside = &near == &far ? near.table->distance(from - near.first, to - near.first) : kFar;
+  if (&near != &far && near.kin->slots == 1 && far.kin->slots == 1 &&
+      slot_hubs_[near.first_slot] == slot_hubs_[far.first_slot] && access(from, 0).cost + access(to, 0).cost < kFar) {
+    return add_outer_route(from, 0, to, 0, 1, route);
+  }
   double best = kFar;
   llvm::SmallVector<std::pair<int, int>, 8> ties;
   for (const bool common : {true, false}) {

@@ -214,6 +214,13 @@ void Web::cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Rou
   route.tier = std::max(route.tier, hub.tier);
   if (hub.routes != nullptr) (hub.reduces ? route.meets_reducer : route.meets_other_switch) = true;
 
+  if (const Edge &from = edges[in[0].edge], &to = edges[out[0].edge];
+      hub.routes != nullptr && in.size() + out.size() == 2 && from.ends + to.ends == 2) {
+    const Time latency =
+        hub.routes->route(ends_[from.first_end], ends_[to.first_end], in[0].share, {route.links, hub.first_link});
+    route.latency += (latency + from.latency + to.latency) * in[0].share;
+    return;
+  }
   // Both sides' ends are laid along a line by their shares, and each stretch joins the two that it lies in.
   struct Side {
     llvm::ArrayRef<EdgeShare> shares;

@@ -16,10 +16,14 @@ constexpr double kRounded = 0.4;
 }  // namespace
 
 double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit& misfit, double noise) {
-  constexpr int kMostRounds = 60;
+  constexpr int kMostRounds = 150;
+  constexpr int kRowsEach = 5;
+  constexpr double kLeastNoise = 1e-3;
+  constexpr double kFirstDamping = 1e-2;
   constexpr int kMostTries = 8;
   constexpr double kNudge = 1e-3;
   constexpr double kSettled = 1e-5;
+  if (rows.empty()) return 0;
   const auto size = static_cast<Index>(unknowns.size());
   const auto count = static_cast<Index>(rows.size());
   VectorXd believed(size);
@@ -44,7 +48,7 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
   VectorXd trial_misfits(count);
   MatrixXd slopes = MatrixXd::Zero(count, size);
   double loss = loss_at(x, misfits);
-  double damping = 1e-2;
+  double damping = kFirstDamping;
   for (int round = 0; round < kMostRounds; ++round) {
     for (Index j = 0; j < size; ++j) {
       Unknown& unknown = unknowns[j];
@@ -79,9 +83,15 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
       x = trial;
       misfits.swap(trial_misfits);
     }
-    if (before - loss <= kSettled * (loss - kRounded * real(count))) break;
+    if (before - loss > kSettled * (loss - kRounded * real(count))) continue;
+    // Measurements that are far cleaner than expected deserve more weight against the pull.
+    if (count < kRowsEach * size || noise <= kLeastNoise || misfits.cwiseAbs().mean() > 0.4) break;
+    noise /= 2;
+    damping = kFirstDamping;
+    loss = loss_at(x, misfits);
   }
-  return loss_at(x, misfits);
+  loss_at(x, misfits);
+  return misfits.cwiseAbs().sum() * noise;
 }
 
 std::vector<double> fit_table(const ResidualGrid& grid, std::span<const GridPlace> places,

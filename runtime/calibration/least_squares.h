@@ -23,7 +23,7 @@ struct Unknown {
 /// The logarithm of predicted over measured, at the figures' present values.
 using Misfit = std::function<double(int row)>;
 
-/// Minimises the rows' absolute misfits, in units of `noise`, with the pull. Returns that sum.
+/// Minimises the rows' absolute misfits, in units of `noise`, with the pull. Returns their plain sum.
 double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit& misfit, double noise);
 
 /// A smooth table that explains `misfits` at their places, and fades to nothing far from any.

@@ -2,6 +2,7 @@
 #include "runtime/cost/collective.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace xhs::runtime {
@@ -74,16 +75,16 @@ Time Communicator::phase(const Traffic& traffic, Bytes bytes, double steps, cons
 }
 
 Communicator::Price Communicator::price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm,
-                                        Phases* phases) {
+                                        Phases* phases, Count repeats) {
   if (this->size() == 1) return {{}, algorithm == Algorithm::Fastest ? Algorithm::Direct : algorithm};
   const std::size_t first = phases != nullptr ? phases->size() : 0;
-  const Request request{op, size, calibration, phases};
+  const Request request{op, size, calibration, phases, repeats};
   Price price = algorithm == Algorithm::Fastest ? fastest(request) : Price{run(algorithm, request), algorithm};
   Time overhead{calibration.collective_overhead};
   if (calibration.local_copy > 0 && op != Collective::SendRecv && op != Collective::Broadcast) {
     const double each_byte =
         rings().front().seconds_per_byte[static_cast<int>(passes::Tier::ScaleUp)] / calibration.scale_up_efficiency;
-    overhead += Time{calibration.local_copy * size.value / real(this->size()) * each_byte};
+    overhead += Time{calibration.local_copy * size.value / real(ranks(request)) * each_byte};
   }
   price.time += overhead;
   if (phases != nullptr && phases->size() > first) (*phases)[first].delay += overhead;
@@ -94,7 +95,7 @@ Communicator::Price Communicator::fastest(const Request& request) {
   constexpr double kLatencyMatters = 0.02;  // as a share of a ring's time
   constexpr Count kMostPairs = 1 << 20;     // past this, no direct exchange but an all-to-all is worth working out
   constexpr Count kFewPeers = 16;
-  const Request trial{request.op, request.size, request.calibration, nullptr};
+  const Request trial = request.into(nullptr);
   Price best{kCannot};
   const auto consider = [&](Algorithm algorithm) {
     const Time time = run(algorithm, trial);
@@ -104,7 +105,7 @@ Communicator::Price Communicator::fastest(const Request& request) {
     consider(Algorithm::Direct);
   } else if (request.calibration.rings_and_trees) {
     consider(Algorithm::Ring);
-    if (size() <= kFewPeers && builder_.network().has_direct_links())
+    if (ranks(request) <= kFewPeers && builder_.network().has_direct_links())
       consider(Algorithm::Direct);  // as many rings as links
     if (request.op == Collective::AllReduce) {
       consider(Algorithm::InNetwork);
@@ -113,13 +114,15 @@ Communicator::Price Communicator::fastest(const Request& request) {
     }
   } else {
     consider(Algorithm::Ring);
-    const bool latency_bound = thorough_ || real(size()) * rings().front().step_time(request.calibration).value >
-                                                kLatencyMatters * best.time.value;
-    if (thorough_ ? size() * size() <= kMostPairs : size() <= kFewPeers && builder_.network().has_direct_links())
+    const bool latency_bound =
+        thorough_ ||
+        real(ranks(request)) * rings().front().step_time(request.calibration).value > kLatencyMatters * best.time.value;
+    if (thorough_ ? size() * size() <= kMostPairs
+                  : ranks(request) <= kFewPeers && builder_.network().has_direct_links())
       consider(Algorithm::Direct);
     consider(Algorithm::InNetwork);
     consider(Algorithm::Hierarchical);
-    if (latency_bound && (thorough_ || size() > kFewPeers)) {
+    if (latency_bound && (thorough_ || ranks(request) > kFewPeers)) {
       consider(Algorithm::Tree);
       if (thorough_ || inner_ == nullptr) consider(Algorithm::HalvingDoubling);
     }
@@ -131,8 +134,8 @@ Communicator::Price Communicator::fastest(const Request& request) {
 }
 
 Time Communicator::run(Algorithm algorithm, const Request& request) {
-  const auto [op, bytes, calibration, phases] = request;
-  const double n = real(size());
+  const auto [op, bytes, calibration, phases, repeats] = request;
+  const double n = real(ranks(request));
   const double passes = op == Collective::AllReduce ? 2 : 1;
   if (op == Collective::SendRecv)
     return algorithm <= Algorithm::Direct ? phase(neighbours(), bytes, 1, request) : kCannot;
@@ -142,7 +145,7 @@ Time Communicator::run(Algorithm algorithm, const Request& request) {
     case Algorithm::HalvingDoubling: return run_halving_doubling(request);
     case Algorithm::Direct: {
       const Time peers{passes * (real(in_domain_ - 1) * calibration.peer_overhead +
-                                 real(size() - in_domain_) * calibration.network_peer_overhead)};
+                                 real(ranks(request) - in_domain_) * calibration.network_peer_overhead)};
       return op == Collective::Broadcast ? phase(from_root(), bytes, 1, request, peers)
                                          : phase(all_pairs(), passes * bytes / n, passes, request, peers);
     }
@@ -160,17 +163,16 @@ Time Communicator::run(Algorithm algorithm, const Request& request) {
 }
 
 Time Communicator::run_ring(const Request& request) {
-  const auto [op, bytes, calibration, phases] = request;
-  const double n = real(size());
+  const auto [op, bytes, calibration, phases, repeats] = request;
+  const double n = real(ranks(request));
   const double passes = op == Collective::AllReduce ? 2 : 1;
   // Round a ring, each piece of an all-to-all crosses half of it on average.
-  const Bytes sent = op == Collective::AllToAll ? bytes * (n - 1) / 2 : bytes * bus_factor(op, size());
+  const Bytes sent = op == Collective::AllToAll ? bytes * (n - 1) / 2 : bytes * bus_factor(op, ranks(request));
   const bool scatters = op != Collective::AllToAll && op != Collective::Broadcast;
   const auto along = [&](const Traffic& ring, Phases* into) {
     const bool torus = torus_steps_ > 0 && &ring == &rings_.back();
     return torus && !scatters ? kCannot
-                              : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1),
-                                      {request.op, request.size, request.calibration, into});
+                              : phase(ring, sent, passes * (torus ? real(torus_steps_) : n - 1), request.into(into));
   };
   const Traffic* best = &rings().front();
   for (const Traffic& other : std::span(rings_).subspan(1)) {
@@ -181,7 +183,7 @@ Time Communicator::run_ring(const Request& request) {
 
 Time Communicator::run_hierarchical(const Request& request) {
   if (!split()) return kCannot;
-  const Request trial{request.op, request.size, request.calibration, nullptr};
+  const Request trial = request.into(nullptr);
   const bool pipelines = request.op == Collective::AllReduce && inner_->rings().front().reducible &&
                          run_pipelined(trial) < run_in_turn(trial);
   return pipelines ? run_pipelined(request) : run_in_turn(request);
@@ -191,22 +193,25 @@ Time Communicator::run_hierarchical(const Request& request) {
 Time Communicator::run_pipelined(const Request& request) {
   const Calibration& calibration = request.calibration;
   const Traffic& inside = inner_->rings().front();
-  if (!pipelined_ || pipelined_->first != calibration.in_network_efficiency) {
-    pipelined_.emplace(calibration.in_network_efficiency,
-                       together(outer_->rings().front(), bus_factor(request.op, outer_->size()) / real(inner_->size()),
-                                inside, 1 / calibration.in_network_efficiency));
+  const std::pair key(calibration.in_network_efficiency, request.repeats);
+  if (!pipelined_ || pipelined_->first != key) {
+    pipelined_.emplace(
+        key, together(outer_->rings().front(), bus_factor(request.op, outer_->ranks(request)) / real(inner_->size()),
+                      inside, 1 / calibration.in_network_efficiency));
   }
-  const double depth = std::ceil(std::log2(real(outer_->size())));
+  const double depth = std::ceil(std::log2(real(outer_->ranks(request))));
   return phase(pipelined_->second, request.size, 2 * depth, request,
                Time{calibration.in_network_overhead} + inside.step_time(calibration));
 }
 
 Time Communicator::run_in_turn(const Request& request) {
-  const auto [op, bytes, calibration, phases] = request;
+  const auto [op, bytes, calibration, phases, repeats] = request;
   const Bytes shard = bytes / real(inner_->size());
   Time time;
   const auto then = [&](Communicator& level, Collective step, Bytes size) {
-    time += level.fastest({step, size, request.calibration, request.phases}).time;
+    time +=
+        level.fastest({step, size, request.calibration, request.phases, &level == outer_.get() ? request.repeats : 1})
+            .time;
   };
   if (op == Collective::AllToAll) {  // first to the member on the right rail, then along that rail
     then(*inner_, op, bytes);
@@ -224,8 +229,13 @@ Time Communicator::run_halving_doubling(const Request& request) {
   // A broadcast scatters and then gathers, which loads the links as an all-reduce does.
   const double passes = request.op == Collective::AllReduce || request.op == Collective::Broadcast ? 2 : 1;
   Time time;
-  for (const auto& [traffic, share] : doublings())
-    time += phase(traffic, passes * share * request.size, passes, request);
+  const Count n = ranks(request);
+  const bool paired = std::has_single_bit(static_cast<std::uint64_t>(n));
+  for (std::size_t round = 0; Count{1} << round < n; ++round) {
+    const Count distance = Count{1} << round;
+    const double share = paired ? 0.5 / real(distance) : ratio(std::min(distance, n - distance), n);
+    time += phase(doublings()[std::min(round, doublings().size() - 1)], passes * share * request.size, passes, request);
+  }
   return time;
 }
 

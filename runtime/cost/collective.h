@@ -45,9 +45,10 @@ class Communicator {
     Time time;  ///< alone on the network; infinite if the algorithm cannot run this operation here
     Algorithm algorithm = Algorithm::Ring;
   };
-  /// Appends the algorithm's phases to `phases`, if that is given.
+  /// Appends the algorithm's phases to `phases`, if that is given. With `repeats`, the groups are the beginnings of
+  /// groups so many times as long, which go on in the same way.
   Price price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm = Algorithm::Fastest,
-              Phases* phases = nullptr);
+              Phases* phases = nullptr, Count repeats = 1);
 
   /// Whether the load of a direct exchange was estimated from a sample of the pairs.
   bool sampled() const { return sampled_; }
@@ -58,9 +59,13 @@ class Communicator {
     Bytes size;
     const Calibration& calibration;
     Phases* phases;
+    Count repeats = 1;
+
+    Request into(Phases* other) const { return {op, size, calibration, other, repeats}; }
   };
 
   // collective.cpp
+  Count ranks(const Request& request) const { return size() * request.repeats; }
   Time phase(const Traffic& traffic, Bytes bytes, double steps, const Request& request, Time further = {}) const;
   Price fastest(const Request& request);
   Time run(Algorithm algorithm, const Request& request);
@@ -76,7 +81,7 @@ class Communicator {
   const Traffic& from_root();
   const Traffic& neighbours();
   const Traffic& tree(bool up);
-  const std::vector<std::pair<Traffic, double>>& doublings();
+  const std::vector<Traffic>& doublings();
   bool split();
 
   TrafficBuilder& builder_;
@@ -85,14 +90,15 @@ class Communicator {
   Count in_node_ = 0;    ///< members that share the first one's node
   Count in_domain_ = 0;  ///< and its domain
   bool sampled_ = false;
-  std::optional<std::pair<double, Traffic>> pipelined_;  ///< with the efficiency that it was made for
+  std::optional<std::pair<std::pair<double, Count>, Traffic>>
+      pipelined_;  ///< with the efficiency and repeats that it was made for
   std::vector<Traffic> rings_;
   Count torus_steps_ = 0;  ///< of the last of `rings_`, if that runs along the axes of a torus
   std::optional<Traffic> all_pairs_;
   std::optional<Traffic> from_root_;
   std::optional<Traffic> neighbours_;
   std::optional<Traffic> trees_[2];
-  std::vector<std::pair<Traffic, double>> doublings_;  ///< each with the share of the buffer that it moves
+  std::vector<Traffic> doublings_;
   bool split_known_ = false;
   std::unique_ptr<Communicator> inner_;  ///< the parts of each group that share a domain or a site
   std::unique_ptr<Communicator> outer_;  ///< the members with the same place in those parts

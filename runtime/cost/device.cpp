@@ -118,6 +118,12 @@ Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
   return corrected(time, c.gemm_residuals, device, gemm);
 }
 
+Time least_gemm_time(const Device& device, Flops flops, Dtype dtype, double speed) {
+  const Residuals& residuals = device.calibration.gemm_residuals;
+  return flops / matrix_rate(device, dtype, speed) *
+         (residuals != nullptr ? std::exp(std::ranges::min(*residuals)) : 1);
+}
+
 Time attention_time(const Device& device, const Attention& attention, double speed) {
   constexpr double kUsualWidth = 256;  // of a key and a value together
   const Calibration& c = device.calibration;

@@ -77,6 +77,8 @@ GridPlace place_on_grid(const Attention& attention);
 
 // `speed` scales the arithmetic rate, as heat or a slower library does. No price beats the device's peak rates.
 Time gemm_time(const Device& device, const Gemm& gemm, double speed = 1);
+/// No GEMMs of so many FLOPs take less, whatever their shapes.
+Time least_gemm_time(const Device& device, Flops flops, Dtype dtype, double speed);
 Time attention_time(const Device& device, const Attention& attention, double speed = 1);
 Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype);
 /// Memory traffic alone, in `kernels` launches.

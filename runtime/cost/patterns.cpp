@@ -142,15 +142,14 @@ const Traffic& Communicator::tree(bool up) {
 
 /// The nearest partners exchange the most. A group that is no power of two shifts rather than pairs (Bruck et al.,
 /// 1997).
-const std::vector<std::pair<Traffic, double>>& Communicator::doublings() {
+const std::vector<Traffic>& Communicator::doublings() {
   const Count n = size();
   const bool paired = std::has_single_bit(static_cast<std::uint64_t>(n));
   for (Count distance = Count{1} << doublings_.size(); distance < n; distance *= 2) {
     for (const Group& group : groups_) {
       for (Count i = 0; i < n; ++i) builder_.send(group[i], group[paired ? i ^ distance : (i + distance) % n], 1);
     }
-    doublings_.emplace_back(builder_.finish(),
-                            paired ? 0.5 / real(distance) : ratio(std::min(distance, n - distance), n));
+    doublings_.push_back(builder_.finish());
   }
   return doublings_;
 }

@@ -18,12 +18,11 @@ std::vector<double> capacities(const TaskGraph& graph) {
 
 class Engine {
  public:
-  Engine(const TaskGraph& graph, bool always_solve_all)
+  explicit Engine(const TaskGraph& graph)
       : graph_(graph),
         solver_(capacities(graph)),
         waiting_(graph.tasks.size()),
         first_successor_(graph.tasks.size() + 2) {
-    if (always_solve_all) solver_.always_solve_all();
     for (const auto& [before, after] : graph.edges) {
       ++waiting_[after];
       ++first_successor_[before + 2];
@@ -163,6 +162,6 @@ class Engine {
 
 }  // namespace
 
-Replay replay(const TaskGraph& graph, bool always_solve_all) { return Engine(graph, always_solve_all).run(); }
+Replay replay(const TaskGraph& graph) { return Engine(graph).run(); }
 
 }  // namespace xhs::runtime

@@ -17,7 +17,7 @@ struct Replay {
   bool complete = true;  ///< false if some tasks wait for ever
 };
 
-Replay replay(const TaskGraph& graph, bool always_solve_all = false);
+Replay replay(const TaskGraph& graph);
 
 /// A graph with its replay, for exports.
 struct Timeline {

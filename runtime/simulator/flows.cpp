@@ -9,10 +9,11 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 /// Flows that finish this close together, relative to the time, finish in one event.
 constexpr double kSameTime = 1e-13;
+constexpr unsigned kRetired = std::numeric_limits<unsigned>::max();
 
 }  // namespace
 
-FlowSolver::FlowSolver(std::span<const double> capacities) : links_(capacities.size()) {
+FlowSolver::FlowSolver(std::span<const double> capacities) : links_(capacities.size()), room_(capacities.size()) {
   for (std::size_t i = 0; i < capacities.size(); ++i) links_[i].capacity = capacities[i];
 }
 
@@ -27,6 +28,7 @@ void FlowSolver::start(int tag, std::span<const LinkShare> links, double bytes) 
   if (free_.empty()) {
     free_.push_back(static_cast<int>(flows_.size()));
     flows_.emplace_back();
+    fixed_.push_back(0);
   }
   const int id = free_.back();
   free_.pop_back();
@@ -34,16 +36,18 @@ void FlowSolver::start(int tag, std::span<const LinkShare> links, double bytes) 
                 .link_count = static_cast<int>(links.size()),
                 .tag = tag,
                 .remaining = bytes,
-                .since = now_,
-                .active = true};
+                .since = now_};
+  flows_[id].narrowest =
+      std::ranges::max(links, {}, [&](const LinkShare& use) { return use.share / links_[use.link].capacity; }).link;
+  fixed_[id] = 0;
+  started_ = true;
   for (const LinkShare& use : links) links_[use.link].uses.push_back({id, use.share});
   touch(flows_[id]);
 }
 
 double FlowSolver::next_finish() {
   if (!dirty_.empty()) solve();
-  while (!due_.empty() && (!flows_[due_.top().flow].active || flows_[due_.top().flow].solved != due_.top().solved))
-    due_.pop();
+  while (!due_.empty() && fixed_[due_.top().flow] != due_.top().solve) due_.pop();
   return due_.empty() ? kNever : due_.top().time;
 }
 
@@ -51,103 +55,128 @@ const std::vector<FlowSolver::Finished>& FlowSolver::advance(double time) {
   now_ = time;
   finished_.clear();
   for (; !due_.empty() && due_.top().time <= time * (1 + kSameTime); due_.pop()) {
-    Flow& flow = flows_[due_.top().flow];
-    if (!flow.active || flow.solved != due_.top().solved) continue;
-    flow.active = false;
-    retired_.push_back(due_.top().flow);
-    finished_.push_back({flow.tag, flow.bottleneck});
-    touch(flow);
+    const int id = due_.top().flow;
+    if (fixed_[id] != due_.top().solve) continue;
+    fixed_[id] = kRetired;
+    retired_.push_back(id);
+    finished_.push_back({flows_[id].tag, flows_[id].bottleneck});
+    touch(flows_[id]);
   }
   return finished_;
 }
 
 void FlowSolver::solve() {
   for (const int l : dirty_) {
-    links_[l].dirty = false;
-    if (!retired_.empty()) std::erase_if(links_[l].uses, [&](const Use& use) { return !flows_[use.flow].active; });
+    Link& link = links_[l];
+    link.dirty = false;
+    if (!retired_.empty()) std::erase_if(link.uses, [&](const Use& use) { return fixed_[use.flow] == kRetired; });
+    link.demand = 0;
+    for (const Use& use : link.uses) link.demand += use.share;
   }
   free_.insert(free_.end(), retired_.begin(), retired_.end());
   retired_.clear();
-  for (int l = 0; solve_all_ && l < static_cast<int>(links_.size()); ++l) dirty_.push_back(l);
-  const unsigned before = solves_;
-  for (const int l : dirty_) {
-    if (links_[l].solved > before || links_[l].uses.empty()) continue;
-    ++solves_;
-    gather(l);
+
+  // Flows that finish can only divide a component, so the last one still holds all that they bear on. It is gathered
+  // again now and then, lest its pieces be solved together for ever.
+  const bool within_last = !std::exchange(started_, false) && reuses_left_ > 0 &&
+                           std::ranges::all_of(dirty_, [&](int l) { return links_[l].gathered == gatherings_; });
+  if (within_last) {
+    --reuses_left_;
+    reused_ = true;
     fill();
+  } else {
+    // Of pieces that were solved together, only one knows its next finish.
+    if (std::exchange(reused_, false)) dirty_.insert(dirty_.end(), component_.begin(), component_.end());
+    const unsigned before = gatherings_;
+    for (const int l : dirty_) {
+      if (links_[l].gathered > before || links_[l].uses.empty()) continue;
+      gather(l);
+      fill();
+    }
   }
   dirty_.clear();
 }
 
-/// Collects the links and flows that are connected to one link, and brings the flows up to date.
+/// Collects the links that flows connect to one link.
 void FlowSolver::gather(int first_link) {
-  component_flows_.clear();
-  component_links_.assign(1, first_link);
-  links_[first_link].solved = solves_;
-  for (std::size_t next = 0; next < component_links_.size(); ++next) {
-    Link& link = links_[component_links_[next]];
-    double demand = 0;
-    for (const Use& use : link.uses) {
-      demand += use.share;
+  constexpr int kMostReuses = 32;
+  component_.assign(1, first_link);
+  links_[first_link].gathered = ++gatherings_;
+  std::size_t uses = 0;
+  for (std::size_t next = 0; next < component_.size(); ++next) {
+    uses += links_[component_[next]].uses.size();
+    for (const Use& use : links_[component_[next]].uses) {
       Flow& flow = flows_[use.flow];
-      if (flow.solved == solves_) continue;
-      flow.solved = solves_;
-      flow.remaining = std::max(0.0, flow.remaining - flow.rate * (now_ - flow.since));
-      flow.since = now_;
-      component_flows_.push_back(use.flow);
+      if (std::exchange(flow.gathered, gatherings_) == gatherings_) continue;
       for (const LinkShare& other : std::span(flow.links, flow.link_count)) {
-        if (links_[other.link].solved == solves_) continue;
-        links_[other.link].solved = solves_;
-        component_links_.push_back(other.link);
+        if (std::exchange(links_[other.link].gathered, gatherings_) != gatherings_) component_.push_back(other.link);
       }
     }
-    link.spare = link.capacity;
-    link.demand = demand;
-    link.waiting = static_cast<int>(link.uses.size());
   }
+  reuses_left_ =
+      std::min(kMostReuses, static_cast<int>(uses / component_.size()) - 1);  // the denser, the later it falls apart
 }
 
 /// Progressive filling: the link with the lowest fair share fixes its flows, and so on. A link's share only grows as
 /// others fix flows, so a stale entry of the heap is put back rather than updated.
 void FlowSolver::fill() {
+  const unsigned solve = ++solves_;
   levels_.clear();
-  for (const int l : component_links_) levels_.emplace_back(links_[l].spare / links_[l].demand, l);
+  Count waiting = 0;
+  for (const int l : component_) {
+    const Link& link = links_[l];
+    room_[l] = {link.capacity, link.demand, static_cast<Count>(link.uses.size())};
+    waiting += count_of(link.uses);
+    // A link that a flow has to itself binds only if it is the flow's narrowest.
+    if (link.uses.size() > 1 || (link.uses.size() == 1 && flows_[link.uses[0].flow].narrowest == l))
+      levels_.emplace_back(link.capacity / link.demand, l);
+    if (link.uses.size() > unfixed_.size()) unfixed_.resize(link.uses.size());
+  }
   std::ranges::make_heap(levels_, std::greater<>());
-  double soonest = kNever;
-  for (std::size_t unfixed = component_flows_.size(); unfixed > 0;) {
+  double horizon = kNever;  // just past the soonest finish so far
+  soon_.clear();
+  while (waiting > 0) {
     std::ranges::pop_heap(levels_, std::greater<>());
     const auto [known, l] = levels_.back();
     levels_.pop_back();
-    const Link& link = links_[l];
-    if (link.waiting == 0) continue;
-    const double level = link.demand > 0 ? std::max(known, link.spare / link.demand) : known;
+    if (room_[l].waiting == 0) continue;
+    const double level = room_[l].demand > 0 ? std::max(known, room_[l].spare / room_[l].demand) : known;
     if (!levels_.empty() && level > levels_.front().first) {
       levels_.emplace_back(level, l);
       std::ranges::push_heap(levels_, std::greater<>());
       continue;
     }
-    double least = kNever;
-    for (const Use& use : link.uses) {
-      Flow& flow = flows_[use.flow];
-      if (flow.fixed == solves_) continue;
-      flow.fixed = solves_;
+    std::size_t count = 0;
+    for (const Use& use : links_[l].uses) {  // without a branch, which would be a coin toss
+      unfixed_[count] = use.flow;
+      count += std::exchange(fixed_[use.flow], solve) != solve ? 1 : 0;
+    }
+    for (const int id : std::span(unfixed_).first(count)) {
+      Flow& flow = flows_[id];
+      flow.remaining = std::max(0.0, flow.remaining - flow.rate * (now_ - flow.since));
+      flow.since = now_;
       flow.rate = level;
       flow.bottleneck = l;
-      least = std::min(least, flow.remaining);
-      --unfixed;
+      waiting -= flow.link_count;
+      if (flow.remaining <= horizon * level) {
+        const double left = flow.remaining / level;
+        soon_.emplace_back(left, id);
+        horizon = std::min(horizon, left + (now_ + left) * kSameTime);
+      }
       for (const LinkShare& other : std::span(flow.links, flow.link_count)) {
-        Link& shared = links_[other.link];
-        shared.spare -= level * other.share;
-        shared.demand -= other.share;
-        --shared.waiting;
+        if (other.link == l) continue;
+        Room& room = room_[other.link];
+        room.spare -= level * other.share;
+        room.demand -= other.share;
+        --room.waiting;
       }
     }
-    soonest = std::min(soonest, least / level);
   }
   // Whichever finishes first has the whole component solved again, so the others need no entry yet.
-  const double horizon = soonest + (now_ + soonest) * kSameTime;
-  for (const int id : component_flows_) {
-    if (flows_[id].remaining <= horizon * flows_[id].rate) due_.push({now_ + soonest, id, solves_});
+  if (soon_.empty()) return;
+  const double soonest = std::ranges::min(soon_).first;
+  for (const auto& [left, id] : soon_) {
+    if (left <= horizon) due_.push({now_ + soonest, id, solve});
   }
 }
 

@@ -29,9 +29,6 @@ class FlowSolver {
   /// Moves to `time`, which is at most next_finish(), and gives the flows that finish then.
   const std::vector<Finished>& advance(double time);
 
-  /// Solves every flow after each change, to test the incremental solve against.
-  void always_solve_all() { solve_all_ = true; }
-
  private:
   struct Flow {
     const LinkShare* links = nullptr;
@@ -40,31 +37,32 @@ class FlowSolver {
     double remaining = 0;  ///< at `since`
     double since = 0;
     double rate = 0;
+    int narrowest = 0;
     int bottleneck = 0;
-    unsigned solved = 0;  ///< the solve that last reached it
-    unsigned fixed = 0;   ///< the solve that last set its rate
-    bool active = false;
+    unsigned gathered = 0;
   };
-
   struct Use {
     int flow;
     double share;
   };
-
   struct Link {
     double capacity = 0;
+    double demand = 0;      ///< the sum of its uses' shares
     std::vector<Use> uses;  ///< may hold finished flows while the link is dirty
-    double spare = 0;       ///< while solving: what flows with a rate have left
-    double demand = 0;      ///< while solving: the shares of the flows without one
-    int waiting = 0;        ///< and their number
-    unsigned solved = 0;
+    unsigned gathered = 0;  ///< the gathering that last reached it
     bool dirty = false;
   };
-
+  /// A link while it is being filled.
+  struct Room {
+    double spare = 0;   ///< what flows with a rate have left
+    double demand = 0;  ///< the shares of the flows without one
+    Count waiting = 0;  ///< and their number
+  };
   struct Due {
     double time;
     int flow;
-    unsigned solved;
+    unsigned solve;
+
     bool operator>(const Due& other) const { return time != other.time ? time > other.time : flow > other.flow; }
   };
 
@@ -74,18 +72,24 @@ class FlowSolver {
   void fill();
 
   std::vector<Link> links_;
+  std::vector<Room> room_;
   std::vector<Flow> flows_;
+  std::vector<unsigned> fixed_;  ///< by flow: the solve that last set its rate
   std::vector<int> free_;
   std::vector<int> retired_;  ///< free once the links have forgotten them
   std::vector<int> dirty_;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
   std::vector<Finished> finished_;
-  std::vector<int> component_links_;
-  std::vector<int> component_flows_;
+  std::vector<int> component_;  ///< the links that were last gathered
+  std::vector<int> unfixed_;
   std::vector<std::pair<double, int>> levels_;
+  std::vector<std::pair<double, int>> soon_;
   double now_ = 0;
   unsigned solves_ = 0;
-  bool solve_all_ = false;
+  unsigned gatherings_ = 0;
+  int reuses_left_ = 0;
+  bool reused_ = false;
+  bool started_ = false;  ///< a flow has, since the last solve
 };
 
 }  // namespace xhs::runtime

@@ -44,14 +44,31 @@ void Estimator::prepare_layer(const Plan& plan) {
   if (std::exchange(layer_key_, key) == key) return;
   for (std::size_t sort = 0; sort < inner_.size(); ++sort)
     inner_[sort].work = layer_work(job_, plan, *placement_.sorts()[sort]);
+  if (plan.ep == kAnyExperts) return;
   weights_ = layer_weights(job_.model, plan);
   stored_ = stored_activations(job_, plan);
 }
 
 Time Estimator::least_layer_time(const Plan& plan) {
   prepare_layer(plan);
-  const auto kernels = [](const TimedLayer& layer) { return layer.work.forward.compute + layer.work.backward.compute; };
+  const auto kernels = [&](const TimedLayer& layer) {
+    return launched(layer.work.forward, plan, true) + launched(layer.work.backward, plan, false);
+  };
   return kernels(*std::ranges::min_element(inner_, {}, kernels));
+}
+
+Time Estimator::least_layer_and_exchanges(const Plan& plan) {
+  prepare_layer(plan);
+  time_layers(plan, false);
+  const auto total = [](const TimedLayer& layer) { return layer.forward.total() + layer.backward.total(); };
+  return total(*std::ranges::min_element(timed_, {}, total));
+}
+
+Time Estimator::launched(const Pass& work, const Plan& plan, bool forward) const {
+  const double launches = forward ? 1 : plan.recompute == Recompute::Full ? 2.5 : 1.5;
+  const double each = job_.software.layer_overhead +
+                      job_.software.routing_overhead * ratio(job_.model.expert_layers(), job_.model.layers);
+  return with_host(work.compute, Time{launches * each});
 }
 
 void Estimator::prepare_stages(const Plan& plan) {
@@ -116,13 +133,14 @@ Fit Estimator::fit(const Plan& plan) {
 
 void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window) {
   if (exchange.bytes.value == 0 || stride_and_size(plan, exchange.axis).second == 1) return;
-  Communicator& communicator = placement_.sample(plan, exchange.axis);
+  const auto [communicator, repeats] = placement_.sample(plan, exchange.axis);
   if (exchange.axis == Axis::Expert && job_.software.merges_copies) {
     const double domains = ratio(communicator.size(), communicator.in_domain());
     exchange.bytes =
         exchange.bytes * distinct_share(domains > 1 ? domains : real(communicator.size()), real(job_.model.top_k));
   }
-  const Time time = exchange.count * communicator.price(exchange.op, exchange.bytes, links_).time;
+  const Time time = exchange.count *
+                    communicator.price(exchange.op, exchange.bytes, links_, Algorithm::Fastest, nullptr, repeats).time;
   const Time hidden = std::min({time * exchange.overlap, window, pass.idle_window});
   exchange.hidden = time.value > 0 ? hidden / time : 0;
   pass.idle_window -= hidden;
@@ -152,12 +170,8 @@ void Estimator::time_layers(const Plan& plan, bool with_network) {
       for (const bool forward : {true, false}) {
         const Pass& work = forward ? layer.work.forward : layer.work.backward;
         TimedPass& pass = forward ? layer.forward : layer.backward;
-        const double launches = forward ? 1 : plan.recompute == Recompute::Full ? 2.5 : 1.5;
-        pass = {with_host(work.compute, Time{launches * (job_.software.layer_overhead +
-                                                         job_.software.routing_overhead *
-                                                             ratio(job_.model.expert_layers(), job_.model.layers))}),
-                {},
-                work.compute};
+        pass = {launched(work, plan, forward), {}, work.compute};
+        pass.host = pass.compute - work.compute;
         for (const Exchange& exchange : work.exchanges)
           add(pass, exchange, plan, exchange.axis == Axis::Context ? work.attention : work.compute);
       }
@@ -232,7 +246,8 @@ Time Estimator::step_time(const Plan& plan, bool with_network) {
   const double m = real(plan.micro_batches(job_));
   const double stages = real(plan.pp);
   const double vp = real(plan.vp);
-  Time bubble = (sum - slowest) / vp;
+  const Count layers = std::max<Count>(1, ceil_div(job_.model.layers, plan.pp));
+  Time bubble = (sum - slowest) * ratio(ceil_div(layers, plan.vp), layers);  // the longest chunk sets it
   if (plan.schedule == Schedule::ZeroBubble)
     bubble = std::max(Time{}, bubble - (m >= stages ? 2 : 1) * (stages - 1) * deferred);  // ZB-H1 of Qi et al. (2024)
   // Plain 1F1B has no slack, so sends lengthen its pace even where nobody waits to send.

@@ -22,6 +22,7 @@ struct TimedPass {
   Time exposed;
   Time idle_window;  ///< compute that hides no traffic yet
   llvm::SmallVector<Exchange, 16> exchanges;
+  Time host;  ///< the part of `compute` that is waiting for launches
 
   Time total() const { return compute + exposed; }
 };
@@ -61,6 +62,8 @@ class Estimator {
   /// A bound from the layers' kernels alone: no plan with this one's tp, cp, ep, etp, micro_batch, sequence_parallel
   /// and recompute takes less for one layer and micro-batch.
   Time least_layer_time(const Plan& plan);
+  /// The same with the exchanges inside a replica, for plans that also share this one's dp, pp and order.
+  Time least_layer_and_exchanges(const Plan& plan);
   Fit fit(const Plan& plan);
   /// The step time. `with_network` false leaves out traffic between stages and replicas, which gives a bound that needs
   /// no long routes.
@@ -74,6 +77,7 @@ class Estimator {
   const Calibration& links() const { return links_; }
 
  private:
+  Time launched(const Pass& work, const Plan& plan, bool forward) const;
   void prepare_layer(const Plan& plan);
   void prepare_stages(const Plan& plan);
   void balance_mixed_stages(const Plan& plan);

@@ -29,7 +29,7 @@ class LayerPricer {
     projections();
     attention();
     if (expert_share_ < 1) mlp(tokens_, real(model_.ffn) / tp_, 1, 1 - expert_share_, 1);
-    if (expert_share_ > 0) experts();
+    if (expert_share_ > 0) plan_.ep == kAnyExperts ? least_experts() : experts();
     // Two norms, each read and written, and two residual sums of two inputs.
     elementwise(10 * tokens_ * hidden_ / (plan_.sequence_parallel ? tp_ : 1), 4, 1);
     tensor_exchanges();
@@ -122,6 +122,14 @@ class LayerPricer {
     linear(rows, hidden_, matrices * width, batch, share, speed);
     linear(rows, width, hidden_, batch, share, speed);
     elementwise((matrices + 1) * rows * width * batch, 1, share);
+  }
+
+  void least_experts() {
+    const double speed = speed_ * software_.expert_speed * (narrow(job_.precision) ? software_.narrow_speed : 1);
+    const Flops flops{2 * tokens_ / tp_ * real(model_.top_k) * model_.mlp_weights(model_.expert_ffn)};
+    const Time forward = expert_share_ * least_gemm_time(device_, flops, job_.precision, speed);
+    work_.forward.compute += forward;
+    work_.backward.compute += 2 * forward;
   }
 
   void experts() {

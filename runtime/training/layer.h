@@ -36,6 +36,9 @@ struct LayerWork {
   Bytes boundary;        ///< what one device sends to the next stage
 };
 
+/// As a plan's `ep`, it asks for a bound on the kernels under any division of the experts.
+inline constexpr Count kAnyExperts = 0;
+
 /// Reads only the plan's tp, cp, ep, etp, micro_batch, sequence_parallel and recompute.
 LayerWork layer_work(const Job& job, const Plan& plan, const Device& device);
 

@@ -60,8 +60,10 @@ std::uint64_t Placement::sorts_among(Count first, Count count) const {
   }
 }
 
-std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, Count first, Count count) {
-  const auto [stride, size] = stride_and_size(plan, axis);
+std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, Count first, Count count,
+                                     Count repeats) {
+  const auto [stride, whole] = stride_and_size(plan, axis);
+  const Count size = whole / repeats;
   std::vector<Group> all;
   for (Count block = first; block < first + count; block += stride * size) {
     for (Count lane = 0; lane < stride; ++lane) {
@@ -81,8 +83,25 @@ std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, C
   return all;
 }
 
-Communicator& Placement::sample(const Plan& plan, Axis axis) {
-  const auto [stride, size] = stride_and_size(plan, axis);
+Placement::Sample Placement::sample(const Plan& plan, Axis axis) {
+  constexpr Count kLeastSpan = 2048;  // several leaves of every rail
+  constexpr Count kLeastReplicas = 4;
+  auto [stride, size] = stride_and_size(plan, axis);
+  // On a regular machine, a long group of replicas goes on as it begins.
+  Count repeats = 1;
+  if ((axis == Axis::Data || axis == Axis::ExpertData) && window_ < this->size() &&
+      machine_.network().torus_axes() == 0) {
+    const Count apart = plan.order == Order::DataOutermost ? plan.pp : 1;
+    const Count unit = std::max(stride, plan.replica_width());
+    for (const Count factor : {3, 5, 2}) {
+      for (; size % factor == 0; size /= factor, repeats *= factor) {
+        const Count shorter = stride * size / factor;
+        if (shorter * apart < std::max(kLeastSpan, 2 * window_) || shorter < kLeastReplicas * unit ||
+            shorter % unit != 0)
+          break;
+      }
+    }
+  }
   const Count block = stride * size;
   // Unless a group reaches over replicas that lie apart, blocks of consecutive ranks hold the groups.
   const bool scattered = plan.order == Order::DataOutermost && plan.replica_width() % block != 0;
@@ -93,9 +112,10 @@ Communicator& Placement::sample(const Plan& plan, Axis axis) {
   if (communicator == nullptr) {
     Plan layout = plan;
     if (!scattered) layout.order = Order::PipelineOutermost;
-    communicator = std::make_unique<Communicator>(machine_.builder(), groups(layout, axis, 0, 0, blocks * block));
+    communicator =
+        std::make_unique<Communicator>(machine_.builder(), groups(layout, axis, 0, 0, blocks * block, repeats));
   }
-  return *communicator;
+  return {*communicator, repeats};
 }
 
 const Traffic& Placement::sample_boundary(const Plan& plan) {

@@ -31,10 +31,13 @@ class Placement {
   bool several_sites() const { return several_sites_; }
 
   /// The groups of an axis among `count` places of a stage, from `first`.
-  std::vector<Group> groups(const Plan& plan, Axis axis, Count stage, Count first, Count count);
-
+  std::vector<Group> groups(const Plan& plan, Axis axis, Count stage, Count first, Count count, Count repeats = 1);
   /// For the estimator: an axis's groups on as much of the machine as it takes to meet every way that they can lie.
-  Communicator& sample(const Plan& plan, Axis axis);
+  struct Sample {
+    Communicator& communicator;
+    Count repeats;  ///< as Communicator::price takes them
+  };
+  Sample sample(const Plan& plan, Axis axis);
   /// Plans that use at least this many devices have the same samples for tp, cp, ep and etp.
   Count sample_reach(const Plan& plan) const { return window_ + std::max(plan.replica_width(), plan.ep * plan.etp); }
   /// For the estimator: every device sending to its partner in the next stage.

@@ -61,17 +61,9 @@ class Search {
   }
 
   Found run() {
-    if (limits_.prune && !limits_.acceptable) {
-      // Long routes are the dear part of a price. The plans that are best without them give a bar that spares most.
-      with_network_ = false;
-      layers();
-      with_network_ = true;
-      Time bar;
-      for (const Candidate& candidate : found_.best) bar = std::max(bar, estimator_.step_time(candidate.plan));
-      bar_ = found_.best.size() == limits_.keep ? bar : kUnbounded;
-      if (found_.best.empty()) return std::move(found_);
-      found_.best.clear();
-    }
+    always_bubbles_ =
+        estimator_.placement().sorts().size() == 1 && std::ranges::count(all_.schedule, Schedule::ZeroBubble) == 0;
+    list_shapes();
     layers();
     return std::move(found_);
   }
@@ -81,40 +73,65 @@ class Search {
 
   bool loses(Time bound) const { return limits_.prune && bound.value > bar_.value * (1 + kTolerance); }
 
-  /// The choices that shape a layer's kernels.
-  void layers() {
+  /// The choices that shape a layer's dense part, with a bound on every plan that has them.
+  struct Shape {
+    Plan plan;
+    double passes = 0;  ///< the fewest layers that such a step runs one after the other
+    Time bound;
+  };
+
+  /// The layers on the longest path through a step: the slowest stage's, and a chunk of each other stage to fill it.
+  double passes(Count dp, Count pp) const {
+    const Count each = ceil_div(job_.model.layers, pp);
+    return ratio(job_.global_batch, dp * plan_.micro_batch) * real(each) +
+           (always_bubbles_ ? ratio(job_.model.layers - each, each) : 0);
+  }
+
+  /// The most promising come first, so that the bar falls early.
+  void list_shapes() {
     for (const Count tp : all_.tp) {
       for (const Count cp : all_.cp) {
-        for (const Count ep : all_.ep) {
-          for (const Count etp : all_.etp) {
-            plan_ = {.tp = tp, .cp = cp, .ep = ep, .etp = etp};
-            if (tp * cp <= devices_ && ep * etp <= devices_) micro_batches();
+        for (const Count micro_batch : all_.micro_batch) {
+          plan_ = {.tp = tp, .cp = cp, .micro_batch = micro_batch};
+          double fewest = kUnbounded.value;
+          for (const Count dp : all_.dp) {
+            for (auto pp = all_.pp.begin();
+                 forms_stage(dp, micro_batch) && pp != all_.pp.end() && tp * cp * dp * *pp <= devices_; ++pp)
+              fewest = std::min(fewest, passes(dp, *pp));
           }
+          if (fewest < kUnbounded.value) add_shapes(fewest);
         }
+      }
+    }
+    std::ranges::stable_sort(shapes_, {}, &Shape::bound);
+  }
+
+  void add_shapes(double fewest) {
+    for (const bool sequence_parallel : all_.sequence_parallel) {
+      if (plan_.tp == 1 && sequence_parallel != all_.sequence_parallel.front()) continue;
+      plan_.sequence_parallel = sequence_parallel;
+      for (const Recompute recompute : all_.recompute) {
+        plan_.recompute = recompute;
+        Plan open = plan_;
+        open.ep = kAnyExperts;
+        shapes_.push_back({plan_, fewest, estimator_.least_layer_time(open) * fewest});
       }
     }
   }
 
-  void micro_batches() {
-    for (const Count micro_batch : all_.micro_batch) {
-      // The most replicas that this micro-batch allows, and the most devices that they can use with the stages.
-      Count most_used = 0;
-      for (const Count dp : all_.dp) {
-        if (!forms_stage(dp, micro_batch)) continue;
-        const auto deepest = std::ranges::upper_bound(all_.pp, devices_ / (plan_.replica_width() * dp));
-        if (deepest != all_.pp.begin()) most_used = std::max(most_used, dp * *std::prev(deepest));
-      }
-      if (most_used == 0) continue;
-      plan_.micro_batch = micro_batch;
-      for (const bool sequence_parallel : all_.sequence_parallel) {
-        if (plan_.tp == 1 && sequence_parallel != all_.sequence_parallel.front()) continue;
-        plan_.sequence_parallel = sequence_parallel;
-        for (const Recompute recompute : all_.recompute) {
-          plan_.recompute = recompute;
+  void layers() {
+    for (const Shape& shape : shapes_) {
+      if (loses(shape.bound)) return;
+      for (const Count etp : all_.etp) {
+        for (const Count ep : all_.ep) {
+          plan_ = shape.plan;
+          plan_.ep = ep;
+          plan_.etp = etp;
+          if (ep * etp > devices_ ||
+              std::ranges::none_of(all_.dp, [&](Count dp) { return forms_stage(dp, plan_.micro_batch); }))
+            continue;
           least_layer_ = estimator_.least_layer_time(plan_);
-          if (loses(least_layer_ * real(job_.model.layers) * ratio(job_.global_batch, micro_batch * most_used)))
-            break;  // more recomputation is slower yet
-          grids();
+          if (!loses(least_layer_ * shape.passes)) grids();
         }
       }
     }
@@ -135,7 +152,7 @@ class Search {
       for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width()));
            pp != all_.pp.rend(); ++pp) {
         if (loses(all_layers * m / real(*pp))) break;
-        if (loses(least_layer_ * m * real(ceil_div(job_.model.layers, *pp)))) continue;
+        if (loses(least_layer_ * passes(*dp, *pp))) continue;
         plan_.pp = *pp;
         placements();
       }
@@ -144,11 +161,14 @@ class Search {
 
   void placements() {
     for (const Order order : all_.order) {
-      if (order != all_.order.front() && (plan_.dp == 1 || plan_.pp == 1 || !with_network_)) continue;
+      if (order != all_.order.front() && (plan_.dp == 1 || plan_.pp == 1)) continue;
       // Experts that reach over replicas belong beside each other.
       if (order == Order::DataOutermost && given_.order.empty() && plan_.replica_width() % (plan_.ep * plan_.etp) != 0)
         continue;
       plan_.order = order;
+      if (bar_ < kUnbounded && limits_.prune &&
+          loses(estimator_.least_layer_and_exchanges(plan_) * passes(plan_.dp, plan_.pp)))
+        continue;
       for (const Count zero : all_.zero) {
         if (zero != all_.zero.front() && plan_.cp * plan_.dp == 1 &&
             (job_.model.experts == 0 || plan_.tp == plan_.ep * plan_.etp))
@@ -169,35 +189,44 @@ class Search {
       if (vp > 1 &&
           (plan_.pp == 1 || vp > (job_.model.layers + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0)))
         break;
+      if (given_.vp.empty() && vp > 1 && !divides_evenly(vp)) continue;
       plan_.vp = vp;
       for (const Schedule schedule : all_.schedule) {
         if ((schedule == Schedule::Interleaved) != (vp > 1) ||
             (plan_.pp == 1 && schedule != all_.schedule.front() && given_.schedule.empty()))
           continue;
         plan_.schedule = schedule;
-        consider();
+        if (!consider() && schedule == Schedule::OneFOneB) return;  // no other schedule holds less
       }
     }
   }
 
-  void consider() {
+  /// Chunks of unequal length stall each other, so the search takes those that fill all but two places or 3% of them.
+  bool divides_evenly(Count vp) const {
+    const Count layers = job_.model.layers;
+    return ceil_div(layers, plan_.pp * vp) * plan_.pp * vp - layers <= std::max<Count>(2, layers * 3 / 100);
+  }
+
+  /// Returns whether the plan fits.
+  bool consider() {
     const Fit fit = estimator_.fit(plan_);
     if (fit.fullness > limits_.fullest) {
       if (!found_.leanest || fit.fullness < found_.leanest->fit.fullness) found_.leanest = {plan_, {}, fit};
-      return;
+      return false;
     }
     ++found_.priced;
-    if (limits_.prune && with_network_ && loses(estimator_.step_time(plan_, false))) return;
-    const Candidate candidate{plan_, estimator_.step_time(plan_, with_network_), fit};
+    if (limits_.prune && loses(estimator_.step_time(plan_, false))) return true;
+    const Candidate candidate{plan_, estimator_.step_time(plan_), fit};
     const auto before = [](const Candidate& a, const Candidate& b) {
       return std::pair(a.step, a.fit.peak) < std::pair(b.step, b.fit.peak);
     };
     std::vector<Candidate>& best = found_.best;
-    if (loses(candidate.step) || (best.size() == limits_.keep && !before(candidate, best.back()))) return;
-    if (limits_.acceptable && !limits_.acceptable(candidate)) return;
+    if (loses(candidate.step) || (best.size() == limits_.keep && !before(candidate, best.back()))) return true;
+    if (limits_.acceptable && !limits_.acceptable(candidate)) return true;
     best.insert(std::ranges::upper_bound(best, candidate, before), candidate);
     if (best.size() > limits_.keep) best.pop_back();
     if (best.size() == limits_.keep) bar_ = best.back().step;
+    return true;
   }
 
   Estimator& estimator_;
@@ -207,9 +236,11 @@ class Search {
   Count devices_;
   PlanChoices all_;
   Plan plan_;
+  std::vector<Shape> shapes_;
+  bool always_bubbles_ = false;
   Time least_layer_;
   Time bar_ = kUnbounded;
-  bool with_network_ = true;
+
   Found found_;
 };
 

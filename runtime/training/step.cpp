@@ -287,12 +287,14 @@ class StepBuilder {
       }
     }
     Time left = step_.time;
-    const Time recompute =
-        real(micro_batches_ * stages_[its_stage].layers) * estimator_.layer(busiest->sort).work.recompute;
+    const TimedLayer& layer = estimator_.layer(busiest->sort);
+    const double passes = real(micro_batches_ * stages_[its_stage].layers);
+    const Time recompute = passes * layer.work.recompute;
+    const Time host = passes * (layer.forward.host + layer.backward.host);
     for (int activity = 0; activity < kActivities; ++activity) {
       const Time time{spent[busiest->track][activity] + spent[2 * its_stage][activity]};
-      step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute : time);
-      if (activity == kCompute) step_.breakdown.set("recompute", recompute);
+      step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute - host : time);
+      if (activity == kCompute) step_.breakdown.set_all({{"recompute", recompute}, {"host", host}});
       if (activity != kCompute && activity != kOptimizer) step_.exposed_communication += time;
       left -= time;
     }

@@ -34,6 +34,7 @@ std::string bottleneck(const Map& breakdown, Time step) {
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
       {"compute", "compute"},
       {"recompute", "recomputation to save memory"},
+      {"host", "the host's launching of kernels"},
       {"tensor_parallel", "tensor-parallel traffic"},
       {"context_parallel", "context-parallel traffic"},
       {"expert_parallel", "the experts' all-to-all"},
