@@ -30,6 +30,8 @@ def main() -> int:
     build, passed = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
     passed.mkdir(parents=True, exist_ok=True)
     dependencies = project_dependencies(build)
+    # The environment's g++ finds its libraries' headers unasked, so the compile commands do not name them.
+    tidy = ["clang-tidy", "--quiet", "-p", str(build), f"--extra-arg=-isystem{os.environ['CONDA_PREFIX']}/include"]
 
     def check(entry: dict[str, str]) -> bool:
         digest = hashlib.sha256(entry["command"].replace(str(ROOT), "").encode())
@@ -38,7 +40,7 @@ def main() -> int:
         stamp = passed / digest.hexdigest()
         if stamp.exists():
             return True
-        run = subprocess.run(["clang-tidy", "--quiet", "-p", build, entry["file"]], capture_output=True, text=True)
+        run = subprocess.run([*tidy, entry["file"]], capture_output=True, text=True)
         if run.returncode == 0:
             stamp.touch()
         else:

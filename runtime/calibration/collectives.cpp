@@ -40,7 +40,7 @@ constexpr Fitted<C> kAcross[] = {{&C::network_step, 0.7},
                                  {&C::network_ramp_slope, 1},
                                  {&C::network_ramp_step, 1},
                                  {&C::ring_coupling, 0.7, 1},
-                                 {&C::network_all_to_all_efficiency, 0.3, 1},
+                                 {&C::network_all_to_all_efficiency, 0.1, 1},
                                  {&C::network_send_efficiency, 0.3, 1}};
 
 struct System {
@@ -180,7 +180,7 @@ class CollectiveFit {
         unknowns.push_back({&(calibration.*figure.member), figure.spread, figure.low, figure.high});
       }
       for (int s = 0; !inside && s < count_of(rates); ++s) {
-        unknowns.push_back({&rates[s], systems_[s].nic ? 0.3 : 1.5, 1e-6,
+        unknowns.push_back({&rates[s], systems_[s].nic ? 0.7 : 1.5, 1e-6,
                             systems_[s].nic ? *systems_[s].nic / kNominal : 1e3,
                             [this, s](int row) { return system_of_[row] == s; }});
       }

@@ -21,6 +21,9 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
   constexpr double kLeastNoise = 1e-3;
   constexpr double kFirstDamping = 1e-2;
   constexpr int kMostTries = 8;
+  constexpr double kNormalTails = 1e6;
+  constexpr double kHeavyTails = 10;
+  constexpr double kClean = 0.45;
   constexpr double kNudge = 1e-3;
   constexpr double kSettled = 1e-5;
   if (rows.empty()) return 0;
@@ -37,10 +40,15 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
     low[j] = std::log(unknown.low);
     high[j] = std::log(unknown.high);
   }
+  // The pull is that of a Student distribution: with few degrees of freedom it lets go of a figure that is dragged far.
+  double tails = kNormalTails;
+  const auto strain = [&](const VectorXd& x) -> Eigen::ArrayXd {
+    return (x - believed).array().square() * pull.array() / tails;
+  };
   const auto loss_at = [&](const VectorXd& x, VectorXd& misfits) {
     for (Index j = 0; j < size; ++j) *unknowns[j].value = std::exp(x[j]);
     for (Index i = 0; i < count; ++i) misfits[i] = misfit(rows[i]) / noise;
-    return (misfits.array().square() + kRounded * kRounded).sqrt().sum() + (x - believed).cwiseAbs2().dot(pull) / 2;
+    return (misfits.array().square() + kRounded * kRounded).sqrt().sum() + tails / 2 * strain(x).log1p().sum();
   };
 
   VectorXd x = believed;
@@ -62,8 +70,9 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
     }
     const VectorXd weights = (misfits.array().square() + kRounded * kRounded).rsqrt();
     MatrixXd curvature = slopes.transpose() * weights.asDiagonal() * slopes;
-    curvature.diagonal() += pull;
-    VectorXd gradient = slopes.transpose() * weights.cwiseProduct(misfits) + pull.cwiseProduct(x - believed);
+    const VectorXd pulling = pull.array() / (1 + strain(x));
+    curvature.diagonal() += pulling;
+    VectorXd gradient = slopes.transpose() * weights.cwiseProduct(misfits) + pulling.cwiseProduct(x - believed);
     for (Index j = 0; j < size; ++j) {
       if (gradient[j] > 0 ? x[j] > low[j] : x[j] < high[j]) continue;
       curvature.row(j).setZero();  // it presses against a bound, and stays there
@@ -85,8 +94,9 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
     }
     if (before - loss > kSettled * (loss - kRounded * real(count))) continue;
     // Measurements that are far cleaner than expected deserve more weight against the pull.
-    if (count < kRowsEach * size || noise <= kLeastNoise || misfits.cwiseAbs().mean() > 0.4) break;
+    if (count < kRowsEach * size || noise <= kLeastNoise || misfits.cwiseAbs().mean() > kClean) break;
     noise /= 2;
+    tails = kHeavyTails;
     damping = kFirstDamping;
     loss = loss_at(x, misfits);
   }

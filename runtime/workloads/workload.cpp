@@ -71,9 +71,12 @@ std::string data_path(Object& workload, std::string_view field) {
 Value energy_of(std::optional<Power> draw, Time time) { return draw ? Value(*draw * time) : Value(); }
 
 Map describe_calibration(const Calibration& calibration, double error) {
+  const auto known = [](double figure) { return figure < 0 ? Value() : Value(figure); };
   return {{"name", calibration.name},
           {"generic", !calibration.ideal && calibration.name == "generic"},
-          {"error", error < 0 ? Value() : Value(error)}};
+          {"error", known(error)},
+          {"gemm_error", known(calibration.gemm_error)},
+          {"collective_error", known(calibration.collective_error)}};
 }
 
 void add_telemetry(Run& run, Timeline timeline, const Options& options) {

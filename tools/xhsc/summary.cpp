@@ -78,9 +78,12 @@ std::string accuracy(const Map& calibration) {
   if (name == "none") return "none: peak rates and no overheads";
   std::string words = *calibration.field("generic")->boolean() ? "generic, since the device has no measurements" : name;
   if (software != nullptr) words += text("; software {}", show(*software));
-  return error.none()
-             ? words
-             : text("{}; {:.1f}% mean error on measurements left out of the fit", words, 100 * error.number()->value);
+  const Value& gemm = *calibration.field("gemm_error");
+  if (!error.none())
+    return text("{}; {} mean error on measurements left out of the fit", words, show_percent(error.number()->value));
+  if (gemm.none()) return words;
+  return text("{}; its GEMMs had {} mean error, but no whole run like this was measured", words,
+              show_percent(gemm.number()->value));
 }
 
 std::string workload(const std::string& name, const Map& results) {
