@@ -121,6 +121,15 @@ constexpr CodeEntry kCodes[] = {
      "system = chip\nworkload w: kernel { op = gemm(8192, 8192, 8192) }\nminimize w.time",
      "--explore"},
     {Code::DataQuirk, "data-quirk", true, "A data file has a known oddity that the reader worked around."},
+    {Code::NoEffect, "no-effect", true, "A setting has nothing to act on in this design.",
+     "from std.nvidia import dgx_h100\nfrom std.models import qwen3_0_6b\nsystem = dgx_h100\n"
+     "workload w: training { model = qwen3_0_6b; sequence = 1024; global_batch = 8; sync_every = 10 }",
+     "--simulate"},
+    {Code::FreeCables, "free-cables", true,
+     "A fabric without `cables` has free links of any length, which flatters a network between racks.",
+     "protocol lane { bandwidth = 50 GB/s }\nnic card { port net[2] = lane; cost = 500 USD }\nrack cabinet { part "
+     "cards = card }\n"
+     "cluster hall { part racks[3] = cabinet; fabric net = ring() over racks.cards.net }\nsystem = hall"},
 };
 
 constexpr bool in_order() {

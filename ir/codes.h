@@ -46,6 +46,8 @@ enum class Code {
   TightMemory,
   FreeLunch,
   DataQuirk,
+  NoEffect,
+  FreeCables,
 };
 
 struct CodeEntry {

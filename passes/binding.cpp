@@ -1,5 +1,7 @@
 #include "passes/binding.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 namespace xhs::passes {
 namespace {
 
@@ -86,15 +88,15 @@ Map describe_system(Binding& binding, Object& system) {
   record.set_all(describe_totals(binding.totals(), system, *schema_of(Kind::Cluster)));
   Map fabrics;
   const std::vector<Design::Occurrence> all = binding.design().occurrences(system);
-  for (auto occurrence = all.rbegin(); occurrence != all.rend(); ++occurrence) {
-    Object& owner = *occurrence->object;
+  for (const Design::Occurrence& occurrence : llvm::reverse(all)) {
+    Object& owner = *occurrence.object;
     if (!is_container(owner)) continue;
     for (const Fabric& fabric : binding.design().wiring(owner).fabrics) {
-      Map entry{{"topology", std::string(fabric.topology->schema->name)}, {"copies", occurrence->copies}};
+      Map entry{{"topology", std::string(fabric.topology->schema->name)}, {"copies", occurrence.copies}};
       entry.set_all(describe_totals(binding.totals(), *owner.home->member(owner, fabric.name, fabric.at).object(),
                                     *schema_of(Kind::Fabric)));
-      const std::string plain = without_indices(occurrence->path) + fabric.name;
-      fabrics.set(fabrics.field(plain) == nullptr ? plain : text("{}.{}", occurrence->path, fabric.name),
+      const std::string plain = without_indices(occurrence.path) + fabric.name;
+      fabrics.set(fabrics.field(plain) == nullptr ? plain : text("{}.{}", occurrence.path, fabric.name),
                   std::move(entry));
     }
   }

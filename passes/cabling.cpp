@@ -171,7 +171,8 @@ class FabricBuilder {
         const Count taken = std::min(left, next->second);
         links[offer - options.begin()] += taken;
         left -= taken;
-        if ((next->second -= taken) == 0) ++next;
+        next->second -= taken;
+        if (next->second == 0) ++next;
       }
       for (std::size_t i = 0; i < options.size(); ++i) {
         if (links[i] == 0) continue;

@@ -89,6 +89,7 @@ Outcome Evaluation::simulate() {
       Diagnostics without_baseline;  // an error only where an expression asks
       results.set("speedup", Value());
       attempt(without_baseline, [&] { results.set("speedup", speedup(workload, results, global->at)); });
+      if (without_baseline.failed()) results.set("no_speedup", without_baseline.all().front().message);
       outcome.workloads.set(global->name, std::move(results));
     });
   }

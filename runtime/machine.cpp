@@ -121,21 +121,48 @@ void Machine::recalibrate(const Calibration& calibration) {
   for (auto& [key, known] : devices_) known.calibration = calibration;
 }
 
-std::optional<Power> Machine::draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy) {
+void Machine::share_overheads() {
   passes::Totals& totals = binding_.totals();
-  const passes::Sum& whole = totals.sum(*binding_.system(), passes::Measure::Power);
-  Power rest{whole.known};
-  Count all = 0;
-  for (const Design::Occurrence& occurrence : binding_.design().occurrences(*binding_.system())) {
-    if (occurrence.object->kind() != kind_) continue;
-    rest -= Power{totals.sum(*occurrence.object, passes::Measure::Power).known * real(occurrence.copies)};
-    all += occurrence.copies;
+  const auto power_of = [&](Object& hardware) { return Power{totals.sum(hardware, passes::Measure::Power).known}; };
+  const std::vector<Design::Occurrence> all = binding_.design().occurrences(*binding_.system());
+  std::map<const Object*, Count> copies;
+  for (const Design::Occurrence& occurrence : all) {
+    if (occurrence.object->kind() == kind_) copies[occurrence.object] = occurrence.copies;
   }
-  Power sum = std::max(Power{}, rest) * ratio(count_of(processors), all);
+  // From the inside out, each container's own draw is divided among the processors beneath it.
+  std::map<const Object*, Power> unshared;
+  for (const Design::Occurrence& occurrence : all) {
+    Object& hardware = *occurrence.object;
+    if (!is_container(hardware)) {
+      if (hardware.kind() != kind_)
+        unshared[&hardware] =
+            hardware.kind() == Kind::Accelerator ? read_device(hardware).idle_power : power_of(hardware);
+      continue;
+    }
+    Power own = power_of(hardware);
+    for (const Branch& parts : binding_.design().contents(hardware).parts.branches) {
+      const bool someone_elses = hardware.kind() > Kind::Node && parts.element->kind() >= Kind::Package;
+      own += real(parts.count) * ((someone_elses ? Power{} : unshared[parts.element]) - power_of(*parts.element));
+    }
+    std::vector<Design::Occurrence> beneath = binding_.design().occurrences(hardware);
+    std::erase_if(beneath, [&](const Design::Occurrence& part) { return part.object->kind() != kind_; });
+    Count count = 0;
+    for (const Design::Occurrence& part : beneath) count += part.copies;
+    if (count == 0) unshared[&hardware] = own;
+    for (const Design::Occurrence& part : beneath)
+      overheads_[part.object] += own * ratio(part.copies, count) * ratio(occurrence.copies, copies[part.object]);
+  }
+}
+
+std::optional<Power> Machine::draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy) {
+  if (overheads_.empty()) share_overheads();
+  const passes::Sum& whole = binding_.totals().sum(*binding_.system(), passes::Measure::Power);
+  Power sum;
   for (std::size_t i = 0; i < processors.size(); ++i) {
     const Device& own = device(processors[i]);
     if (!own.power) return std::nullopt;
-    sum += own.idle_power + (*own.power - own.idle_power) * busy(i);
+    sum += std::max(Power{}, overheads_[&network_.device(processors[i])]) + own.idle_power +
+           (*own.power - own.idle_power) * busy(i);
   }
   // A sketch's network has no price or power; the draw of its processors is still worth knowing.
   const bool only_sketched = std::ranges::all_of(

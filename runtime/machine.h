@@ -48,11 +48,14 @@ class Machine {
   double failure_rate(Count processors);
 
  private:
+  void share_overheads();
+
   passes::Binding& binding_;
   passes::Network network_;
   TrafficBuilder builder_;
   std::vector<int> processors_;
   std::map<std::pair<const Object*, double>, Device> devices_;
+  std::map<const Object*, Power> overheads_;  ///< by sort of processor: its share of what holds it
   Kind kind_ = Kind::Accelerator;
   Boost boost_;
 };

@@ -77,6 +77,7 @@ const Expr* Checker::instantiate(Global& callee, const Syntax& source, const Con
 
 const Expr* Checker::construct(const Schema& schema, const Syntax& source, const Context* context) {
   std::vector<std::string_view> names;
+  names.reserve(schema.fields.size());
   for (const Field& field : schema.fields) names.push_back(field.settable() && !field.block ? field.name : "");
   bool sound = true;
   const std::vector<const Syntax*> arguments = match_arguments(source, schema.name, names, sound);

@@ -108,6 +108,7 @@ void Checker::bind_import(Module& module, const syntax::Member& import) {
     const Symbol* symbol = from != nullptr ? file_level(*from, name.text) : nullptr;
     if (symbol == nullptr && from != nullptr && !from->incomplete && !lost_.contains(name.text)) {
       std::vector<std::string_view> names;
+      names.reserve(from->names.size());
       for (const auto& [known, unused] : from->names) names.push_back(known);
       error(Code::UnknownName, name.at, text("`{}` has no `{}`", from->source->path(), name.text),
             suggest(name.text, names));

@@ -52,6 +52,7 @@ const Symbol* Checker::symbol(const Syntax& source, const Context* context) {
   if (const Symbol* found = file_level(*owner->module, source.text)) return found;
   static const Symbol kFailed;
   std::vector<std::string_view> names;
+  names.reserve(owner->module->names.size());
   for (const auto& [known, unused] : owner->module->names) names.push_back(known);
   if (!owner->module->incomplete && !lost_.contains(source.text)) {
     error(Code::UnknownName, source.text_at, text("`{}` has no `{}`", owner->module->source->path(), source.text),

@@ -31,7 +31,7 @@ class Message {
 
   std::string_view take(std::uint64_t size) {
     if (size > rest_.size()) throw MalformedMessage();
-    const std::string_view taken(rest_.data(), size);
+    const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
   }

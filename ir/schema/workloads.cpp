@@ -20,6 +20,8 @@ Fields workload() {
       efficiency("slow_speed", 0.5, "The share of their speed that `slow` parts keep."),
       result(quantity<Time>("time", "Time for the whole workload.")),
       result(quantity<Energy>("energy", "Simulated draw over that time, without cooling.")),
+      result(quantity<Time>("exposed_communication",
+                            "Communication that no compute hides, in a step, a collective or a trace.")),
       result(number("speedup", "Against the baseline.")),
       result(whole("devices_used", "Devices that take part.")),
   };
@@ -151,6 +153,7 @@ void add_training(Schemas& schemas) {
            result(quantity<Rate>("tokens_per_s", "Tokens a second.")),
            result(number("mfu", "Model FLOPs, causal and without recomputation, over the peak of the devices used.")),
            result(quantity<Bytes>("peak_memory", "The most that any device holds.")),
+           result(quantity<Time>("checkpoint_interval", "The best time between checkpoints, if any part can fail.")),
            result(number("goodput", "The useful share of `time_to_train`.")),
            result(quantity<Time>("time_to_train", "`time` with failures, restarts and checkpoints.")),
        } + workload()});

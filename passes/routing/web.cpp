@@ -28,13 +28,14 @@ void Route::add(const Route& leg, double share, int link_offset) {
   meets_other_switch |= leg.meets_other_switch;
 }
 
-double Web::speed(int device, std::string_view port, Count index) const {
+/// A slow accelerator only computes slowly; any other slow device slows its ports.
+double Web::speed(int device, const Object& part, std::string_view port, Count index) const {
   const auto found = faults_.find(first_ + device);
   double slowest = 1;
   for (std::size_t i = 0; found != faults_.end() && i < found->second.size(); ++i) {
     const Fault& fault = found->second[i];
     const bool hit = fault.port.empty()
-                         ? fault.speed == 0
+                         ? fault.speed == 0 || part.kind() != Kind::Accelerator
                          : fault.port == port && index >= fault.first && index < fault.first + fault.count;
     if (hit) slowest = std::min(slowest, fault.speed);
   }
@@ -45,8 +46,8 @@ std::vector<Web::Port> Web::ports(const Pattern& pattern, Object& container, int
   std::vector<Port> all;
   Numbering(totals_).expand(pattern, container, first, [&](const Selected& run) {
     for (Count i = 0; i < run.leaf->count; ++i)
-      all.push_back(
-          {run.device, run.object, run.leaf->element, speed(run.device, run.leaf->name, run.leaf->first + i)});
+      all.push_back({run.device, run.object, run.leaf->element,
+                     speed(run.device, *run.object, run.leaf->name, run.leaf->first + i)});
   });
   return all;
 }
@@ -107,7 +108,15 @@ void Web::add_wire(const Port& a, const Port& b, Bandwidth bandwidth, Time laten
                        static_cast<int>(ends_.size()), 1});
       ends_.push_back(port == &a ? 0 : 1);
     }
-    hubs.push_back({nullptr, static_cast<int>(links.size()), {}, kinds_[kind].tier});
+    const auto is_switch = [](const Port& port) { return port.owner->kind() == Kind::Switch; };
+    const auto blocks = [&](const Port& port) {
+      return is_switch(port) && !read<bool>(*port.owner, "in_network_reduce");
+    };
+    hubs.push_back({nullptr,
+                    static_cast<int>(links.size()),
+                    {},
+                    kinds_[kind].tier,
+                    (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b)});
     links.insert(links.end(), 2, {{}, kind});
   }
   Hub& hub = hubs[edges[entry->second].hub];
@@ -144,8 +153,9 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
       port = {.bandwidth = fabric.port_rate(*protocol), .latency = read<Time>(*protocol, "latency")};
     }
     for (Count i = 0; i < (run.leaf->port ? run.leaf->count : 1); ++i) {
-      const Bandwidth rate =
-          faults_.empty() ? port.bandwidth : port.bandwidth * speed(run.device, run.leaf->name, run.leaf->first + i);
+      const Bandwidth rate = faults_.empty()
+                                 ? port.bandwidth
+                                 : port.bandwidth * speed(run.device, *run.object, run.leaf->name, run.leaf->first + i);
       if (topology.attaches_ports() || attachments.empty() || attachments.back().device != run.device) {
         attachments.push_back({run.device, 0, run.position + i, {}, port.latency});
         owners.push_back(run.object);
@@ -212,7 +222,9 @@ void Web::finish() {
 void Web::cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Route& route) const {
   const Hub& hub = hubs[edges[in[0].edge].hub];
   route.tier = std::max(route.tier, hub.tier);
-  if (hub.routes != nullptr) (hub.reduces ? route.meets_reducer : route.meets_other_switch) = true;
+  // Wires inside a node, as to a NIC, neither sum nor keep switches beyond them from summing.
+  if (hub.routes != nullptr || hub.reduces || hub.tier != Tier::Host)
+    (hub.reduces ? route.meets_reducer : route.meets_other_switch) = true;
 
   if (const Edge &from = edges[in[0].edge], &to = edges[out[0].edge];
       hub.routes != nullptr && in.size() + out.size() == 2 && from.ends + to.ends == 2) {

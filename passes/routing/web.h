@@ -102,7 +102,7 @@ class Web {
     double speed;
   };
 
-  double speed(int device, std::string_view port, Count index) const;
+  double speed(int device, const Object& part, std::string_view port, Count index) const;
   std::vector<Port> ports(const Pattern& pattern, Object& container, int first);
   int kind(std::string name, Tier tier, bool contended, Location at);
   void add_link(Object& container, int first, const Link& link);

@@ -32,8 +32,10 @@ std::optional<Diagnostic> check_link(Object& owner, const Link& link, Totals& to
                         "use one protocol, or a cable whose `protocols` list both"};
     }
     const Count both = std::min(a->second, b->second);
-    if ((a->second -= both) == 0) ++a;
-    if ((b->second -= both) == 0) ++b;
+    a->second -= both;
+    b->second -= both;
+    if (a->second == 0) ++a;
+    if (b->second == 0) ++b;
   }
   const std::optional<Length> reach = cable != nullptr ? read_optional<Length>(*cable, "reach") : std::nullopt;
   const Length length = reach ? link_length(owner, link, totals) : Length{};

@@ -6,8 +6,8 @@ namespace xhs::passes {
 namespace {
 
 /// The first side of an `and` that does not hold.
-const Expr& culprit(Evaluator& evaluator, const Expr& condition, const Scope* scope) {
-  if (condition.op != Op::Binary || condition.name != "and") return condition;
+const Expr* culprit(Evaluator& evaluator, const Expr& condition, const Scope* scope) {
+  if (condition.op != Op::Binary || condition.name != "and") return &condition;
   return culprit(evaluator, *condition.operands[evaluator.holds(*condition.operands[0], scope) ? 1 : 0], scope);
 }
 
@@ -23,7 +23,7 @@ std::optional<Diagnostic> test_requirement(Evaluator& evaluator, const Pending& 
   fault.message =
       text("`{}` does not hold{}", condition.at.text(), statement.why.empty() ? "" : text(" ({})", statement.why));
   if (requirement.owner != nullptr) fault.notes = requirement.owner->chain();
-  const Expr& failed = culprit(evaluator, condition, requirement.scope);
+  const Expr& failed = *culprit(evaluator, condition, requirement.scope);
   if (failed.op != Op::Binary || failed.name == "or") return fault;
   const Value left = evaluator.evaluate(*failed.operands[0], requirement.scope);
   const Value right = evaluator.evaluate(*failed.operands[1], requirement.scope);

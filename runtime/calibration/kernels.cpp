@@ -127,6 +127,8 @@ Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels,
   }
   std::vector<GridPlace> places;
   std::vector<double> misfits;
+  places.reserve(rows.size());
+  misfits.reserve(rows.size());
   for (const int row : rows) {
     places.push_back(kernels[row].place());
     misfits.push_back(misfit(row));

@@ -66,7 +66,10 @@ Time Communicator::phase(const Traffic& traffic, Bytes bytes, double steps, cons
   const double ramp = transfer.value * (direct                      ? c.direct_ramp_slope
                                         : traffic.crosses_network() ? c.network_ramp_slope
                                                                     : c.ramp_slope);
-  const Time delay = further + steps * traffic.step_time(c) + Time{ramp > 0 ? ramp * most / (ramp + most) : 0};
+  // However few its steps, the data has to cover the longest way once.
+  const Time delay = further + steps * traffic.step_time(c) +
+                     std::max(Time{}, traffic.longest - steps * traffic.latency) +
+                     Time{ramp > 0 ? ramp * most / (ramp + most) : 0};
   // The engine's links have one speed, so what slows this phase alone shows as more bytes.
   if (request.phases != nullptr)
     request.phases->push_back(

@@ -11,6 +11,8 @@ namespace {
 constexpr std::string_view kDtypeNames[] = {"fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "fp4", "int8", "int4"};
 constexpr double kDtypeBytes[] = {8, 4, 4, 2, 2, 1, 0.5, 1, 0.5};
 constexpr double kIdleShare = 0.15;
+/// An estimate of the share of power above idle that memory at full rate takes, at a fixed energy for each byte.
+constexpr double kStreamingShare = 0.4;
 
 /// The roofline, with its corner rounded: arithmetic and memory traffic overlap, but not perfectly.
 Time roofline(Time compute, Time memory, double knee) {
@@ -78,8 +80,9 @@ Device read_device(Object& processor, double speed) {
         text("`power_cap` is {}, but `{}` draws {} when idle", show(*cap), device.name, show(device.idle_power))));
   }
   // Dynamic power goes as frequency times voltage squared, and voltage follows frequency.
-  device.clock *=
-      std::pow((*cap - device.idle_power) / (*device.power - device.idle_power), 1 / device.calibration.power_exponent);
+  const double left = (*cap - device.idle_power) / (*device.power - device.idle_power);
+  device.clock *= std::pow(left, 1 / device.calibration.power_exponent);
+  device.bandwidth = device.bandwidth * std::min(1.0, left / kStreamingShare);
   device.power = cap;
   return device;
 }

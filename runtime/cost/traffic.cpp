@@ -65,6 +65,7 @@ void TrafficBuilder::end_chain() {
 Traffic TrafficBuilder::finish() {
   const Delay delay = longest_chain_.value_or(longest_);
   Traffic traffic{.latency = delay.latency,
+                  .longest = longest_.latency,
                   .network_share = delay.network_share,
                   .reducible = reducer_ && !other_switch_,
                   .crosses_host = host_};

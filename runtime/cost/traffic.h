@@ -12,6 +12,7 @@ struct Traffic {
   Load load;
   std::array<double, 3> seconds_per_byte{};  ///< on the busiest link of each tier, at its rated speed
   Time latency;                              ///< of the wires, for one step
+  Time longest;                              ///< the latency of the furthest transfer
   double network_share = 0;                  ///< of such steps that cross the network
   bool reducible = true;                     ///< every switch on the way can sum, and there is one
 

@@ -135,7 +135,7 @@ std::vector<Point> Candidates::choose(const Point& scenario, Strategy strategy, 
   }
   std::vector<Point> all = grid_.all(scenario);
   result_.space += real(count_of(all));
-  const std::vector<Point> legal = legal_among(std::move(all));
+  std::vector<Point> legal = legal_among(std::move(all));
   if (count_of(legal) <= budget) return legal;
   result_.proven = false;
   std::vector<Point> chosen = legal;

@@ -36,6 +36,8 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   fault.message +=
       text(". The nearest miss is {}: {}",
            space.params.empty() ? "the only design" : in_words(result.nearest_miss->params), nearest.message);
+  if (!result.nearest_miss->legal && !result.nearest_miss->unchecked.empty())
+    fault.message += ". It was not simulated, so it may break requirements on results too";
   fault.help = nearest.help;
   return fault;
 }

@@ -115,11 +115,16 @@ void Estimator::balance_mixed_stages(const Plan& plan) {
     ++std::ranges::min_element(stages_.rbegin(), stages_.rend(), {}, with_one_more)->layers;
 }
 
+double Estimator::separate_sites(const Plan& plan) {
+  if (job_.sync_every == 1 || !placement_.several_sites()) return 1;
+  return ratio(plan.cp * plan.dp, placement_.sample(plan, Axis::SiteData).communicator.size());
+}
+
 Fit Estimator::fit(const Plan& plan) {
   prepare_stages(plan);
   Fit fit;
   for (const StageRun& run : stages_) {
-    const Memory memory = stage_memory(job_, plan, weights_, stored_, run.first, run.layers);
+    const Memory memory = stage_memory(job_, plan, weights_, stored_, run.first, run.layers, separate_sites(plan));
     const Bytes total = memory.total();
     const Bytes peak = std::max(fit.peak, total);
     if (total / run.capacity > fit.fullness) fit = {memory, run.first, run.capacity, total / run.capacity};
@@ -196,9 +201,7 @@ void Estimator::time_layers(const Plan& plan, bool with_network) {
 
 StageEnd Estimator::stage_end(const Plan& plan, Count stage, Count layers, int sort, bool with_network) {
   const LayerWeights held = stage_weights(job_, plan, weights_, stage, layers);
-  const double updated = plan.zero == 0 ? held.dense + held.expert
-                                        : held.dense / real(plan.cp * plan.dp) +
-                                              held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
+  const double updated = plan.zero == 0 ? held.dense + held.expert : shard_of(plan, held, separate_sites(plan));
   StageEnd end;
   end.optimizer = Time{job_.software.step_overhead} +
                   traffic_time(*placement_.sorts()[sort], Bytes{updated * update_traffic(job_)});
@@ -233,7 +236,8 @@ Time Estimator::step_time(const Plan& plan, bool with_network) {
   Time deferred;
   for (const StageRun& run : stages_) {
     const TimedLayer& layer = timed_[run.sort];
-    Time time = real(run.layers) * (layer.forward.total() + layer.backward.total());
+    // Stages wait for each other chunk by chunk, so a short chunk takes as long as a full one.
+    Time time = real(ceil_div(run.layers, plan.vp) * plan.vp) * (layer.forward.total() + layer.backward.total());
     if (run.first == 0) time += 2 * layer.work.embedding;
     if (run.first == plan.pp - 1) time += 3 * layer.work.head;
     if (time > slowest) deferred = real(run.layers) * layer.work.weight_gradient;
@@ -246,8 +250,7 @@ Time Estimator::step_time(const Plan& plan, bool with_network) {
   const double m = real(plan.micro_batches(job_));
   const double stages = real(plan.pp);
   const double vp = real(plan.vp);
-  const Count layers = std::max<Count>(1, ceil_div(job_.model.layers, plan.pp));
-  Time bubble = (sum - slowest) * ratio(ceil_div(layers, plan.vp), layers);  // the longest chunk sets it
+  Time bubble = (sum - slowest) / vp;
   if (plan.schedule == Schedule::ZeroBubble)
     bubble = std::max(Time{}, bubble - (m >= stages ? 2 : 1) * (stages - 1) * deferred);  // ZB-H1 of Qi et al. (2024)
   // Plain 1F1B has no slack, so sends lengthen its pace even where nobody waits to send.

@@ -78,6 +78,8 @@ class Estimator {
 
  private:
   Time launched(const Pass& work, const Plan& plan, bool forward) const;
+  /// The sites that a plan's replicas span, if they train apart between exchanges; otherwise 1.
+  double separate_sites(const Plan& plan);
   void prepare_layer(const Plan& plan);
   void prepare_stages(const Plan& plan);
   void balance_mixed_stages(const Plan& plan);

@@ -56,13 +56,16 @@ LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights&
           layer.expert * real(layers)};
 }
 
+double shard_of(const Plan& plan, const LayerWeights& held, double sites) {
+  return held.dense * sites / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
+}
+
 Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage,
-                    Count layers) {
+                    Count layers, double sites) {
   const Software& software = job.software;
   const LayerWeights held = stage_weights(job, plan, layer, stage, layers);
   const double whole = held.dense + held.expert;
-  const double sharded =
-      held.dense / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
+  const double sharded = shard_of(plan, held, sites);
   const auto weights_from = [&](Count zero) { return plan.zero >= zero ? sharded : whole; };
   const bool last = stage == plan.pp - 1;
   Memory memory{.weights = {weights_from(3) * job.width()},

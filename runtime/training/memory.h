@@ -29,7 +29,9 @@ Stored stored_activations(const Job& job, const Plan& plan);
 /// The weights of a stage on one device, before ZeRO.
 LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights& layer, Count stage, Count layers);
 
+/// What ZeRO leaves each device of them, if each of `sites` keeps a whole copy.
+double shard_of(const Plan& plan, const LayerWeights& held, double sites);
 Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage,
-                    Count layers);
+                    Count layers, double sites);
 
 }  // namespace xhs::runtime

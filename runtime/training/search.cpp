@@ -1,5 +1,7 @@
 #include "runtime/training/search.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -9,8 +11,8 @@ namespace xhs::runtime {
 namespace {
 
 template <class T>
-std::vector<T> given_or(const std::vector<T>& given, std::vector<T> otherwise) {
-  std::vector<T> values = given.empty() ? std::move(otherwise) : given;
+std::vector<T> given_or(const std::vector<T>& given, const std::vector<T>& otherwise) {
+  std::vector<T> values = given.empty() ? otherwise : given;
   std::sort(values.begin(), values.end());
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
@@ -144,15 +146,15 @@ class Search {
 
   /// Replicas and stages, the most devices first.
   void grids() {
-    for (auto dp = all_.dp.rbegin(); dp != all_.dp.rend(); ++dp) {
-      if (!forms_stage(*dp, plan_.micro_batch)) continue;
-      plan_.dp = *dp;
+    for (const Count dp : llvm::reverse(all_.dp)) {
+      if (!forms_stage(dp, plan_.micro_batch)) continue;
+      plan_.dp = dp;
       const Time all_layers = least_layer_ * real(job_.model.layers);
       const double m = real(plan_.micro_batches(job_));
       for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width()));
            pp != all_.pp.rend(); ++pp) {
         if (loses(all_layers * m / real(*pp))) break;
-        if (loses(least_layer_ * passes(*dp, *pp))) continue;
+        if (loses(least_layer_ * passes(dp, *pp))) continue;
         plan_.pp = *pp;
         placements();
       }

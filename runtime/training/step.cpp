@@ -11,10 +11,10 @@
 namespace xhs::runtime {
 namespace {
 
-enum Activity { kCompute, kTensor, kContext, kExpert, kData, kPipeline, kOptimizer, kActivities };
-constexpr std::string_view kActivityNames[] = {"compute",         "tensor_parallel", "context_parallel",
-                                               "expert_parallel", "data_parallel",   "pipeline_parallel",
-                                               "optimizer"};
+enum Activity { kCompute, kTensor, kContext, kExpert, kData, kPipeline, kOptimizer, kHost, kActivities };
+constexpr std::string_view kActivityNames[] = {
+    "compute",       "tensor_parallel",   "context_parallel", "expert_parallel",
+    "data_parallel", "pipeline_parallel", "optimizer",        "host"};
 constexpr Activity kActivityOfAxis[] = {kTensor, kContext, kExpert, kExpert, kData, kData, kData};
 constexpr std::string_view kAxisNames[] = {"tp", "cp", "ep", "etp", "dp", "expert_dp", "site_dp"};
 
@@ -261,8 +261,11 @@ class StepBuilder {
                                     .track = worker.track},
                                    {worker.last}));
     }
-    graph_.add({.duration = ends_[stage].optimizer, .activity = kOptimizer, .track = track},
-               {transfer(reductions_[stage], false, 1, done, track)});
+    const Time overhead{estimator_.job().software.step_overhead};
+    const int updated =
+        graph_.add({.duration = ends_[stage].optimizer - overhead, .activity = kOptimizer, .track = track},
+                   {transfer(reductions_[stage], false, 1, done, track)});
+    graph_.add({.duration = overhead, .activity = kHost, .track = track}, {updated});
   }
 
   void summarise(const std::vector<int>& leader) {
@@ -293,9 +296,11 @@ class StepBuilder {
     const Time host = passes * (layer.forward.host + layer.backward.host);
     for (int activity = 0; activity < kActivities; ++activity) {
       const Time time{spent[busiest->track][activity] + spent[2 * its_stage][activity]};
-      step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute - host : time);
-      if (activity == kCompute) step_.breakdown.set_all({{"recompute", recompute}, {"host", host}});
-      if (activity != kCompute && activity != kOptimizer) step_.exposed_communication += time;
+      step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute - host
+                                                                 : activity == kHost  ? time + host
+                                                                                      : time);
+      if (activity == kCompute) step_.breakdown.set("recompute", recompute);
+      if (activity > kCompute && activity < kOptimizer) step_.exposed_communication += time;
       left -= time;
     }
     step_.breakdown.set(plan_.pp > 1 ? "pipeline_bubble" : "waiting", left > step_.time * kTolerance ? left : Time{});

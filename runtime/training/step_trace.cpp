@@ -42,6 +42,7 @@ class StepTracer {
     for (const Exchange& exchange : pass.exchanges) {
       const auto [stride, size] = stride_and_size(plan_, exchange.axis);
       std::vector<int> group;
+      group.reserve(size);
       const Count first = place_ - place_ / stride % size * stride;
       for (Count i = 0; i < size; ++i) group.push_back(static_cast<int>(plan_.rank(stage_, first + i * stride)));
       if (exchange.axis == Axis::SiteData) {

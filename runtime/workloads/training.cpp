@@ -9,9 +9,13 @@
 namespace xhs::runtime {
 namespace {
 
-/// Plans replayed at most. The estimator leaves out contention, so the next ones are replayed while they could still
+/// Plans replayed. The estimator leaves out contention, so the next ones are replayed while they could still
 /// win.
-constexpr std::size_t kReplays = 4;
+constexpr Count kReplays = 4;
+/// Where replays are cheap and the estimates prove this far too low, it goes on.
+constexpr Count kMostReplays = 32;
+constexpr Count kCheapDevices = 8192;
+constexpr double kFarOff = 1.03;
 
 Map describe_memory(const Memory& memory) {
   return {{"weights", memory.weights},
@@ -34,7 +38,7 @@ std::string bottleneck(const Map& breakdown, Time step) {
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
       {"compute", "compute"},
       {"recompute", "recomputation to save memory"},
-      {"host", "the host's launching of kernels"},
+      {"host", "overheads on the host"},
       {"tensor_parallel", "tensor-parallel traffic"},
       {"context_parallel", "context-parallel traffic"},
       {"expert_parallel", "the experts' all-to-all"},
@@ -70,6 +74,11 @@ class Trainer {
 
   Run run() {
     check_choices(workload_, job_, choices_, placement_.size());
+    if (job_.sync_every > 1 && !placement_.several_sites()) {
+      run_.warnings.add(fault_in(workload_, "sync_every", Code::NoEffect,
+                                 "`sync_every` changes nothing, since the job runs in one site",
+                                 "the sites are the pods or clusters that the system holds"));
+    }
     const Found found = search();
     const Candidate* chosen = &found.best.front();
     if (request_.options.fidelity == Fidelity::Estimate) return {results(*chosen, chosen->step, nullptr)};
@@ -77,7 +86,8 @@ class Trainer {
     std::optional<Step> step;
     bool accepted = false;
     for (const Candidate& candidate : found.best) {
-      if (accepted && at_most(step->time.value, candidate.step.value)) break;
+      const double gain = &candidate - found.best.data() < kReplays ? 1 : kFarOff;
+      if (accepted && at_most(step->time.value, gain * candidate.step.value)) break;
       Step trial = simulate_step(estimator_, candidate.plan, request_.options.fold);
       const bool acceptable = !request_.acceptable || request_.acceptable(results(candidate, trial.time, &trial));
       if (step && std::pair(!acceptable, trial.time) >= std::pair(!accepted, step->time)) continue;
@@ -117,7 +127,8 @@ class Trainer {
  private:
   /// The best plans that keep the margin and meet the requirements, giving up first the one and then the other.
   Found search() {
-    SearchLimits limits{kReplays, 1 - job_.margin};
+    SearchLimits limits{static_cast<std::size_t>(std::clamp(kCheapDevices / placement_.size(), kReplays, kMostReplays)),
+                        1 - job_.margin};
     const bool pinned = is_written(workload_, "plan");
     Found found;
     for (const bool steered : {true, false}) {
@@ -227,6 +238,13 @@ class Trainer {
 
 void check_training(passes::Binding& binding, Object& workload) {
   const Job job = read_job(workload, false);
+  if (const double most = job.model.experts > 0 ? ratio(job.model.experts, job.model.top_k) : job.imbalance;
+      job.imbalance > most) {
+    throw Failure(
+        fault_in(workload, "routing_imbalance", Code::Range,
+                 text("`routing_imbalance` is {}, but an expert that gets every token has {} times the mean load",
+                      job.imbalance, most)));
+  }
   Count devices = 0;
   Bytes capacity;
   for (const Stock& sort : able_to_run(inventory(binding, workload), job.precision, workload, "precision")) {
@@ -242,7 +260,7 @@ void check_training(passes::Binding& binding, Object& workload) {
   if (state <= capacity) return;
   Diagnostic fault =
       fault_in(workload, "model", Code::OutOfMemory,
-               text("`{}` cannot fit: {} weights x {} bytes with their gradients{} are {}, but {} hold {}",
+               text("`{}` cannot fit: {} weights x {} bytes with their gradients{} are {}, but the memory of {} is {}",
                     workload.name(), show(job.model.parameters()), each, offloads ? "" : " and optimizer state",
                     show(state), counted(devices, "device"), show(capacity)),
                text("it takes at least {} such devices, before any activation",
@@ -259,7 +277,7 @@ Run run_training(const Request& request) {
   std::optional<Run> best;
   std::optional<Diagnostic> first_fault;
   const auto rank = [&](const Run& run) {
-    return std::tuple(request.acceptable && !request.acceptable(run.results), !run.warnings.all().empty(),
+    return std::tuple(request.acceptable && !request.acceptable(run.results), run.warnings.all().size(),
                       run.results.field("step_time")->number()->value);
   };
   for (std::size_t i = 0; i < options.size(); ++i) {

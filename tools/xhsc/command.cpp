@@ -114,6 +114,11 @@ class Command {
       check_output(call_.output, inputs);
     if (!diagnostics_.failed() && call_.apply && space().goals.empty())
       fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
+    for (const auto& [pinned, value] : space().pinned) {
+      if (call_.apply && pinned->sort == Global::Sort::Sweep)
+        fail(Code::Usage, {}, text("--apply would write the winner for another `{}` than the file's", pinned->name),
+             "change that sweep's default instead of using --set");
+    }
     return !diagnostics_.failed();
   }
 

@@ -8,7 +8,7 @@ namespace {
 std::string cell(const Value& value) {
   if (value.none()) return "";
   if (value.number() != nullptr) return text("{}", value.number()->value);
-  const std::string plain = value.string() != nullptr ? *value.string() : show_exactly(value);
+  std::string plain = value.string() != nullptr ? *value.string() : show_exactly(value);
   if (plain.find_first_of(",\"\r\n") == std::string::npos) return plain;
   std::string quoted = "\"";
   for (const char c : plain) quoted.append(c == '"' ? 2 : 1, c);

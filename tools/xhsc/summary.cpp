@@ -97,6 +97,7 @@ std::string workload(const std::string& name, const Map& results) {
                           "flop_rate", "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
     if (const Value* value = results.field(key)) add(key, show_figure(key, *value));
   }
+  if (const Value* why = results.field("no_speedup")) add("", show(*why));
   add("time went to", shares(part("breakdown"), true));
   add("critical path", shares(part("critical_path"), true));
   add("memory holds", shares(part("memory"), true));

@@ -1,4 +1,6 @@
 // The folded graph: solid arrows hold parts, dashed lines are links, and each fabric is a stack of its switch levels.
+#include <llvm/ADT/STLExtras.h>
+
 #include <set>
 
 #include "ir/units.h"
@@ -22,11 +24,11 @@ class Drawing {
   }
 
   std::string draw() {
-    for (auto occurrence = all_.rbegin(); occurrence != all_.rend(); ++occurrence) {
-      Object& part = *occurrence->object;
+    for (const Design::Occurrence& occurrence : llvm::reverse(all_)) {
+      Object& part = *occurrence.object;
       add(text("{} [shape=box, style={}, {}]", ids_[&part], is_container(part) ? "solid" : "rounded",
                label({is_container(part) ? part.label() : part.name(),
-                      text("{}, {} in all", kind_name(part.kind()), grouped(occurrence->copies))})));
+                      text("{}, {} in all", kind_name(part.kind()), grouped(occurrence.copies))})));
       if (is_container(part)) inside(part);
     }
     return text("digraph system {{\n  node [fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];\n{}}}\n",
