@@ -11,7 +11,7 @@ Field delay(std::string_view name, double seconds, std::string_view doc) {
 Field factor(std::string_view name, double fallback, std::string_view doc) {
   return number(name, doc).otherwise(fallback);
 }
-Field table(std::string_view name, std::string_view doc) { return list_of(number(name, doc).positive()); }
+Field table(std::string_view name, std::string_view doc) { return list_of(string(name, doc)); }
 Field error(std::string_view name, std::string_view doc) { return number(name, doc).or_none(); }
 
 }  // namespace
@@ -52,7 +52,9 @@ void add_efficiencies(Schemas& schemas) {
            factor("decode_tile", 32, "Query rows that decode wastes for each key head."),
            delay("ungrouped_key_time", 0.3e-9, "The least that decode takes for each key when no heads share keys."),
            delay("narrow_key_time", 0.3e-9, "The same for types of 8 bits or fewer."),
-           table("gemm_residuals", "Measured over modelled time in percent, on a grid of m, n and k."),
+           table(
+               "gemm_residuals",
+               "Measured over modelled time in percent, on a grid of m, n and k; each string holds a row of numbers."),
            table("prefill_residuals", "The same for prefill, on a grid of heads in all and keys."),
            table("decode_residuals", "The same for decode."),
            efficiency("scale_up_efficiency", 0.85, "The share of a scale-up link's rate that collectives reach."),

@@ -39,12 +39,14 @@ std::string flag(std::string_view name, bool own, bool base) {
   return own == base ? "" : text("  {} = {}\n", name, own);
 }
 
+/// Rows are strings because a list of so many numbers would take as long to parse as the rest of the library.
 std::string table(std::string_view name, const runtime::Residuals& residuals) {
   constexpr std::size_t kRow = std::size_t{runtime::ResidualGrid::kKnots} * runtime::ResidualGrid::kKnots;
   if (residuals == nullptr) return "";
   std::string out = text("  {} = [", name);
   for (std::size_t i = 0; i < residuals->size(); ++i)
-    out += text("{}{:.0f},", i % kRow == 0 ? "\n    " : " ", 100 * std::exp((*residuals)[i]));
+    out += text("{}{:.0f}{}", i % kRow == 0 ? "\n    \"" : " ", 100 * std::exp((*residuals)[i]),
+                (i + 1) % kRow == 0 ? "\"," : "");
   return out + "\n  ]\n";
 }
 
