@@ -204,7 +204,9 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
         bandwidth += attachments[i].bandwidth;
         ++edge.ends;
       }
-      edge.cost = cost_of(bandwidth) * (topology.direct() && tier == Tier::ScaleUp ? kDirectDiscount : 1);
+      // Traffic splits over all the planes that the device is on, so together they are one wide way.
+      const double parallel = real(std::min(static_cast<Count>(end - begin), planes));
+      edge.cost = cost_of(bandwidth * parallel) * (topology.direct() && tier == Tier::ScaleUp ? kDirectDiscount : 1);
       if (edge.ends > 0) edges.push_back(edge);
     }
   }
