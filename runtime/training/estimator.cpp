@@ -236,10 +236,12 @@ Time Estimator::step_time(const Plan& plan, bool with_network) {
   Time deferred;
   for (const StageRun& run : stages_) {
     const TimedLayer& layer = timed_[run.sort];
-    // Stages wait for each other chunk by chunk, so a short chunk takes as long as a full one.
-    Time time = real(ceil_div(run.layers, plan.vp) * plan.vp) * (layer.forward.total() + layer.backward.total());
+    const Time each = layer.forward.total() + layer.backward.total();
+    Time time = real(run.layers) * each;
     if (run.first == 0) time += 2 * layer.work.embedding;
     if (run.first == plan.pp - 1) time += 3 * layer.work.head;
+    // Stages wait for each other chunk by chunk, so a short chunk takes as long as a full one.
+    time = std::max(time, real(ceil_div(run.layers, plan.vp) * plan.vp) * each);
     if (time > slowest) deferred = real(run.layers) * layer.work.weight_gradient;
     slowest = std::max(slowest, time);
     sum += real(run.count) * time;

@@ -26,13 +26,18 @@ std::string literal(const Field& field, double value) {
 
 template <class Profile>
 std::string figures(const Profile& own, const Profile& base, std::span<const runtime::Figure<Profile>> all, Kind kind) {
+  constexpr std::size_t kWidth = 120;
   std::string out;
+  std::string line;
   for (const runtime::Figure<Profile>& figure : all) {
     const Field& field = *schema_of(kind)->find(figure.name);
     const std::string written = literal(field, own.*figure.member);
-    if (written != literal(field, base.*figure.member)) out += text("  {} = {}\n", figure.name, written);
+    if (written == literal(field, base.*figure.member)) continue;
+    const std::string member = text("{} = {}", figure.name, written);
+    if (!line.empty() && line.size() + member.size() + 2 > kWidth) out += std::exchange(line, {}) + '\n';
+    line += (line.empty() ? "  " : "; ") + member;
   }
-  return out;
+  return line.empty() ? out : out + line + '\n';
 }
 
 std::string flag(std::string_view name, bool own, bool base) {
@@ -99,7 +104,7 @@ std::string write_software(const runtime::Fits& fits, const Shelf& shelf, const 
   std::string out =
       "// Written by `xhsc --calibrate`. A further fit keeps what a framework can do: its flags, `max_zero`, its bytes "
       "for each\n"
-      "// weight, `selective_share`, any overlap of 0, and having no `attention_ceiling`. \n";
+      "// weight, `selective_share`, any overlap of 0, and having no `attention_ceiling`.\n";
   for (const auto& [name, own] : fits.software) {
     out += doc(shelf.declaration(name, Kind::Software), text("Measurements of `{}`.", name)) +
            text("software {} {{\n", name);
