@@ -129,7 +129,7 @@ TEST_CASE("progress goes to a terminal only") {
   CHECK(contains(xhsc({spec, "--explore"}, true).err, "[###"));
 }
 
-TEST_CASE("--apply changes the defaults and nothing else") {
+TEST_CASE("applying the winner changes the defaults and nothing else") {
   const Sandbox box;
   const auto spec = [](const std::string& feed, const std::string& name) {
     return "// keep\r\nparam feed  =  " + feed + " in [1 kW, 2_500 W] /* this */\r\nparam name = " + name +
@@ -142,7 +142,7 @@ TEST_CASE("--apply changes the defaults and nothing else") {
   CHECK(box.read("design.xhs") == hopeless);
 }
 
-TEST_CASE("--csv has a row for each simulated design") {
+TEST_CASE("the CSV has a row for each simulated design") {
   const Sandbox box;
   box.run("param n = 1 in 1..2\nreport label = \"a,b\"\nmaximize n * 1 kW",
           {"--explore", "--csv", box.path("out.csv")});

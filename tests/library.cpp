@@ -28,7 +28,7 @@ TEST_CASE("every declaration of the library compiles, and every part names its s
   }
 }
 
-TEST_CASE("--list shows templates with their parameters") {
+TEST_CASE("the list of the library shows templates with their parameters") {
   const std::string listed = xhsc({"--list", "SuperPOD"}).out;
   CHECK(contains(listed, "cluster superpod(server = dgx_h100, nodes = 32"));
   CHECK(!contains(listed, "llama"));
