@@ -35,11 +35,15 @@ enum class Code {
   Dtype,
   Plan,
   OutOfMemory,
+  Overload,
+  LatencyLimit,
   Requirement,
   Infeasible,
   DataFile,
   Deadlock,
   Unsupported,
+  Store,
+  Interrupted,
   Usage,
   CommentedDivision,
   UncheckedLimit,
@@ -48,6 +52,7 @@ enum class Code {
   DataQuirk,
   NoEffect,
   FreeCables,
+  NoPlugin,
 };
 
 struct CodeEntry {

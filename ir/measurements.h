@@ -56,11 +56,24 @@ struct TrainingRun : Measurement {
   bool out_of_memory = false;
 };
 
+/// Its `time` is that for each output token; without a concurrency it is zero, and the engine carried all it could.
+struct ServingRun : Measurement {
+  std::string software;
+  Model model;  ///< a reader gives only its name
+  std::string weights;
+  std::string kv_cache;
+  Count gpus = 0, tp = 1, pp = 1, ep = 1;
+  Count input = 0, output = 0, concurrency = 0;
+  Rate throughput;
+  bool noisy = false;  ///< it is scored, but not fitted
+};
+
 struct Measurements {
   std::vector<std::unique_ptr<SourceFile>> files;  ///< what the locations point into
   std::vector<KernelRun> kernels;
   std::vector<CollectiveRun> collectives;
   std::vector<TrainingRun> training;
+  std::vector<ServingRun> serving;
   Diagnostics warnings;
 };
 

@@ -61,14 +61,6 @@ struct Trace {
   std::string describe(int rank, int node) const;
 };
 
-/// Where a workload gets the trace that it names. Calls may come from several threads at once.
-class TraceSource {
- public:
-  virtual ~TraceSource() = default;
-  /// `groups` may be empty. Throws a Failure placed at `at`.
-  virtual std::shared_ptr<const Trace> load(const std::string& prefix, const std::string& groups, Location at) = 0;
-};
-
 /// Makes a trace node by node. Each method returns the node's index in its rank; in `after`, -1 stands for none.
 class TraceBuilder {
  public:

@@ -171,7 +171,7 @@ Value Evaluation::result(Object& workload, std::string_view name, Location at) {
   if (value == nullptr) fail(Code::UnknownField, at, text("`{}` has no result `{}`", workload.name(), name));
   if (value->none())
     fail(Code::UnknownTotal, at,
-         text("the {} of `{}` is unknown, since some part has no `power`", name, workload.name()),
+         text("the {} of `{}` is unknown, since some part has no `power`{}", name, workload.name(), name.starts_with("cost") ? " or no `cost`" : ""),
          "give the missing figures");
   return *value;
 }

@@ -33,7 +33,18 @@ passes::Faults read_faults(passes::Binding& binding, Object& workload) {
 
 }  // namespace
 
-std::vector<Stock> inventory(passes::Binding& binding, Object& workload) {
+std::optional<std::vector<int>> selected_devices(passes::Binding& binding, Object& holder, std::string_view field) {
+  const std::optional<Pattern> pattern = selected(binding, holder, field);
+  if (!pattern) return std::nullopt;
+  std::vector<int> devices;
+  passes::Numbering numbering(binding.totals());
+  numbering.expand(*pattern, *binding.system(), 0, [&](const passes::Selected& part) {
+    for (int i = 0; i < numbering.size(*part.object); ++i) devices.push_back(part.device + i);
+  });
+  return devices;
+}
+
+std::vector<Stock> inventory(passes::Binding& binding, Object& workload, bool mixed) {
   std::vector<Stock> stock;
   const auto add = [&](Object& hardware, Count copies) {
     for (const Design::Occurrence& occurrence : binding.design().occurrences(hardware)) {
@@ -54,7 +65,7 @@ std::vector<Stock> inventory(passes::Binding& binding, Object& workload) {
     add(*binding.system(), 1);
   }
   const auto is_cpu = [](const Stock& sort) { return sort.part->kind() == Kind::Cpu; };
-  if (!std::ranges::all_of(stock, is_cpu)) std::erase_if(stock, is_cpu);
+  if (!mixed && !std::ranges::all_of(stock, is_cpu)) std::erase_if(stock, is_cpu);
   if (stock.empty())
     throw Failure(
         fault_in(workload, "on", Code::Plan, text("`{}` has no accelerator or CPU to run on", workload.name())));
@@ -79,27 +90,21 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& wo
   return stock;
 }
 
-Machine::Machine(passes::Binding& binding, Object& workload, const Boost& boost)
-    : binding_(binding),
+Machine::Machine(passes::Binding& binding, Object& workload, const Boost& boost, bool mixed) : binding_(binding),
       network_(binding.totals(), *binding.system(), read_faults(binding, workload)),
       builder_(network_),
       kind_(inventory(binding, workload).front().part->kind()),
-      boost_(boost) {
+      mixed_(mixed), boost_(boost) {
   network_.scale_links(boost.links);
   std::vector<bool> taken(network_.device_count());
-  const auto take = [&](int first, int count) {
-    for (int device = first; device < first + count; ++device) {
-      if (network_.device(device).kind() == kind_ && !taken[device] && network_.speed(device) > 0)
-        processors_.push_back(device);
-      taken[device] = true;
-    }
+  const auto take = [&](int device) {
+    if (takes(network_.device(device).kind()) && !taken[device] && network_.speed(device) > 0) processors_.push_back(device);
+    taken[device] = true;
   };
-  passes::Numbering numbering(binding.totals());
-  if (const std::optional<Pattern> on = selected(binding, workload, "on")) {
-    numbering.expand(*on, *binding.system(), 0,
-                     [&](const passes::Selected& part) { take(part.device, numbering.size(*part.object)); });
+  if (const std::optional<std::vector<int>> on = selected_devices(binding, workload, "on")) {
+    std::ranges::for_each(*on, take);
   } else {
-    take(0, network_.device_count());
+    for (int device = 0; device < network_.device_count(); ++device) take(device);
   }
   if (processors_.empty())
     throw Failure(fault_in(workload, "failed", Code::Plan, text("every device of `{}` has failed", workload.name())));
@@ -127,14 +132,14 @@ void Machine::share_overheads() {
   const std::vector<Design::Occurrence> all = binding_.design().occurrences(*binding_.system());
   std::map<const Object*, Count> copies;
   for (const Design::Occurrence& occurrence : all) {
-    if (occurrence.object->kind() == kind_) copies[occurrence.object] = occurrence.copies;
+    if (takes(occurrence.object->kind())) copies[occurrence.object] = occurrence.copies;
   }
   // From the inside out, each container's own draw is divided among the processors beneath it.
   std::map<const Object*, Power> unshared;
   for (const Design::Occurrence& occurrence : all) {
     Object& hardware = *occurrence.object;
     if (!is_container(hardware)) {
-      if (hardware.kind() != kind_)
+      if (!takes(hardware.kind()))
         unshared[&hardware] =
             hardware.kind() == Kind::Accelerator ? read_device(hardware).idle_power : power_of(hardware);
       continue;
@@ -145,7 +150,7 @@ void Machine::share_overheads() {
       own += real(parts.count) * ((someone_elses ? Power{} : unshared[parts.element]) - power_of(*parts.element));
     }
     std::vector<Design::Occurrence> beneath = binding_.design().occurrences(hardware);
-    std::erase_if(beneath, [&](const Design::Occurrence& part) { return part.object->kind() != kind_; });
+    std::erase_if(beneath, [&](const Design::Occurrence& part) { return !takes(part.object->kind()); });
     Count count = 0;
     for (const Design::Occurrence& part : beneath) count += part.copies;
     if (count == 0) unshared[&hardware] = own;
@@ -168,6 +173,24 @@ std::optional<Power> Machine::draw(std::span<const int> processors, const std::f
   const bool only_sketched = std::ranges::all_of(
       whole.missing, [](const std::string& part) { return part.starts_with(passes::kIdealFabric); });
   return only_sketched ? std::optional(sum) : std::nullopt;
+}
+
+double Machine::share_of_system() const {
+  std::map<Object*, Count> own;
+  for (const int processor : processors_) ++own[&network_.device(processor)];
+  std::array<double, 2> ours{};  // by number and by price
+  std::array<double, 2> all{};
+  bool priced = true;
+  for (const Design::Occurrence& occurrence : binding_.design().occurrences(*binding_.system())) {
+    if (!takes(occurrence.object->kind())) continue;
+    const std::array<double, 2> weights = {1, read_optional<double>(*occurrence.object, "cost").value_or(0)};
+    priced &= weights[1] > 0;
+    for (const int by : {0, 1}) {
+      ours[by] += weights[by] * real(own[occurrence.object]);
+      all[by] += weights[by] * real(occurrence.copies);
+    }
+  }
+  return priced ? ours[1] / all[1] : ours[0] / all[0];
 }
 
 double Machine::failure_rate(Count processors) {

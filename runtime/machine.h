@@ -15,7 +15,12 @@ struct Stock {
 };
 
 /// The accelerators that a workload's `on` selects, or its CPUs if it has none. This costs no time for each device.
-std::vector<Stock> inventory(passes::Binding& binding, Object& workload);
+/// With `mixed`, both.
+std::vector<Stock> inventory(passes::Binding& binding, Object& workload, bool mixed = false);
+
+/// The numbers in the network of the devices that a field of `holder` selects, in order; nothing if it is left out or
+/// selects the whole system.
+std::optional<std::vector<int>> selected_devices(passes::Binding& binding, Object& holder, std::string_view field);
 
 /// Those of them that have a rate for `dtype`, and memory. Throws `dtype` if none has.
 std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& workload, std::string_view field);
@@ -30,7 +35,8 @@ struct Boost {
 
 class Machine {
  public:
-  Machine(passes::Binding& binding, Object& workload, const Boost& boost = {});
+  /// It takes the accelerators, or else the CPUs; with `mixed`, both.
+  Machine(passes::Binding& binding, Object& workload, const Boost& boost = {}, bool mixed = false);
 
   passes::Network& network() { return network_; }
   TrafficBuilder& builder() { return builder_; }
@@ -44,10 +50,13 @@ class Machine {
   /// What `processors` draw while each is busy for its share of the time, with their share of the rest of the system.
   /// Nothing if a part's power is unknown.
   std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
-  /// Failures a second, in `processors` and their share of the rest.
+  /// The share of the system that `processors` stand for: by their prices if all have one, or else by their number.
+ double share_of_system() const;
+/// Failures a second, in `processors` and their share of the rest.
   double failure_rate(Count processors);
 
  private:
+  bool takes(Kind kind) const { return kind == kind_ || (mixed_ && kind == Kind::Cpu); }
   void share_overheads();
 
   passes::Binding& binding_;
@@ -57,6 +66,7 @@ class Machine {
   std::map<std::pair<const Object*, double>, Device> devices_;
   std::map<const Object*, Power> overheads_;  ///< by sort of processor: its share of what holds it
   Kind kind_ = Kind::Accelerator;
+  bool mixed_ = false;
   Boost boost_;
 };
 

@@ -31,6 +31,7 @@ class Csv {
     const std::string& words(std::string_view column) const { return cell(column).content; }
     /// One of `allowed`, whatever its case.
     std::string choice(std::string_view column, const std::vector<std::string_view>& allowed) const;
+    double number(std::string_view column) const;
     double positive(std::string_view column) const;
     Count whole(std::string_view column, Count least = 1) const;
     bool flag(std::string_view column) const;
@@ -38,7 +39,6 @@ class Csv {
 
    private:
     const Cell& cell(std::string_view column) const;
-    double number(std::string_view column) const;
 
     const Csv* table_;
     std::vector<Cell> cells_;
@@ -46,7 +46,8 @@ class Csv {
 
   using Accepts = std::function<bool(const Csv&)>;
   /// The table beneath the first row near the top whose names are accepted; null if there is none.
-  static std::unique_ptr<Csv> read(const SourceFile& file, const Accepts& accepts);
+  /// With `visit`, each row goes there and none is kept.
+  static std::unique_ptr<Csv> read(const SourceFile& file, const Accepts& accepts, const std::function<void(const Row&)>& visit = {});
 
   /// Names are in lower case, with `_` for spaces and hyphens.
   bool has(std::string_view column) const { return columns_.contains(column); }

@@ -3,14 +3,12 @@
 #include "frontend/readers/encoding.h"
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
+#include "frontend/readers/gzip.h"
 
 namespace xhs::frontend {
 
 nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at) {
-  std::string why;
-  std::optional<std::string> bytes = files.read(path, why);
-  if (!bytes) fail(Code::DataFile, at, text("cannot read `{}`: {}", path, why));
-  const SourceFile file(path, to_utf8(std::move(*bytes)));
+  const SourceFile file(path, to_utf8(read_data(files, path, at)));
   const auto within_depth = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
     if (depth > limits::kNesting) fail(Code::Limit, at, text("`{}` nests more than {} deep", path, limits::kNesting));
     return true;

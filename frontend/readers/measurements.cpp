@@ -116,6 +116,28 @@ void add_training(const Row& row, Measurements& into) {
   into.training.push_back(std::move(run));
 }
 
+void add_serving(const Row& row, Measurements& into) {
+  ServingRun run{common(row, false), row.has("software") ? identifier(row.words("software")) : "measured", {.name = row.words("model")}, dtype(row, "weights_dtype")};
+  run.kv_cache = row.has("kv_dtype") ? dtype(row, "kv_dtype") : "";
+  run.tp = size_or(row, "tp", 1);
+  run.pp = size_or(row, "pp", 1);
+  run.ep = size_or(row, "ep", 1);
+  run.gpus = size_or(row, "gpus", std::max(run.tp, run.ep) * run.pp);
+  run.input = size(row, "input_tokens");
+  run.output = size(row, "output_tokens");
+  run.concurrency = row.has("concurrency") ? size(row, "concurrency") : 0;
+  const std::string use = row.has("use") ? row.choice("use", {"tpot", "throughput", "noisy"}) : "";
+  run.noisy = use == "noisy";
+  if (use == "throughput" || (use != "tpot" && !row.has("tpot_seconds"))) {
+    run.throughput = Rate{row.positive("output_tokens_per_s")};
+  } else {
+    run.time = Time{row.positive("tpot_seconds")};
+    run.concurrency = size(row, "concurrency");
+    size(row, "output_tokens", 2);
+  }
+  into.serving.push_back(std::move(run));
+}
+
 struct Layout {
   std::array<std::string_view, 3> marks;  ///< columns that tell it from the others
   void (*add)(const Row&, Measurements&);
@@ -124,7 +146,8 @@ struct Layout {
 constexpr Layout kLayouts[] = {{{"m", "n", "k"}, add_gemm},
                                {{"phase", "sequence", "heads"}, add_attention},
                                {{"op", "bytes", "gpus"}, add_collective},
-                               {{"global_batch", "micro_batch", "gpus"}, add_training}};
+                               {{"global_batch", "micro_batch", "gpus"}, add_training},
+{{"input_tokens", "output_tokens", "weights_dtype"}, add_serving}};
 
 }  // namespace
 
@@ -143,9 +166,7 @@ void read_measurements(const FileProvider& files, const std::string& path, Count
   if (table == nullptr) {
     if (read_nccl_log(file, node_size, into)) return;
     fail(Code::DataFile, {&file}, "this is neither a table of measurements nor a log of nccl-tests",
-         "a table has the columns m, n, k (GEMMs); phase, sequence, heads (attention); op, bytes, gpus (collectives); "
-         "or "
-         "global_batch, micro_batch, gpus (training)");
+         "a table has the columns m, n, k (GEMMs); phase, sequence, heads (attention); op, bytes, gpus (collectives); global_batch, micro_batch, gpus (training); or input_tokens, output_tokens, weights_dtype (serving)");
   }
   if (table->rows().empty()) fail(Code::DataFile, table->header(), "the table has no rows");
   for (const Row& row : table->rows()) layout->add(row, into);

@@ -71,6 +71,8 @@ void fit_kernels(const std::vector<KernelRun>& runs, Catalogue& catalogue, int j
 void fit_collectives(const std::vector<CollectiveRun>& runs, Catalogue& catalogue, Fits& fits);
 void fit_training(const std::vector<TrainingRun>& runs, Catalogue& catalogue, Fits& fits);
 
+void fit_serving(const std::vector<ServingRun>& runs, Catalogue& catalogue, Fits& fits);
+
 // For the files of this folder.
 
 /// A figure to fit, with its spread and bounds as in Unknown.

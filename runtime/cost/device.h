@@ -41,9 +41,11 @@ struct Gemm {
   double batch = 1;
   double conversion = 1;  ///< scales the cost of converting the input to a narrow type
 
+  double stored = 1;      ///< the width of the second matrix in memory, over that of `dtype`
+
   Flops flops() const { return {2 * m * n * k * batch}; }
   Bytes bytes() const {
-    return {batch * ((m * k + k * n) * bytes_of(dtype) + m * n * (narrow(dtype) ? 2 : bytes_of(dtype)))};
+    return {batch * ((m * k + k * n * stored) * bytes_of(dtype) + m * n * (narrow(dtype) ? 2 : bytes_of(dtype)))};
   }
 };
 

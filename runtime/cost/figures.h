@@ -83,6 +83,9 @@ struct Software {
   bool zero_bubble = false;
   bool merges_copies = false;
   bool narrow_activations = false;
+ bool chunked_prefill = true;
+ bool reserves_cache = false;
+ bool prefix_caching = true;
   double max_zero = 3;
   double spare_stages = 0;
   double tp_overlap = 0;
@@ -115,6 +118,19 @@ struct Software {
   double step_error = -1;
   double moe_error = -1;
   double memory_error = -1;
+
+  double token_budget = 0;
+  double most_requests = 0;
+  double block_tokens = 0;
+  double usable_memory = 1;
+  double memory_speed = 1;
+  double decode_speed = 1;
+  double collective_latency = 1;
+  double iteration_overhead = 0;
+  double request_overhead = 0;
+  double tpot_error = -1;
+  double throughput_error = -1;
+
 };
 
 template <class Profile>
@@ -124,6 +140,11 @@ struct Figure {
 };
 std::span<const Figure<Calibration>> calibration_figures();
 std::span<const Figure<Software>> software_figures();
+struct SoftwareFlag {
+  std::string_view name;
+  bool Software::* member;
+};
+std::span<const SoftwareFlag> software_flags();
 
 /// Null gives the generic one.
 Calibration read_calibration(Object* declaration);

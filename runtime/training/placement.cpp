@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include "runtime/memory_tier.h"
 
 namespace xhs::runtime {
 
@@ -135,51 +136,12 @@ const Traffic& Placement::sample_boundary(const Plan& plan) {
 }
 
 OffloadTier Placement::offload_tier(const Value& target, const Job& job, Location at) {
-  passes::Network& network = machine_.network();
-  const bool host = target.choice() != nullptr && target.choice()->name == "host";
-  const Object* part = target.selection() != nullptr && target.selection()->pattern->size > 0
-                           ? first_leaf(*target.selection()->pattern).element
-                           : target.object();
-  if (!host && (part == nullptr || part->kind() != Kind::Memory))
-    fail(Code::Type, at, text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(target)));
-  OffloadTier tier{host ? "host" : part->name(), {std::numeric_limits<double>::infinity()}};
-
-  // The ranks of a node share its tiers in order; in a node without one, they share all of the system's.
-  std::map<int, std::vector<int>> tiers_of_node;
-  std::vector<int> everywhere;
-  for (int device = 0; device < network.device_count(); ++device) {
-    Object& candidate = network.device(device);
-    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part)
-      continue;
-    tiers_of_node[network.node(device)].push_back(device);
-    everywhere.push_back(device);
-  }
-  if (everywhere.empty())
-    fail(Code::Plan, at,
-         text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
-  std::map<int, Count> users;
-  Count rank = 0;
-  for (const Group& node : partition(devices_, [&](int device) { return network.node(device); })) {
-    const std::vector<int>& own = tiers_of_node[network.node(node[0])];
-    for (std::size_t i = 0; i < node.size(); ++i, ++rank) {
-      const int chosen =
-          own.empty() ? everywhere[rank * count_of(everywhere) / size()] : own[i * own.size() / node.size()];
-      machine_.builder().send(node[i], chosen, 1);
-      ++users[chosen];
-    }
-  }
+  const MemoryTier tier = find_memory_tier(machine_, devices_, target, at);
   // A host runs the update itself, so gradients go down as weights come up. Any other tier streams the whole state.
   const double state = job.software.optimizer_bytes;
-  const Time transfer = machine_.builder().finish().transfer_time(
-      Bytes{host ? std::max(job.software.reduce_bytes, job.width()) : state}, calibration());
-  Time update;
-  for (const auto& [device, count] : users) {
-    Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);
-    tier.capacity = std::min(tier.capacity, read<Bytes>(memory, "capacity") / real(count));
-    update = std::max(update, Bytes{2 * state * real(count)} / read<Bandwidth>(memory, "bandwidth"));
-  }
-  tier.time_per_weight = host ? transfer + update : std::max(transfer, update);
-  return tier;
+  const Time transfer = Bytes{tier.host ? std::max(job.software.reduce_bytes, job.width()) : state} / tier.link;
+  const Time update = Bytes{2 * state} / tier.memory;
+  return {tier.name, tier.capacity, tier.host ? transfer + update : std::max(transfer, update)};
 }
 
 }  // namespace xhs::runtime

@@ -125,7 +125,13 @@ std::string plan_in_words(const Map& plan) {
   std::vector<std::string> words;
   for (const auto& [key, value] : plan.entries()) {
     const std::string name = show(key);
-    const std::string shown = value.number() != nullptr ? show_exactly(value) : show(value);
+    if (value.list() != nullptr) {
+      words.clear();
+      for (const Value& group : value.list()->values()) words.push_back(plan_in_words(*group.map()));
+      return join(words, "; ");
+    }
+    if (name == "tokens_per_s") continue;
+    const std::string shown = value.map() != nullptr ? text("({})", plan_in_words(*value.map())) : value.number() != nullptr ? show_exactly(value) : show(value);
     if (std::ranges::count(kUnsaid, std::pair<std::string_view, std::string_view>(name, shown)) == 0)
       words.push_back(shown == "true" ? name : text("{} {}", name, shown));
   }

@@ -12,7 +12,7 @@ Run run_trace(const Request& request) {
   Object& workload = request.workload;
   const Location at = place_of(workload, "chakra");
   const std::shared_ptr<const Trace> trace =
-      request.options.traces->load(data_path(workload, "chakra"), data_path(workload, "groups"), at);
+      request.options.data->trace(data_path(workload, "chakra"), data_path(workload, "groups"), at);
   Machine machine(request.binding, workload, request.options.boost);
   const Count ranks = count_of(trace->ranks);
   if (const Count devices = count_of(machine.processors()); ranks > devices) {

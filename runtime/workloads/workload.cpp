@@ -16,6 +16,7 @@ constexpr Sort kSorts[] = {
     {"collective", check_collective, run_collective},
     {"kernel", check_kernel, run_kernel},
     {"trace", nullptr, run_trace},
+{"serving", check_serving, run_serving},
 };
 
 const Sort* sort_of(const Object& workload) {
@@ -49,7 +50,7 @@ Run run_workload(const Request& request) {
     if (sort == nullptr) {
       fail(Code::Unsupported, {},
            text("this version checks `{}` workloads, but cannot simulate them", request.workload.schema->name),
-           "it simulates `training`, `collective`, `kernel` and `trace`");
+           "it simulates `training`, `serving`, `collective`, `kernel` and `trace`");
     }
     if (request.binding.system() == nullptr)
       fail(Code::MissingField, {}, text("there is no system for `{}` to run on", request.workload.name()),

@@ -5,6 +5,7 @@
 #include "runtime/machine.h"
 #include "runtime/simulator/engine.h"
 #include "runtime/trace/export.h"
+#include "ir/data.h"
 
 namespace xhs::runtime {
 
@@ -15,7 +16,7 @@ enum class Fidelity {
 
 struct Options {
   Fidelity fidelity = Fidelity::Simulate;
-  TraceSource* traces = nullptr;
+  DataSource* data = nullptr;
   bool keep_timeline = false;
   bool keep_trace = false;
   bool fold = true;
@@ -47,6 +48,14 @@ Run run_workload(const Request& request);
 void check_training(passes::Binding& binding, Object& workload);
 void check_collective(passes::Binding& binding, Object& workload);
 void check_kernel(passes::Binding& binding, Object& workload);
+void check_serving(passes::Binding& binding, Object& workload);
+void check_tasks(passes::Binding& binding, Object& workload);
+void check_hpcg(passes::Binding& binding, Object& workload);
+void check_sparse_lu(passes::Binding& binding, Object& workload);
+Run run_serving(const Request& request);
+Run run_tasks(const Request& request);
+Run run_hpcg(const Request& request);
+Run run_sparse_lu(const Request& request);
 Run run_training(const Request& request);
 Run run_collective(const Request& request);
 Run run_kernel(const Request& request);

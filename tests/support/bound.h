@@ -22,7 +22,7 @@ struct Bound {
   /// The spec must compile.
   explicit Bound(const std::string& spec, runtime::Options options = {})
       : compilation(frontend::compile("design.xhs", spec, disk)),
-        runs((options.traces = &disk, options)),
+        runs((options.data = &disk, options)),
         design(checked(spec), {}, runs) {}
 
   Object& workload() { return *design.evaluator().global(*compilation.space->portfolio.at(0)).object(); }

@@ -11,6 +11,12 @@
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 #include "stdlib/embedded.h"
+#include "frontend/readers/requests.h"
+#include "frontend/readers/workflow.h"
+#include "frontend/readers/matrix_market.h"
+#include <llvm/Support/xxhash.h>
+#include <llvm/ADT/StringRef.h>
+#include <algorithm>
 
 namespace xhs::tools {
 namespace {
@@ -87,11 +93,43 @@ std::vector<std::string_view> Disk::library_modules() const {
   return names;
 }
 
-std::shared_ptr<const Trace> Disk::load(const std::string& prefix, const std::string& groups, Location at) {
+template <class Data, class Reader>
+std::shared_ptr<const Data> Disk::once(const std::string& key, Reader reader) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<const Trace>& trace = traces_[{prefix, groups}];
-  if (trace == nullptr) trace = frontend::read_chakra(*this, prefix, groups, at);
-  return trace;
+  std::shared_ptr<const void>& data = known_[key];
+  if (data == nullptr) data = reader();
+  return std::static_pointer_cast<const Data>(data);
+}
+
+std::shared_ptr<const Trace> Disk::trace(const std::string& prefix, const std::string& groups, Location at) {
+  return once<Trace>(text("trace {}\n{}", prefix, groups), [&] { return frontend::read_chakra(*this, prefix, groups, at); });
+}
+
+std::shared_ptr<const RequestLog> Disk::requests(const std::string& path, Location at) {
+  return once<RequestLog>("requests " + path, [&] { return frontend::read_requests(*this, path, at); });
+}
+
+std::shared_ptr<const Workflow> Disk::workflow(const std::string& path, Location at) {
+  return once<Workflow>("workflow " + path, [&] { return frontend::read_workflow(*this, path, at); });
+}
+
+std::shared_ptr<const SparsePattern> Disk::matrix(const std::string& path, Location at) {
+  return once<SparsePattern>("matrix " + path, [&] { return frontend::read_matrix_market(*this, path, at); });
+}
+
+Hash Disk::digest(const std::string& prefix) {
+  return *once<Hash>("digest " + prefix, [&] {
+    const fs::path stem(prefix);
+    std::vector<std::string> names = list(stem.parent_path());
+    std::ranges::sort(names);
+    Hash all = 0;
+    for (const std::string& name : names) {
+      std::string why;
+      if (name.starts_with(stem.filename().string()))
+        all = mix(all, llvm::xxh3_64bits(read(stem.parent_path() / name, why).value_or("")));
+    }
+    return std::make_shared<const Hash>(all);
+  });
 }
 
 void write_file(const std::string& path, std::string_view content) {

@@ -3,22 +3,31 @@
 
 #include <mutex>
 
-#include "ir/trace.h"
+#include "ir/data.h"
+#include <map>
+#include <vector>
 
 namespace xhs::tools {
 
-/// Users' files, the embedded standard library, and traces, each of which is read once.
-class Disk : public FileProvider, public TraceSource {
+/// Users' files, the embedded standard library, and data files, each of which is read once.
+class Disk : public FileProvider, public DataSource {
  public:
   std::optional<std::string> read(const std::string& path, std::string& why) const override;
   std::vector<std::string> list(const std::string& folder) const override;
   std::optional<std::string_view> library_module(std::string_view name) const override;
   std::vector<std::string_view> library_modules() const override;
-  std::shared_ptr<const Trace> load(const std::string& prefix, const std::string& groups, Location at) override;
+  std::shared_ptr<const Trace> trace(const std::string& prefix, const std::string& groups, Location at) override;
+std::shared_ptr<const RequestLog> requests(const std::string& path, Location at) override;
+std::shared_ptr<const Workflow> workflow(const std::string& path, Location at) override;
+std::shared_ptr<const SparsePattern> matrix(const std::string& path, Location at) override;
+Hash digest(const std::string& prefix) override;
 
  private:
-  std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<const Trace>> traces_;
+  template <class Data, class Reader>
+std::shared_ptr<const Data> once(const std::string& key, Reader reader);
+
+std::mutex mutex_;
+std::map<std::string, std::shared_ptr<const void>> known_;
 };
 
 /// Replaces a file whole or not at all, keeping its permissions and any link to it. Throws `usage`.

@@ -23,7 +23,7 @@ using runtime::Outcome;
 
 class Command {
  public:
-  explicit Command(const Console& console) : console_(console), runs_({.traces = &disk_}) {}
+  explicit Command(const Console& console) : console_(console), runs_({.data = &disk_}) {}
 
   int run(const std::vector<std::string>& arguments) {
     call_.json = std::ranges::count(arguments, "--json") > 0;
@@ -71,7 +71,7 @@ class Command {
       return;
 
     const bool of_results = call_.emit == "perfetto" || call_.emit == "chakra" || call_.emit == "astra-sim";
-    runtime::RunCache detailed({.traces = &disk_,
+    runtime::RunCache detailed({.data = &disk_,
                                 .keep_timeline = call_.emit == "perfetto",
                                 .keep_trace = of_results && call_.emit != "perfetto"});
     runtime::RunCache& runs = of_results && !call_.explore ? detailed : runs_;

@@ -86,6 +86,22 @@ std::string accuracy(const Map& calibration) {
               show_percent(gemm.number()->value));
 }
 
+std::string curve(const Value* points) {
+  if (points == nullptr) return "";
+  Table table;
+  for (const Value& point : points->list()->values()) {
+    Table::Row names;
+    Table::Row row;
+    for (const auto& [key, value] : point.map()->entries()) {
+      names.push_back(show(key));
+      row.push_back(show_figure(show(key), value));
+    }
+    if (table.empty()) table.add(std::move(names));
+    table.add(std::move(row));
+  }
+  return '\n' + table.draw();
+}
+
 std::string workload(const std::string& name, const Map& results) {
   Table table;
   const auto add = [&](const char* label, const std::string& words) {
@@ -93,9 +109,16 @@ std::string workload(const std::string& name, const Map& results) {
   };
   const auto part = [&](const char* key) { return results.field(key) != nullptr ? *results.field(key)->map() : Map{}; };
   add("plan", runtime::plan_in_words(part("plan")));
-  for (const char* key : {"step_time", "tokens_per_s", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth",
+  for (const char* key : {"step_time", "tokens_per_s", "requests_per_s", "requests_in_flight", "cost_per_million_tokens", "energy_per_token", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth",
                           "flop_rate", "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
     if (const Value* value = results.field(key)) add(key, show_figure(key, *value));
+  }
+  if (const Value* samples = results.field("samples")) {
+    for (const std::string key : {"ttft", "tpot"}) add(key.c_str(), text("{} mean, {} at the 99th percentile", show(*results.field(key)), show(*results.field(key + "_p99"))));
+    add("samples", text("{} requests, after a warm-up of {}", show(*samples), show(*results.field("warm_up"))));
+  }
+  for (const char* key : {"kv_transfer_time", "prefix_hit_rate", "preemptions_per_request"}) {
+    if (const Value* value = results.field(key); value != nullptr && value->number()->value > 0) add(key, show_figure(key, *value));
   }
   if (const Value* why = results.field("no_speedup")) add("", show(*why));
   add("time went to", shares(part("breakdown"), true));
@@ -104,14 +127,14 @@ std::string workload(const std::string& name, const Map& results) {
   add("utilisation", shares(part("utilisation"), false));
   add("algorithms", runtime::plan_in_words(part("algorithms")));
   add("calibration", accuracy(part("calibration")));
-  return text("\n{}: {}\n{}", name, show(*results.field("bottleneck")), table.draw(true));
+  return text("\n{}: {}\n{}{}", name, show(*results.field("bottleneck")), table.draw(true), curve(results.field("curve")));
 }
 
 }  // namespace
 
 std::string show_figure(std::string_view key, const Value& value) {
   if (value.none()) return "unknown";
-  const bool share = key.ends_with("mfu") || key.ends_with("goodput");
+  const bool share = key.ends_with("mfu") || key.ends_with("goodput") || key.ends_with("hit_rate");
   return share && value.number() != nullptr && value.number()->dimension.plain()
              ? text("{:.1f}%", 100 * value.number()->value)
              : show(value);

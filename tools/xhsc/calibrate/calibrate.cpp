@@ -51,7 +51,11 @@ void Calibrator::name_devices(const Call& call) {
   };
   std::ranges::for_each(measurements_.kernels, name);
   std::ranges::for_each(measurements_.collectives, name);
-  for (TrainingRun& run : measurements_.training) {
+  for (ServingRun& run : measurements_.serving) {
+name(run);
+run.model = shelf_->model(run.model.name, run.at);
+}
+for (TrainingRun& run : measurements_.training) {
     name(run);
     if (!run.library_model.empty()) run.model = shelf_->model(run.library_model, run.at);
   }
@@ -81,7 +85,8 @@ void Calibrator::run(const Call& call, const FileProvider& files, Diagnostics& d
   runtime::fit_kernels(measurements_.kernels, *shelf_, call.search.jobs, fits);
   runtime::fit_collectives(measurements_.collectives, *shelf_, fits);
   runtime::fit_training(measurements_.training, *shelf_, fits);
-  if (fits.calibrations.empty())
+  runtime::fit_serving(measurements_.serving, *shelf_, fits);
+  if (fits.calibrations.empty() && fits.software.empty())
     fail(Code::DataFile, {measurements_.files.front().get()}, "there are no measurements to fit");
 
   const std::string calibrations = write_calibrations(fits, *shelf_, join(names, " "));

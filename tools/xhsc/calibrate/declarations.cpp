@@ -21,7 +21,8 @@ std::string literal(const Field& field, double value) {
                            : text("{:.4g} ns", value * 1e9);
   if (dimension == FlopRate::kDimension) return text("{:.4g} TFLOP/s", value / 1e12);
   if (dimension == Bytes::kDimension) return text("{:.4g} GB", value / 1e9);
-  return field.name.ends_with("_error") ? text("{:.1f}%", 100 * value) : text("{:.4g}", value);
+  if (field.type.tag == Type::Tag::Int) return text("{:.0f}", value);
+ return field.name.ends_with("_error") ? text("{:.1f}%", 100 * value) : text("{:.4g}", value);
 }
 
 template <class Profile>
@@ -104,17 +105,11 @@ std::string write_software(const runtime::Fits& fits, const Shelf& shelf, const 
   std::string out =
       "// Written by `xhsc --calibrate`. A further fit keeps what a framework can do: its flags, `max_zero`, its bytes "
       "for each\n"
-      "// weight, `selective_share`, any overlap of 0, and having no `attention_ceiling`.\n";
+      "// weight, `selective_share`, its sizes of batches and blocks, any overlap of 0, and having no `attention_ceiling`.\n";
   for (const auto& [name, own] : fits.software) {
     out += doc(shelf.declaration(name, Kind::Software), text("Measurements of `{}`.", name)) +
            text("software {} {{\n", name);
-    out += flag("flash_attention", own.flash_attention, generic.flash_attention) +
-           flag("sequence_parallel", own.sequence_parallel, generic.sequence_parallel) +
-           flag("context_parallel", own.context_parallel, generic.context_parallel) +
-           flag("interleaving", own.interleaving, generic.interleaving) +
-           flag("zero_bubble", own.zero_bubble, generic.zero_bubble) +
-           flag("merges_copies", own.merges_copies, generic.merges_copies) +
-           flag("narrow_activations", own.narrow_activations, generic.narrow_activations);
+    for (const runtime::SoftwareFlag& known : runtime::software_flags()) out += flag(known.name, own.*known.member, generic.*known.member);
     out += figures(own, generic, runtime::software_figures(), Kind::Software) + source(origin);
   }
   return out;

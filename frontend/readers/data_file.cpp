@@ -1,0 +1,24 @@
+#include "frontend/readers/data_file.h"
+
+#include "frontend/readers/encoding.h"
+#include "frontend/readers/gzip.h"
+#include "ir/diagnostic.h"
+#include "ir/text.h"
+
+namespace xhs::frontend {
+
+void parse_data_file(const FileProvider& files, const std::string& path, Location at, const std::function<void(const SourceFile&)>& parse) {
+  std::string content = to_utf8(read_data(files, path, at));
+  if (content.starts_with("\xEF\xBB\xBF")) content.erase(0, 3);
+  const SourceFile file(path, std::move(content));
+  try {
+    parse(file);
+  } catch (Failure& failure) {
+    Diagnostic& fault = failure.diagnostic;
+    if (fault.at.file == &file) fault.message = text("{}: {}", fault.at.where(), fault.message);
+    fault.at = at;
+    throw;
+  }
+}
+
+}  // namespace xhs::frontend
