@@ -8,7 +8,7 @@ from typing import Any
 import training_table
 from harness import XHSC, measure, show
 
-TABLES = ["gemm.csv", "attention.csv", "collectives.csv", "training.csv"]
+TABLES = ["gemm.csv", "attention.csv", "collectives.csv", "training.csv", "serving.csv"]
 A100_TO_GB200 = {"a100_80gb", "h100_sxm", "h200_sxm", "b200", "gb200"}
 
 
@@ -39,6 +39,9 @@ def run(data: Path) -> None:
         )
     show("peak memory", pooled(of("peak_memory")), "%", at_most=12)
     show("right about whether a run fits", 100 - pooled(of("fits")), "%", at_least=85)
+    show("time for each output token", pooled(of("tpot")), "%", at_most=8)
+    show("  on the noisy rows, none of which is fitted", pooled(of("noisy")), "%")
+    show("serving throughput", pooled(of("throughput")), "%", at_most=12)
     show("the fit's time", fit.cpu_seconds, "CPU-s")
     print(" with the library's calibrations, which were fitted on these runs")
     training_table.run(data)

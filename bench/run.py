@@ -5,10 +5,11 @@ import sys
 import accuracy
 import checking
 import planning
+import serving
 import simulation
 from harness import named_path
 
-NAMES = ["checking", "simulation", "planning", "accuracy"]
+NAMES = ["checking", "simulation", "planning", "serving", "accuracy"]
 
 
 def main() -> int:
@@ -22,6 +23,8 @@ def main() -> int:
             checking.run()
         elif name == "planning":
             planning.run()
+        elif name == "serving":
+            serving.run()
         elif name == "simulation":
             simulation.run(named_path("XHS_DATA", "the large trace"))
         elif data := named_path("XHS_DATA", "accuracy"):

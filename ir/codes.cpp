@@ -90,12 +90,15 @@ constexpr CodeEntry kCodes[] = {
      "from std.nvidia import dgx_h100\nfrom std.models import llama3_405b\nsystem = dgx_h100\n"
      "workload w: training { model = llama3_405b; sequence = 4096; global_batch = 8 }"},
     {Code::Overload, "overload", false, "Requests must not arrive faster than the best plan can serve them.",
-"from std.nvidia import h100_sxm\nfrom std.models import llama3_8b\nsystem = h100_sxm\n"
-"workload w: serving { model = llama3_8b; input_tokens = 1000; output_tokens = 200; rate = 500 / 1 s }", "--simulate"},
-{Code::LatencyLimit, "latency-limit", false, "Some plan must keep 99% of the requests within `max_ttft` and `max_tpot`.",
-"from std.nvidia import h100_sxm\nfrom std.models import llama3_8b\nsystem = h100_sxm\n"
-"workload w: serving { model = llama3_8b; input_tokens = 1000; output_tokens = 200; max_tpot = 1 ms }", "--simulate"},
-{Code::Requirement, "requirement", false, "Every `require` must hold.",
+     "from std.nvidia import h100_sxm\nfrom std.models import llama3_8b\nsystem = h100_sxm\n"
+     "workload w: serving { model = llama3_8b; input_tokens = 1000; output_tokens = 200; rate = 500 / 1 s }",
+     "--simulate"},
+    {Code::LatencyLimit, "latency-limit", false,
+     "Some plan must keep 99% of the requests within `max_ttft` and `max_tpot`.",
+     "from std.nvidia import h100_sxm\nfrom std.models import llama3_8b\nsystem = h100_sxm\n"
+     "workload w: serving { model = llama3_8b; input_tokens = 1000; output_tokens = 200; max_tpot = 1 ms }",
+     "--simulate"},
+    {Code::Requirement, "requirement", false, "Every `require` must hold.",
      "node server { base_power = 8 kW }\nsystem = server\nrequire system.power <= 5 kW, \"the feed\""},
     {Code::Infeasible, "infeasible", false,
      "A search needs at least one design that passes every rule and requirement.",
@@ -108,9 +111,11 @@ constexpr CodeEntry kCodes[] = {
     {Code::Unsupported, "unsupported", false,
      "The spec is well formed, but this version cannot simulate that workload.",
      "from std.nvidia import dgx_h100\nsystem = dgx_h100\nworkload w: hpcg { grid = [64, 64, 64] }", "--simulate"},
-    {Code::Store, "store", false, "A `--store` file must be a whole store, of this release or an earlier one, that can be written."},
-{Code::Interrupted, "interrupted", false, "A search that is stopped gives the best so far; with `--store`, the same call goes on from there."},
-{Code::Usage, "usage", false, "The command line must be valid, and the files that it names readable or writable."},
+    {Code::Store, "store", false,
+     "A `--store` file must be a whole store, of this release or an earlier one, that can be written."},
+    {Code::Interrupted, "interrupted", false,
+     "A search that is stopped gives the best so far; with `--store`, the same call goes on from there."},
+    {Code::Usage, "usage", false, "The command line must be valid, and the files that it names readable or writable."},
     {Code::CommentedDivision, "commented-division", true, "`//` starts a comment; it does not divide.",
      "let layers = 80\nlet half = layers // 2"},
     {Code::UncheckedLimit, "unchecked-limit", true,
@@ -138,7 +143,7 @@ constexpr CodeEntry kCodes[] = {
      "protocol lane { bandwidth = 50 GB/s }\nnic card { port net[2] = lane; cost = 500 USD }\nrack cabinet { part "
      "cards = card }\n"
      "cluster hall { part racks[3] = cabinet; fabric net = ring() over racks.cards.net }\nsystem = hall"},
-{Code::NoPlugin, "no-plugin", true, "An optional plugin could not be loaded, so the search went on without it."},
+    {Code::NoPlugin, "no-plugin", true, "An optional plugin could not be loaded, so the search went on without it."},
 };
 
 constexpr bool in_order() {

@@ -21,7 +21,7 @@ inline constexpr Count kRequestTokens = 100'000'000;  ///< of one prompt or answ
 inline constexpr Count kMappedTasks = 5'000'000;
 inline constexpr Count kMappedEdges = 50'000'000;
 inline constexpr Count kMatrixRows = 50'000'000;
-inline constexpr Count kFill = 800'000'000;  ///< entries of a sparse factor
+inline constexpr Count kFill = 800'000'000;         ///< entries of a sparse factor
 inline constexpr Count kDataBytes = 2'000'000'000;  ///< one data file, after decompression
 
 }  // namespace xhs::inline ir::limits

@@ -24,7 +24,8 @@ SparsePattern symmetric_pattern(int size, const std::vector<std::pair<int, int>>
     const int begin = column == 0 ? 0 : ends[column - 1];
     std::sort(pattern.rows.begin() + begin, pattern.rows.begin() + ends[column]);
     for (int i = begin; i < ends[column]; ++i) {
-      if (kept == pattern.starts.back() || pattern.rows[kept - 1] != pattern.rows[i]) pattern.rows[kept++] = pattern.rows[i];
+      if (kept == pattern.starts.back() || pattern.rows[kept - 1] != pattern.rows[i])
+        pattern.rows[kept++] = pattern.rows[i];
     }
     pattern.starts.push_back(kept);
   }

@@ -32,8 +32,8 @@ Evaluation::Evaluation(const Space& space, Point point, RunCache& runs, RunCache
 const passes::Verdict& Evaluation::verdict() {
   if (verdict_) return *verdict_;
   verdict_ = passes::check_legality(*this, is_baseline_);
+  if (!verdict_->measurable || verdict_->diagnostics.failed() || is_baseline_) return *verdict_;
   for (const Global* workload : space().portfolio) {
-    if (!verdict_->measurable || verdict_->diagnostics.failed() || is_baseline_) break;
     try {
       attempt(verdict_->diagnostics, [&] { check_workload(*this, *evaluator().global(*workload).object()); });
     } catch (const NeedsResults&) {
@@ -171,7 +171,8 @@ Value Evaluation::result(Object& workload, std::string_view name, Location at) {
   if (value == nullptr) fail(Code::UnknownField, at, text("`{}` has no result `{}`", workload.name(), name));
   if (value->none())
     fail(Code::UnknownTotal, at,
-         text("the {} of `{}` is unknown, since some part has no `power`{}", name, workload.name(), name.starts_with("cost") ? " or no `cost`" : ""),
+         text("the {} of `{}` is unknown, since some part has no `power`{}", name, workload.name(),
+              name.starts_with("cost") ? " or no `cost`" : ""),
          "give the missing figures");
   return *value;
 }

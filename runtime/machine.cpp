@@ -90,15 +90,18 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& wo
   return stock;
 }
 
-Machine::Machine(passes::Binding& binding, Object& workload, const Boost& boost, bool mixed) : binding_(binding),
+Machine::Machine(passes::Binding& binding, Object& workload, const Boost& boost, bool mixed)
+    : binding_(binding),
       network_(binding.totals(), *binding.system(), read_faults(binding, workload)),
       builder_(network_),
       kind_(inventory(binding, workload).front().part->kind()),
-      mixed_(mixed), boost_(boost) {
+      mixed_(mixed),
+      boost_(boost) {
   network_.scale_links(boost.links);
   std::vector<bool> taken(network_.device_count());
   const auto take = [&](int device) {
-    if (takes(network_.device(device).kind()) && !taken[device] && network_.speed(device) > 0) processors_.push_back(device);
+    if (takes(network_.device(device).kind()) && !taken[device] && network_.speed(device) > 0)
+      processors_.push_back(device);
     taken[device] = true;
   };
   if (const std::optional<std::vector<int>> on = selected_devices(binding, workload, "on")) {

@@ -51,8 +51,8 @@ class Machine {
   /// Nothing if a part's power is unknown.
   std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
   /// The share of the system that `processors` stand for: by their prices if all have one, or else by their number.
- double share_of_system() const;
-/// Failures a second, in `processors` and their share of the rest.
+  double share_of_system() const;
+  /// Failures a second, in `processors` and their share of the rest.
   double failure_rate(Count processors);
 
  private:

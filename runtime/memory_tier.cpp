@@ -25,23 +25,27 @@ MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, c
   std::vector<int> everywhere;
   for (int device = 0; device < network.device_count(); ++device) {
     Object& candidate = network.device(device);
-    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part) continue;
+    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part)
+      continue;
     tiers_of_node[network.node(device)].push_back(device);
     everywhere.push_back(device);
   }
   if (everywhere.empty())
-    fail(Code::Plan, at, text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
+    fail(Code::Plan, at,
+         text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
   std::map<int, Count> users;
   Count rank = 0;
   for (const Group& node : partition(devices, [&](int device) { return network.node(device); })) {
     const std::vector<int>& own = tiers_of_node[network.node(node[0])];
     for (std::size_t i = 0; i < node.size(); ++i, ++rank) {
-      const int chosen = own.empty() ? everywhere[rank * count_of(everywhere) / count_of(devices)] : own[i * own.size() / node.size()];
+      const int chosen =
+          own.empty() ? everywhere[rank * count_of(everywhere) / count_of(devices)] : own[i * own.size() / node.size()];
       machine.builder().send(node[i], chosen, 1);
       ++users[chosen];
     }
   }
-  tier.link = Bytes{1} / machine.builder().finish().transfer_time(Bytes{1}, machine.device(devices.front()).calibration);
+  tier.link =
+      Bytes{1} / machine.builder().finish().transfer_time(Bytes{1}, machine.device(devices.front()).calibration);
   for (const auto& [device, count] : users) {
     Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);
     tier.capacity = std::min(tier.capacity, read<Bytes>(memory, "capacity") / real(count));

@@ -55,7 +55,8 @@ std::string column_name(const std::string& written) {
 
 }  // namespace
 
-std::unique_ptr<Csv> Csv::read(const SourceFile& file, const Accepts& accepts, const std::function<void(const Row&)>& visit) {
+std::unique_ptr<Csv> Csv::read(const SourceFile& file, const Accepts& accepts,
+                               const std::function<void(const Row&)>& visit) {
   constexpr int kMostTitleLines = 60;
   for (const char separator : {',', ';', '\t', '|'}) {
     std::uint32_t at = file.content().starts_with("\xEF\xBB\xBF") ? 3 : 0;
@@ -86,10 +87,11 @@ std::unique_ptr<Csv> Csv::read(const SourceFile& file, const Accepts& accepts, c
         const Row& row = table->rows_.emplace_back(*table, std::move(cells));
         if (count < named || count > head.size()) {
           fail(Code::DataFile, row.at(),
-               text("this row has {}, but the header has {}", counted(static_cast<Count>(count), "cell"), head.size())); }
-if (!visit) continue;
-visit(row);
-table->rows_.clear();
+               text("this row has {}, but the header has {}", counted(static_cast<Count>(count), "cell"), head.size()));
+        }
+        if (!visit) continue;
+        visit(row);
+        table->rows_.clear();
       }
       return table;
     }

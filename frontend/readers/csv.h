@@ -47,7 +47,8 @@ class Csv {
   using Accepts = std::function<bool(const Csv&)>;
   /// The table beneath the first row near the top whose names are accepted; null if there is none.
   /// With `visit`, each row goes there and none is kept.
-  static std::unique_ptr<Csv> read(const SourceFile& file, const Accepts& accepts, const std::function<void(const Row&)>& visit = {});
+  static std::unique_ptr<Csv> read(const SourceFile& file, const Accepts& accepts,
+                                   const std::function<void(const Row&)>& visit = {});
 
   /// Names are in lower case, with `_` for spaces and hyphens.
   bool has(std::string_view column) const { return columns_.contains(column); }

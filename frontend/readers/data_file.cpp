@@ -7,7 +7,8 @@
 
 namespace xhs::frontend {
 
-void parse_data_file(const FileProvider& files, const std::string& path, Location at, const std::function<void(const SourceFile&)>& parse) {
+void parse_data_file(const FileProvider& files, const std::string& path, Location at,
+                     const std::function<void(const SourceFile&)>& parse) {
   std::string content = to_utf8(read_data(files, path, at));
   if (content.starts_with("\xEF\xBB\xBF")) content.erase(0, 3);
   const SourceFile file(path, std::move(content));

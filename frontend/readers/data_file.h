@@ -10,6 +10,7 @@ namespace xhs::frontend {
 
 /// Hands `parse` the file, inflated and in UTF-8. A Failure placed in it is moved to `at`, and its message then
 /// begins with the file, the line and the column.
-void parse_data_file(const FileProvider& files, const std::string& path, Location at, const std::function<void(const SourceFile&)>& parse);
+void parse_data_file(const FileProvider& files, const std::string& path, Location at,
+                     const std::function<void(const SourceFile&)>& parse);
 
 }  // namespace xhs::frontend

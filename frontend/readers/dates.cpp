@@ -12,7 +12,8 @@ using llvm::StringRef;
 
 /// 0 if it is none.
 int month_named(StringRef word) {
-  constexpr const char* kMonths[] = {"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"};
+  constexpr const char* kMonths[] = {"jan", "feb", "mar", "apr", "may", "jun",
+                                     "jul", "aug", "sep", "oct", "nov", "dec"};
   for (int month = 0; month < 12; ++month) {
     if (word.starts_with_insensitive(kMonths[month])) return month + 1;
   }
@@ -41,7 +42,8 @@ std::optional<long long> read_day(StringRef rest, bool day_first) {
   if (!year_first) std::swap(numbers[0], numbers[2]);
   if (!year_first && !day_first && month == 0) std::swap(numbers[1], numbers[2]);
   if (numbers[1] > 12 || numbers[2] > 31) return std::nullopt;
-  const std::chrono::year_month_day date = std::chrono::year(numbers[0] < 100 ? 2000 + numbers[0] : numbers[0]) / numbers[1] / numbers[2];
+  const std::chrono::year_month_day date =
+      std::chrono::year(numbers[0] < 100 ? 2000 + numbers[0] : numbers[0]) / numbers[1] / numbers[2];
   return date.ok() ? std::optional<long long>(std::chrono::sys_days(date).time_since_epoch().count()) : std::nullopt;
 }
 
@@ -75,7 +77,8 @@ std::optional<Instant> read_date(std::string_view written, bool day_first) {
     return std::nullopt;
   double fraction = 0;
   if (rest.consume_front(".") || rest.consume_front(",")) {
-    for (double place = 0.1; !rest.empty() && llvm::isDigit(rest[0]); place /= 10, rest = rest.drop_front()) fraction += place * (rest[0] - '0');
+    for (double place = 0.1; !rest.empty() && llvm::isDigit(rest[0]); place /= 10, rest = rest.drop_front())
+      fraction += place * (rest[0] - '0');
   }
   rest = rest.ltrim();
   if (rest.consume_front_insensitive("am")) hour %= 12;

@@ -11,7 +11,9 @@ struct Instant {
   long long seconds = 0;
   double fraction = 0;
 
-  double since(const Instant& other) const { return static_cast<double>(seconds - other.seconds) + (fraction - other.fraction); }
+  double since(const Instant& other) const {
+    return static_cast<double>(seconds - other.seconds) + (fraction - other.fraction);
+  }
 };
 
 /// `2023-11-16T18:15:46.68+01:00`, `16.11.2023 18:15`, `Nov 16, 2023 6:15:46 PM` and the like. `day_first` decides

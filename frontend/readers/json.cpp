@@ -1,9 +1,9 @@
 #include "frontend/readers/json.h"
 
 #include "frontend/readers/encoding.h"
+#include "frontend/readers/gzip.h"
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
-#include "frontend/readers/gzip.h"
 
 namespace xhs::frontend {
 

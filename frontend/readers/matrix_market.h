@@ -10,6 +10,7 @@
 namespace xhs::frontend {
 
 /// Stored zeros count as entries. Throws a Failure placed at `at`, which names the line.
-std::shared_ptr<const SparsePattern> read_matrix_market(const FileProvider& files, const std::string& path, Location at);
+std::shared_ptr<const SparsePattern> read_matrix_market(const FileProvider& files, const std::string& path,
+                                                        Location at);
 
 }  // namespace xhs::frontend

@@ -117,7 +117,10 @@ void add_training(const Row& row, Measurements& into) {
 }
 
 void add_serving(const Row& row, Measurements& into) {
-  ServingRun run{common(row, false), row.has("software") ? identifier(row.words("software")) : "measured", {.name = row.words("model")}, dtype(row, "weights_dtype")};
+  ServingRun run{common(row, false),
+                 row.has("software") ? identifier(row.words("software")) : "measured",
+                 {.name = row.words("model")},
+                 dtype(row, "weights_dtype")};
   run.kv_cache = row.has("kv_dtype") ? dtype(row, "kv_dtype") : "";
   run.tp = size_or(row, "tp", 1);
   run.pp = size_or(row, "pp", 1);
@@ -147,7 +150,7 @@ constexpr Layout kLayouts[] = {{{"m", "n", "k"}, add_gemm},
                                {{"phase", "sequence", "heads"}, add_attention},
                                {{"op", "bytes", "gpus"}, add_collective},
                                {{"global_batch", "micro_batch", "gpus"}, add_training},
-{{"input_tokens", "output_tokens", "weights_dtype"}, add_serving}};
+                               {{"input_tokens", "output_tokens", "weights_dtype"}, add_serving}};
 
 }  // namespace
 
@@ -166,7 +169,8 @@ void read_measurements(const FileProvider& files, const std::string& path, Count
   if (table == nullptr) {
     if (read_nccl_log(file, node_size, into)) return;
     fail(Code::DataFile, {&file}, "this is neither a table of measurements nor a log of nccl-tests",
-         "a table has the columns m, n, k (GEMMs); phase, sequence, heads (attention); op, bytes, gpus (collectives); global_batch, micro_batch, gpus (training); or input_tokens, output_tokens, weights_dtype (serving)");
+         "a table has the columns m, n, k (GEMMs); phase, sequence, heads (attention); op, bytes, gpus (collectives); "
+         "global_batch, micro_batch, gpus (training); or input_tokens, output_tokens, weights_dtype (serving)");
   }
   if (table->rows().empty()) fail(Code::DataFile, table->header(), "the table has no rows");
   for (const Row& row : table->rows()) layout->add(row, into);

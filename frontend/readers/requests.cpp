@@ -17,8 +17,11 @@ namespace xhs::frontend {
 namespace {
 
 using Names = std::span<const std::string_view>;
-constexpr std::string_view kInputs[] = {"input_tokens", "input_length", "contexttokens", "context_tokens", "prompt_tokens", "num_prefill_tokens", "request_tokens"};
-constexpr std::string_view kOutputs[] = {"output_tokens", "output_length", "generatedtokens", "generated_tokens", "completion_tokens", "num_decode_tokens", "response_tokens"};
+constexpr std::string_view kInputs[] = {"input_tokens",  "input_length",       "contexttokens", "context_tokens",
+                                        "prompt_tokens", "num_prefill_tokens", "request_tokens"};
+constexpr std::string_view kOutputs[] = {"output_tokens",    "output_length",     "generatedtokens",
+                                         "generated_tokens", "completion_tokens", "num_decode_tokens",
+                                         "response_tokens"};
 constexpr std::string_view kTimes[] = {"timestamp", "timestamp_ms", "arrived_at", "arrival_time", "arrival", "time"};
 
 template <class Has>
@@ -44,8 +47,11 @@ class Clock {
       if (rows_ == 1) reading.first = *instant;
       reading.times.push_back(instant->since(reading.first));
     }
-    if (!readings_[0].valid && !readings_[1].valid) row.refuse(column, "a date with a time", "write it as 2024-01-31 18:15:46.68");
-    if (doubt_.file == nullptr && readings_[0].valid && readings_[1].valid && readings_[0].times.back() != readings_[1].times.back()) doubt_ = row.at();
+    if (!readings_[0].valid && !readings_[1].valid)
+      row.refuse(column, "a date with a time", "write it as 2024-01-31 18:15:46.68");
+    if (doubt_.file == nullptr && readings_[0].valid && readings_[1].valid &&
+        readings_[0].times.back() != readings_[1].times.back())
+      doubt_ = row.at();
     return 0;
   }
 
@@ -53,7 +59,8 @@ class Clock {
     if (!dated_) return;
     if (doubt_.file != nullptr && readings_[0].valid && readings_[1].valid)
       fail(Code::DataFile, doubt_, "this date may have the day or the month first", "write dates as 2024-01-31");
-    for (std::size_t i = 0; i < log.entries.size(); ++i) log.entries[i].arrival = readings_[readings_[0].valid ? 0 : 1].times[i];
+    for (std::size_t i = 0; i < log.entries.size(); ++i)
+      log.entries[i].arrival = readings_[readings_[0].valid ? 0 : 1].times[i];
   }
 
  private:
@@ -87,10 +94,13 @@ void read_table(const SourceFile& file, RequestLog& log) {
         time = first_of(kTimes, has);
         return !input.empty() && !output.empty();
       },
-      [&](const Csv::Row& row) { log.entries.push_back({time.empty() ? 0 : clock.read(row, time), tokens(row, input), tokens(row, output)}); });
+      [&](const Csv::Row& row) {
+        log.entries.push_back({time.empty() ? 0 : clock.read(row, time), tokens(row, input), tokens(row, output)});
+      });
   if (table == nullptr) {
     fail(Code::DataFile, {&file}, "this is not a trace of requests",
-         "it needs the columns `input_tokens` and `output_tokens` (or `ContextTokens` and `GeneratedTokens`), and may have a `timestamp`");
+         "it needs the columns `input_tokens` and `output_tokens` (or `ContextTokens` and `GeneratedTokens`), and may "
+         "have a `timestamp`");
   }
   clock.finish(log);
 }
@@ -110,11 +120,13 @@ void read_line(const nlohmann::json& record, Location at, bool& timed, RequestLo
   RequestLog::Entry entry{0, tokens(kInputs), tokens(kOutputs), static_cast<std::uint32_t>(log.blocks.size())};
   if (log.entries.empty()) timed = has("timestamp");
   if (timed != has("timestamp")) fail(Code::DataFile, at, "either every request has a `timestamp`, or none");
-  if (timed && !record["timestamp"].is_number()) fail(Code::DataFile, at, "`timestamp` must be a number of milliseconds");
+  if (timed && !record["timestamp"].is_number())
+    fail(Code::DataFile, at, "`timestamp` must be a number of milliseconds");
   if (timed) entry.arrival = record["timestamp"].get<double>() / 1000;
   if (has("hash_ids")) {
     const nlohmann::json& names = record["hash_ids"];
-    if (!names.is_array() || !std::all_of(names.begin(), names.end(), [](const nlohmann::json& name) { return name.is_number_integer(); }))
+    if (!names.is_array() ||
+        !std::all_of(names.begin(), names.end(), [](const nlohmann::json& name) { return name.is_number_integer(); }))
       fail(Code::DataFile, at, "`hash_ids` must be a list of whole numbers");
     for (const nlohmann::json& name : names) log.blocks.push_back(name.get<Hash>());
     entry.block_count = static_cast<std::uint32_t>(names.size());
@@ -129,7 +141,8 @@ void read_lines(const SourceFile& file, RequestLog& log) {
     end = std::min(content.find_first_of("\r\n", begin), content.size());
     const llvm::StringRef line = content.slice(begin, end).trim();
     const auto offset = static_cast<std::uint32_t>(begin);
-    if (!line.empty()) read_line(nlohmann::json::parse(line.begin(), line.end(), nullptr, false), {&file, offset, offset}, timed, log);
+    if (!line.empty())
+      read_line(nlohmann::json::parse(line.begin(), line.end(), nullptr, false), {&file, offset, offset}, timed, log);
   }
 }
 
@@ -140,9 +153,11 @@ std::shared_ptr<const RequestLog> read_requests(const FileProvider& files, const
   parse_data_file(files, path, at, [&](const SourceFile& file) {
     (llvm::StringRef(file.content()).ltrim().starts_with("{") ? read_lines : read_table)(file, log);
   });
-  const auto empty = static_cast<Count>(std::erase_if(log.entries, [](const RequestLog::Entry& entry) { return entry.input == 0 || entry.output == 0; }));
+  const auto empty = static_cast<Count>(
+      std::erase_if(log.entries, [](const RequestLog::Entry& entry) { return entry.input == 0 || entry.output == 0; }));
   if (log.entries.empty()) fail(Code::DataFile, at, text("`{}` holds no request with a prompt and an answer", path));
-  if (empty > 0) log.quirks.push_back(text("`{}` has {} without a prompt or an answer, left out", path, counted(empty, "request")));
+  if (empty > 0)
+    log.quirks.push_back(text("`{}` has {} without a prompt or an answer, left out", path, counted(empty, "request")));
   std::ranges::stable_sort(log.entries, {}, &RequestLog::Entry::arrival);
   const double first = log.entries.front().arrival;
   for (RequestLog::Entry& entry : log.entries) entry.arrival -= first;

@@ -36,7 +36,9 @@ class Reader {
   }
 
  private:
-  [[noreturn]] void refuse(const std::string& message) const { fail(Code::DataFile, at_, text("{}: {}", path_, message)); }
+  [[noreturn]] void refuse(const std::string& message) const {
+    fail(Code::DataFile, at_, text("{}: {}", path_, message));
+  }
 
   const Json& member(const Json& holder, const char* key, const std::string& what) const {
     if (!holder.contains(key)) refuse(text("{} has no `{}`; WfFormat 1.4 and 1.5 are read", what, key));
@@ -58,7 +60,8 @@ class Reader {
 
   double amount(const Json& holder, const char* key, const std::string& what) const {
     const Json& value = member(holder, key, what);
-    if (!value.is_number() || value.get<double>() < 0) refuse(text("the `{}` of {} must be a number from 0", key, what));
+    if (!value.is_number() || value.get<double>() < 0)
+      refuse(text("the `{}` of {} must be a number from 0", key, what));
     return value.get<double>();
   }
 
@@ -71,8 +74,11 @@ class Reader {
 
   void add_step(const Json& task) {
     const std::string key = key_of(task);
-    if (!steps_.try_emplace(key, static_cast<int>(workflow_.steps.size())).second) refuse(text("two tasks are named `{}`", key));
-    std::string kind = task.contains("category") ? name(task["category"]) : task.contains("name") ? name(task["name"]) : key;
+    if (!steps_.try_emplace(key, static_cast<int>(workflow_.steps.size())).second)
+      refuse(text("two tasks are named `{}`", key));
+    std::string kind = task.contains("category") ? name(task["category"])
+                       : task.contains("name")   ? name(task["name"])
+                                                 : key;
     if (const std::size_t number = kind.rfind("_ID"); number != std::string::npos && number > 0) kind.erase(number);
     workflow_.steps.push_back({key, std::move(kind)});
     timed_.push_back(false);
@@ -84,7 +90,8 @@ class Reader {
     const int step = step_named(key_of(run));
     Workflow::Step& own = workflow_.steps[step];
     own.runtime = Time{amount(run, "runtimeInSeconds", text("the task `{}`", own.name))};
-    if (run.contains("memoryInBytes") && !run["memoryInBytes"].is_null()) own.memory = Bytes{amount(run, "memoryInBytes", text("the task `{}`", own.name))};
+    if (run.contains("memoryInBytes") && !run["memoryInBytes"].is_null())
+      own.memory = Bytes{amount(run, "memoryInBytes", text("the task `{}`", own.name))};
     timed_[step] = true;
   }
 

@@ -131,7 +131,7 @@ void add_efficiencies(Schemas& schemas) {
            share("overlap_cost", 0.15, "Compute time lost for each second of traffic beside it."),
            number("gemm_speed", "Its linear layers' speed against the calibration's.").positive().otherwise(1),
            number("narrow_speed", "Further, for types of 8 bits or fewer.").positive().otherwise(1),
-           number("expert_speed", "Further, for experts.").positive().otherwise(1),
+           number("expert_speed", "Further, for experts.").positive().otherwise(0.7),
            number("attention_speed", "Its attention's speed against the calibration's.").positive().otherwise(1),
            quantity<FlopRate>(
                "attention_ceiling",
@@ -161,20 +161,39 @@ void add_efficiencies(Schemas& schemas) {
            error("step_error", "Mean error on dense step times left out of the fit."),
            error("moe_error", "The same for mixtures of experts."),
            error("memory_error", "The same for peak memory."),
-flag("chunked_prefill", "Whether a prompt is read in chunks beside other requests' decoding; otherwise, whole.").otherwise(true),
-flag("reserves_cache", "Whether a request is admitted only with room for its whole answer, so that none is preempted.").otherwise(false),
-flag("prefix_caching", "Whether the cache of a prompt's beginning serves later prompts that begin the same.").otherwise(true),
-whole("token_budget", "The most tokens in one iteration of serving.").positive().otherwise(8192),
-whole("most_requests", "The most requests in one iteration, where `max_batch` is left out.").positive().otherwise(1024),
-whole("block_tokens", "Tokens in a page of the KV cache.").positive().otherwise(16),
-efficiency("usable_memory", 0.92, "The share of memory that serving gives to weights, workspace and cache."),
-number("memory_speed", "The rate at which serving reads weights, against the calibration's.").positive().otherwise(1),
-number("decode_speed", "The speed of its decode attention, against the calibration's.").positive().otherwise(1),
-factor("collective_latency", 1, "The fixed part of its collectives in serving, over the calibration's."),
-delay("iteration_overhead", 0.5e-3, "Host time for each iteration of serving that the device waits for."),
-delay("request_overhead", 5e-6, "The same for each request in the iteration: sampling and streaming."),
-error("tpot_error", "Mean error on times for each output token left out of the fit."),
-error("throughput_error", "The same for the most tokens a second."),
+           flag("chunked_prefill",
+                "Whether a prompt is read in chunks beside other requests' decoding; otherwise, whole.")
+               .otherwise(true),
+           flag("reserves_cache",
+                "Whether a request is admitted only with room for its whole answer, so that none is preempted.")
+               .otherwise(false),
+           flag("prefix_caching", "Whether the cache of a prompt's beginning serves later prompts that begin the same.")
+               .otherwise(true),
+           flag("peer_to_peer",
+                "Whether its collectives in serving go from device to device over host links, and so escape "
+                "`host_crowding`.")
+               .otherwise(false),
+           whole("token_budget", "The most tokens in one iteration of serving.").positive().otherwise(8192),
+           whole("most_requests", "The most requests in one iteration, where `max_batch` is left out.")
+               .positive()
+               .otherwise(1024),
+           whole("block_tokens", "Tokens in a page of the KV cache.").positive().otherwise(16),
+           efficiency("usable_memory", 0.92, "The share of memory that serving gives to weights, workspace and cache."),
+           number("memory_speed", "The rate at which serving reads weights, against the calibration's.")
+               .positive()
+               .otherwise(1),
+           number("decode_speed", "The speed of its decode attention, against the calibration's.")
+               .positive()
+               .otherwise(1),
+           factor("grouping_cost", 0.03,
+                  "What that takes on top for each further query head that shares a key head, up to 8."),
+           factor("collective_latency", 0.4, "The fixed part of its collectives in serving, over the calibration's."),
+           delay("iteration_overhead", 0.3e-3, "Host time for each iteration of serving that the device waits for."),
+           delay("launch_overhead", 5e-6,
+                 "The same for each layer, which is small where iterations are replayed from graphs."),
+           delay("request_overhead", 5e-6, "The same for each request in the iteration: sampling and streaming."),
+           error("tpot_error", "Mean error on times for each output token left out of the fit."),
+           error("throughput_error", "The same for the most tokens a second."),
        }});
 }
 

@@ -168,11 +168,18 @@ void add_serving(Schemas& schemas) {
       size("max_batch", "The most requests in flight on a replica.").searched(),
   };
   const Schema* pool = add(schemas, {"serving pool", Kind::Plan, "The devices of one phase.", widths + Fields{on()}});
-  const Schema* plan = add(schemas, {"serving plan", Kind::Plan, "One pool, or separate `prefill` and `decode` pools.",
-                                     widths + Fields{block("prefill", pool, "The pool that reads prompts."),
-                                                     block("decode", pool, "The pool that generates."),
-flag("separate", "Whether the phases have pools of their own; left out, only if `prefill` or `decode` is written.").searched(),
-anything("offload", "Where KV cache that does not fit goes: `none`, `host` or a memory part.").or_none()}});
+  const Schema* plan = add(
+      schemas,
+      {"serving plan", Kind::Plan, "One pool, or separate `prefill` and `decode` pools.",
+       widths +
+           Fields{
+               block("prefill", pool, "The pool that reads prompts."),
+               block("decode", pool, "The pool that generates."),
+               flag("separate",
+                    "Whether the phases have pools of their own; left out, only if `prefill` or `decode` is written.")
+                   .searched(),
+               anything("offload", "Where KV cache that does not fit goes: `none`, `host` or a memory part.")
+                   .or_none()}});
   add(schemas,
       {"serving", Kind::Workload, "Serving a model.",
        Fields{
@@ -182,20 +189,25 @@ anything("offload", "Where KV cache that does not fit goes: `none`, `host` or a 
            string("requests", "A trace of requests, in place of the two lengths."),
            dtype("weights", "The weights' type.").otherwise(Choice{"bf16"}),
            dtype("activations", "The type of the linear layers' arithmetic; left out, that of `weights`."),
-dtype("kv_cache", "The cache's type; left out, 16 bits.").otherwise(Choice{"bf16"}),
-whole("shared_prefix", "Tokens at the start of every prompt that are the same.").otherwise(0),
-whole("draft_tokens", "Tokens guessed ahead in each iteration, for speculative decoding.").otherwise(0),
-share("acceptance_rate", 0.7, "The chance that a guess is kept, if those before it were."),
-instance("draft_model", Kind::Model, "What guesses; left out, one more layer and the head.").or_none(),
-number("routing_imbalance", "The busiest device's load of experts over the mean.").within(Bound::AtLeastOne).otherwise(1),
+           dtype("kv_cache", "The cache's type; left out, 16 bits.").otherwise(Choice{"bf16"}),
+           whole("shared_prefix", "Tokens at the start of every prompt that are the same.").otherwise(0),
+           whole("draft_tokens", "Tokens guessed ahead in each iteration, for speculative decoding.").otherwise(0),
+           share("acceptance_rate", 0.7, "The chance that a guess is kept, if those before it were."),
+           instance("draft_model", Kind::Model, "What guesses; left out, one more layer and the head.").or_none(),
+           number("routing_imbalance", "The busiest device's load of experts over the mean.")
+               .within(Bound::AtLeastOne)
+               .otherwise(1),
            instance("software", Kind::Software, "The engine."),
            quantity<Time>("max_ttft", "Bound on the 99th percentile of the time to the first token.").positive(),
            quantity<Time>("max_tpot", "Bound on the 99th percentile of the time for each further token.").positive(),
            size("concurrency", "Requests in flight."),
            quantity<Rate>("rate", "Arrivals; it speeds up or slows down a trace.").positive(),
-number("burstiness", "The standard deviation of the time between arrivals over its mean: 1 is Poisson, 0 even.").otherwise(1),
-flag("recorded_arrivals", "Whether a trace's times are replayed; otherwise only its requests are used.").otherwise(true),
-size("samples", "The fewest requests measured after the warm-up.").otherwise(2000),
+           number("burstiness",
+                  "The standard deviation of the time between arrivals over its mean: 1 is Poisson, 0 even.")
+               .otherwise(1),
+           flag("recorded_arrivals", "Whether a trace's times are replayed; otherwise only its requests are used.")
+               .otherwise(true),
+           size("samples", "The fewest requests measured after the warm-up.").otherwise(2000),
            block("plan", plan, "How the work is divided."),
            result(quantity<Time>("ttft", "Mean time to the first token.")),
            result(quantity<Time>("tpot", "Mean time for each further token.")),
@@ -203,12 +215,13 @@ size("samples", "The fewest requests measured after the warm-up.").otherwise(200
            result(quantity<Time>("tpot_p99", "99th percentile of `tpot`.")),
            result(quantity<Rate>("tokens_per_s", "Output tokens a second.")),
            result(quantity<Bytes>("peak_memory", "The most that any device holds.")),
-           result(quantity<Money>("cost_per_million_tokens", "Its share of `tco` over the output tokens of a lifetime.")),
-result(quantity<Energy>("energy_per_token", "Simulated draw over `tokens_per_s`.")),
-result(quantity<Rate>("requests_per_s", "Requests carried.")),
-result(number("requests_in_flight", "Their mean number, queued ones included.")),
-result(number("prefix_hit_rate", "The share of prompts' tokens that were found in a cache.")),
-result(quantity<Time>("kv_transfer_time", "Mean time for a cache to go from `prefill` to `decode`.")),
+           result(
+               quantity<Money>("cost_per_million_tokens", "Its share of `tco` over the output tokens of a lifetime.")),
+           result(quantity<Energy>("energy_per_token", "Simulated draw over `tokens_per_s`.")),
+           result(quantity<Rate>("requests_per_s", "Requests carried.")),
+           result(number("requests_in_flight", "Their mean number, queued ones included.")),
+           result(number("prefix_hit_rate", "The share of prompts' tokens that were found in a cache.")),
+           result(quantity<Time>("kv_transfer_time", "Mean time for a cache to go from `prefill` to `decode`.")),
        } + workload()});
 }
 

@@ -14,10 +14,22 @@ namespace {
 using namespace serving;
 using S = Software;
 
-constexpr Fitted<S> kFigures[] = {{&S::gemm_speed, 0.15},         {&S::narrow_speed, 0.15},        {&S::expert_speed, 0.3},     {&S::attention_speed, 0.3},
-                                  {&S::memory_speed, 0.1},        {&S::decode_speed, 0.3},         {&S::collective_speed, 0.3}, {&S::collective_latency, 0.4},
-                                  {&S::elementwise_passes, 0.5},  {&S::quantize_share, 1},         {&S::routing_passes, 0.5},   {&S::iteration_overhead, 1},
-                                  {&S::request_overhead, 1},      {&S::usable_memory, 0.03, 0.97}};
+constexpr Fitted<S> kFigures[] = {{&S::gemm_speed, 0.15},
+                                  {&S::narrow_speed, 0.15},
+                                  {&S::expert_speed, 0.3},
+                                  {&S::attention_speed, 0.3},
+                                  {&S::memory_speed, 0.1},
+                                  {&S::decode_speed, 0.3},
+                                  {&S::collective_speed, 0.3, 1.25},
+                                  {&S::collective_latency, 0.5},
+                                  {&S::grouping_cost, 0.7},
+                                  {&S::elementwise_passes, 0.5},
+                                  {&S::quantize_share, 1},
+                                  {&S::routing_passes, 0.5},
+                                  {&S::iteration_overhead, 0.5},
+                                  {&S::launch_overhead, 1.5},
+                                  {&S::request_overhead, 1},
+                                  {&S::usable_memory, 0.03, 0.97}};
 
 struct Sample {
   const ServingRun* run = nullptr;
@@ -34,8 +46,11 @@ struct Sample {
     service.software = software;
     fleet.main.pricer->reprice();
     fleet.main.max_batch = free_batch(fleet.main, false);
-    const Offer offer = run->concurrency > 0 ? Offer{.concurrency = run->concurrency, .samples = 200} : loop_of(fleet, real(fleet.main.max_batch));
-    const double batch = std::min({ratio(offer.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1), software.most_requests * real(fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
+    const Offer offer = run->concurrency > 0 ? Offer{.concurrency = run->concurrency, .samples = 200}
+                                             : loop_of(fleet, real(fleet.main.max_batch));
+    const double batch =
+        std::min({ratio(offer.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
+                  software.most_requests * real(fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
     const Measure measure = simulated ? simulate(fleet, offer) : steady_fleet(fleet, std::max(1.0, batch), false);
     return timed() ? measure.tpot : measure.tokens_per_s;
   }
@@ -43,7 +58,8 @@ struct Sample {
 
 class EngineFit {
  public:
-  EngineFit(Software start, Catalogue& catalogue, Fits& fits) : software_(std::move(start)), catalogue_(catalogue), fits_(fits) {}
+  EngineFit(Software start, Catalogue& catalogue, Fits& fits)
+      : software_(std::move(start)), catalogue_(catalogue), fits_(fits) {}
 
   void add(const ServingRun& run) {
     constexpr Count kNode = 8;
@@ -51,19 +67,30 @@ class EngineFit {
     const Layout layout{run.tp, run.pp, run.ep};
     const Dtype weights = find_dtype(run.weights);
     // A row that does not say has a cache as wide as its weights.
-    const Dtype cache = !run.kv_cache.empty() ? find_dtype(run.kv_cache) : bytes_of(weights) < 1 ? wide_type(device, weights) : weights;
+    const Dtype cache = !run.kv_cache.empty()   ? find_dtype(run.kv_cache)
+                        : bytes_of(weights) < 1 ? wide_type(device, weights)
+                                                : weights;
     for (const Dtype type : {weights, cache}) {
-      if (!device.has(type)) fail(Code::DataFile, run.at, text("this row is in {}, but `{}` has {}", dtype_name(type), run.gpu, device.dtypes()));
+      if (!device.has(type))
+        fail(Code::DataFile, run.at,
+             text("this row is in {}, but `{}` has {}", dtype_name(type), run.gpu, device.dtypes()));
     }
     if (const std::optional<Flaw> flaw = find_flaw(run.model, layout)) fail(Code::DataFile, run.at, flaw->message);
-    if (run.gpus % layout.width() != 0) fail(Code::DataFile, run.at, text("{} do not make whole replicas of {}", counted(run.gpus, "GPU"), layout.width()));
-    Sample& sample = samples_.emplace_back(&run, Service{run.model, software_, weights, weights, cache, lengths_of(run.input, run.output, 0)});
+    if (run.gpus % layout.width() != 0)
+      fail(Code::DataFile, run.at,
+           text("{} do not make whole replicas of {}", counted(run.gpus, "GPU"), layout.width()));
+    Sample& sample = samples_.emplace_back(
+        &run, Service{run.model, software_, weights, weights, cache, lengths_of(run.input, run.output, 0)});
     Machine& machine = catalogue_.machine({run.gpu, run.gpus, std::min(run.gpus, kNode), Bandwidth{50e9}});
-    if (const auto fitted = fits_.calibrations.find(device.calibration.name); fitted != fits_.calibrations.end()) machine.recalibrate(fitted->second);
+    if (const auto fitted = fits_.calibrations.find(device.calibration.name); fitted != fits_.calibrations.end())
+      machine.recalibrate(fitted->second);
     const std::vector<int>& devices = machine.processors();
-    sample.fleet.main = {std::make_shared<Pricer>(sample.service, layout, machine, machine.device(devices.front()), devices), devices};
-    if (const Footprint& memory = sample.fleet.main.pricer->memory(); memory.weights + memory.token * sample.service.lengths.longest > device.capacity)
-      fail(Code::DataFile, run.at, text("this row cannot have run: the weights and one request's cache exceed the memory of `{}`", run.gpu));
+    sample.fleet.main = {
+        std::make_shared<Pricer>(sample.service, layout, machine, machine.device(devices.front()), devices), devices};
+    if (const Footprint& memory = sample.fleet.main.pricer->memory();
+        memory.weights + memory.token * sample.service.lengths.longest > device.capacity)
+      fail(Code::DataFile, run.at,
+           text("this row cannot have run: the weights and one request's cache exceed the memory of `{}`", run.gpu));
   }
 
   /// Rows are grouped by model if there are three, or else by tp. The last fit is on all rows.
@@ -83,12 +110,17 @@ class EngineFit {
     auto next = dealt.begin();
     for (Sample& sample : samples_) sample.fold = sample.run->noisy ? -1 : *next++;
 
-    Score scores[] = {{software_.name, "tpot", by_model ? "model" : "tp"}, {software_.name, "throughput", by_model ? "model" : "tp"}, {software_.name, "noisy", "all of them"}};
+    Score scores[] = {{software_.name, "tpot", by_model ? "model" : "tp"},
+                      {software_.name, "throughput", by_model ? "model" : "tp"},
+                      {software_.name, "noisy", "all of them"}};
     for (int fold = folds > 1 ? 0 : folds; fold <= folds; ++fold) {
       solve(fold);
       for (Sample& sample : samples_) {
         if (sample.fold == (fold < folds ? fold : -1))
-          scores[sample.run->noisy ? 2 : sample.timed() ? 0 : 1].add(relative_error(predict(sample, true), sample.measured()));
+          scores[sample.run->noisy ? 2
+                 : sample.timed()  ? 0
+                                   : 1]
+              .add(relative_error(predict(sample, true), sample.measured()));
       }
     }
     software_.tpot_error = scores[0].stated();
@@ -102,23 +134,32 @@ class EngineFit {
   double predict(Sample& sample, bool simulated) const {
     Software own = software_;
     const Footprint& memory = sample.fleet.main.pricer->memory();
-    const Bytes least = memory.weights + memory.workspace + memory.token * (sample.service.lengths.longest + 2 * own.block_tokens);
+    const Bytes least =
+        memory.weights + memory.workspace + memory.token * (sample.service.lengths.longest + 2 * own.block_tokens);
     own.usable_memory = std::max(own.usable_memory, least / sample.fleet.main.pricer->device().capacity);
     return sample.predict(own, simulated);
   }
 
   void solve(int left_out) {
-    constexpr double kNoise = 0.06;
+    constexpr double kNoise = 0.2;  // wide, since the rows of one model err together
     const Software generic = read_software(nullptr);
     std::vector<int> rows;
     for (int row = 0; row < count_of(samples_); ++row) {
       if (samples_[row].fold >= 0 && samples_[row].fold != left_out) rows.push_back(row);
     }
     for (const bool corrected : {false, true}) {
-      for (const int row : rows) samples_[row].correction = corrected ? predict(samples_[row], true) / predict(samples_[row], false) : 1;
+      for (const int row : rows)
+        samples_[row].correction = corrected ? predict(samples_[row], true) / predict(samples_[row], false) : 1;
       std::vector<Unknown> unknowns;
-      for (const Fitted<S>& figure : kFigures) unknowns.push_back({&(software_.*figure.member = generic.*figure.member), figure.spread, figure.low, figure.high});
-      fit(unknowns, rows, [&](int row) { return std::log(predict(samples_[row], false) * samples_[row].correction / samples_[row].measured()); }, kNoise);
+      for (const Fitted<S>& figure : kFigures)
+        unknowns.push_back(
+            {&(software_.*figure.member = generic.*figure.member), figure.spread, figure.low, figure.high});
+      fit(
+          unknowns, rows,
+          [&](int row) {
+            return std::log(predict(samples_[row], false) * samples_[row].correction / samples_[row].measured());
+          },
+          kNoise);
     }
   }
 
@@ -134,7 +175,8 @@ void fit_serving(const std::vector<ServingRun>& runs, Catalogue& catalogue, Fits
   std::map<std::string, EngineFit> engines;
   for (const ServingRun& run : runs) {
     if (fits.software.contains(run.software))
-      fail(Code::DataFile, run.at, text("`{}` names both a training framework and an inference engine", run.software), "give them different names");
+      fail(Code::DataFile, run.at, text("`{}` names both a training framework and an inference engine", run.software),
+           "give them different names");
     if (!engines.contains(run.software)) {
       Software start = catalogue.software(run.software).value_or(read_software(nullptr));
       start.name = run.software;

@@ -41,7 +41,7 @@ struct Gemm {
   double batch = 1;
   double conversion = 1;  ///< scales the cost of converting the input to a narrow type
 
-  double stored = 1;      ///< the width of the second matrix in memory, over that of `dtype`
+  double stored = 1;  ///< the width of the second matrix in memory, over that of `dtype`
 
   Flops flops() const { return {2 * m * n * k * batch}; }
   Bytes bytes() const {

@@ -94,30 +94,33 @@ constexpr Figure<Software> kSoftware[] = {
     {"step_error", &Software::step_error},
     {"moe_error", &Software::moe_error},
     {"memory_error", &Software::memory_error},
-{"token_budget", &Software::token_budget},
-{"most_requests", &Software::most_requests},
-{"block_tokens", &Software::block_tokens},
-{"usable_memory", &Software::usable_memory},
-{"memory_speed", &Software::memory_speed},
-{"decode_speed", &Software::decode_speed},
-{"collective_latency", &Software::collective_latency},
-{"iteration_overhead", &Software::iteration_overhead},
-{"request_overhead", &Software::request_overhead},
-{"tpot_error", &Software::tpot_error},
-{"throughput_error", &Software::throughput_error},
+    {"token_budget", &Software::token_budget},
+    {"most_requests", &Software::most_requests},
+    {"block_tokens", &Software::block_tokens},
+    {"usable_memory", &Software::usable_memory},
+    {"memory_speed", &Software::memory_speed},
+    {"decode_speed", &Software::decode_speed},
+    {"launch_overhead", &Software::launch_overhead},
+    {"grouping_cost", &Software::grouping_cost},
+    {"collective_latency", &Software::collective_latency},
+    {"iteration_overhead", &Software::iteration_overhead},
+    {"request_overhead", &Software::request_overhead},
+    {"tpot_error", &Software::tpot_error},
+    {"throughput_error", &Software::throughput_error},
 };
 
 constexpr SoftwareFlag kFlags[] = {
-{"flash_attention", &Software::flash_attention},
-{"sequence_parallel", &Software::sequence_parallel},
-{"context_parallel", &Software::context_parallel},
-{"interleaving", &Software::interleaving},
-{"zero_bubble", &Software::zero_bubble},
-{"merges_copies", &Software::merges_copies},
-{"narrow_activations", &Software::narrow_activations},
-{"chunked_prefill", &Software::chunked_prefill},
-{"reserves_cache", &Software::reserves_cache},
-{"prefix_caching", &Software::prefix_caching},
+    {"flash_attention", &Software::flash_attention},
+    {"sequence_parallel", &Software::sequence_parallel},
+    {"context_parallel", &Software::context_parallel},
+    {"interleaving", &Software::interleaving},
+    {"zero_bubble", &Software::zero_bubble},
+    {"merges_copies", &Software::merges_copies},
+    {"narrow_activations", &Software::narrow_activations},
+    {"chunked_prefill", &Software::chunked_prefill},
+    {"reserves_cache", &Software::reserves_cache},
+    {"prefix_caching", &Software::prefix_caching},
+    {"peer_to_peer", &Software::peer_to_peer},
 };
 
 Value field(Object* declaration, Kind kind, std::string_view name) {
@@ -153,14 +156,16 @@ Calibration read_calibration(Object* declaration) {
 
 Software read_software(Object* declaration) {
   Software software = read_profile(declaration, Kind::Software, software_figures());
-  for (const SoftwareFlag& flag : kFlags) software.*flag.member = *field(declaration, Kind::Software, flag.name).boolean();
+  for (const SoftwareFlag& flag : kFlags)
+    software.*flag.member = *field(declaration, Kind::Software, flag.name).boolean();
   return software;
 }
 
 Software ideal_software() {
   Software software = read_software(nullptr);
   software.overlap_cost = software.layer_overhead = software.routing_overhead = software.step_overhead = 0;
-  software.iteration_overhead = software.request_overhead = 0;
+  software.iteration_overhead = software.launch_overhead = software.request_overhead = software.grouping_cost = 0;
+  software.collective_latency = 1;
   software.elementwise_passes = software.score_passes = software.routing_passes = 1;
   software.gemm_speed = software.narrow_speed = software.expert_speed = software.attention_speed =
       software.collective_speed = 1;

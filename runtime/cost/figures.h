@@ -83,9 +83,10 @@ struct Software {
   bool zero_bubble = false;
   bool merges_copies = false;
   bool narrow_activations = false;
- bool chunked_prefill = true;
- bool reserves_cache = false;
- bool prefix_caching = true;
+  bool chunked_prefill = true;
+  bool reserves_cache = false;
+  bool prefix_caching = true;
+  bool peer_to_peer = false;
   double max_zero = 3;
   double spare_stages = 0;
   double tp_overlap = 0;
@@ -125,12 +126,13 @@ struct Software {
   double usable_memory = 1;
   double memory_speed = 1;
   double decode_speed = 1;
+  double grouping_cost = 0;
   double collective_latency = 1;
   double iteration_overhead = 0;
+  double launch_overhead = 0;
   double request_overhead = 0;
   double tpot_error = -1;
   double throughput_error = -1;
-
 };
 
 template <class Profile>

@@ -33,7 +33,10 @@ Arrivals::Arrivals(const Service& service, const Offer& offer, double crowd)
 }
 
 void Arrivals::draw(Query& query) {
-  query = {.number = drawn_++, .input = std::llround(service_.lengths.input), .output = std::llround(service_.lengths.output), .turn = query.turn};
+  query = {.number = drawn_++,
+           .input = std::llround(service_.lengths.input),
+           .output = std::llround(service_.lengths.output),
+           .turn = query.turn};
   if (const RequestLog* log = service_.log.get()) {
     const RequestLog::Entry& entry = log->entries[row_ % count_of(log->entries)];
     query.input = entry.input;
@@ -47,12 +50,14 @@ void Arrivals::draw(Query& query) {
 
   if (offer_.recorded) {
     row_ = std::llround(tolerant_floor(real(drawn_) / offer_.share));
-    next_time_ = drawn_ < warm_up_ + samples_ ? pace_ * service_.log->entries[std::min(row_, rows_ - 1)].arrival : kNever;
+    next_time_ =
+        drawn_ < warm_up_ + samples_ ? pace_ * service_.log->entries[std::min(row_, rows_ - 1)].arrival : kNever;
     row_ = std::min(row_, rows_ - 1);
     return;
   }
   ++row_;
-  if (offer_.concurrency == 0) next_time_ += (service_.burstiness < kEven ? 1 : gaps_(random_) / gaps_.alpha()) / offer_.rate;
+  if (offer_.concurrency == 0)
+    next_time_ += (service_.burstiness < kEven ? 1 : gaps_(random_) / gaps_.alpha()) / offer_.rate;
 }
 
 }  // namespace xhs::runtime::serving

@@ -42,14 +42,16 @@ class Curve {
   static Place locate(double x) {
     constexpr std::uint64_t kStep = std::uint64_t{1} << kDropped;
     const auto bits = std::bit_cast<std::uint64_t>(x < 1 ? 1.0 : x);
-    return {static_cast<std::uint32_t>(bits >> kDropped), static_cast<double>(bits % kStep) / static_cast<double>(kStep)};
+    return {static_cast<std::uint32_t>(bits >> kDropped),
+            static_cast<double>(bits % kStep) / static_cast<double>(kStep)};
   }
 
   template <class Function>
   Value knot(std::uint32_t i, std::uint32_t j, Function& function) {
     const std::uint32_t key = i * 8191 + j;
     if (const auto known = knots_.find(key); known != knots_.end()) return known->second;
-    const Value value = function(std::bit_cast<double>(std::uint64_t{i} << kDropped), std::bit_cast<double>(std::uint64_t{j} << kDropped));
+    const Value value = function(std::bit_cast<double>(std::uint64_t{i} << kDropped),
+                                 std::bit_cast<double>(std::uint64_t{j} << kDropped));
     return knots_[key] = value;
   }
 

@@ -16,7 +16,7 @@ struct Pool {
   std::vector<int> devices;  ///< replica by replica
   Count max_batch = 0;
   bool pinned_batch = false;
- std::optional<MemoryTier> tier;
+  std::optional<MemoryTier> tier;
 
   const Layout& layout() const { return pricer->layout(); }
   Count replicas() const { return count_of(devices) / layout().width(); }
@@ -36,7 +36,7 @@ struct Handover {
 inline constexpr Count kLargestCell = 32;  ///< replicas, where the search chooses their numbers
 
 struct Fleet {
-  Pool main;                    ///< decodes, and reads prompts too unless there is a `prefill`
+  Pool main;  ///< decodes, and reads prompts too unless there is a `prefill`
   std::optional<Pool> prefill;
   std::shared_ptr<const Handover> handover;
 };
@@ -68,9 +68,9 @@ struct Measure {
   bool overloaded = false;
   Count samples = 0;
   Count warm_up = 0;
-  Bytes peak_cache;      ///< on a device of the main pool
+  Bytes peak_cache;  ///< on a device of the main pool
   Bytes peak_memory;
-  Cost busy;             ///< shares of the main pool's time
+  Cost busy;  ///< shares of the main pool's time
   Cost prefill_busy;
 };
 

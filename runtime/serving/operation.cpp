@@ -39,7 +39,8 @@ void fill_batches(Operation& operation, double guess) {
     return passes;
   });
   if (found < most) operation.limit = "max_tpot";
-  if (found < most && !start.fleet.prefill && !start.fleet.main.pinned_batch) operation.fleet.main.max_batch = std::max<Count>(1, std::llround(found));
+  if (found < most && !start.fleet.prefill && !start.fleet.main.pinned_batch)
+    operation.fleet.main.max_batch = std::max<Count>(1, std::llround(found));
 }
 
 Operation carry_most(Operation operation) {
@@ -75,7 +76,9 @@ Operation carry_most(Operation operation) {
 
 }  // namespace
 
-Offer loop_of(const Fleet& fleet, double each) { return {.concurrency = std::max<Count>(1, std::llround(each * real(fleet.main.replicas())))}; }
+Offer loop_of(const Fleet& fleet, double each) {
+  return {.concurrency = std::max<Count>(1, std::llround(each * real(fleet.main.replicas())))};
+}
 
 Operation operate(Operation estimated, const Offer& offer) {
   if (asks_for_most(offer)) return carry_most(std::move(estimated));
@@ -92,13 +95,16 @@ Operation operate(Operation estimated, const Offer& offer) {
   };
   run(operation);
   const bool slow = service.max_tpot && !at_most(operation.measure.tpot_p99, service.max_tpot->value);
-  if (!slow || operation.measure.overloaded || operation.fleet.prefill || operation.fleet.main.pinned_batch) return operation;
+  if (!slow || operation.measure.overloaded || operation.fleet.prefill || operation.fleet.main.pinned_batch)
+    return operation;
   // A smaller batch makes requests wait for their first token rather than for each.
   Operation capped = operation;
   fill_batches(capped, operation.measure.in_flight / real(operation.fleet.main.replicas()));
   capped.limit = operation.limit;
   run(capped);
-  return !capped.measure.overloaded && lateness(service, capped.measure) < lateness(service, operation.measure) ? capped : operation;
+  return !capped.measure.overloaded && lateness(service, capped.measure) < lateness(service, operation.measure)
+             ? capped
+             : operation;
 }
 
 }  // namespace xhs::runtime::serving

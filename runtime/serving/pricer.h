@@ -15,17 +15,18 @@ namespace xhs::runtime::serving {
 /// What the heaviest lane holds in one iteration.
 struct Batch {
   double decodes = 0;
-  double context = 0;  ///< their mean length
-  double chunks = 0;   ///< pieces of prompts
-  double tokens = 0;   ///< in those
-  double pairs = 0;    ///< of a query and a key, in those
+  double context = 0;   ///< their mean length
+  double chunks = 0;    ///< pieces of prompts
+  double tokens = 0;    ///< in those
+  double pairs = 0;     ///< of a query and a key, in those
   double evenness = 1;  ///< the mean lane's tokens over this one's
 };
 
 /// Seconds, by what they go to.
 struct Cost {
   enum Part : std::uint8_t { Linear, PrefillAttention, DecodeAttention, Communication, Drafting, Host, Offload };
-  static constexpr std::array<std::string_view, 7> kNames = {"linear_layers", "prefill_attention", "decode_attention", "communication", "drafting", "host", "offload"};
+  static constexpr std::array<std::string_view, 7> kNames = {
+      "linear_layers", "prefill_attention", "decode_attention", "communication", "drafting", "host", "offload"};
   std::array<double, kNames.size()> parts{};
 
   double total() const;
@@ -54,7 +55,8 @@ Footprint footprint(const Service& service, const Layout& layout, Bytes capacity
 class Pricer {
  public:
   /// `devices` are those of one or more replicas, which run at the same time. The service must outlive it.
-  Pricer(const Service& service, const Layout& layout, Machine& machine, const Device& device, std::span<const int> devices);
+  Pricer(const Service& service, const Layout& layout, Machine& machine, const Device& device,
+         std::span<const int> devices);
 
   const Service& service() const { return service_; }
   const Layout& layout() const { return layout_; }

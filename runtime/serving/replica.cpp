@@ -29,7 +29,9 @@ Count Replica::cached_tokens(const Query& query) const {
 }
 
 /// Of a request that is not decoding, with room for the token that ends its prefill.
-Count Replica::pages_of(const Query& query) const { return pages(query.input + (reserves_ ? query.output : query.generated + 1)); }
+Count Replica::pages_of(const Query& query) const {
+  return pages(query.input + (reserves_ ? query.output : query.generated + 1));
+}
 
 Count Replica::phase(const Query& query) const {
   return ((query.input + query.generated - service_.shared_prefix) % page_ + page_) % page_;
@@ -114,7 +116,8 @@ bool Replica::admit(double now) {
   }
   const Count cached = cached_tokens(*query);
   query->missing -= cached;
-  if (cache_ && pool_.tier) stall_ += real(cache_->find(query->blocks, query->salt).far * RequestLog::kBlockTokens) * tier_seconds_;
+  if (cache_ && pool_.tier)
+    stall_ += real(cache_->find(query->blocks, query->salt).far * RequestLog::kBlockTokens) * tier_seconds_;
   if (query->admitted < 0) {
     query->admitted = now;
     query->cached = cached;
@@ -136,22 +139,30 @@ Batch Replica::fill_lanes(double now) {
     }
     if (lane == lanes_.size()) lanes_.emplace_back();
     Batch& own = lanes_[lane];
-    const double room = std::max(service_.software.token_budget / 8, service_.software.token_budget - real(ceil_div(decoding_, lanes)) * checked) - own.tokens;
-    const Query* next = chunks_.size() < reading_.size() ? reading_[chunks_.size()] : waiting_.empty() ? nullptr : waiting_.front();
+    const double room = std::max(service_.software.token_budget / 8,
+                                 service_.software.token_budget - real(ceil_div(decoding_, lanes)) * checked) -
+                        own.tokens;
+    const Query* next = chunks_.size() < reading_.size() ? reading_[chunks_.size()]
+                        : waiting_.empty()               ? nullptr
+                                                         : waiting_.front();
     if (next == nullptr || room < 1) break;
     if (!service_.software.chunked_prefill && own.tokens > 0 && real(next->missing) > room) break;
     if (chunks_.size() == reading_.size() && !admit(now)) break;
-    const Count chunk = service_.software.chunked_prefill ? std::min(next->missing, static_cast<Count>(room)) : next->missing;
+    const Count chunk =
+        service_.software.chunked_prefill ? std::min(next->missing, static_cast<Count>(room)) : next->missing;
     chunks_.push_back(chunk);
     own.chunks += 1;
     own.tokens += real(chunk);
     own.pairs += real(chunk) * (real(next->input + next->generated - next->missing) + real(chunk) / 2);
     tokens += real(chunk);
-    lane = count_of(lanes_) < lanes ? lanes_.size() : std::ranges::min_element(lanes_, {}, &Batch::tokens) - lanes_.begin();
+    lane = count_of(lanes_) < lanes ? lanes_.size()
+                                    : std::ranges::min_element(lanes_, {}, &Batch::tokens) - lanes_.begin();
   }
   Batch heaviest = lanes_.empty() ? Batch{} : std::ranges::max(lanes_, {}, &Batch::tokens);
   heaviest.decodes = real(ceil_div(decoding_, lanes));
-  if (decoding_ > 0 || tokens > 0) heaviest.evenness = (real(decoding_) * checked + tokens) / (real(lanes) * (heaviest.decodes * checked + heaviest.tokens));
+  if (decoding_ > 0 || tokens > 0)
+    heaviest.evenness =
+        (real(decoding_) * checked + tokens) / (real(lanes) * (heaviest.decodes * checked + heaviest.tokens));
   return heaviest;
 }
 
@@ -160,7 +171,9 @@ Batch Replica::fill_lanes(double now) {
 Count Replica::plan_rounds() const {
   const Count length = lengths_ / decoding_ + clock_;
   double tokens = std::min(real(ends_.top().end - clock_) - carry_, real(std::max<Count>(16, length / 8)));
-  if (!reserves_) tokens = std::min(tokens, real(((capacity_ - fixed_ - decoding_) * page_ - lengths_) / decoding_ - clock_ - 2 * stride_));
+  if (!reserves_)
+    tokens = std::min(tokens,
+                      real(((capacity_ - fixed_ - decoding_) * page_ - lengths_) / decoding_ - clock_ - 2 * stride_));
   return std::max<Count>(1, std::llround(tolerant_ceil(tokens / gain_)));
 }
 
@@ -190,7 +203,8 @@ void Replica::finish(std::vector<Query*>& left) {
   carry_ -= real(advance);
   clock_ += advance;
   ledger_.generated += advance * decoding_;
-  if (fixed_ + (lengths_ + decoding_ * clock_) / page_ + decoding_ > ledger_.peak_pages) ledger_.peak_pages = std::max(ledger_.peak_pages, pages_after(0));
+  if (fixed_ + (lengths_ + decoding_ * clock_) / page_ + decoding_ > ledger_.peak_pages)
+    ledger_.peak_pages = std::max(ledger_.peak_pages, pages_after(0));
   for (; !ends_.empty() && (ends_.top().over() || ends_.top().end <= clock_); ends_.pop()) {
     if (ends_.top().over()) continue;
     Query* query = ends_.top().query;

@@ -50,7 +50,9 @@ class Replica {
   /// Plans its next iterations, unless some are under way.
   void start(double now);
   /// When those end; infinite if it is idle.
-  double due() const { return rounds_ > 0 ? began_ + real(rounds_) * each_.total() : std::numeric_limits<double>::infinity(); }
+  double due() const {
+    return rounds_ > 0 ? began_ + real(rounds_) * each_.total() : std::numeric_limits<double>::infinity();
+  }
   /// Ends them, and adds the requests that leave to `left`.
   void finish(std::vector<Query*>& left);
   void release(const Query& query) { fixed_ -= pages(query.input + 1); }
@@ -92,7 +94,7 @@ class Replica {
   Count page_;
   Count capacity_;
   double gain_;
-  Count stride_;  ///< the most tokens that an iteration adds
+  Count stride_;             ///< the most tokens that an iteration adds
   double tier_room_ = 0;     ///< in tokens
   double tier_seconds_ = 0;  ///< to move one
   std::optional<PrefixCache> cache_;

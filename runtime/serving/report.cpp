@@ -13,7 +13,8 @@ namespace xhs::runtime::serving {
 namespace {
 
 const Operation& largest(std::span<const Operation> operations) {
-  return *std::ranges::max_element(operations, {}, [](const Operation& operation) { return operation.measure.tokens_per_s; });
+  return *std::ranges::max_element(operations, {},
+                                   [](const Operation& operation) { return operation.measure.tokens_per_s; });
 }
 
 /// `none` where a price or a power is unknown.
@@ -22,7 +23,8 @@ Value cost_of_a_million(passes::Binding& binding, const Machine& machine, double
   std::vector<std::string> missing;
   const Value tco = binding.totals().named(system, "tco", missing);
   if (!missing.empty()) return {};
-  const Value lifetime = is_container(system) ? read<Value>(system, "lifetime") : schema_of(Kind::Cluster)->find("lifetime")->fallback;
+  const Value lifetime =
+      is_container(system) ? read<Value>(system, "lifetime") : schema_of(Kind::Cluster)->find("lifetime")->fallback;
   return convert<Money>(tco) * (machine.share_of_system() * 1e6 / (tokens_per_s * convert<double>(lifetime)));
 }
 
@@ -35,26 +37,35 @@ void for_each_pool(std::span<const Operation> operations, Visit visit) {
 }
 
 std::string bottleneck(std::string_view limit, const Cost& shares) {
-  constexpr std::pair<std::string_view, std::string_view> kLimits[] = {{"load", "It carries the load that it is given"},
-                                                                       {"max_tpot", "It is bound by `max_tpot`"},
-                                                                       {"max_ttft", "It is bound by `max_ttft`"},
-                                                                       {"kv_cache", "It is bound by the room for the KV cache"},
-                                                                       {"max_batch", "It is bound by `max_batch`"},
-                                                                       {"prefill", "It is bound by the prefill pool"},
-                                                                       {"kv_transfer", "It is bound by the transfer of the KV cache between the pools"},
-                                                                       {"requirement", "It is bound by a requirement"}};
-  constexpr std::string_view kParts[] = {"the linear layers", "attention over prompts", "reading the KV cache", "communication", "drafting", "overheads on the host", "moving the cache to and from its tier"};
+  constexpr std::pair<std::string_view, std::string_view> kLimits[] = {
+      {"load", "It carries the load that it is given"},
+      {"max_tpot", "It is bound by `max_tpot`"},
+      {"max_ttft", "It is bound by `max_ttft`"},
+      {"kv_cache", "It is bound by the room for the KV cache"},
+      {"max_batch", "It is bound by `max_batch`"},
+      {"prefill", "It is bound by the prefill pool"},
+      {"kv_transfer", "It is bound by the transfer of the KV cache between the pools"},
+      {"requirement", "It is bound by a requirement"}};
+  constexpr std::string_view kParts[] = {"the linear layers",
+                                         "attention over prompts",
+                                         "reading the KV cache",
+                                         "communication",
+                                         "drafting",
+                                         "overheads on the host",
+                                         "moving the cache to and from its tier"};
   const auto* most = std::ranges::max_element(shares.parts);
   return text("{}. Its devices are busy {:.0f}% of the time, {:.0f}% of that with {}.",
-              std::ranges::find(kLimits, limit, &std::pair<std::string_view, std::string_view>::first)->second, 100 * shares.total(),
-              100 * *most / shares.total(), kParts[most - shares.parts.data()]);
+              std::ranges::find(kLimits, limit, &std::pair<std::string_view, std::string_view>::first)->second,
+              100 * shares.total(), 100 * *most / shares.total(), kParts[most - shares.parts.data()]);
 }
 
 /// Closed loops, halved from the fullest down to one request for each replica.
 List trade_off(passes::Binding& binding, Machine& machine, std::span<const Operation> operations) {
   constexpr Count kSamples = 200;
   std::vector<Operation> trials(operations.begin(), operations.end());
-  for (Operation& trial : trials) trial.fleet.main.max_batch = trial.fleet.main.pinned_batch ? trial.fleet.main.max_batch : free_batch(trial.fleet.main, false);
+  for (Operation& trial : trials)
+    trial.fleet.main.max_batch =
+        trial.fleet.main.pinned_batch ? trial.fleet.main.max_batch : free_batch(trial.fleet.main, false);
   std::vector<Map> points;
   for (double share = 1, fullest = 2; fullest > 1; share /= 2) {
     fullest = 0;
@@ -66,8 +77,12 @@ List trade_off(passes::Binding& binding, Machine& machine, std::span<const Opera
       trial.measure = simulate(trial.fleet, trial.offer);
     }
     const Measure all = combine(trials);
-    points.push_back({{"concurrency", std::round(all.in_flight)}, {"tokens_per_s", Rate{all.tokens_per_s}}, {"ttft", Time{all.ttft}}, {"tpot", Time{all.tpot}},
-                      {"tpot_p99", Time{all.tpot_p99}}, {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
+    points.push_back({{"concurrency", std::round(all.in_flight)},
+                      {"tokens_per_s", Rate{all.tokens_per_s}},
+                      {"ttft", Time{all.ttft}},
+                      {"tpot", Time{all.tpot}},
+                      {"tpot_p99", Time{all.tpot_p99}},
+                      {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
   }
   List curve;
   for (Map& point : llvm::reverse(points)) curve.add(std::move(point));
@@ -82,9 +97,11 @@ Measure combine(std::span<const Operation> operations) {
   for (const Operation& operation : operations) all.requests_per_s += operation.measure.requests_per_s;
   for (const Operation& operation : operations) {
     const Measure& own = operation.measure;
-    for (double Measure::* mean : {&Measure::ttft, &Measure::tpot, &Measure::hit_rate, &Measure::transfer, &Measure::preemptions})
+    for (double Measure::* mean :
+         {&Measure::ttft, &Measure::tpot, &Measure::hit_rate, &Measure::transfer, &Measure::preemptions})
       all.*mean += own.*mean * own.requests_per_s / all.requests_per_s;
-    for (double Measure::* most : {&Measure::ttft_p99, &Measure::tpot_p99, &Measure::span}) all.*most = std::max(all.*most, own.*most);
+    for (double Measure::* most : {&Measure::ttft_p99, &Measure::tpot_p99, &Measure::span})
+      all.*most = std::max(all.*most, own.*most);
     all.tokens_per_s += own.tokens_per_s;
     all.in_flight += own.in_flight;
     all.samples += own.samples;
@@ -145,15 +162,19 @@ Map explain_results(passes::Binding& binding, Machine& machine, std::span<const 
   });
   shares = shares * (1 / devices);
   Map breakdown;
-  for (std::size_t part = 0; part < shares.parts.size(); ++part) breakdown.set(std::string(Cost::kNames[part]), time * shares.parts[part]);
+  for (std::size_t part = 0; part < shares.parts.size(); ++part)
+    breakdown.set(std::string(Cost::kNames[part]), time * shares.parts[part]);
   breakdown.set("idle", time * std::max(0.0, 1 - shares.total()));
   Map utilisation{{"compute", shares.total()}};
-  if (main.fleet.prefill) utilisation.set_all({{"prefill", main.measure.prefill_busy.total()}, {"decode", main.measure.busy.total()}});
+  if (main.fleet.prefill)
+    utilisation.set_all({{"prefill", main.measure.prefill_busy.total()}, {"decode", main.measure.busy.total()}});
 
   const Pricer& pricer = *main.fleet.main.pricer;
   const Software& software = pricer.service().software;
   const bool saturated = main.limit == "kv_cache" || main.limit == "max_batch";
-  const double error = software.tpot_error < 0 || (saturated && software.throughput_error >= 0) ? software.throughput_error : software.tpot_error;
+  const double error = software.tpot_error < 0 || (saturated && software.throughput_error >= 0)
+                           ? software.throughput_error
+                           : software.tpot_error;
   Map calibration = describe_calibration(pricer.device().calibration, error);
   calibration.set("software", software.name);
   return {{"samples", all.samples},
@@ -164,7 +185,9 @@ Map explain_results(passes::Binding& binding, Machine& machine, std::span<const 
           {"bottleneck", bottleneck(main.limit, shares)},
           {"breakdown", std::move(breakdown)},
           {"exposed_communication", time * shares.parts[Cost::Communication]},
-          {"memory", Map{{"weights", pricer.memory().weights}, {"workspace", pricer.memory().workspace}, {"kv_cache", main.measure.peak_cache}}},
+          {"memory", Map{{"weights", pricer.memory().weights},
+                         {"workspace", pricer.memory().workspace},
+                         {"kv_cache", main.measure.peak_cache}}},
           {"utilisation", std::move(utilisation)},
           {"curve", trade_off(binding, machine, operations)},
           {"calibration", std::move(calibration)}};

@@ -1,7 +1,6 @@
 // The search for a fleet on devices of one sort: closed forms rank the plans, and simulation confirms the best.
 #pragma once
 
-
 #include <string_view>
 #include <vector>
 
@@ -50,10 +49,12 @@ class Planner {
  private:
   std::vector<int> slots(const std::vector<int>& devices, Count width) const;
   std::vector<Pool> pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only);
-  std::optional<Pool> make_pool(const Layout& layout, std::vector<int> devices, const PoolChoices& choices, bool prompts_only);
+  std::optional<Pool> make_pool(const Layout& layout, std::vector<int> devices, const PoolChoices& choices,
+                                bool prompts_only);
   void add_pairs();
   std::optional<Fleet> place_pair(Pool prefill, Pool decode, Count senders, Count receivers);
-  void note_shortage(const Layout& layout, const Footprint& memory, Count requests, double tokens, const Device& device, const PoolChoices& choices);
+  void note_shortage(const Layout& layout, const Footprint& memory, Count requests, double tokens, const Device& device,
+                     const PoolChoices& choices);
   Operation estimate(const Fleet& fleet, const Offer& offer) const;
   void sort(std::vector<Operation>& operations, const Offer& offer) const;
 

@@ -29,7 +29,8 @@ Lengths lengths_of(const RequestLog& log, bool caching) {
     inputs.push_back(entry.input);
     if (inputs.size() > kSample) continue;
     Count known = 0;
-    for (const Hash block : std::span(log.blocks).subspan(entry.first_block, entry.block_count)) known += seen.insert(block).second ? 0 : 1;
+    for (const Hash block : std::span(log.blocks).subspan(entry.first_block, entry.block_count))
+      known += seen.insert(block).second ? 0 : 1;
     sampled += in;
     lengths.reuse += caching ? std::min(in - 1, real(known * RequestLog::kBlockTokens)) : 0;
   }
@@ -53,22 +54,29 @@ double cached_layers(const Model& model, double tokens) {
 }
 
 Bytes Service::cache_bytes(double tokens) const {
-  const Count width = model.latent ? model.latent->kv_rank + model.latent->rope_dim : 2 * model.kv_heads * model.head_dim;
+  const Count width =
+      model.latent ? model.latent->kv_rank + model.latent->rope_dim : 2 * model.kv_heads * model.head_dim;
   return {tokens * cached_layers(model, tokens) * real(width) * bytes_of(kv_cache)};
 }
 
 std::optional<Flaw> find_flaw(const Model& model, const Layout& layout) {
   if (!splits_heads(model, layout.tp)) {
-    return Flaw{"tp", text("tp {} does not divide the {} query heads and {} key heads of `{}`", layout.tp, model.heads, model.kv_heads, model.name),
+    return Flaw{"tp",
+                text("tp {} does not divide the {} query heads and {} key heads of `{}`", layout.tp, model.heads,
+                     model.kv_heads, model.name),
                 "use a width that divides both, or a multiple of the key heads that divides the query heads"};
   }
   if (layout.pp > model.layers)
-    return Flaw{"pp", text("pp {} is more than the {} of `{}`", layout.pp, counted(model.layers, "layer"), model.name), text("use at most {}", model.layers)};
-  if (layout.ep > 1 && model.experts == 0) return Flaw{"ep", text("`{}` has no experts to divide", model.name), "use `ep = 1`"};
+    return Flaw{"pp", text("pp {} is more than the {} of `{}`", layout.pp, counted(model.layers, "layer"), model.name),
+                text("use at most {}", model.layers)};
+  if (layout.ep > 1 && model.experts == 0)
+    return Flaw{"ep", text("`{}` has no experts to divide", model.name), "use `ep = 1`"};
   if (model.experts % layout.ep != 0)
-    return Flaw{"ep", text("ep {} does not divide the {} experts of `{}`", layout.ep, model.experts, model.name), "use a width that does"};
+    return Flaw{"ep", text("ep {} does not divide the {} experts of `{}`", layout.ep, model.experts, model.name),
+                "use a width that does"};
   if (layout.stage_width() % std::min(layout.tp, layout.ep) != 0)
-    return Flaw{"ep", text("ep {} and tp {} share devices, so one must divide the other", layout.ep, layout.tp), "use powers of two"};
+    return Flaw{"ep", text("ep {} and tp {} share devices, so one must divide the other", layout.ep, layout.tp),
+                "use powers of two"};
   return std::nullopt;
 }
 

@@ -42,7 +42,8 @@ class Simulation {
         flows_(fleet.handover != nullptr ? fleet.handover->capacities : std::span<const double>()),
         timeline_(timeline) {
     replicas_.reserve(decoders + readers);
-    for (Count i = 0; i < decoders + readers; ++i) replicas_.emplace_back(i < decoders ? fleet.main : *fleet.prefill, i >= decoders);
+    for (Count i = 0; i < decoders + readers; ++i)
+      replicas_.emplace_back(i < decoders ? fleet.main : *fleet.prefill, i >= decoders);
     if (timeline == nullptr) return;
     timeline->graph.activities = {"decode", "prefill"};
     for (Count i = 0; i < decoders + readers; ++i)
@@ -77,7 +78,10 @@ class Simulation {
   }
 
   Measure measure() {
-    Measure result{.ttft = mean(ttfts_), .tpot = mean(tpots_), .ttft_p99 = percentile_99(ttfts_), .tpot_p99 = percentile_99(tpots_)};
+    Measure result{.ttft = mean(ttfts_),
+                   .tpot = mean(tpots_),
+                   .ttft_p99 = percentile_99(ttfts_),
+                   .tpot_p99 = percentile_99(tpots_)};
     const double count = real(count_of(ttfts_));
     result.samples = count_of(ttfts_);
     result.warm_up = arrivals_.warm_up();
@@ -91,20 +95,23 @@ class Simulation {
       result.requests_per_s = real(audit_.requests) / now_;
       result.tokens_per_s = real(audit_.tokens_asked) / now_;
       result.in_flight = audit_.occupancy / now_;
-      result.overloaded = arrivals_.warm_up() > 0 && last_wait_ > last_arrival_ / 10 && last_wait_ > 2 * least_wait_ + longest_service_;
+      result.overloaded =
+          arrivals_.warm_up() > 0 && last_wait_ > last_arrival_ / 10 && last_wait_ > 2 * least_wait_ + longest_service_;
       opened_ = {};
     }
     if (offer_.recorded || closed_.time <= opened_.time) closed_ = snapshot();
     const auto busy = [&](const Cost& before, const Cost& after, const Bank& bank) {
       const Cost spent = after + before * -1;
-      return bank.count == 0 ? Cost{} : spent * (1 / std::max(spent.total(), real(bank.count) * (closed_.time - opened_.time)));
+      return bank.count == 0 ? Cost{}
+                             : spent * (1 / std::max(spent.total(), real(bank.count) * (closed_.time - opened_.time)));
     };
     result.busy = busy(opened_.decoders, closed_.decoders, decoders_);
     result.prefill_busy = busy(opened_.readers, closed_.readers, readers_);
     for (std::size_t i = 0; i < replicas_.size(); ++i) {
       const Ledger& ledger = replicas_[i].ledger();
       const Pricer& pricer = *(i < readers_.first ? fleet_.main : *fleet_.prefill).pricer;
-      const double tokens = real(ledger.peak_pages) * service_.software.block_tokens / real(pricer.layout().copies()) + real(service_.shared_prefix);
+      const double tokens = real(ledger.peak_pages) * service_.software.block_tokens / real(pricer.layout().copies()) +
+                            real(service_.shared_prefix);
       const Bytes cache = pricer.memory().token * std::min(tokens, pricer.memory().tokens());
       if (i < readers_.first) result.peak_cache = std::max(result.peak_cache, cache);
       result.peak_memory = std::max(result.peak_memory, pricer.memory().weights + pricer.memory().workspace + cache);
@@ -152,7 +159,8 @@ class Simulation {
     for (Count i = 0; i < std::min(kChoices, bank.count); ++i) {
       const Count candidate = (bank.next + i) % bank.count;
       const std::size_t replica = bank.first + candidate;
-      const double held = query.blocks.empty() || query.missing == 0 ? 0 : ratio(replicas_[replica].cached_tokens(query), query.input);
+      const double held =
+          query.blocks.empty() || query.missing == 0 ? 0 : ratio(replicas_[replica].cached_tokens(query), query.input);
       if (const double load = real(loads_[replica]) - 2 * held; load < best.first) best = {load, candidate};
     }
     bank.next = best.second + 1;
@@ -182,7 +190,10 @@ class Simulation {
     constexpr std::size_t kMostSpans = 20'000;
     if (timeline_ != nullptr && timeline_->graph.tasks.size() < kMostSpans) {
       const double began = replicas_[replica].began();
-      timeline_->graph.add({.duration = {now_ - began}, .stream = replica, .activity = replicas_[replica].reads_prompts() ? 1 : 0, .track = replica});
+      timeline_->graph.add({.duration = {now_ - began},
+                            .stream = replica,
+                            .activity = replicas_[replica].reads_prompts() ? 1 : 0,
+                            .track = replica});
       timeline_->replay.spans.push_back({began, now_});
       timeline_->replay.makespan = {now_};
     }
@@ -199,7 +210,9 @@ class Simulation {
     }
   }
 
-  std::size_t way(const Query& query) const { return (query.sender - readers_.first) * decoders_.count + query.receiver; }
+  std::size_t way(const Query& query) const {
+    return (query.sender - readers_.first) * decoders_.count + query.receiver;
+  }
 
   void hand_over(Query& query, int sender) {
     query.sender = sender;
@@ -314,7 +327,9 @@ Measure simulate(const Fleet& fleet, const Offer& offer, Audit* audit, Timeline*
     readers /= cells;
   } else if (!offer.recorded) {
     // Equal replicas with equal shares of a closed loop do not meet at all.
-    decoders = offer.concurrency % replicas == 0 && offer.concurrency > 0 && fleet.main.pricer->service().log == nullptr ? 1 : std::min(replicas, kMostReplicas);
+    decoders = offer.concurrency % replicas == 0 && offer.concurrency > 0 && fleet.main.pricer->service().log == nullptr
+                   ? 1
+                   : std::min(replicas, kMostReplicas);
   }
   const double part = ratio(decoders, replicas);
   own.rate *= part;
@@ -324,7 +339,9 @@ Measure simulate(const Fleet& fleet, const Offer& offer, Audit* audit, Timeline*
   const Count clients = std::llround(tolerant_ceil(real(offer.concurrency) * part));
   own.concurrency = std::min(clients, enough);
 
-  const double crowd = offer.concurrency > 0 || offer.recorded ? 0 : std::min(steady_offer(fleet, offer).in_flight * part, real(decoders * fleet.main.max_batch));
+  const double crowd = offer.concurrency > 0 || offer.recorded ? 0
+                                                               : std::min(steady_offer(fleet, offer).in_flight * part,
+                                                                          real(decoders * fleet.main.max_batch));
   Simulation simulation(fleet, own, readers, decoders, crowd, timeline);
   simulation.run();
   Measure measure = simulation.measure();

@@ -15,7 +15,8 @@ struct Prompt {
     const Lengths& lengths = service.lengths;
     tokens = lengths.input * (1 - lengths.reuse);
     keys = lengths.squared_input / lengths.input * (1 + lengths.reuse) / 2;
-    if (service.software.chunked_prefill) chunks = std::max(1.0, service.log != nullptr ? tokens / room + 0.5 : tolerant_ceil(tokens / room));
+    if (service.software.chunked_prefill)
+      chunks = std::max(1.0, service.log != nullptr ? tokens / room + 0.5 : tolerant_ceil(tokens / room));
   }
 
   Batch beside(Batch batch, double count) const {
@@ -51,7 +52,8 @@ Life live(Pricer& pricer, double batch, double others, bool prefills) {
   // Beyond what the budget of tokens can feed, requests wait.
   const double most = prefills ? lanes * budget / (checked + prompt.tokens / std::max(rounds, 1e-3)) : batch;
   const double decoding = std::min(most, prefills ? 1 + others * rounds / (rounds + prompt.chunks) : batch);
-  const Batch pure{.decodes = decoding < lanes ? 1 : decoding / lanes + (lanes > 1 ? 0.5 - 0.5 / lanes : 0), .context = lengths.context,
+  const Batch pure{.decodes = decoding < lanes ? 1 : decoding / lanes + (lanes > 1 ? 0.5 - 0.5 / lanes : 0),
+                   .context = lengths.context,
                    .evenness = std::min(1.0, decoding / lanes)};
   const Cost plain = pricer.iteration(pure);
   if (!prefills) return {plain, 0, 0, decoding};
@@ -59,16 +61,21 @@ Life live(Pricer& pricer, double batch, double others, bool prefills) {
   const auto mixed = [&](double count) {
     if (count == 0) return plain;
     Batch heavy = prompt.beside(pure, std::ceil(count / lanes));
-    heavy.evenness = (decoding * checked + count * prompt.tokens / prompt.chunks) / (lanes * (heavy.decodes * checked + heavy.tokens));
+    heavy.evenness = (decoding * checked + count * prompt.tokens / prompt.chunks) /
+                     (lanes * (heavy.decodes * checked + heavy.tokens));
     return pricer.iteration(heavy);
   };
-  const double chunks = std::min(others, most * (rounds + prompt.chunks) / std::max(rounds, 1e-3)) * prompt.chunks / (rounds + prompt.chunks);
+  const double chunks = std::min(others, most * (rounds + prompt.chunks) / std::max(rounds, 1e-3)) * prompt.chunks /
+                        (rounds + prompt.chunks);
   Life life{between(chunks, mixed), 0, 0, decoding};
-  life.first = prompt.chunks * (others > 0 ? between(std::max(1.0, chunks), mixed) : pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1))).total();
+  life.first = prompt.chunks * (others > 0 ? between(std::max(1.0, chunks), mixed)
+                                           : pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)))
+                                   .total();
   life.prefill_share = 1 - plain.total() / life.round.total();
   // Those that the budget holds back queue for their first token.
   const double served = decoding * (rounds + prompt.chunks) / std::max(rounds, 1e-3);
-  if (decoding == most && batch > served) life.first += (batch / served - 1) * (life.first + rounds * life.round.total());
+  if (decoding == most && batch > served)
+    life.first += (batch / served - 1) * (life.first + rounds * life.round.total());
   return life;
 }
 
@@ -80,7 +87,8 @@ double long_wait(double utilisation, double service, double burstiness) {
 
 void fill_memory(const Pricer& pricer, double batch, Measure& measure) {
   const Service& service = pricer.service();
-  const double each = service.software.reserves_cache || batch <= 1 ? service.lengths.input + service.lengths.output : service.lengths.context;
+  const double each = service.software.reserves_cache || batch <= 1 ? service.lengths.input + service.lengths.output
+                                                                    : service.lengths.context;
   const double tokens = std::min(pricer.capacity(), std::max(1.0, batch) * each) / real(pricer.layout().copies());
   measure.peak_cache = tokens * pricer.memory().token;
   measure.peak_memory = pricer.memory().weights + pricer.memory().workspace + measure.peak_cache;
@@ -96,7 +104,8 @@ double requests_that_fit(const Pricer& pricer, bool prompts_only) {
   const double whole = page * tolerant_ceil((lengths.input + (prompts_only ? 1 : lengths.output) - prefix) / page);
   double count = pricer.capacity() / whole;
   if (!service.software.reserves_cache && !prompts_only)
-    count = std::max(count, (pricer.capacity() - lengths.output) / (lengths.context - prefix + lengths.output / 20 + page));
+    count =
+        std::max(count, (pricer.capacity() - lengths.output) / (lengths.context - prefix + lengths.output / 20 + page));
   return std::max(1.0, count);
 }
 
@@ -132,7 +141,8 @@ Reading steady_reading(Pricer& pricer, Count max_batch) {
   const double lanes = real(pricer.layout().lanes());
   const double budget = service.software.token_budget;
   const Prompt prompt(service, budget);
-  const double count = std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));
+  const double count =
+      std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));
   Reading reading{.in_flight = std::min(real(max_batch), count * lanes)};
   reading.cost = pricer.iteration(prompt.beside({}, count)) * (prompt.chunks / reading.in_flight);
   reading.rate = 1 / reading.cost.total();
@@ -155,7 +165,9 @@ Measure steady_fleet(const Fleet& fleet, double batch, bool open) {
     const double utilisation = measure.requests_per_s / carried;
     measure.transfer = bytes * fleet.handover->alone + std::ranges::max(fleet.handover->latencies);
     measure.ttft = reading.alone * (1 + utilisation) + measure.transfer;
-    measure.ttft_p99 = (open ? reading.ttft_p99(utilisation, service.burstiness) : reading.long_alone * (1 + utilisation)) + measure.transfer;
+    measure.ttft_p99 =
+        (open ? reading.ttft_p99(utilisation, service.burstiness) : reading.long_alone * (1 + utilisation)) +
+        measure.transfer;
     measure.prefill_busy = reading.cost * (measure.requests_per_s / real(fleet.prefill->replicas()));
   }
   measure.tokens_per_s = measure.requests_per_s * service.lengths.output;
@@ -168,7 +180,8 @@ Measure steady_offer(const Fleet& fleet, const Offer& offer) {
   const double most = real(fleet.main.max_batch);
   if (offer.concurrency == 0) {
     const Measure full = steady_fleet(fleet, most, false);
-    const double batch = largest_that(kNone, most, [&](double x) { return steady_fleet(fleet, x, true).requests_per_s < offer.rate; });
+    const double batch =
+        largest_that(kNone, most, [&](double x) { return steady_fleet(fleet, x, true).requests_per_s < offer.rate; });
     Measure measure = offer.rate > full.requests_per_s ? full : steady_fleet(fleet, batch, true);
     measure.overloaded = offer.rate > full.requests_per_s;
     if (measure.overloaded) return measure;
@@ -177,10 +190,11 @@ Measure steady_offer(const Fleet& fleet, const Offer& offer) {
     return measure;
   }
   const double clients = real(offer.concurrency);
-  const double batch = !fleet.prefill ? std::clamp(clients / real(fleet.main.replicas()), 1.0, most) : largest_that(1, most, [&](double x) {
-    const Measure trial = steady_fleet(fleet, x, false);
-    return !trial.overloaded && trial.in_flight <= clients;
-  });
+  const double batch = !fleet.prefill ? std::clamp(clients / real(fleet.main.replicas()), 1.0, most)
+                                      : largest_that(1, most, [&](double x) {
+                                          const Measure trial = steady_fleet(fleet, x, false);
+                                          return !trial.overloaded && trial.in_flight <= clients;
+                                        });
   Measure measure = steady_fleet(fleet, batch, false);
   measure.overloaded = false;
   const double used = std::min(1.0, clients / measure.in_flight);

@@ -131,7 +131,9 @@ std::string plan_in_words(const Map& plan) {
       return join(words, "; ");
     }
     if (name == "tokens_per_s") continue;
-    const std::string shown = value.map() != nullptr ? text("({})", plan_in_words(*value.map())) : value.number() != nullptr ? show_exactly(value) : show(value);
+    const std::string shown = value.map() != nullptr      ? text("({})", plan_in_words(*value.map()))
+                              : value.number() != nullptr ? show_exactly(value)
+                                                          : show(value);
     if (std::ranges::count(kUnsaid, std::pair<std::string_view, std::string_view>(name, shown)) == 0)
       words.push_back(shown == "true" ? name : text("{} {}", name, shown));
   }

@@ -3,16 +3,16 @@
 #include <numeric>
 #include <set>
 
+#include <llvm/ADT/STLExtras.h>
 #include "ir/fields.h"
 #include "ir/text.h"
 #include "runtime/serving/operation.h"
 #include "runtime/serving/read.h"
 #include "runtime/serving/report.h"
 #include "runtime/serving/simulation.h"
-#include "runtime/workloads/workload.h"
 #include "runtime/serving/steady.h"
 #include "runtime/training/read.h"
-#include <llvm/ADT/STLExtras.h>
+#include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
 namespace {
@@ -41,7 +41,8 @@ class Server {
       cell.options = cell.planner.rank(cell.offer);
       Offer trial = cell.offer;
       trial.most = kTrialRequests;
-      if (simulating) cell.options = cell.planner.confirm(cell.options, trial, request_.acceptable ? kSteered : kConfirmed);
+      if (simulating)
+        cell.options = cell.planner.confirm(cell.options, trial, request_.acceptable ? kSteered : kConfirmed);
       chosen.push_back(cell.options.front());
     }
     if (request_.acceptable) steer(chosen);
@@ -52,7 +53,9 @@ class Server {
 
     Run run{results(chosen)};
     if (!simulating) return run;
-    run.results.set("plans_priced", std::accumulate(cells_.begin(), cells_.end(), Count{0}, [](Count sum, const Cell& cell) { return sum + cell.planner.priced(); }));
+    run.results.set("plans_priced",
+                    std::accumulate(cells_.begin(), cells_.end(), Count{0},
+                                    [](Count sum, const Cell& cell) { return sum + cell.planner.priced(); }));
     run.results.set_all(explain_results(request_.binding, machine_, chosen, convert<Time>(*run.results.field("time"))));
     warn(run.warnings);
     if (request_.options.keep_timeline) {
@@ -70,7 +73,9 @@ class Server {
     std::vector<Operation> options;
   };
 
-  Map results(std::span<const Operation> operations) { return describe_results(request_.binding, machine_, operations); }
+  Map results(std::span<const Operation> operations) {
+    return describe_results(request_.binding, machine_, operations);
+  }
 
   /// Devices of one template go together, but domains that hold a slow one go apart.
   std::vector<Group> sorts_of(const std::optional<std::vector<int>>& on) {
@@ -80,13 +85,17 @@ class Server {
     std::set<int> slowed;
     for (const int number : machine_.processors()) {
       const Device& device = machine_.device(number);
-      if ((on && !wanted.contains(number)) || !device.has(service_.activations) || !device.has(service_.kv_cache)) continue;
+      if ((on && !wanted.contains(number)) || !device.has(service_.activations) || !device.has(service_.kv_cache))
+        continue;
       devices.push_back(number);
       if (network.speed(number) < 1) slowed.insert(network.domain(number));
     }
     std::map<std::pair<const Object*, bool>, int> keys;
     return partition(devices, [&](int device) {
-      return keys.try_emplace({&network.device(device), slowed.contains(network.domain(device))}, static_cast<int>(keys.size())).first->second;
+      return keys
+          .try_emplace({&network.device(device), slowed.contains(network.domain(device))},
+                       static_cast<int>(keys.size()))
+          .first->second;
     });
   }
 
@@ -101,7 +110,9 @@ class Server {
         ground.main = ground.prefill = sort;
         all.push_back(ground);
       }
-      if (all.empty()) fail(Code::Plan, place_of(workload_, "failed"), text("every device that could run `{}` has failed", workload_.name()));
+      if (all.empty())
+        fail(Code::Plan, place_of(workload_, "failed"),
+             text("every device that could run `{}` has failed", workload_.name()));
       return all;
     }
     const auto others = [&](const std::vector<int>& taken) {
@@ -113,9 +124,12 @@ class Server {
     const auto pick = [&](const std::vector<int>& devices, const PoolChoices& choices, std::string_view pool) {
       const std::vector<Group> sorts = sorts_of(devices);
       if (sorts.empty()) {
-        throw Failure({Code::Plan, is_written(*choices.written, "on") ? place_of(*choices.written, "on") : place_of(workload_, "plan"),
-                       text("the `{}` pool of `{}` has no device that runs {}", pool, workload_.name(), dtype_name(service_.activations)),
-                       "give each pool an `on` inside the workload's own"});
+        throw Failure(
+            {Code::Plan,
+             is_written(*choices.written, "on") ? place_of(*choices.written, "on") : place_of(workload_, "plan"),
+             text("the `{}` pool of `{}` has no device that runs {}", pool, workload_.name(),
+                  dtype_name(service_.activations)),
+             "give each pool an `on` inside the workload's own"});
       }
       mixed_pool_ |= sorts.size() > 1;
       return std::ranges::max(sorts, {}, &Group::size);
@@ -129,10 +143,13 @@ class Server {
   /// else to each by its share of the devices.
   void make_planners() {
     std::vector<Ground> all = grounds();
-    std::ranges::stable_sort(all, std::greater<>(), [&](const Ground& ground) { return machine_.device(ground.main.front()).bandwidth; });
+    std::ranges::stable_sort(all, std::greater<>(),
+                             [&](const Ground& ground) { return machine_.device(ground.main.front()).bandwidth; });
     const bool pinned = !all.front().reading.replicas.empty() || !all.front().decoding.replicas.empty();
     Diagnostics faults;
-    const auto add = [&](const Ground& ground) { return attempt(faults, [&] { cells_.push_back({Planner(service_, machine_, ground, workload_)}); }); };
+    const auto add = [&](const Ground& ground) {
+      return attempt(faults, [&] { cells_.push_back({Planner(service_, machine_, ground, workload_)}); });
+    };
     for (const Ground& ground : all) {
       if (add(ground) && pinned) return;
     }
@@ -165,7 +182,8 @@ class Server {
     for (Cell& cell : cells_) {
       const double share = cell.options.front().measure.tokens_per_s / all;
       const double clients = real(offer_.concurrency);
-      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share, offer_.recorded, share};
+      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share,
+                    offer_.recorded, share};
       before += share;
     }
     if (offer_.concurrency > 0) cells_.remove_if([](const Cell& cell) { return cell.offer.concurrency == 0; });
@@ -188,7 +206,8 @@ class Server {
           Offer& offer = operation.offer;
           offer.rate *= kStep;
           if (offer.concurrency > 1) offer.concurrency = std::llround(std::floor(real(offer.concurrency) * kStep));
-          operation.measure = request_.options.fidelity == Fidelity::Simulate ? simulate(operation.fleet, offer) : steady_offer(operation.fleet, offer);
+          operation.measure = request_.options.fidelity == Fidelity::Simulate ? simulate(operation.fleet, offer)
+                                                                              : steady_offer(operation.fleet, offer);
           operation.limit = "requirement";
         }
       }
@@ -210,23 +229,29 @@ class Server {
     }
     const Measure reach = most.empty() ? all : combine(most);
     const bool reachable = at_most(lateness(service, reach), 1);
-    const std::string carried = text("{:.4g} requests a second ({} output tokens a second, {} in flight)", reach.requests_per_s, grouped(std::llround(reach.tokens_per_s)), grouped(std::llround(reach.in_flight)));
+    const std::string carried =
+        text("{:.4g} requests a second ({} output tokens a second, {} in flight)", reach.requests_per_s,
+             grouped(std::llround(reach.tokens_per_s)), grouped(std::llround(reach.in_flight)));
     const bool limited = service.max_ttft || service.max_tpot;
     Diagnostic fault;
     if (all.overloaded) {
-      
       fault = fault_in(workload_, is_written(workload_, "rate") ? "rate" : "requests", Code::Overload,
-                       text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most that it can carry{} is {}", workload_.name(), offer_.rate,
-                            reachable && limited ? " within its limits" : "",
+                       text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most "
+                            "that it can carry{} is {}",
+                            workload_.name(), offer_.rate, reachable && limited ? " within its limits" : "",
                             reachable ? carried : text("{:.4g} requests a second, with {}", all.requests_per_s, plan)),
                        "lower `rate`, or add devices");
       fault.excess = std::max(0.0, offer_.rate / all.requests_per_s - 1);
     } else {
       const Time reached{first ? all.ttft_p99 : all.tpot_p99};
       fault = fault_in(workload_, field, Code::LatencyLimit,
-                       text("no plan for `{}` meets `{}` of {}{}: the best ({}) reaches a 99th percentile of {} to the first token and {} for each further one", workload_.name(), field,
-                            show(read<Time>(workload_, field)), asks_for_most(offer_) ? ", even at the lightest load" : " at this load", plan, show(Time{all.ttft_p99}), show(Time{all.tpot_p99})),
-                       text("allow {}{}", show(reached * 1.001), reachable ? ", or offer at most " + carried : ", or use faster devices"));
+                       text("no plan for `{}` meets `{}` of {}{}: the best ({}) reaches a 99th percentile of {} to the "
+                            "first token and {} for each further one",
+                            workload_.name(), field, show(read<Time>(workload_, field)),
+                            asks_for_most(offer_) ? ", even at the lightest load" : " at this load", plan,
+                            show(Time{all.ttft_p99}), show(Time{all.tpot_p99})),
+                       text("allow {}{}", show(reached * 1.001),
+                            reachable ? ", or offer at most " + carried : ", or use faster devices"));
       fault.excess = lateness(service, all) - 1;
     }
     throw Failure(std::move(fault));
@@ -236,12 +261,17 @@ class Server {
     for (const std::string& quirk : service_.log != nullptr ? service_.log->quirks : std::vector<std::string>())
       warnings.add({Code::DataQuirk, place_of(workload_, "requests"), quirk});
     const auto idle = [&](std::string_view field, bool without_effect, std::string_view why) {
-      if (without_effect && is_written(workload_, field)) warnings.add(fault_in(workload_, field, Code::NoEffect, text("`{}` changes nothing, since {}", field, why)));
+      if (without_effect && is_written(workload_, field))
+        warnings.add(fault_in(workload_, field, Code::NoEffect, text("`{}` changes nothing, since {}", field, why)));
     };
-    idle("burstiness", offer_.recorded || offer_.concurrency > 0 || (asks_for_most(offer_) && !service_.max_ttft), "no arrivals are drawn: that takes a `rate` or a `max_ttft`");
+    idle("burstiness", offer_.recorded || offer_.concurrency > 0 || (asks_for_most(offer_) && !service_.max_ttft),
+         "no arrivals are drawn: that takes a `rate` or a `max_ttft`");
     idle("shared_prefix", !service_.software.prefix_caching, "the software has no `prefix_caching`");
-    for (const std::string_view field : {"acceptance_rate", "draft_model"}) idle(field, service_.draft_tokens == 0, "`draft_tokens` is 0");
-    if (mixed_pool_) warnings.add(fault_in(workload_, "plan", Code::NoEffect, "a pool holds several sorts of device, and uses only the most numerous"));
+    for (const std::string_view field : {"acceptance_rate", "draft_model"})
+      idle(field, service_.draft_tokens == 0, "`draft_tokens` is 0");
+    if (mixed_pool_)
+      warnings.add(fault_in(workload_, "plan", Code::NoEffect,
+                            "a pool holds several sorts of device, and uses only the most numerous"));
   }
 
   const Request& request_;
@@ -259,7 +289,8 @@ void check_serving(passes::Binding& binding, Object& workload) {
   std::vector<Stock> stock = inventory(binding, workload);
   const Service service = read_service(workload, stock.front().device, nullptr);
   read_offer(workload, service);
-  stock = able_to_run(std::move(stock), service.activations, workload, is_written(workload, "activations") ? "activations" : "weights");
+  stock = able_to_run(std::move(stock), service.activations, workload,
+                      is_written(workload, "activations") ? "activations" : "weights");
   stock = able_to_run(std::move(stock), service.kv_cache, workload, "kv_cache");
   Count devices = 0;
   Bytes capacity;
@@ -268,15 +299,19 @@ void check_serving(passes::Binding& binding, Object& workload) {
     capacity += sort.device.capacity * real(sort.count);
   }
   const Ground ground = read_ground(workload);
-  for (const PoolChoices* choices : ground.separate.front() ? std::vector{&ground.reading, &ground.decoding} : std::vector{&ground.together}) {
-    if (std::optional<Flaw> why; layouts(service.model, *choices, devices, why).empty()) throw Failure(plan_fault(workload, *choices, *why));
+  for (const PoolChoices* choices :
+       ground.separate.front() ? std::vector{&ground.reading, &ground.decoding} : std::vector{&ground.together}) {
+    if (std::optional<Flaw> why; layouts(service.model, *choices, devices, why).empty())
+      throw Failure(plan_fault(workload, *choices, *why));
   }
   const Bytes weights{service.model.parameters() * bytes_of(service.weights)};
   if (weights <= capacity) return;
   Diagnostic fault = fault_in(workload, "model", Code::OutOfMemory,
-                              text("`{}` cannot fit: {} weights in {} are {}, but the memory of {} is {}", workload.name(), show(service.model.parameters()),
-                                   dtype_name(service.weights), show(weights), counted(devices, "device"), show(capacity)),
-                              text("it takes at least {} such devices, before any cache", grouped(std::llround(std::ceil(weights / capacity * real(devices))))));
+                              text("`{}` cannot fit: {} weights in {} are {}, but the memory of {} is {}",
+                                   workload.name(), show(service.model.parameters()), dtype_name(service.weights),
+                                   show(weights), counted(devices, "device"), show(capacity)),
+                              text("it takes at least {} such devices, before any cache",
+                                   grouped(std::llround(std::ceil(weights / capacity * real(devices))))));
   fault.excess = weights / capacity - 1;
   throw Failure(std::move(fault));
 }

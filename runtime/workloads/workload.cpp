@@ -12,11 +12,9 @@ struct Sort {
 };
 
 constexpr Sort kSorts[] = {
-    {"training", check_training, run_training},
-    {"collective", check_collective, run_collective},
-    {"kernel", check_kernel, run_kernel},
-    {"trace", nullptr, run_trace},
-{"serving", check_serving, run_serving},
+    {"training", check_training, run_training}, {"collective", check_collective, run_collective},
+    {"kernel", check_kernel, run_kernel},       {"trace", nullptr, run_trace},
+    {"serving", check_serving, run_serving},
 };
 
 const Sort* sort_of(const Object& workload) {

@@ -2,10 +2,10 @@
 // in workload.cpp.
 #pragma once
 
+#include "ir/data.h"
 #include "runtime/machine.h"
 #include "runtime/simulator/engine.h"
 #include "runtime/trace/export.h"
-#include "ir/data.h"
 
 namespace xhs::runtime {
 

@@ -7,16 +7,16 @@
 
 #include <filesystem>
 
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/xxhash.h>
+#include <algorithm>
 #include "frontend/readers/chakra.h"
+#include "frontend/readers/matrix_market.h"
+#include "frontend/readers/requests.h"
+#include "frontend/readers/workflow.h"
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 #include "stdlib/embedded.h"
-#include "frontend/readers/requests.h"
-#include "frontend/readers/workflow.h"
-#include "frontend/readers/matrix_market.h"
-#include <llvm/Support/xxhash.h>
-#include <llvm/ADT/StringRef.h>
-#include <algorithm>
 
 namespace xhs::tools {
 namespace {
@@ -102,7 +102,8 @@ std::shared_ptr<const Data> Disk::once(const std::string& key, Reader reader) {
 }
 
 std::shared_ptr<const Trace> Disk::trace(const std::string& prefix, const std::string& groups, Location at) {
-  return once<Trace>(text("trace {}\n{}", prefix, groups), [&] { return frontend::read_chakra(*this, prefix, groups, at); });
+  return once<Trace>(text("trace {}\n{}", prefix, groups),
+                     [&] { return frontend::read_chakra(*this, prefix, groups, at); });
 }
 
 std::shared_ptr<const RequestLog> Disk::requests(const std::string& path, Location at) {

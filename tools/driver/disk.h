@@ -3,9 +3,9 @@
 
 #include <mutex>
 
-#include "ir/data.h"
 #include <map>
 #include <vector>
+#include "ir/data.h"
 
 namespace xhs::tools {
 
@@ -17,17 +17,17 @@ class Disk : public FileProvider, public DataSource {
   std::optional<std::string_view> library_module(std::string_view name) const override;
   std::vector<std::string_view> library_modules() const override;
   std::shared_ptr<const Trace> trace(const std::string& prefix, const std::string& groups, Location at) override;
-std::shared_ptr<const RequestLog> requests(const std::string& path, Location at) override;
-std::shared_ptr<const Workflow> workflow(const std::string& path, Location at) override;
-std::shared_ptr<const SparsePattern> matrix(const std::string& path, Location at) override;
-Hash digest(const std::string& prefix) override;
+  std::shared_ptr<const RequestLog> requests(const std::string& path, Location at) override;
+  std::shared_ptr<const Workflow> workflow(const std::string& path, Location at) override;
+  std::shared_ptr<const SparsePattern> matrix(const std::string& path, Location at) override;
+  Hash digest(const std::string& prefix) override;
 
  private:
   template <class Data, class Reader>
-std::shared_ptr<const Data> once(const std::string& key, Reader reader);
+  std::shared_ptr<const Data> once(const std::string& key, Reader reader);
 
-std::mutex mutex_;
-std::map<std::string, std::shared_ptr<const void>> known_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const void>> known_;
 };
 
 /// Replaces a file whole or not at all, keeping its permissions and any link to it. Throws `usage`.

@@ -109,16 +109,21 @@ std::string workload(const std::string& name, const Map& results) {
   };
   const auto part = [&](const char* key) { return results.field(key) != nullptr ? *results.field(key)->map() : Map{}; };
   add("plan", runtime::plan_in_words(part("plan")));
-  for (const char* key : {"step_time", "tokens_per_s", "requests_per_s", "requests_in_flight", "cost_per_million_tokens", "energy_per_token", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth",
-                          "flop_rate", "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
+  for (const char* key :
+       {"step_time", "tokens_per_s", "requests_per_s", "requests_in_flight", "cost_per_million_tokens",
+        "energy_per_token", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth", "flop_rate",
+        "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
     if (const Value* value = results.field(key)) add(key, show_figure(key, *value));
   }
   if (const Value* samples = results.field("samples")) {
-    for (const std::string key : {"ttft", "tpot"}) add(key.c_str(), text("{} mean, {} at the 99th percentile", show(*results.field(key)), show(*results.field(key + "_p99"))));
+    for (const std::string key : {"ttft", "tpot"})
+      add(key.c_str(),
+          text("{} mean, {} at the 99th percentile", show(*results.field(key)), show(*results.field(key + "_p99"))));
     add("samples", text("{} requests, after a warm-up of {}", show(*samples), show(*results.field("warm_up"))));
   }
   for (const char* key : {"kv_transfer_time", "prefix_hit_rate", "preemptions_per_request"}) {
-    if (const Value* value = results.field(key); value != nullptr && value->number()->value > 0) add(key, show_figure(key, *value));
+    if (const Value* value = results.field(key); value != nullptr && value->number()->value > 0)
+      add(key, show_figure(key, *value));
   }
   if (const Value* why = results.field("no_speedup")) add("", show(*why));
   add("time went to", shares(part("breakdown"), true));
@@ -127,7 +132,8 @@ std::string workload(const std::string& name, const Map& results) {
   add("utilisation", shares(part("utilisation"), false));
   add("algorithms", runtime::plan_in_words(part("algorithms")));
   add("calibration", accuracy(part("calibration")));
-  return text("\n{}: {}\n{}{}", name, show(*results.field("bottleneck")), table.draw(true), curve(results.field("curve")));
+  return text("\n{}: {}\n{}{}", name, show(*results.field("bottleneck")), table.draw(true),
+              curve(results.field("curve")));
 }
 
 }  // namespace

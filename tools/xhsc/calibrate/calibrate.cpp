@@ -52,10 +52,10 @@ void Calibrator::name_devices(const Call& call) {
   std::ranges::for_each(measurements_.kernels, name);
   std::ranges::for_each(measurements_.collectives, name);
   for (ServingRun& run : measurements_.serving) {
-name(run);
-run.model = shelf_->model(run.model.name, run.at);
-}
-for (TrainingRun& run : measurements_.training) {
+    name(run);
+    run.model = shelf_->model(run.model.name, run.at);
+  }
+  for (TrainingRun& run : measurements_.training) {
     name(run);
     if (!run.library_model.empty()) run.model = shelf_->model(run.library_model, run.at);
   }

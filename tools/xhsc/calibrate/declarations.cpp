@@ -22,7 +22,7 @@ std::string literal(const Field& field, double value) {
   if (dimension == FlopRate::kDimension) return text("{:.4g} TFLOP/s", value / 1e12);
   if (dimension == Bytes::kDimension) return text("{:.4g} GB", value / 1e9);
   if (field.type.tag == Type::Tag::Int) return text("{:.0f}", value);
- return field.name.ends_with("_error") ? text("{:.1f}%", 100 * value) : text("{:.4g}", value);
+  return field.name.ends_with("_error") ? text("{:.1f}%", 100 * value) : text("{:.4g}", value);
 }
 
 template <class Profile>
@@ -105,11 +105,13 @@ std::string write_software(const runtime::Fits& fits, const Shelf& shelf, const 
   std::string out =
       "// Written by `xhsc --calibrate`. A further fit keeps what a framework can do: its flags, `max_zero`, its bytes "
       "for each\n"
-      "// weight, `selective_share`, its sizes of batches and blocks, any overlap of 0, and having no `attention_ceiling`.\n";
+      "// weight, `selective_share`, its sizes of batches and blocks, any overlap of 0, and having no "
+      "`attention_ceiling`.\n";
   for (const auto& [name, own] : fits.software) {
     out += doc(shelf.declaration(name, Kind::Software), text("Measurements of `{}`.", name)) +
            text("software {} {{\n", name);
-    for (const runtime::SoftwareFlag& known : runtime::software_flags()) out += flag(known.name, own.*known.member, generic.*known.member);
+    for (const runtime::SoftwareFlag& known : runtime::software_flags())
+      out += flag(known.name, own.*known.member, generic.*known.member);
     out += figures(own, generic, runtime::software_figures(), Kind::Software) + source(origin);
   }
   return out;

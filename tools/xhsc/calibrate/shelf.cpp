@@ -83,7 +83,8 @@ std::string Shelf::accelerator_in(const std::string& file_name) {
 Model Shelf::model(const std::string& name, Location at) {
   Object* found = instance(name, Kind::Model);
   if (found == nullptr)
-    fail(Code::DataFile, at, text("there is no model `{}`", name), "declare it in a file of your own, and run `xhsc parts.xhs --calibrate ...`");
+    fail(Code::DataFile, at, text("there is no model `{}`", name),
+         "declare it in a file of your own, and run `xhsc parts.xhs --calibrate ...`");
   return read_model(*found);
 }
 
