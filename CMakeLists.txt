@@ -39,6 +39,6 @@ function(xhs_library name)
 endfunction()
 
 enable_testing()
-foreach(folder grammar ir frontend passes runtime stdlib tools tests bench)
+foreach(folder grammar ir frontend passes runtime stdlib tools plugins tests bench)
   add_subdirectory(${folder})
 endforeach()

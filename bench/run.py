@@ -4,12 +4,13 @@ import sys
 
 import accuracy
 import checking
+import mapping
 import planning
 import serving
 import simulation
 from harness import named_path
 
-NAMES = ["checking", "simulation", "planning", "serving", "accuracy"]
+NAMES = ["checking", "simulation", "planning", "serving", "mapping", "accuracy"]
 
 
 def main() -> int:
@@ -25,6 +26,8 @@ def main() -> int:
             planning.run()
         elif name == "serving":
             serving.run()
+        elif name == "mapping":
+            mapping.run()
         elif name == "simulation":
             simulation.run(named_path("XHS_DATA", "the large trace"))
         elif data := named_path("XHS_DATA", "accuracy"):

@@ -108,9 +108,11 @@ constexpr CodeEntry kCodes[] = {
      "from std.nvidia import dgx_h100\nsystem = dgx_h100\nworkload w: trace { chakra = \"absent\" }", "--simulate"},
     {Code::Deadlock, "deadlock", false,
      "Every operation of a trace must be able to finish: no cycle, and no send, receive or collective left unmatched."},
-    {Code::Unsupported, "unsupported", false,
-     "The spec is well formed, but this version cannot simulate that workload.",
-     "from std.nvidia import dgx_h100\nsystem = dgx_h100\nworkload w: hpcg { grid = [64, 64, 64] }", "--simulate"},
+    {Code::Unsupported, "unsupported", false, "The spec is well formed, but this build cannot do what it asks.",
+     "from std.nvidia import h100_sxm\nsystem = h100_sxm\nworkload copy(n: int): kernel { op = stream(bytes = n * 1 "
+     "GB) }\n"
+     "require copy(2).speedup > 0",
+     "--simulate"},
     {Code::Store, "store", false,
      "A `--store` file must be a whole store, of this release or an earlier one, that can be written."},
     {Code::Interrupted, "interrupted", false,

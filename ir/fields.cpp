@@ -10,6 +10,7 @@ class Fingerprinter {
     known_[&object] = 0;  // a part may refer back to its owner
     Evaluator& evaluator = *object.home;
     Hash hash = mix_text(mix_text(0, object.schema->name), object.name());
+    if (object.kind() == Kind::Task) hash = mix(hash, known_.size());  // edges tell equal tasks apart
     const Object* bare = &object;
     while (bare->base != nullptr) bare = bare->base;
     for (const std::optional<Value>& argument : bare->arguments) hash = mix(hash, argument ? of(*argument) : 0);

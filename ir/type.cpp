@@ -32,7 +32,8 @@ constexpr std::string_view kChoiceNames[] = {"fp64",         "fp32",         "tf
                                              "metis",        "natural",      "cpu",
                                              "accelerator",  "even",         "ecmp",
                                              "pp_outermost", "dp_outermost", "recorded",
-                                             "flop_counts"};
+                                             "flop_counts",  "local_search", "heft",
+                                             "peft"};
 static_assert(std::size(kChoiceNames) <= 64);
 
 constexpr std::pair<std::string_view, Tag> kSimpleTypes[] = {

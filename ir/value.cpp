@@ -65,8 +65,14 @@ std::vector<Value> List::values() const {
   return all;
 }
 
+/// Two places that hold equal parts are equal, but they are different keys.
+static bool same_key(const Value& a, const Value& b) {
+  return equal(a, b) && (a.selection() == nullptr || b.selection() == nullptr ||
+                         show(*a.selection()->pattern) == show(*b.selection()->pattern));
+}
+
 void Map::set(Value key, Value value) {
-  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) { return equal(entry.first, key); });
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) { return same_key(entry.first, key); });
   if (found != entries_.end()) {
     found->second = std::move(value);
   } else {
@@ -79,7 +85,7 @@ void Map::set_all(const Map& other) {
 }
 
 const Value* Map::find(const Value& key) const {
-  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) { return equal(entry.first, key); });
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) { return same_key(entry.first, key); });
   return found == entries_.end() ? nullptr : &found->second;
 }
 

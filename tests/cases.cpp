@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <map>
 
+#include "tests/support/graphs.h"
 #include "tests/support/sandbox.h"
 
 namespace xhs::test {
@@ -70,6 +71,9 @@ void run_case() {
   flags.emplace_back("--json");
   const Json json = xhsc(flags).json();
   INFO(plain.err);
+  for (const std::string& name : json.has("workloads") ? json["workloads"].keys() : std::vector<std::string>()) {
+    if (json["workloads"][name].has("schedule")) CHECK(clash_in(json["workloads"][name]).empty());
+  }
 
   std::vector<Json> diagnostics = json["diagnostics"].items();
   int status = 0;

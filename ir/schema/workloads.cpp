@@ -229,26 +229,45 @@ void add_others(Schemas& schemas) {
   const Field flops = result(quantity<Flops>("flops", "Arithmetic done."));
   const Field flop_rate = result(quantity<FlopRate>("flop_rate", "Arithmetic over `time`."));
   const Field op = instance("op", Kind::Op, "`gemm(...)`, `attention(...)` or `stream(...)`.");
-  add(schemas, {"task",
-                Kind::Task,
-                "One task of a `tasks` workload.",
-                {op, anything("time", "Its measured time, or a map from devices to times."),
-                 anything("runs_on", "`cpu`, `accelerator`, or the devices that can run it.")}});
+  add(schemas,
+      {"task",
+       Kind::Task,
+       "One task of a `tasks` workload.",
+       {op, anything("time", "Its measured time, or a map from devices to times."),
+        anything("runs_on", "`cpu`, `accelerator`, or the devices that can run it."),
+        quantity<Bytes>("memory", "What it needs while it runs, beside its edges; left out, its operands.").or_none(),
+        quantity<Bytes>("holds", "What stays on its device throughout, such as weights or a table.").otherwise(Bytes{}),
+        one_of("collective", choices({"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"}),
+               "Makes it an exchange from the tasks before it to those after it."),
+        quantity<Bytes>("size", "A collective's size, as nccl-tests counts it.").positive()}});
+  const Fields mapped =
+      Fields{one_of("mapper", choices({"local_search", "heft", "peft"}), "What places and orders the tasks.")
+                 .otherwise(Choice{"local_search"}),
+             result(quantity<Time>("lower_bound", "No schedule is shorter.")),
+             result(quantity<Time>("longest_chain",
+                                   "The longest path, with each task on its best device and nothing sent.")),
+             result(whole("task_count", "Tasks that were mapped.")),
+             result(quantity<Bytes>("peak_memory", "The most that any device holds."))} +
+      workload();
   add(schemas, {"tasks", Kind::Workload, "A graph of `task` and `edge` members.",
                 Fields{string("file", "A workflow in WfFormat, in place of members."),
                        result(anything("schedule", "Where and when each task ran."))} +
-                    workload()});
-  add(schemas, {"hpcg", Kind::Workload, "The HPCG benchmark.",
-                Fields{list_of(size("grid", "The global grid, `[nx, ny, nz]`.").required()),
-                       size("iterations", "Iterations.").otherwise(50), flops, flop_rate} +
-                    workload()});
+                    mapped});
   add(schemas,
-      {"sparse_lu", Kind::Workload, "A sparse direct factorisation.",
-       Fields{string("matrix", "A Matrix Market file.").required(), size("block", "Block size.").otherwise(256),
-              one_of("ordering", choices({"amd", "metis", "natural"}), "The fill-reducing order.")
-                  .otherwise(Choice{"amd"}),
-              flops, flop_rate, result(whole("fill", "Entries of L, with the diagonal."))} +
+      {"hpcg", Kind::Workload, "The HPCG benchmark.",
+       Fields{list_of(size("grid", "The global grid, `[nx, ny, nz]`.").required()),
+              size("iterations", "Iterations.").otherwise(50),
+              size("ranks", "Devices that take part, the fastest first; left out, the number that is fastest."),
+              result(quantity<Bytes>("peak_memory", "The most that any device holds.")), flops, flop_rate} +
            workload()});
+  add(schemas, {"sparse_lu", Kind::Workload, "A sparse direct factorisation.",
+                Fields{string("matrix", "A Matrix Market file."),
+                       list_of(size("grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.")),
+                       size("block", "Block size.").otherwise(256),
+                       one_of("ordering", choices({"amd", "metis", "natural"}), "The fill-reducing order.")
+                           .otherwise(Choice{"amd"}),
+                       flops, flop_rate, result(whole("fill", "Entries of L, with the diagonal."))} +
+                    mapped});
   add(schemas,
       {"trace", Kind::Workload, "A Chakra execution trace.",
        Fields{

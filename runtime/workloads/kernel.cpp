@@ -2,42 +2,11 @@
 #include <algorithm>
 
 #include "ir/units.h"
+#include "runtime/cost/operation.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
 namespace {
-
-struct Priced {
-  Time time;
-  Flops flops;
-  Bytes bytes;
-  double error = -1;
-};
-
-Dtype dtype_of(Object& op) { return find_dtype(read<Choice>(op, "dtype").name); }
-
-Priced price(Object& op, const Device& device) {
-  const auto size = [&](std::string_view name) { return read<double>(op, name); };
-  const Calibration& calibration = device.calibration;
-  if (op.schema->name == "gemm") {
-    const Gemm gemm{size("m"), size("n"), size("k"), dtype_of(op)};
-    return {gemm_time(device, gemm), gemm.flops(), gemm.bytes(), calibration.gemm_error};
-  }
-  if (op.schema->name == "attention") {
-    const bool decode = read<Choice>(op, "phase").name == "decode";
-    const double kv_heads = read_optional<double>(op, "kv_heads").value_or(size("heads"));
-    if (!is_whole(size("heads") / kv_heads))
-      throw Failure(fault_in(op, {}, Code::Range,
-                             text("{} query heads cannot share {} key heads equally", size("heads"), kv_heads)));
-    const Attention attention = (decode ? decode_attention : prefill_attention)(
-        size("batch"), size("sequence"), size("heads"), kv_heads, size("head_dim"), dtype_of(op));
-    return {attention_time(device, attention), attention.flops(), attention.bytes(),
-            decode ? calibration.decode_error : calibration.prefill_error};
-  }
-  const auto flops = read<Flops>(op, "flops");
-  const auto bytes = read<Bytes>(op, "bytes");
-  return {stream_time(device, flops, bytes, dtype_of(op)), flops, bytes};
-}
 
 /// The devices that have the operation's dtype and can hold its operands. A stream may pass over its bytes many times.
 std::vector<Stock> candidates(passes::Binding& binding, Object& workload) {

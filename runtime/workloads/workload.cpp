@@ -12,15 +12,17 @@ struct Sort {
 };
 
 constexpr Sort kSorts[] = {
-    {"training", check_training, run_training}, {"collective", check_collective, run_collective},
-    {"kernel", check_kernel, run_kernel},       {"trace", nullptr, run_trace},
+    {"training", check_training, run_training},
+    {"collective", check_collective, run_collective},
+    {"kernel", check_kernel, run_kernel},
+    {"trace", nullptr, run_trace},
     {"serving", check_serving, run_serving},
+    {"tasks", check_tasks, run_tasks},
+    {"hpcg", check_hpcg, run_hpcg},
+    {"sparse_lu", check_sparse_lu, run_sparse_lu},
 };
 
-const Sort* sort_of(const Object& workload) {
-  const auto* found = std::ranges::find(kSorts, workload.schema->name, &Sort::name);
-  return found == std::end(kSorts) ? nullptr : found;
-}
+const Sort& sort_of(const Object& workload) { return *std::ranges::find(kSorts, workload.schema->name, &Sort::name); }
 
 /// Places a Failure that has no place of its own at the workload.
 template <class Step>
@@ -38,23 +40,17 @@ auto within(Object& workload, Step step) {
 void check_workload(passes::Binding& binding, Object& workload) {
   within(workload, [&] {
     inventory(binding, workload);
-    if (const Sort* sort = sort_of(workload); sort != nullptr && sort->check != nullptr) sort->check(binding, workload);
+    if (const Sort& sort = sort_of(workload); sort.check != nullptr) sort.check(binding, workload);
   });
 }
 
 Run run_workload(const Request& request) {
   return within(request.workload, [&] {
-    const Sort* sort = sort_of(request.workload);
-    if (sort == nullptr) {
-      fail(Code::Unsupported, {},
-           text("this version checks `{}` workloads, but cannot simulate them", request.workload.schema->name),
-           "it simulates `training`, `serving`, `collective`, `kernel` and `trace`");
-    }
     if (request.binding.system() == nullptr)
       fail(Code::MissingField, {}, text("there is no system for `{}` to run on", request.workload.name()),
            "add `system = ...`");
     check_workload(request.binding, request.workload);
-    Run run = sort->run(request);
+    Run run = sort_of(request.workload).run(request);
     const Value* time = run.results.field("time");
     if (!std::isfinite(time->number()->value))
       fail(Code::Range, {}, text("the time of `{}` overflows", request.workload.name()));

@@ -94,6 +94,21 @@ std::string data_path(const std::string& name) {
   return fs::absolute(folder) / name;
 }
 
+std::vector<Indexed> indexed_facts(const std::string& folder) {
+  std::vector<Indexed> index;
+  for (const std::string& line : split(read_file(data_path(folder + "/index.csv")), '\n')) {
+    if (!contains(line, "=")) continue;
+    Indexed& facts = index.emplace_back();
+    facts["file"] = data_path(folder + '/' + line.substr(0, line.find(',')));
+    for (const std::string& fact : split(line.substr(line.rfind(',') + 1), ';')) {
+      const std::size_t name = fact.find_first_not_of(' ');
+      const std::size_t equals = fact.find('=');
+      facts[fact.substr(name, equals - name)] = fact.substr(equals + 1);
+    }
+  }
+  return index;
+}
+
 bool contains(const std::string& whole, const std::string& part) { return whole.find(part) != std::string::npos; }
 
 std::vector<std::string> split(const std::string& whole, char separator) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 
 namespace xhs::test {
@@ -63,6 +64,9 @@ std::string read_file(const std::string& path);
 std::string source_path(const std::string& name);
 /// A file of the folder that XHS_DATA names. Without that variable the test is skipped.
 std::string data_path(const std::string& name);
+/// The `facts` of a row of a data folder's index, and its `file` as a path.
+using Indexed = std::map<std::string, std::string>;
+std::vector<Indexed> indexed_facts(const std::string& folder);
 bool contains(const std::string& whole, const std::string& part);
 std::vector<std::string> split(const std::string& whole, char separator);
 /// For assertions: whether two numbers agree to a relative tolerance.

@@ -109,10 +109,26 @@ std::string workload(const std::string& name, const Map& results) {
   };
   const auto part = [&](const char* key) { return results.field(key) != nullptr ? *results.field(key)->map() : Map{}; };
   add("plan", runtime::plan_in_words(part("plan")));
-  for (const char* key :
-       {"step_time", "tokens_per_s", "requests_per_s", "requests_in_flight", "cost_per_million_tokens",
-        "energy_per_token", "mfu", "time", "time_to_train", "goodput", "bus_bandwidth", "flop_rate",
-        "exposed_communication", "peak_memory", "energy", "devices_used", "speedup"}) {
+  for (const char* key : {"step_time",
+                          "tokens_per_s",
+                          "requests_per_s",
+                          "requests_in_flight",
+                          "cost_per_million_tokens",
+                          "energy_per_token",
+                          "mfu",
+                          "time",
+                          "lower_bound",
+                          "task_count",
+                          "fill",
+                          "time_to_train",
+                          "goodput",
+                          "bus_bandwidth",
+                          "flop_rate",
+                          "exposed_communication",
+                          "peak_memory",
+                          "energy",
+                          "devices_used",
+                          "speedup"}) {
     if (const Value* value = results.field(key)) add(key, show_figure(key, *value));
   }
   if (const Value* samples = results.field("samples")) {
@@ -128,6 +144,8 @@ std::string workload(const std::string& name, const Map& results) {
   if (const Value* why = results.field("no_speedup")) add("", show(*why));
   add("time went to", shares(part("breakdown"), true));
   add("critical path", shares(part("critical_path"), true));
+  add("by device", shares(part("critical_path_by_device"), true));
+  add("shares", shares(part("shares"), true));
   add("memory holds", shares(part("memory"), true));
   add("utilisation", shares(part("utilisation"), false));
   add("algorithms", runtime::plan_in_words(part("algorithms")));

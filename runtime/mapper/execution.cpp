@@ -1,0 +1,164 @@
+#include "runtime/mapper/execution.h"
+
+#include <algorithm>
+
+namespace xhs::runtime::mapper {
+namespace {
+
+struct Copy {
+  int output;
+  int device;
+  int sent;     ///< the node that moves its bytes
+  int arrived;  ///< and the one that ends when they are there
+  int next;     ///< of the same output
+};
+
+class Executor {
+ public:
+  /// With a `lead`, an input is sent no sooner than so many tasks before its reader.
+  Executor(const Problem& problem, const Schedule& schedule, Manner manner, int lead)
+      : problem_(problem),
+        dag_(problem.dag),
+        platform_(problem.platform),
+        first_copy_(dag_.outputs.size(), -1),
+        execution_{schedule.devices, std::vector<int>(dag_.size())} {
+    TaskGraph& graph = execution_.timeline.graph;
+    graph.activities = dag_.kinds;
+    graph.activities.emplace_back("latency");
+    graph.activities.emplace_back("transfer");
+    std::vector<std::vector<int>> turns(platform_.size());
+    for (const int task : schedule.order) {
+      const int device = schedule.devices[task];
+      std::vector<int>& earlier = turns[device];
+      const int node = graph.add({.duration = {problem.time(task, platform_.sort_of(device))},
+                                  .stream = device,
+                                  .activity = dag_.tasks[task].kind,
+                                  .track = device},
+                                 {manner.strict && !earlier.empty() ? earlier.back() : -1});
+      execution_.nodes[task] = node;
+      const int gate = lead > 0 && count_of(earlier) >= lead ? earlier[earlier.size() - lead] : -1;
+      for (const int input : dag_.inputs(task)) graph.wait(node, arrival(input, device, gate));
+      earlier.push_back(node);
+      if (manner.staggered) send_round(task);
+    }
+    graph.links = platform_.network().links;
+    graph.resources = platform_.network().resources;
+    drop_slack_links(graph.loads, graph.links);
+    execution_.timeline.replay = replay(graph);
+    measure_memory();
+  }
+
+  Execution take() { return std::move(execution_); }
+
+ private:
+  /// The node that ends when an output is on a device. Transfers that leave by one link queue for it in the order of
+  /// these calls.
+  int arrival(int output, int device, int gate) {
+    TaskGraph& graph = execution_.timeline.graph;
+    const auto [source, bytes] = dag_.outputs[output];
+    const int from = execution_.devices[source];
+    if (from == device || bytes == 0) return execution_.nodes[source];
+    for (int copy = first_copy_[output]; copy >= 0; copy = copies_[copy].next) {
+      if (copies_[copy].device == device) return copies_[copy].arrived;
+    }
+    const Way way = platform_.way(from, device);
+    const auto [load, new_load] = loads_.try_emplace(way.load, static_cast<int>(graph.loads.size()));
+    if (new_load) graph.loads.push_back(platform_.network().loads[way.load]);
+    const int stream =
+        way.links[0] < 0
+            ? -1
+            : streams_.try_emplace({from, way.links[0]}, platform_.size() + static_cast<int>(streams_.size()))
+                  .first->second;
+    const int latency = static_cast<int>(dag_.kinds.size());
+    const int sent = graph.add({.bytes = {bytes},
+                                .load = load->second,
+                                .stream = stream,
+                                .activity = latency + 1,
+                                .track = platform_.size() + from},
+                               {execution_.nodes[source], gate});
+    const int arrived =
+        way.latency > 0
+            ? graph.add({.duration = {way.latency}, .activity = latency, .track = platform_.size() + from}, {sent})
+            : sent;
+    copies_.push_back(
+        {output, device, sent, arrived, std::exchange(first_copy_[output], static_cast<int>(copies_.size()))});
+    ++execution_.transfers;
+    execution_.bytes_sent += bytes;
+    return arrived;
+  }
+
+  void send_round(int task) {
+    std::vector<std::pair<int, int>> sends;
+    const int from = execution_.devices[task];
+    for (const int output : dag_.outputs_of(task)) {
+      for (const int reader : dag_.readers(output))
+        sends.emplace_back((execution_.devices[reader] - from + platform_.size()) % platform_.size(), output);
+    }
+    std::ranges::sort(sends);
+    for (const auto& [distance, output] : sends) arrival(output, (from + distance) % platform_.size(), -1);
+  }
+
+  /// An output takes room from the start of the task or the transfer that makes it until its last use on that device.
+  void measure_memory() {
+    const std::vector<Replay::Span>& spans = execution_.timeline.replay.spans;
+    std::vector<std::vector<std::pair<double, double>>> changes(platform_.size());
+    std::vector<double> used(platform_.size());
+    const auto hold = [&](int device, double bytes, double from, double until) {
+      if (bytes > 0) changes[device].insert(changes[device].end(), {{from, bytes}, {until, -bytes}});
+    };
+    for (int task = 0; task < dag_.size(); ++task) {
+      used[execution_.devices[task]] += dag_.tasks[task].holds;
+      hold(execution_.devices[task], dag_.tasks[task].working, execution_.span(task).start,
+           execution_.span(task).finish);
+    }
+    std::vector<double> last_use(platform_.size());
+    for (int output = 0; output < count_of(dag_.outputs); ++output) {
+      const auto [source, bytes] = dag_.outputs[output];
+      const int home = execution_.devices[source];
+      for (const int reader : dag_.readers(output)) last_use[execution_.devices[reader]] = 0;
+      last_use[home] = execution_.span(source).finish;
+      for (const int reader : dag_.readers(output))
+        last_use[execution_.devices[reader]] =
+            std::max(last_use[execution_.devices[reader]], execution_.span(reader).finish);
+      for (int next = first_copy_[output]; next >= 0; next = copies_[next].next) {
+        const Copy& copy = copies_[next];
+        hold(copy.device, bytes, spans[copy.sent].start, last_use[copy.device]);
+        last_use[home] = std::max(last_use[home], spans[copy.sent].finish);
+      }
+      hold(home, bytes, execution_.span(source).start, last_use[home]);
+    }
+    for (int device = 0; device < platform_.size(); ++device) {
+      std::ranges::sort(changes[device]);
+      double peak = used[device];
+      for (const auto& [time, bytes] : changes[device]) peak = std::max(peak, used[device] += bytes);
+      execution_.peak_memory = std::max(execution_.peak_memory, peak);
+      if (const double fullness = peak / platform_.capacity(platform_.sort_of(device));
+          fullness > execution_.fullness) {
+        execution_.fullness = fullness;
+        execution_.fullest = device;
+      }
+    }
+  }
+
+  const Problem& problem_;
+  const Dag& dag_;
+  Platform& platform_;
+  std::vector<int> first_copy_;
+  std::vector<Copy> copies_;
+  llvm::DenseMap<int, int> loads_;
+  llvm::DenseMap<std::pair<int, int>, int> streams_;
+
+  Execution execution_;
+};
+
+}  // namespace
+
+Execution execute(const Problem& problem, const Schedule& schedule, Manner manner) {
+  Execution execution = Executor(problem, schedule, manner, 0).take();
+  for (const int lead : {8, 2, 1}) {
+    if (!execution.fits()) execution = Executor(problem, schedule, {.strict = true}, lead).take();
+  }
+  return execution;
+}
+
+}  // namespace xhs::runtime::mapper

@@ -1,0 +1,26 @@
+// Mapping a graph of tasks onto a platform. The effort depends on the graph's size, never on the clock.
+#pragma once
+
+#include "runtime/mapper/execution.h"
+
+namespace xhs::runtime::mapper {
+
+enum class Method : std::uint8_t { Search, Heft, Peft };
+inline constexpr std::string_view kMethodNames[] = {"local_search", "heft", "peft"};
+
+/// The schedules that are worth replaying, the best by the model first.
+std::vector<Schedule> propose(const Problem& problem, Method method);
+
+/// The fastest of them on the event engine. Throws `out-of-memory` if none fits.
+Execution map_graph(const Problem& problem, Method method);
+
+struct Bounds {
+  double chain = 0;  ///< the longest path, with each task on its best device and nothing sent
+  double work = 0;   ///< with all devices always busy
+
+  double most() const { return std::max(chain, work); }
+};
+/// No schedule is shorter than either.
+Bounds lower_bounds(const Problem& problem);
+
+}  // namespace xhs::runtime::mapper

@@ -1,0 +1,100 @@
+#include "runtime/mapper/platform.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/text.h"
+
+namespace xhs::runtime::mapper {
+
+Platform::Platform(Machine& machine, const std::function<Hash(int)>& key) : machine_(machine) {
+  constexpr int kLargestTable = 1024;
+  constexpr int kSampled = 32;
+  std::map<std::pair<const Device*, Hash>, int> sorts;
+  std::map<std::pair<int, int>, int> clusters;
+  for (const int processor : machine.processors()) {
+    const Device* own = &machine.device(processor);
+    const auto [sort, new_sort] = sorts.try_emplace({own, key ? key(processor) : 0}, static_cast<int>(sorts.size()));
+    if (new_sort) {
+      members_.emplace_back();
+      devices_.push_back(own);
+    }
+    const auto [cluster, new_cluster] =
+        clusters.try_emplace({sort->second, machine.network().domain(processor)}, static_cast<int>(clusters.size()));
+    if (new_cluster) clusters_.emplace_back();
+    members_[sort->second].push_back(size());
+    clusters_[cluster->second].push_back(size());
+    sort_of_.push_back(sort->second);
+    cluster_of_.push_back(cluster->second);
+  }
+  if (size() <= kLargestTable) table_.resize(static_cast<std::size_t>(size()) * size());
+  add_links(network_, machine.network(), devices_.back()->calibration);
+
+  const int sampled = std::min(size(), kSampled);
+  const auto spread = [&](Count index) { return static_cast<int>(index * size() / sampled); };
+  for (int from = 0; from < sampled; ++from) {
+    for (int to = 0; to < sampled; ++to) {
+      if (from == to) continue;
+      const Way& known = way(spread(from), spread(to));
+      mean_latency_ += known.latency / (sampled * (sampled - 1));
+      mean_per_byte_ += known.per_byte / (sampled * (sampled - 1));
+      contended_ |= known.links[0] >= 0;
+    }
+  }
+}
+
+Way Platform::find_way(int from, int to) {
+  machine_.builder().send(number(from), number(to), 1);
+  Traffic traffic = machine_.builder().finish();
+  Way way{traffic.step_time(device(sort_of(from)).calibration).value};
+  way.load = static_cast<int>(network_.loads.size());
+  for (const LinkShare& use : traffic.load) {
+    const GraphLink& link = network_.links[use.link];
+    const double per_byte = use.share / link.capacity;
+    way.per_byte = std::max(way.per_byte, per_byte);
+    if (!link.contended) continue;
+    // Of equally tight links, the first and the last are kept: those are shared with other senders and receivers.
+    if (per_byte > way.link_per_byte[0] * (1 + kTolerance)) {
+      way.links = {use.link, way.links[0]};
+      way.link_per_byte = {per_byte, way.link_per_byte[0]};
+    } else if (at_most(way.link_per_byte[1], per_byte)) {
+      way.links[1] = use.link;
+      way.link_per_byte[1] = per_byte;
+    }
+  }
+  network_.loads.push_back(std::move(traffic.load));
+  return way;
+}
+
+double Problem::least_time(int task) const {
+  return std::ranges::min(
+      std::span(seconds).subspan(static_cast<std::size_t>(task) * platform.sorts(), platform.sorts()));
+}
+
+Problem make_problem(const Dag& dag, Platform& platform, const std::function<double(int, int)>& price,
+                     const std::function<Location(int)>& place) {
+  Problem problem{dag, platform};
+  problem.seconds.reserve(dag.tasks.size() * platform.sorts());
+  for (int task = 0; task < dag.size(); ++task) {
+    const double footprint = problem.footprints.emplace_back(dag.footprint(task));
+    int roomiest = -1;
+    for (int sort = 0; sort < platform.sorts(); ++sort) {
+      const double seconds = price(task, sort);
+      if (seconds < kNever && (roomiest < 0 || platform.capacity(sort) > platform.capacity(roomiest))) roomiest = sort;
+      problem.seconds.push_back(at_most(footprint, platform.capacity(sort)) ? seconds : kNever);
+    }
+    if (roomiest < 0) fail(Code::Plan, place(task), text("no device in service can run the task `{}`", dag.name(task)));
+    if (problem.least_time(task) < kNever) continue;
+    throw Failure(
+        {.code = Code::OutOfMemory,
+         .at = place(task),
+         .message = text("no device can hold the task `{}`: with its inputs and outputs it takes {}, and `{}` has {}",
+                         dag.name(task), show(Bytes{footprint}), platform.device(roomiest).name,
+                         show(platform.device(roomiest).capacity)),
+         .help = "divide the task, or use devices with more memory",
+         .excess = footprint / platform.capacity(roomiest) - 1});
+  }
+  return problem;
+}
+
+}  // namespace xhs::runtime::mapper

@@ -1,0 +1,86 @@
+// The devices that a graph is mapped onto, what each task takes on each, and the ways between them.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <array>
+
+#include "runtime/machine.h"
+#include "runtime/mapper/dag.h"
+
+namespace xhs::runtime::mapper {
+
+struct Way {
+  double latency = -1;  ///< negative until it is known
+  double per_byte = 0;  ///< seconds, alone on the network
+  /// The tightest shared link of each half of the route, or -1, with the seconds that a byte takes of it.
+  std::array<int, 2> links = {-1, -1};
+  std::array<double, 2> link_per_byte{};
+  int load = -1;  ///< in the platform's network()
+};
+
+/// Devices are numbered from 0, in the machine's order. Those of one sort run every task equally fast.
+class Platform {
+ public:
+  /// `key` splits devices that are otherwise alike.
+  explicit Platform(Machine& machine, const std::function<Hash(int number)>& key = {});
+
+  int size() const { return static_cast<int>(sort_of_.size()); }
+  int sorts() const { return static_cast<int>(members_.size()); }
+  int sort_of(int device) const { return sort_of_[device]; }
+  const std::vector<int>& members(int sort) const { return members_[sort]; }
+  /// Devices of one sort in one scale-up domain.
+  int cluster_of(int device) const { return cluster_of_[device]; }
+  const std::vector<std::vector<int>>& clusters() const { return clusters_; }
+  const Device& device(int sort) const { return *devices_[sort]; }
+  /// Infinite for a device that states no memory.
+  double capacity(int sort) const {
+    return devices_[sort]->capacity.value > 0 ? devices_[sort]->capacity.value : kNever;
+  }
+  int number(int device) const { return machine_.processors()[device]; }
+  Machine& machine() { return machine_; }
+
+  const Way& way(int from, int to) {
+    Way& known = table_.empty() ? sparse_[{from, to}] : table_[static_cast<std::size_t>(from) * size() + to];
+    if (known.latency < 0) known = find_way(from, to);
+    return known;
+  }
+  /// The mean over pairs of devices, as list schedulers rank by it.
+  double mean_transfer(double bytes) const { return bytes > 0 ? mean_latency_ + bytes * mean_per_byte_ : 0; }
+  bool contended() const { return contended_; }
+  /// The links, and the loads of the ways that have been asked for.
+  const TaskGraph& network() const { return network_; }
+
+ private:
+  Way find_way(int from, int to);
+
+  Machine& machine_;
+  std::vector<int> sort_of_;
+  std::vector<int> cluster_of_;
+  std::vector<std::vector<int>> members_;
+  std::vector<std::vector<int>> clusters_;
+  std::vector<const Device*> devices_;
+  std::vector<Way> table_;
+  llvm::DenseMap<std::pair<int, int>, Way> sparse_;  ///< where a table would be too large
+  TaskGraph network_;
+  double mean_latency_ = 0;
+  double mean_per_byte_ = 0;
+  bool contended_ = false;
+};
+
+struct Problem {
+  const Dag& dag;
+  Platform& platform;
+  std::vector<double> seconds;  ///< by task and sort; kNever where it cannot run
+  std::vector<double> footprints;
+
+  double time(int task, int sort) const { return seconds[static_cast<std::size_t>(task) * platform.sorts() + sort]; }
+  double least_time(int task) const;
+};
+
+/// Prices every task on every sort. A sort that cannot hold a task cannot run it; if none can, that is the error
+/// `out-of-memory`, placed by `place`.
+Problem make_problem(const Dag& dag, Platform& platform, const std::function<double(int task, int sort)>& price,
+                     const std::function<Location(int task)>& place);
+
+}  // namespace xhs::runtime::mapper
