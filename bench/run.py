@@ -1,37 +1,43 @@
 """Runs the benchmarks that are named, or all. docs/speed.md and docs/accuracy.md explain their figures."""
 
 import sys
+from collections.abc import Callable
 
 import accuracy
 import checking
 import mapping
 import planning
+import searching
 import serving
 import simulation
 from harness import named_path
 
-NAMES = ["checking", "simulation", "planning", "serving", "mapping", "accuracy"]
+
+def run_accuracy() -> None:
+    if data := named_path("XHS_DATA", "accuracy"):
+        accuracy.run(data)
+
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "checking": checking.run,
+    "simulation": lambda: simulation.run(named_path("XHS_DATA", "the large trace")),
+    "planning": planning.run,
+    "serving": serving.run,
+    "mapping": mapping.run,
+    "scaling": searching.run_scaling,
+    "strategies": searching.run_strategies,
+    "accuracy": run_accuracy,
+}
 
 
 def main() -> int:
-    names = sys.argv[1:] or NAMES
-    if not set(names) <= set(NAMES):
-        print(f"usage: scripts/bench [{' '.join(NAMES)}]", file=sys.stderr)
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if not set(names) <= set(BENCHMARKS):
+        print(f"usage: scripts/bench [{' '.join(BENCHMARKS)}]", file=sys.stderr)
         return 2
     for name in names:
         print(name)
-        if name == "checking":
-            checking.run()
-        elif name == "planning":
-            planning.run()
-        elif name == "serving":
-            serving.run()
-        elif name == "mapping":
-            mapping.run()
-        elif name == "simulation":
-            simulation.run(named_path("XHS_DATA", "the large trace"))
-        elif data := named_path("XHS_DATA", "accuracy"):
-            accuracy.run(data)
+        BENCHMARKS[name]()
     return 0
 
 

@@ -21,6 +21,10 @@ Value detached(const Value& value) {
   return copy;
 }
 
+bool can_be_relaxed(Code code) {
+  return code == Code::Requirement || code == Code::RackPower || code == Code::RackHeight || code == Code::RackWeight || code == Code::Cooling;
+}
+
 const Diagnostic* Outcome::first_error() const {
   const auto found = std::ranges::find_if(diagnostics.all(), &Diagnostic::error);
   return found == diagnostics.all().end() ? nullptr : &*found;
@@ -32,6 +36,7 @@ Evaluation::Evaluation(const Space& space, Point point, RunCache& runs, RunCache
 const passes::Verdict& Evaluation::verdict() {
   if (verdict_) return *verdict_;
   verdict_ = passes::check_legality(*this, is_baseline_);
+if (relaxed_ && std::ranges::all_of(verdict_->diagnostics.all(), [](const Diagnostic& fault) { return !fault.error() || can_be_relaxed(fault.code); })) verdict_->diagnostics = {};
   if (!verdict_->measurable || verdict_->diagnostics.failed() || is_baseline_) return *verdict_;
   for (const Global* workload : space().portfolio) {
     try {
@@ -74,6 +79,15 @@ Outcome Evaluation::check() {
   }
   if (verdict().measurable || space().system == nullptr) add_reports(outcome);
   outcome.legal = !outcome.diagnostics.failed();
+  for (std::size_t i = 0; outcome.legal && i < space().goals.size(); ++i) {
+    Value& known = outcome.early_goals.emplace_back();
+    Diagnostics later;  // a fault is reported with the goals
+    try {
+      if (space().goals[i].value->stage < Stage::Results) attempt(later, [&] { known = detached(evaluator().evaluate(*space().goals[i].value)); });
+    } catch (const NeedsResults&) {
+      continue;
+    }
+  }
   return outcome;
 }
 
@@ -151,7 +165,7 @@ std::shared_ptr<const Run> Evaluation::steer(Object& workload, std::shared_ptr<c
     });
   };
   if (workload.schema->find("plan") == nullptr || acceptable(free->results)) return free;
-  return std::make_shared<const Run>(run_workload({*this, workload, runs_.options(), acceptable}));
+  return runs_.steer(*this, workload, acceptable);
 }
 
 const Map& Evaluation::results_for_expression(Object& workload) {

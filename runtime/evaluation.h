@@ -17,6 +17,8 @@ struct Outcome {
   Map reports;
   std::vector<Value> goals;                 ///< empty unless all are known
   std::vector<const Statement*> unchecked;  ///< requirements that wait for results
+ std::vector<Value> early_goals;  ///< of a legal design: each goal if it needs no results, or else `none`
+ List graph;  ///< of its hardware, if that was asked for
 
   bool feasible() const { return legal && !diagnostics.failed(); }
   const Diagnostic* first_error() const;
@@ -27,7 +29,9 @@ class Evaluation : public passes::Binding {
   /// `speedup` compares with a baseline that is run through `baseline_runs`, or else through `runs`.
   Evaluation(const Space& space, Point point, RunCache& runs, RunCache* baseline_runs = nullptr);
 
-  /// All that needs no simulation.
+  /// Makes it go on past the faults that `can_be_relaxed`. Call it first.
+ void relax() { relaxed_ = true; }
+/// All that needs no simulation.
   Outcome check();
   /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
   Outcome simulate();
@@ -51,6 +55,7 @@ class Evaluation : public passes::Binding {
   RunCache& baseline_runs_;
   bool is_baseline_ = false;
   bool simulating_ = false;
+ bool relaxed_ = false;
   std::optional<passes::Verdict> verdict_;
   std::unique_ptr<Evaluation> baseline_;
   std::map<const Object*, std::shared_ptr<const Run>> free_;
@@ -62,6 +67,9 @@ class Evaluation : public passes::Binding {
     bool read = false;
   } trial_;
 };
+
+/// Whether a design that breaks this rule could still be simulated.
+bool can_be_relaxed(Code code);
 
 /// A value without instances: each is replaced by its label.
 Value detached(const Value& value);

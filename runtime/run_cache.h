@@ -3,24 +3,41 @@
 
 #include <future>
 #include <mutex>
+#include <optional>
+#include <unordered_map>
 
-#include "ir/hash.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
 
+/// Keeps runs beyond this process. Calls may come from several threads at once.
+class RunStore {
+ public:
+  virtual ~RunStore() = default;
+  virtual std::optional<std::string> get(Hash key) = 0;
+  virtual void put(Hash key, std::string record) = 0;
+};
+
 class RunCache {
  public:
-  explicit RunCache(Options options) : options_(options) {}
+  explicit RunCache(Options options, RunStore* store = nullptr) : options_(options), store_(store) {}
   const Options& options() const { return options_; }
+  RunStore* store() const { return store_; }
+
   /// The workload under its best plan, with no requirement steering it. Throws a Failure.
   std::shared_ptr<const Run> run(passes::Binding& binding, Object& workload);
+  /// Under the best plan whose results are `acceptable`, which may depend on anything in the spec.
+  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload, std::function<bool(const Map&)> acceptable);
 
  private:
   struct Entry {
     std::shared_ptr<const Run> run;
   };
+
+  std::shared_ptr<const Run> recall_or_run(const Request& request, Hash content);
+
   Options options_;
+  RunStore* store_;
   std::mutex mutex_;
   std::unordered_map<Hash, std::shared_future<Entry>> entries_;
 };

@@ -9,7 +9,8 @@ MAY_USE = {
     "ir": {"ir"},
     "frontend": {"frontend", "ir"},
     "passes": {"passes", "ir"},
-    "runtime": {"runtime", "passes", "ir"},
+    "runtime": {"runtime", "passes", "ir", "plugins"},
+    "plugins": {"plugins"},
 }
 LAYERS = {*MAY_USE, "stdlib", "tools"}
 SIDE_EFFECTS = re.compile(r"<(iostream|fstream)>|\b(std::exit|fopen|printf|fprintf|getenv)\(")

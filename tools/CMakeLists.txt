@@ -1,8 +1,14 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(xhs_tools STATIC ${sources})
+set(identity "${CMAKE_CURRENT_BINARY_DIR}/identity.cpp")
+add_custom_target(xhs_identity
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${identity}" -P "${PROJECT_SOURCE_DIR}/cmake/Identity.cmake"
+  BYPRODUCTS "${identity}"
+  COMMENT ""
+  VERBATIM)
+add_library(xhs_tools STATIC ${sources} "${identity}")
 target_link_libraries(xhs_tools PUBLIC xhs_frontend xhs_runtime xhs_stdlib PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(xhs_tools PRIVATE XHSC_VERSION="${PROJECT_VERSION}")
+
 
 add_executable(xhsc xhsc/main.cpp)
 target_link_libraries(xhsc PRIVATE xhs_tools)

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 
-#include "runtime/optimizer/candidates.h"
 #include "runtime/optimizer/free_lunch.h"
 #include "runtime/optimizer/front.h"
+#include "runtime/optimizer/answers.h"
+#include "runtime/optimizer/strategies.h"
+#include <numeric>
 
 namespace xhs::runtime {
 namespace {
 
 constexpr double kMostByDefault = 20'000;  ///< points that are all simulated unless a budget says otherwise
 constexpr Count kDefaultBudget = 64;
-
-std::string in_words(const Map& params) {
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : params.entries()) settings.push_back(text("{} = {}", show(name), show(value)));
-  return join(settings);
-}
 
 Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   std::vector<std::string> causes;
@@ -35,7 +31,7 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   fault.at = nearest.at;
   fault.message +=
       text(". The nearest miss is {}: {}",
-           space.params.empty() ? "the only design" : in_words(result.nearest_miss->params), nearest.message);
+           space.params.empty() ? "the only design" : params_in_words(result.nearest_miss->params), nearest.message);
   if (!result.nearest_miss->legal && !result.nearest_miss->unchecked.empty())
     fault.message += ". It was not simulated, so it may break requirements on results too";
   fault.help = nearest.help;
@@ -64,6 +60,31 @@ Map sweeps_of(const Space& space, const Point& point) {
   return sweeps;
 }
 
+void search(Pool& pool, double size, Exploration& result) {
+  if (result.strategy == Strategy::Exhaustive || size <= std::max(kMostByDefault, 2 * real(pool.left()))) {
+    pool.list();
+  } else {
+    result.space += size;
+  }
+  const bool all = pool.listed() && pool.size() <= pool.left();
+  result.proven &= all;
+  if (all || result.strategy == Strategy::Exhaustive) {
+    std::vector<int> indices(pool.size());
+    std::iota(indices.begin(), indices.end(), 0);
+    return pool.simulate(indices);
+  }
+  if (pool.left() == 0) return;
+  std::string why;
+  switch (pool.space().goals.empty() ? Strategy::Random : result.strategy) {
+    case Strategy::Guided: return search_guided(pool, *make_forest());
+    case Strategy::Learned: return search_guided(pool, *make_network(why));
+    case Strategy::Estimated: return search_by_estimate(pool);
+    case Strategy::Anneal: return search_by_annealing(pool);
+    case Strategy::Evolve: return search_by_evolution(pool);
+    default: return search_at_random(pool);
+  }
+}
+
 }  // namespace
 
 const Outcome* Exploration::winner() const {
@@ -84,32 +105,46 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   Count left = settings.budget.value_or(result.strategy == Strategy::Exhaustive ? std::numeric_limits<Count>::max() / 2
                                                                                 : kDefaultBudget * count_of(scenarios));
 
-  Candidates candidates(space, grid, runs, settings, result);
+  if (std::string why; result.strategy == Strategy::Learned && make_network(why) == nullptr) {
+    result.diagnostics.add({Code::NoPlugin, {}, text("the `learned` strategy needs its plugin, so `guided` takes its place: {}", why)});
+    result.strategy = Strategy::Guided;
+  }
+  Farm farm(space, runs, settings);
+  std::mt19937_64 random(settings.seed);
   const Value at_defaults = sweeps_of(space, {});
-  std::vector<Point> chosen;
+  std::vector<Barred> barred;
   for (const Point& point : scenarios) {
     const Count share = ceil_div(left, count_of(scenarios) - count_of(result.scenarios));
-    Scenario& scenario = result.scenarios.emplace_back(sweeps_of(space, point));
-    if (equal(scenario.sweeps, at_defaults)) result.default_scenario = result.scenarios.size() - 1;
-    for (Point& candidate : candidates.choose(point, result.strategy, share)) {
-      scenario.points.push_back(chosen.size());
-      chosen.push_back(std::move(candidate));
-      --left;
+    result.scenarios.emplace_back(sweeps_of(space, point));
+    const bool usual = result.scenarios.size() == 1 || equal(result.scenarios.back().sweeps, at_defaults);
+    if (usual) result.default_scenario = result.scenarios.size() - 1;
+    Pool pool(space, grid, farm, point, share, random, result);
+    try {
+      search(pool, grid.size(point), result);
+    } catch (const Stopped&) {
+      result.proven = false;
+      break;
     }
-  }
-  result.points = candidates.simulate(chosen, runs, "simulating");
-  for (const Outcome& point : result.points) {
-    if (!point.feasible()) candidates.remove(point, true);
+    left -= share - pool.left();
+    if (usual) barred = pool.barred();
   }
   std::ranges::stable_sort(result.removed, std::greater<>(), &Removal::count);
   for (Scenario& scenario : result.scenarios) judge(space, result.points, scenario);
-
-  if (std::ranges::none_of(result.scenarios, &Scenario::feasible)) {
+  if (farm.stopped()) {
+    result.diagnostics.add({Code::Interrupted, {}, text("the search was stopped after {}", counted(count_of(result.points), "simulation")),
+                            runs.store() != nullptr ? "the same call goes on from here" : "with `--store FILE`, the same call would go on from here"});
+  } else if (std::ranges::none_of(result.scenarios, &Scenario::feasible)) {
+    // Which requirements wait for results does not travel between processes.
+    if (result.nearest_miss && !result.nearest_miss->legal) result.nearest_miss = farm.evaluate(result.nearest_miss->point, Depth::Check);
     result.diagnostics.add(nothing_feasible(space, result));
     return result;
   }
   result.nearest_miss.reset();
-  if (const Outcome* winner = result.winner()) result.diagnostics.add(winner->diagnostics);
+  if (const Outcome* winner = result.winner()) {
+    result.diagnostics.add(winner->diagnostics);
+    result.relaxations = find_relaxations(space, farm, result, barred);
+    find_cheapest(space, result);
+  }
   warn_of_free_lunches(space, result.points, result.diagnostics);
   return result;
 }

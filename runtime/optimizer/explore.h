@@ -3,24 +3,27 @@
 #pragma once
 
 #include "runtime/evaluation.h"
+#include "runtime/optimizer/farm.h"
 
 namespace xhs::runtime {
 
-enum class Strategy {
-  Automatic,
-  Exhaustive,
-  Guided,  ///< simulates the designs that the estimator ranks best
-  Random,
-};
-inline constexpr std::string_view kStrategyNames[] = {"auto", "exhaustive", "guided", "random"};
+/// strategies.h describes them.
+enum class Strategy { Automatic, Exhaustive, Guided, Learned, Random, Estimated, Anneal, Evolve };
+inline constexpr std::string_view kStrategyNames[] = {"auto", "exhaustive", "guided", "learned", "random", "estimated", "anneal", "nsga2"};
 
-struct SearchSettings {
+struct SearchSettings : FarmSettings {
   Strategy strategy = Strategy::Automatic;
   std::optional<Count> budget;  ///< simulated designs
   std::uint64_t seed = 1;
-  int jobs = 1;
-  /// Called from any thread, one call at a time.
-  std::function<void(std::string_view phase, Count done, Count all)> progress;
+};
+
+/// What giving way on one rule would bring.
+struct Relaxation {
+  std::string rule;
+  double excess = 0;  ///< how far past the rule the design lies, as a share of the limit
+  double gain = 0;    ///< on the first goal, as a share; 0 if no design past the rule was seen to be better
+  Map params;
+  bool estimated = false;
 };
 
 /// The points that one rule removed. A point that breaks several counts for the first.
@@ -40,7 +43,8 @@ struct Scenario {
 struct Exploration {
   double space = 0;
   Count illegal = 0;  ///< among the points that were checked
-  Strategy strategy = Strategy::Exhaustive;
+  Count estimated = 0;
+ Strategy strategy = Strategy::Exhaustive;
   bool proven = true;  ///< every legal point was simulated
   std::vector<Removal> removed;
   std::vector<Outcome> points;
@@ -48,6 +52,10 @@ struct Exploration {
   std::size_t default_scenario = 0;
   std::optional<Outcome> nearest_miss;
   Diagnostics diagnostics;
+  // Of the default scenario's winner.
+  std::vector<Relaxation> relaxations;
+  double error = 0;                     ///< the largest of its calibrations'
+  std::optional<std::size_t> cheapest;  ///< among the points within that of it
 
   /// Of the default scenario; null if there is none.
   const Outcome* winner() const;

@@ -31,6 +31,20 @@ std::vector<std::size_t> pareto_front(const std::vector<Scores>& points) {
   return front;
 }
 
+std::vector<std::size_t> by_crowding(const std::vector<Scores>& points, std::vector<std::size_t> front) {
+  std::vector<double> room(points.size());
+  std::vector<std::size_t> line = front;
+  for (std::size_t goal = 0; !front.empty() && goal < points[0].size(); ++goal) {
+    const auto score = [&](std::size_t index) { return points[index][goal]; };
+    std::ranges::stable_sort(line, {}, score);
+    const double span = score(line.back()) - score(line.front());
+    for (std::size_t i = 0; span > 0 && i < line.size(); ++i)
+      room[line[i]] += i == 0 || i + 1 == line.size() ? real(count_of(points[0])) : (score(line[i + 1]) - score(line[i - 1])) / span;
+  }
+  std::ranges::stable_sort(front, std::greater<>(), [&](std::size_t index) { return room[index]; });
+  return front;
+}
+
 double shortfall(const Outcome& outcome) {
   constexpr double kUnmeasured = 1e6;
   double sum = 0;

@@ -122,6 +122,46 @@ std::vector<Point> Grid::neighbours(const Point& point, Count reach, bool sweeps
   return points;
 }
 
+Point Grid::breed(const Point& first, const Point& second, int changes, std::mt19937_64& random) const {
+  Point child = first;
+  std::vector<std::pair<const Axis*, std::size_t>> entries;
+  for (const Axis& axis : axes_) {
+    std::vector<Count>& places = child.places[axis.param];
+    for (std::size_t entry = 0; !axis.sweep && entry < places.size(); ++entry) {
+      if (entry < second.places[axis.param].size() && random() % 2 == 0) places[entry] = second.places[axis.param][entry];
+      entries.emplace_back(&axis, entry);
+    }
+  }
+  for (; changes > 0 && !entries.empty(); --changes) {
+    const auto [axis, entry] = entries[random() % entries.size()];
+    const auto step = static_cast<Count>(1 + random() % 4 / 3 + (axis->values > 64 ? random() % (axis->values >> (3 + random() % 4)) : 0));
+    Count& place = child.places[axis->param][entry];
+    place = random() % 4 == 0 || axis->values <= 4 ? place + 1 + static_cast<Count>(random() % std::max<Count>(1, axis->values - 1))
+                                                   : std::clamp<Count>(random() % 2 == 0 ? place + step : place - step, 0, axis->values - 1);
+  }
+  // A domain that depends on a param may have changed its size.
+  for (const Axis& axis : axes_) {
+    if (axis.sweep) continue;
+    const Axis here = at(axis, child);
+    if (here.values == 0) return first;
+    child.places[axis.param].resize(here.entries);
+    for (Count& place : child.places[axis.param]) place %= here.values;
+  }
+  return child;
+}
+
+Point Grid::located(const Point& scenario, std::mt19937_64& random) const {
+  Point drawn = draw(scenario, random);
+  Diagnostics unused;
+  attempt(unused, [&] {
+    const Point usual = located(scenario);
+    for (const Axis& axis : axes_) {
+      if (!axis.sweep && !usual.places[axis.param].empty()) drawn.places[axis.param] = usual.places[axis.param];
+    }
+  });
+  return breed(drawn, drawn, 0, random);
+}
+
 Point Grid::located(Point point) const {
   point.places.resize(space_.params.size());
   passes::Binding binding(space_, point);

@@ -23,6 +23,10 @@ class Grid {
   std::vector<Point> neighbours(const Point& point, Count reach, bool sweeps_too = false) const;
   /// The same point with each default that its domain holds named by its place.
   Point located(Point point) const;
+  /// Likewise, with any other default drawn.
+  Point located(const Point& scenario, std::mt19937_64& random) const;
+  /// Each entry from either parent, and then so many of them moved: mostly by a step or two, sometimes anywhere.
+  Point breed(const Point& first, const Point& second, int changes, std::mt19937_64& random) const;
 
  private:
   struct Axis {

@@ -40,7 +40,7 @@ Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs,
   in_parallel(result.responses.size(), jobs, [&](std::size_t i) {
     Options options = runs.options();
     if (i < boosts) options.boost = resources[i].second;
-    RunCache boosted(options);
+    RunCache boosted(options, runs.store());
     const Point& point = i < boosts ? base.point : neighbours[i - boosts];
     const Outcome outcome = Evaluation(space, point, i < boosts ? boosted : runs, &runs).simulate();
     Response& response = result.responses[i];

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/model.h"
+#include "runtime/optimizer/answers.h"
 
 namespace xhs::tools {
 namespace {
@@ -96,7 +97,7 @@ Map describe_point(const Outcome& outcome) {
   return record;
 }
 
-Map describe_exploration(const runtime::Exploration& exploration, const Outcome* baseline) {
+Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const Outcome* baseline) {
   std::vector<Value> points;
   points.reserve(exploration.points.size());
   for (const Outcome& point : exploration.points) points.emplace_back(describe_point(point));
@@ -109,7 +110,7 @@ Map describe_exploration(const runtime::Exploration& exploration, const Outcome*
   }
   Map record{{"space", exploration.space},
              {"illegal", exploration.illegal},
-             {"simulated", count_of(points)},
+             {"estimated", exploration.estimated},{"simulated", count_of(points)},
              {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])},
              {"proven", exploration.proven},
              {"removed", std::move(removed)}};
@@ -117,6 +118,17 @@ Map describe_exploration(const runtime::Exploration& exploration, const Outcome*
       exploration.scenarios.empty() ? runtime::Scenario{} : exploration.scenarios[exploration.default_scenario],
       points));
   if (baseline != nullptr) record.set("baseline", describe_point(*baseline));
+  if (exploration.winner() != nullptr) {
+    List constraints;
+    for (const runtime::Relaxation& rule : exploration.relaxations) {
+      Map entry{{"rule", rule.rule}, {"binds", rule.gain > 0}};
+      if (rule.gain > 0) entry.set_all({{"excess", rule.excess}, {"gain", rule.gain}, {"params", rule.params}, {"estimated", rule.estimated}});
+      constraints.add(std::move(entry));
+    }
+    const std::vector<std::string> why = runtime::explain_winner(space, exploration, baseline);
+    record.set_all({{"why", list_of({why.begin(), why.end()})}, {"constraints", std::move(constraints)}});
+  }
+  if (exploration.cheapest) record.set_all({{"error", exploration.error}, {"cheapest", points[*exploration.cheapest]}});
   if (exploration.nearest_miss) record.set("nearest_miss", describe_point(*exploration.nearest_miss));
   List scenarios;
   for (const runtime::Scenario& scenario : exploration.scenarios) {

@@ -13,7 +13,7 @@ List describe_unchecked(const std::vector<const Statement*>& requirements);
 /// Each model that the root file declares or imports by name.
 Map describe_models(passes::Binding& binding);
 Map describe_point(const runtime::Outcome& outcome);
-Map describe_exploration(const runtime::Exploration& exploration, const runtime::Outcome* baseline);
+Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
 Map describe_sensitivity(const runtime::Sensitivity& sensitivity);
 
 }  // namespace xhs::tools

@@ -3,6 +3,8 @@
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
+#include "tools/driver/identity.h"
+#include <thread>
 
 namespace xhs::tools {
 namespace {
@@ -23,13 +25,14 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
       ->option_text("N")
       ->check(CLI::Range(Count{1}, Count{1} << 40))
       ->needs(explore);
-  app.add_option("--strategy", strategy, "auto, exhaustive, guided or random")
+  app.add_option("--strategy", strategy, "auto, exhaustive, guided or learned; as baselines random, estimated, anneal or nsga2")
       ->option_text("S")
       ->check(CLI::IsMember(
           std::vector<std::string>(std::begin(runtime::kStrategyNames), std::end(runtime::kStrategyNames))))
       ->needs(explore);
   app.add_option("--seed", call.search.seed, "Seed of the search's random choices")->option_text("N");
-  app.add_flag("--apply", call.apply, "Write the winner into the spec's defaults")->needs(explore);
+  app.add_option("--store", call.store, "Keep every evaluation in this SQLite file, and reuse what it holds")->option_text("FILE");
+ app.add_flag("--apply", call.apply, "Write the winner into the spec's defaults")->needs(explore);
   app.add_flag("--sensitivity", call.sensitivity, "Show how each goal responds to each resource and param");
   app.add_option("--set", call.settings, "Pin a param or a sweep")->option_text("NAME=EXPR")->allow_extra_args(false);
   app.add_flag("--json", call.json, "Print one JSON object, on failure too");
@@ -56,16 +59,16 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
   app.add_option("-j,--jobs", call.search.jobs, "Threads; by default, all cores")
       ->option_text("N")
       ->check(CLI::Range(1, kMostJobs));
-  app.set_version_flag("--version", "xhsc " XHSC_VERSION);
+  app.set_version_flag("--version", text("xhsc {}", kIdentity.version));
   app.footer(
       "Exit status: 0 done; 1 the spec is wrong, illegal or has no feasible design; 2 wrong call or unreadable spec.");
 }
 
 }  // namespace
 
-Call parse_call(std::vector<std::string> arguments) {
-  Call call;
-  call.search.jobs = usable_cores();
+Call parse_call(std::vector<std::string> arguments, int neighbours) {
+Call call;
+ call.search.jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1, usable_cores());
   std::string strategy = "auto";
   CLI::App app("Checks, simulates and searches designs of AI and HPC clusters.", "xhsc");
   declare(app, call, strategy);
@@ -88,7 +91,8 @@ Call parse_call(std::vector<std::string> arguments) {
   refuse_if(call.file.empty() && !call.explain && !call.list && call.calibrate.empty(),
             "no spec is named: run `xhsc design.xhs`");
   refuse_if(!call.output.empty() && call.emit.empty() && call.calibrate.empty(), "-o needs --emit or --calibrate");
-  refuse_if(call.output.empty() && to_folder, text("--emit {} writes several files, so it needs -o PATH", call.emit));
+  refuse_if(!call.store.empty() && !call.simulate && !call.explore && !call.sensitivity, "--store needs --explore, --simulate or --sensitivity");
+refuse_if(call.output.empty() && to_folder, text("--emit {} writes several files, so it needs -o PATH", call.emit));
   refuse_if(call.output.empty() && !call.emit.empty() && call.json,
             "--json and --emit cannot share standard output: give -o PATH");
   refuse_if(!call.calibrate.empty() &&

@@ -14,6 +14,7 @@ struct Call {
   bool json = false;
   std::vector<std::string> settings;
   std::string csv;
+ std::string store;
   std::string emit;
   std::string output;
   runtime::SearchSettings search;
@@ -25,7 +26,7 @@ struct Call {
   std::string answer;  ///< of `--help` or `--version`
 };
 
-/// Throws `usage`.
-Call parse_call(std::vector<std::string> arguments);
+/// `neighbours` processes share this machine's cores. Throws `usage`.
+Call parse_call(std::vector<std::string> arguments, int neighbours);
 
 }  // namespace xhs::tools

@@ -14,6 +14,8 @@
 #include "tools/xhsc/csv.h"
 #include "tools/xhsc/emit/emit.h"
 #include "tools/xhsc/summary.h"
+#include "tools/driver/store.h"
+#include "tools/driver/identity.h"
 
 namespace xhs::tools {
 namespace {
@@ -21,36 +23,69 @@ namespace {
 using runtime::Evaluation;
 using runtime::Outcome;
 
+constexpr int kInterrupted = 130;
+
 class Command {
  public:
-  explicit Command(const Console& console) : console_(console), runs_({.data = &disk_}) {}
+  explicit Command(const Console& console) : console_(console) {}
 
   int run(const std::vector<std::string>& arguments) {
     call_.json = std::ranges::count(arguments, "--json") > 0;
     try {
       attempt(diagnostics_, [&] {
-        call_ = parse_call(arguments);
-        dispatch();
-      });
+        call_ = parse_call(arguments, console_.launch.on_node);
+join_others();
+if (console_.launch.rank == 0 || team_ != nullptr) dispatch();
+});
+if (store_) attempt(diagnostics_, [&] { store_->finish(); });
     } catch (const std::bad_alloc&) {
       diagnostics_.add({Code::Limit, {}, "xhsc ran out of memory"});
     } catch (const std::exception& bug) {
       diagnostics_.add(
           {Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
     }
-    for (const Diagnostic& diagnostic : diagnostics_.all()) console_.err << render(diagnostic, console_.colour);
+    all_ready(false);
+if (console_.launch.rank > 0) return report_alone();
+if (store_ && store_->reused() > 0) console_.err << text("xhsc: reused {} from {}\n", counted(store_->reused(), "run"), call_.store);
+for (const Diagnostic& diagnostic : diagnostics_.all()) console_.err << render(diagnostic, console_.colour);
     result_.set("diagnostics", describe_diagnostics(diagnostics_));
     console_.out << (call_.json ? to_json(result_) + '\n' : exported_.value_or(summary_)) << std::flush;
     if (!console_.out) console_.err << "xhsc: error[usage]: cannot write to standard output\n";
     const auto wrong_call = [](const Diagnostic& fault) {
-      return fault.code == Code::Usage ||
+      return fault.code == Code::Usage || fault.code == Code::Store ||
              (fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath);
     };
-    return !console_.out || std::ranges::any_of(diagnostics_.all(), wrong_call) ? 2 : diagnostics_.failed() ? 1 : 0;
+    if (std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0) return kInterrupted;
+ return !console_.out || std::ranges::any_of(diagnostics_.all(), wrong_call) ? 2 : diagnostics_.failed() ? 1 : 0;
   }
 
  private:
   const Space& space() const { return *compilation_.space; }
+
+  void join_others() {
+    if (console_.launch.size == 1 || !call_.explore) return;
+    std::string why;
+    team_ = join_team(console_.launch, why);
+    if (team_ == nullptr) diagnostics_.add({Code::NoPlugin, {}, text("the search runs in one process of {}, since MPI cannot be used: {}", console_.launch.size, why)});
+  }
+
+  /// Every process reads the spec and opens the store for itself, and none may search unless all can.
+  bool all_ready(bool ready) {
+    Hash spec = 0;
+    for (std::size_t i = 0; ready && i < space().files.size(); ++i) spec = mix_text(spec, space().files[i]->content());
+    const std::string own = ready ? text("{} {}", kIdentity.model, spec) : "";
+    const std::vector<std::string> all = std::exchange(agreed_, true) || team_ == nullptr ? std::vector<std::string>() : team_->exchange(own);
+    const auto odd = std::ranges::find_if(all, [&](const std::string& other) { return other != own; });
+    if (ready && odd != all.end()) diagnostics_.add({Code::Usage, {}, text("rank {} {}", odd - all.begin(), odd->empty() ? "cannot read the spec or open the store" : "has another spec or another xhsc"), "put them on a file system that all ranks share"});
+    return ready && odd == all.end();
+  }
+
+  /// The first process speaks for all, but only each knows whether its own store took everything.
+  int report_alone() const {
+    const auto fault = std::ranges::find(diagnostics_.all(), Code::Store, &Diagnostic::code);
+    if (fault != diagnostics_.all().end()) console_.err << render(*fault, false);
+    return fault != diagnostics_.all().end() ? 2 : 0;
+  }
 
   void dispatch() {
     if (!call_.answer.empty() || call_.explain || call_.list) {
@@ -65,6 +100,15 @@ class Command {
       return;
     }
     if (!compile()) return;
+if (!call_.store.empty()) store_.emplace(call_.store);
+runs_.emplace(runtime::Options{.data = &disk_}, store_ ? &*store_ : nullptr);
+if (console_.launch.rank > 0) {
+  Diagnostics faults;
+  Evaluation design(space(), {}, *runs_);
+  passes::check_the_rest(design, faults);
+  if (all_ready(!faults.failed())) search();
+  return;
+}
     if (call_.emit == "ir") export_text(print(space()));
     if (call_.emit == "ir" && !call_.simulate && !call_.explore && !call_.sensitivity && !call_.json &&
         call_.csv.empty())
@@ -74,7 +118,7 @@ class Command {
     runtime::RunCache detailed({.data = &disk_,
                                 .keep_timeline = call_.emit == "perfetto",
                                 .keep_trace = of_results && call_.emit != "perfetto"});
-    runtime::RunCache& runs = of_results && !call_.explore ? detailed : runs_;
+    runtime::RunCache& runs = of_results && !call_.explore ? detailed : *runs_;
     Evaluation design(space(), {}, runs, &runs);
     passes::check_the_rest(design, diagnostics_);
     const bool simulated =
@@ -86,10 +130,10 @@ class Command {
                      {"models", describe_models(design)},
                      {"workloads", outcome.workloads},
                      {"reports", outcome.reports}});
-    if (call_.explore && !diagnostics_.failed()) {
+    if (call_.explore && all_ready(!diagnostics_.failed())) {
       const std::optional<Outcome> winner = explore();
       if (!winner) return;
-      Evaluation best(space(), winner->point, detailed, &runs_);
+      Evaluation best(space(), winner->point, detailed, &*runs_);
       if (of_results) best.simulate();
       return follow_up(best, *winner);
     }
@@ -109,7 +153,11 @@ class Command {
     for (const auto& file : space().files) {
       if (!file->library()) inputs.push_back(file->path());
     }
-    if (!call_.csv.empty()) check_output(call_.csv, inputs);
+    for (const std::string& output : {call_.csv, call_.store}) {
+if (!output.empty()) check_output(output, inputs);
+}
+if (!call_.store.empty()) inputs.push_back(call_.store);
+if (!call_.csv.empty()) check_output(call_.csv, inputs);
     if (!call_.output.empty() && call_.emit != "chakra" && call_.emit != "astra-sim")
       check_output(call_.output, inputs);
     if (!diagnostics_.failed() && call_.apply && space().goals.empty())
@@ -124,7 +172,7 @@ class Command {
 
   void report(const Outcome& outcome) {
     const std::optional<std::string> change =
-        outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), runs_);
+        outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), *runs_);
     for (Diagnostic diagnostic : outcome.diagnostics.all()) {
       if (change && diagnostic.error() && diagnostic.help.empty()) diagnostic.help = text("`{}` would pass", *change);
       diagnostics_.add(std::move(diagnostic));
@@ -133,20 +181,25 @@ class Command {
     if (!call_.emit.empty() && call_.output.empty() && !exported_) exported_ = "";
   }
 
+  runtime::Exploration search() {
+    if (console_.launch.rank == 0) call_.search.progress = [&](std::string_view phase, Count done, Count all) { show_progress(console_, phase, done, all); };
+    call_.search.stop = console_.interrupted;
+    call_.search.team = team_.get();
+    return runtime::explore(space(), *runs_, call_.search);
+  }
+
   std::optional<Outcome> explore() {
-    call_.search.progress = [&](std::string_view phase, Count done, Count all) {
-      show_progress(console_, phase, done, all);
-    };
-    const runtime::Exploration search = runtime::explore(space(), runs_, call_.search);
+    const runtime::Exploration search = this->search();
     diagnostics_.add(search.diagnostics);
     const Outcome* winner = search.winner();
     const std::optional<Outcome> baseline =
-        winner != nullptr ? std::optional(Evaluation(space(), winner->point, runs_).baseline().simulate())
+        winner != nullptr ? std::optional(Evaluation(space(), winner->point, *runs_).baseline().simulate())
                           : std::nullopt;
-    result_.set("explore", describe_exploration(search, baseline ? &*baseline : nullptr));
+    result_.set("explore", describe_exploration(space(), search, baseline ? &*baseline : nullptr));
     summary_ = summarise_search(space(), search, baseline ? &*baseline : nullptr);
     if (!call_.csv.empty()) write_file(call_.csv, designs_as_csv(space(), search.points));
-    if (winner == nullptr && !diagnostics_.failed() &&
+    if (std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0) return std::nullopt;
+if (winner == nullptr && !diagnostics_.failed() &&
         (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir"))) {
       fail(Code::Infeasible, {},
            space().goals.empty() ? "without a goal there is no winner to go on with"
@@ -163,7 +216,7 @@ class Command {
   /// What is asked of a feasible design: the default one, or a search's winner.
   void follow_up(Evaluation& design, const Outcome& outcome) {
     if (call_.sensitivity) {
-      const runtime::Sensitivity responses = runtime::sensitivity(space(), outcome, runs_, call_.search.jobs);
+      const runtime::Sensitivity responses = runtime::sensitivity(space(), outcome, *runs_, call_.search.jobs);
       result_.set("sensitivity", describe_sensitivity(responses));
       summary_ += summarise_sensitivity(responses);
     }
@@ -212,7 +265,10 @@ class Command {
 
   const Console& console_;
   Disk disk_;
-  runtime::RunCache runs_;
+  std::unique_ptr<runtime::Team> team_;
+  bool agreed_ = false;
+  std::optional<Store> store_;
+  std::optional<runtime::RunCache> runs_;
   Call call_;
   Calibrator calibrator_;
   std::string original_;

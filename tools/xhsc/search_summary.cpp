@@ -5,6 +5,7 @@
 #include "runtime/training/read.h"
 #include "tools/xhsc/summary.h"
 #include "tools/xhsc/terminal.h"
+#include "runtime/optimizer/answers.h"
 
 namespace xhs::tools {
 namespace {
@@ -102,6 +103,26 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
   return out;
 }
 
+std::string answers(const Space& space, const Exploration& search, const Outcome* baseline) {
+  const Outcome& winner = *search.winner();
+  std::vector<std::string> lines = runtime::explain_winner(space, search, baseline);
+  for (const runtime::Relaxation& rule : search.relaxations) {
+    lines.push_back(rule.gain == 0 ? text("No better design was seen just past {}.", rule.rule)
+                                   : text("It is held back by {}. {} would allow {}, {}{} better.", rule.rule,
+                                          rule.excess > 0 ? text("Giving way by {}", show_percent(rule.excess)) : "Dropping that",
+                                          runtime::params_in_words(rule.params, &winner.params), rule.estimated ? "an estimated " : "", show_percent(rule.gain)));
+  }
+  if (search.cheapest) {
+    const Outcome& cheapest = search.points[*search.cheapest];
+    lines.push_back(&cheapest == &winner ? text("No cheaper design comes within the calibration's error of {}.", show_percent(search.error))
+                                         : text("The cheapest design within the calibration's error of {} has {}: {} in cost, {} in `{}`.", show_percent(search.error),
+                                                runtime::params_in_words(cheapest.params, &winner.params), change(*winner.system.field("cost"), *cheapest.system.field("cost")),
+                                                equal(winner.goals[0], cheapest.goals[0]) ? "no change" : change(winner.goals[0], cheapest.goals[0]), goal_name(space.goals[0])));
+  }
+  lines.emplace_back(search.proven ? "It is proven: every legal design was simulated." : "It is the best found, not a proven optimum.");
+  return text("\nWhy\n  {}\n", join(lines, "\n  "));
+}
+
 }  // namespace
 
 std::string summarise_search(const Space& space, const Exploration& search, const Outcome* baseline) {
@@ -120,7 +141,7 @@ std::string summarise_search(const Space& space, const Exploration& search, cons
   const runtime::Scenario& scenario = search.scenarios[search.default_scenario];
   const std::string where = search.scenarios.size() > 1 ? text(", for {}", show(scenario.sweeps)) : "";
   out += text("\nPareto front{}\n{}", where, points_table(space, search, scenario.front));
-  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline));
+  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline)) + answers(space, search, baseline);
 }
 
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity) {

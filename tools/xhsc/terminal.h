@@ -5,6 +5,8 @@
 
 #include "ir/diagnostic.h"
 #include "ir/quantity.h"
+#include <functional>
+#include "tools/driver/launch.h"
 
 namespace xhs::tools {
 
@@ -14,6 +16,9 @@ struct Console {
   std::ostream& err;
   bool interactive = false;  ///< standard error is a terminal
   bool colour = false;
+ /// Asked during a search, which stops once it is true.
+ std::function<bool()> interrupted;
+ Launch launch;
 };
 
 std::string render(const Diagnostic& diagnostic, bool colour);

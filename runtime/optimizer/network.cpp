@@ -1,0 +1,138 @@
+// The `learned` strategy's surrogate: it predicts what each candidate would change, as an edit of the best design so far.
+#include <algorithm>
+
+#include "ir/fields.h"
+#include "plugins/api.h"
+#include "runtime/optimizer/hardware_graph.h"
+#include "runtime/optimizer/surrogate.h"
+#include "runtime/plugin.h"
+
+namespace xhs::runtime {
+namespace {
+
+constexpr int kTelemetry = 2;
+
+/// The most that any workload says of a node under `key`; times count as shares of their sum.
+float telemetry(const Outcome* outcome, const char* key, const std::string& name, bool processor) {
+  double most = 0;
+  for (std::size_t i = 0; outcome != nullptr && i < outcome->workloads.entries().size(); ++i) {
+    const Value* parts = outcome->workloads.entries()[i].second.map()->field(key);
+    const Value* own = parts != nullptr ? parts->map()->field(processor ? "compute" : name) : nullptr;
+    if (own == nullptr) continue;
+    double sum = 0;
+    for (const auto& [part, amount] : parts->map()->entries()) sum += amount.number()->value;
+    most = std::max(most, own->number()->value / (own->number()->dimension.plain() ? 1 : sum));
+  }
+  return static_cast<float>(most);
+}
+
+class Batch {
+ public:
+  explicit Batch(const Pool& pool) : pool_(pool), means_(pool[0].features.size()), spreads_(means_.size()) {
+    const int rows = std::min(pool.size(), 512);
+    for (std::size_t i = 0; i < means_.size(); ++i) {
+      const auto feature = [&](Count row) { return pool[static_cast<int>(pool.listed() ? row * pool.size() / rows : row)].features[i]; };
+      for (int row = 0; row < rows; ++row) means_[i] += feature(row) / rows;
+      for (int row = 0; row < rows; ++row) spreads_[i] += std::pow(feature(row) - means_[i], 2) / rows;
+    }
+  }
+
+  /// Gives the graph's number.
+  std::int64_t add(int index, bool with_telemetry) {
+    const Prospect& design = pool_[index];
+    const Outcome* outcome = with_telemetry && design.result ? &pool_.exploration().points[design.outcome] : nullptr;
+    const auto first = static_cast<std::int64_t>(owners_.size());
+    for (const Value& node : design.graph.values()) {
+      const List& figures = *node.map()->field("figures")->list();
+      for (const Value& figure : figures.values()) nodes_.push_back(static_cast<float>(figure.number()->value));
+      for (const char* key : {"utilisation", "critical_path"}) nodes_.push_back(telemetry(outcome, key, *node.map()->field("name")->string(), figures[0].number()->value > 0));
+      for (const Value& inner : node.map()->field("holds")->list()->values()) ends_.insert(ends_.end(), {count_of(owners_), first + convert<Count>(inner)});
+      owners_.push_back(graphs_);
+    }
+    if (design.graph.size() == 0) {
+      nodes_.resize(nodes_.size() + kNodeFigures + kTelemetry);
+      owners_.push_back(graphs_);
+    }
+    for (std::size_t i = 0; i < means_.size(); ++i) features_.push_back(static_cast<float>((design.features[i] - means_[i]) / std::sqrt(spreads_[i] + 1e-6)));
+    return graphs_++;
+  }
+
+  XhsGraphs graphs() const { return {graphs_, count_of(owners_), count_of(ends_) / 2, nodes_.data(), owners_.data(), ends_.data(), features_.data()}; }
+
+ private:
+  const Pool& pool_;
+  std::vector<double> means_;
+  std::vector<double> spreads_;
+  std::int64_t graphs_ = 0;
+  std::vector<float> nodes_;
+  std::vector<std::int64_t> owners_;
+  std::vector<std::int64_t> ends_;
+  std::vector<float> features_;
+};
+
+class Network : public Surrogate {
+ public:
+  explicit Network(std::string& why)
+      : make_(XHS_FROM_PLUGIN("learner", xhs_learner_make, why)), train_(XHS_FROM_PLUGIN("learner", xhs_learner_train, why)),
+        predict_(XHS_FROM_PLUGIN("learner", xhs_learner_predict, why)), learner_(nullptr, XHS_FROM_PLUGIN("learner", xhs_learner_free, why)) {}
+
+  std::vector<Scores> predict(Pool& pool, const std::vector<int>& candidates) override {
+    constexpr std::size_t kOrigins = 16;
+    constexpr std::size_t kEditsEach = 2;
+    constexpr int kFirstSteps = 120;
+    constexpr int kSteps = 40;
+    const std::vector<int> rows = pool.having(&Prospect::estimate);
+    const std::vector<Scores> known = training_scores(pool, rows);
+    const std::size_t goals = pool.space().goals.size();
+    const auto row_of = [&](int index) { return std::ranges::lower_bound(rows, index) - rows.begin(); };
+    // Edits start from the best simulated designs, which have telemetry, and then from the best estimated ones.
+    std::vector<int> origins = pool.ranked(pool.having(&Prospect::result), &Prospect::result, kOrigins);
+    std::erase_if(origins, [&](int index) { return !pool[index].estimate; });
+    std::ranges::copy(pool.ranked(rows, &Prospect::estimate, static_cast<Count>(kOrigins - origins.size())), std::back_inserter(origins));
+
+    Batch lessons(pool);
+    for (const int origin : origins) lessons.add(origin, true);
+    std::vector<std::int64_t> from;
+    std::vector<std::int64_t> to;
+    std::vector<float> changes;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      to.resize(to.size() + kEditsEach, lessons.add(rows[row], false));
+      while (from.size() < to.size()) {
+        from.push_back(static_cast<std::int64_t>(pool.below(origins.size())));
+        for (std::size_t goal = 0; goal < goals; ++goal) changes.push_back(static_cast<float>(std::clamp(known[row][goal] - known[row_of(origins[from.back()])][goal], -3.0, 3.0)));
+      }
+    }
+    const int steps = learner_ == nullptr ? kFirstSteps : kSteps;
+    if (learner_ == nullptr) learner_.reset(make_(kNodeFigures + kTelemetry, static_cast<int>(pool[0].features.size()), static_cast<int>(goals), pool.random()()));
+    const XhsGraphs taught = lessons.graphs();
+    const XhsEdits examples{count_of(from), from.data(), to.data(), changes.data()};
+    train_(learner_.get(), &taught, &examples, steps);
+
+    Batch questions(pool);
+    from.assign(candidates.size(), questions.add(origins.front(), true));
+    to.resize(candidates.size());
+    std::ranges::transform(candidates, to.begin(), [&](int index) { return questions.add(index, false); });
+    changes.resize(candidates.size() * goals);
+    const XhsGraphs asked = questions.graphs();
+    const XhsEdits edits{count_of(from), from.data(), to.data(), changes.data()};
+    predict_(learner_.get(), &asked, &edits);
+    std::vector<Scores> hopes(candidates.size(), known[row_of(origins.front())]);
+    for (std::size_t i = 0; i < changes.size(); ++i) hopes[i / goals][i % goals] += changes[i];
+    return hopes;
+  }
+
+ private:
+  decltype(&xhs_learner_make) make_;
+  decltype(&xhs_learner_train) train_;
+  decltype(&xhs_learner_predict) predict_;
+  std::unique_ptr<XhsLearner, decltype(&xhs_learner_free)> learner_;
+};
+
+}  // namespace
+
+std::unique_ptr<Surrogate> make_network(std::string& why) {
+  auto network = std::make_unique<Network>(why);
+  return why.empty() ? std::move(network) : nullptr;
+}
+
+}  // namespace xhs::runtime
