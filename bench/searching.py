@@ -34,7 +34,7 @@ def compare(space: str, rows: dict[str, list[list[float]]]) -> None:
 
     print("  strategy    32 simulations: within 1%, median behind, CPU-s   at guided's CPU time   hypervolume")
     for name in STRATEGIES:
-        cells = [f"{sum(gap <= 1 for gap in behind(name, c)):>8}/{SEEDS[space]} {statistics.median(behind(name, c)):>7.2f}%" for c in (BEST, IN_TIME)]
+        cells = [f"{sum(gap <= 1 for gap in behind(name, c)):>8}/{len(rows[name]):<2} {statistics.median(behind(name, c)):>7.2f}%" for c in (BEST, IN_TIME)]
         seconds, volume = (statistics.mean(row[column] for row in rows[name]) for column in (SECONDS, VOLUME))
         print(f"  {name:<26}{cells[0]} {seconds:>10.2f}   {cells[1]} {f'{100 * volume:.1f}%' if volume else '-':>14}")
     if "exhaustive" in rows:
@@ -54,11 +54,11 @@ def run_scaling() -> None:
         subprocess.run([str(word) for word in command], check=True, capture_output=True)
         return time.monotonic() - start
 
-    search: list[Argument] = [XHSC, SPACES / "training.xhs", "--explore", "--jobs"]
+    search: list[Argument] = [XHSC, SPACES / "thousand.xhs", "--explore", "--jobs"]
     start = time.monotonic()
     alone = measure([*search, 1])
     one = time.monotonic() - start
-    show("a training search of 1,152 points", alone.cpu_seconds, "CPU-s", at_most=30)
+    show("an exhaustive training search of 1,008 points", alone.cpu_seconds, "CPU-s", at_most=30)
     show("  its memory", alone.megabytes, "MB", at_most=1000)
     show("  two threads over one", one / wall([*search, 2]), "times", at_least=1.8)
     show("  two ranks over one", one / wall(["mpiexec", "-n", 2, *search, 1]), "times", at_least=1.8)

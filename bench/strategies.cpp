@@ -108,7 +108,8 @@ void run(const std::vector<std::string>& arguments) {
   std::vector<double> allowed;
   for (std::size_t i = 2; i < arguments.size(); ++i) {
     const auto strategy = static_cast<Strategy>(std::ranges::find(kStrategyNames, arguments[i]) - kStrategyNames);
-    for (int seed = 1; seed <= std::stoi(arguments[1]); ++seed) {
+    // The network takes seconds to train, so it gets a few seeds only.
+for (int seed = 1; seed <= std::min(std::stoi(arguments[1]), strategy == Strategy::Learned ? 3 : 1000); ++seed) {
       const Trials::Found found = trials.search(strategy, false, 32, seed);
       if (i == 2) allowed.push_back(found.seconds);
       const bool quicker = found.seconds < allowed[seed - 1];

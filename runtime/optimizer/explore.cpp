@@ -11,7 +11,8 @@
 namespace xhs::runtime {
 namespace {
 
-constexpr double kMostByDefault = 20'000;  ///< points that are all simulated unless a budget says otherwise
+constexpr double kMostListed = 20'000;
+constexpr Count kMostByDefault = 2'000;  ///< legal points that are all simulated unless a budget says otherwise
 constexpr Count kDefaultBudget = 64;
 
 Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
@@ -60,12 +61,15 @@ Map sweeps_of(const Space& space, const Point& point) {
   return sweeps;
 }
 
-void search(Pool& pool, double size, Exploration& result) {
-  if (result.strategy == Strategy::Exhaustive || size <= std::max(kMostByDefault, 2 * real(pool.left()))) {
+/// With `by_size`, an exhaustive search turns into a guided one if there are too many legal points.
+void search(Pool& pool, double size, bool by_size, Exploration& result) {
+  if (result.strategy == Strategy::Exhaustive || size <= kMostListed) {
     pool.list();
   } else {
     result.space += size;
   }
+  if (by_size && pool.size() > kMostByDefault && !pool.space().goals.empty()) result.strategy = Strategy::Guided;
+  if (by_size && result.strategy == Strategy::Guided) pool.limit(kDefaultBudget);
   const bool all = pool.listed() && pool.size() <= pool.left();
   result.proven &= all;
   if (all || result.strategy == Strategy::Exhaustive) {
@@ -98,7 +102,7 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   Exploration result{.strategy = settings.strategy};
   if (settings.strategy == Strategy::Automatic) {
     const bool small = space.goals.empty() || std::ranges::all_of(scenarios, [&](const Point& scenario) {
-                         return grid.size(scenario) <= kMostByDefault;
+                         return grid.size(scenario) <= kMostListed;
                        });
     result.strategy = small && !settings.budget ? Strategy::Exhaustive : Strategy::Guided;
   }
@@ -120,12 +124,12 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
     if (usual) result.default_scenario = result.scenarios.size() - 1;
     Pool pool(space, grid, farm, point, share, random, result);
     try {
-      search(pool, grid.size(point), result);
+      search(pool, grid.size(point), settings.strategy == Strategy::Automatic && !settings.budget, result);
     } catch (const Stopped&) {
       result.proven = false;
       break;
     }
-    left -= share - pool.left();
+    left -= count_of(result.scenarios.back().points);
     if (usual) barred = pool.barred();
   }
   std::ranges::stable_sort(result.removed, std::greater<>(), &Removal::count);

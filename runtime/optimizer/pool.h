@@ -52,6 +52,7 @@ class Pool {
   const Prospect& operator[](int index) const { return candidates_[index]; }
   const std::vector<Barred>& barred() const { return barred_; }
   Count left() const { return budget_; }
+  void limit(Count budget) { budget_ = std::min(budget_, budget); }
   /// Whether there is a budget, and a known point to spend it on.
   bool open() const { return budget_ > 0 && simulated_ < size(); }
   std::mt19937_64& random() { return random_; }

@@ -99,7 +99,7 @@ class Builder {
   int add(BlockLu::Kind kind, const BlockLu::Work& work, double holds) {
     lu_.work.push_back(work);
     lu_.work.back().full_flops =
-        (kind == BlockLu::Factor ? 2.0 / 3 : 1) * work.steps * width_of(work.row) * width_of(work.column);
+        (kind == BlockLu::Factor ? 2.0 / 3 : 1) * work.width * width_of(work.row) * width_of(work.column);
     lu_.flops += work.flops;
     return lu_.dag.add_task({.kind = kind, .holds = holds});
   }
@@ -123,7 +123,7 @@ class Builder {
         const int solve = add(kind,
                               {(upper == 1 ? 0 : block.entries) + 2 * products_[i * blocks.size()],
                                diagonal / 2 + 2 * bytes, upper == 1 ? step : block.row, upper == 1 ? block.row : step,
-                               width, 2 * static_cast<int>(blocks.size() - 1)},
+                               width},
                               bytes);
         ++lu_.kernels[kind];
         lu_.dag.add_reader(factored, solve);
@@ -150,7 +150,7 @@ class Builder {
           if (opens) {
             const double bytes = target->entries * value_bytes_;
             batch = add(BlockLu::Update,
-                        {0, 2 * bytes, left.row, right.row, 0, 2 * static_cast<int>(targets.size()) - 1}, 0);
+                        {0, 2 * bytes, left.row, right.row}, 0);
             target->updates[upper].push_back(lu_.dag.add_output(batch, bytes));
           }
           const double flops = 2 * products_[i * blocks.size() + j];

@@ -43,7 +43,7 @@ void Estimator::prepare_layer(const Plan& plan) {
                        2 * static_cast<Hash>(plan.recompute) + (plan.sequence_parallel ? 1 : 0));
   if (std::exchange(layer_key_, key) == key) return;
   for (std::size_t sort = 0; sort < inner_.size(); ++sort)
-    inner_[sort].work = layer_work(job_, plan, *placement_.sorts()[sort]);
+    inner_[sort].work = layer_work(job_, plan, *placement_.sorts()[sort], gemms_);
   if (plan.ep == kAnyExperts) return;
   weights_ = layer_weights(job_.model, plan);
   stored_ = stored_activations(job_, plan);

@@ -92,6 +92,7 @@ class Estimator {
   Placement& placement_;
   std::vector<OffloadTier> tiers_;
   Calibration links_;
+  GemmTimes gemms_;
   Hash layer_key_ = 0;
   Hash stages_key_ = 0;
   Hash inner_key_ = 0;

@@ -7,8 +7,7 @@ namespace {
 
 class LayerPricer {
  public:
-  LayerPricer(const Job& job, const Plan& plan, const Device& device)
-      : job_(job),
+  LayerPricer(const Job& job, const Plan& plan, const Device& device, GemmTimes& known) : known_(known), job_(job),
         model_(job.model),
         software_(job.software),
         plan_(plan),
@@ -37,7 +36,7 @@ class LayerPricer {
 
     const double vocab = real(model_.vocab) / tp_;
     // The loss makes three passes over 32-bit logits.
-    work_.head = gemm_time(device_, {tokens_, vocab, hidden_, wide_}, speed_) +
+    work_.head = gemm({tokens_, vocab, hidden_, wide_}, speed_) +
                  traffic_time(device_, Bytes{6 * tokens_ * vocab * software_.elementwise_passes}, 3);
     work_.embedding = traffic_time(device_, Bytes{4 * tokens_ * hidden_ * job_.width()}, 2);
     work_.boundary = {tokens_ * hidden_ * job_.width() / tp_};
@@ -45,15 +44,24 @@ class LayerPricer {
   }
 
  private:
+  Time gemm(const Gemm& shape, double speed) {
+    Hash key = mix(reinterpret_cast<std::uintptr_t>(&device_), static_cast<Hash>(shape.dtype));
+    for (const double figure : {shape.m, shape.n, shape.k, shape.batch, shape.conversion, speed}) key = mix_real(key, figure);
+    const auto [entry, added] = known_.try_emplace(key >> 1);
+    if (added) entry->second = gemm_time(device_, shape, speed);
+    return entry->second;
+  }
+
+
   /// `batch` matrices of `in` x `out` weights, each applied to `rows` rows, in `share` of the layers.
   void linear(double rows, double in, double out, double batch = 1, double share = 1, double speed = 1) {
     const Dtype type = job_.precision;
     speed *= speed_ * (narrow(type) ? software_.narrow_speed : 1);
-    const Time forward = share * gemm_time(device_, {rows, out, in, type, batch, software_.quantize_share}, speed);
-    const Time weights = share * gemm_time(device_, {in, out, rows, type, batch, software_.quantize_share}, speed);
+    const Time forward = share * gemm({rows, out, in, type, batch, software_.quantize_share}, speed);
+    const Time weights = share * gemm({in, out, rows, type, batch, software_.quantize_share}, speed);
     work_.forward.compute += forward;
     work_.backward.compute +=
-        share * gemm_time(device_, {rows, in, out, type, batch, software_.quantize_share}, speed) + weights;
+        share * gemm({rows, in, out, type, batch, software_.quantize_share}, speed) + weights;
     work_.weight_gradient += weights;
     linear_ += forward;
   }
@@ -102,8 +110,8 @@ class LayerPricer {
       work_.backward.attention = 2.5 * work_.forward.attention;
     } else {
       // Scores are written, scaled and normalised, dropped out and read: six passes in all, and as many going backward.
-      const Time products = gemm_time(device_, {queries, sequence, key_dim, wide_, batch * heads_}, speed_) +
-                            gemm_time(device_, {queries, value_dim, sequence, wide_, batch * heads_}, speed_);
+      const Time products = gemm({queries, sequence, key_dim, wide_, batch * heads_}, speed_) +
+                            gemm({queries, value_dim, sequence, wide_, batch * heads_}, speed_);
       const Time scores = traffic_time(
           device_, Bytes{4.5 * batch * heads_ * queries * sequence * job_.width() * software_.score_passes}, 2);
       work_.forward.attention = products + scores;
@@ -144,7 +152,7 @@ class LayerPricer {
     // The router, then each copy is sorted to its expert and summed back.
     const Time routing =
         expert_share_ *
-        (gemm_time(device_, {own_tokens, real(model_.experts), hidden_, wide_}, speed_) +
+        (gemm({own_tokens, real(model_.experts), hidden_, wide_}, speed_) +
          traffic_time(device_, Bytes{4 * routed * etp * hidden_ * job_.width() * software_.routing_passes},
                       8 * software_.routing_passes));
     work_.forward.compute += routing;
@@ -189,6 +197,7 @@ class LayerPricer {
     work_.backward.compute += work_.recompute;
   }
 
+  GemmTimes& known_;
   const Job& job_;
   const Model& model_;
   const Software& software_;
@@ -209,9 +218,7 @@ class LayerPricer {
 
 }  // namespace
 
-LayerWork layer_work(const Job& job, const Plan& plan, const Device& device) {
-  return LayerPricer(job, plan, device).price();
-}
+LayerWork layer_work(const Job& job, const Plan& plan, const Device& device, GemmTimes& known) { return LayerPricer(job, plan, device, known).price(); }
 
 LayerWeights layer_weights(const Model& model, const Plan& plan) {
   const double share = ratio(model.expert_layers(), model.layers);

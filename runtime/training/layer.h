@@ -4,6 +4,8 @@
 
 #include "runtime/cost/collective.h"
 #include "runtime/training/job.h"
+#include <llvm/ADT/DenseMap.h>
+#include "ir/hash.h"
 
 namespace xhs::runtime {
 
@@ -39,8 +41,11 @@ struct LayerWork {
 /// As a plan's `ep`, it asks for a bound on the kernels under any division of the experts.
 inline constexpr Count kAnyExperts = 0;
 
+/// Times of GEMMs by a hash of their shape, device and speed. The plans of one job meet the same few again and again.
+using GemmTimes = llvm::DenseMap<Hash, Time>;
+
 /// Reads only the plan's tp, cp, ep, etp, micro_batch, sequence_parallel and recompute.
-LayerWork layer_work(const Job& job, const Plan& plan, const Device& device);
+LayerWork layer_work(const Job& job, const Plan& plan, const Device& device, GemmTimes& known);
 
 /// The weights that one device holds of one layer, before ZeRO.
 struct LayerWeights {

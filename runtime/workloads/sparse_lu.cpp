@@ -32,19 +32,21 @@ std::shared_ptr<const BlockLu> factorisation(const SparsePattern& matrix, std::s
   return kept.emplace_back(key, sparse::plan_block_lu(matrix, ordering, block)).second;
 }
 
-/// A kernel takes its blocks as dense, or gathers an entry for each multiply-add, whichever is faster.
-/// Tasks that are ready together share a launch and their serial steps, once there are more of them than devices.
-double price(const BlockLu& lu, const BlockLu::Work& work, const Device& device, int devices) {
+/// A kernel takes its blocks as dense, or gathers an entry for each multiply-add, whichever is faster. The solves of a
+/// step run as one batch. Its launch and its column-by-column latency are charged to the factorisation that they all
+/// wait for, so that they count once on any chain, however the solves are spread.
+double price(const BlockLu& lu, int task, const Device& device) {
+  constexpr Time kColumn{1e-6};  // an estimate of a synchronisation between the threads of one kernel
   if (!device.has(Dtype::Fp64) || device.capacity.value == 0) return mapper::kNever;
-  const Calibration& calibration = device.calibration;
-  const double launches = std::min(1.0, ratio(devices, work.fellows));
+  const BlockLu::Work& work = lu.work[task];
   const double each = lu.complex ? 4 : 1;
-  const Time dense =
-      stream_time(device, Flops{std::max(work.flops, work.full_flops) * each}, Bytes{work.bytes}, Dtype::Fp64);
-  const Time gathered = stream_time(device, Flops{work.flops * each},
-                                    Bytes{work.bytes + work.flops * (lu.complex ? 10 : 6)}, Dtype::Fp64);
-  return std::min(dense, gathered).value - calibration.kernel_overhead +
-         launches * (calibration.kernel_overhead + work.steps * calibration.wave_time);
+  const Time dense = stream_time(device, Flops{std::max(work.flops, work.full_flops) * each}, Bytes{work.bytes}, Dtype::Fp64);
+  const Time gathered = stream_time(device, Flops{work.flops * each}, Bytes{work.bytes + work.flops * (lu.complex ? 10 : 6)}, Dtype::Fp64);
+  const Time launch{device.calibration.kernel_overhead};
+  const Time latency = device.calibration.ideal ? Time{} : work.width * kColumn;
+  const int kind = lu.dag.tasks[task].kind;
+  const Time solves = lu.dag.outputs_of(task).empty() ? Time{} : launch + latency;
+  return (std::min(dense, gathered) + (kind == BlockLu::Factor ? latency + solves : kind == BlockLu::Update ? Time{} : -1 * launch)).value;
 }
 
 }  // namespace
@@ -78,7 +80,7 @@ Run run_sparse_lu(const Request& request) {
   mapper::Platform platform(machine);
   const mapper::Problem problem = mapper::make_problem(
       lu->dag, platform,
-      [&](int task, int sort) { return price(*lu, lu->work[task], platform.device(sort), platform.size()); },
+      [&](int task, int sort) { return price(*lu, task, platform.device(sort)); },
       [&](int) { return place_of(workload); });
   Run run = mapper::run_graph(request, problem, false);
   Map kernels;

@@ -94,6 +94,13 @@ std::string data_path(const std::string& name) {
   return fs::absolute(folder) / name;
 }
 
+Reply shell(const std::string& line) {
+  const Sandbox box;
+  const std::string script = box.write("line.sh", "PATH=" XHS_BIN ":$PATH\n" + line + '\n');
+  const int status = std::system(("bash " + script + " </dev/null >" + box.path("out") + " 2>" + box.path("err")).c_str());
+  return {WEXITSTATUS(status), box.read("out"), box.read("err")};
+}
+
 std::vector<Indexed> indexed_facts(const std::string& folder) {
   std::vector<Indexed> index;
   for (const std::string& line : split(read_file(data_path(folder + "/index.csv")), '\n')) {

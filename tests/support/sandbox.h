@@ -57,6 +57,8 @@ class Sandbox {
 };
 
 Reply xhsc(const std::vector<std::string>& arguments, bool terminal = false, bool colour = false);
+/// Runs a line of bash, in which `xhsc` is the built program.
+Reply shell(const std::string& line);
 /// The JSON of a spec that must succeed.
 Json results(const std::string& spec, std::vector<std::string> flags = {"--simulate"});
 std::string read_file(const std::string& path);
