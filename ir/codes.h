@@ -42,6 +42,7 @@ enum class Code {
   DataFile,
   Deadlock,
   Unsupported,
+  Unformatted,
   Store,
   Interrupted,
   Usage,

@@ -23,7 +23,7 @@ class DataSource {
   virtual std::shared_ptr<const RequestLog> requests(const std::string& path, Location at) = 0;
   virtual std::shared_ptr<const Workflow> workflow(const std::string& path, Location at) = 0;
   virtual std::shared_ptr<const SparsePattern> matrix(const std::string& path, Location at) = 0;
-  /// A hash of the content of every file whose path starts so.
+  /// A hash of the content of this file, or if there is none, of every file whose path starts so.
   virtual Hash digest(const std::string& prefix) = 0;
 };
 

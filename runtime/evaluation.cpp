@@ -191,13 +191,17 @@ Value Evaluation::result(Object& workload, std::string_view name, Location at) {
   return *value;
 }
 
+void Evaluation::compare_with(Evaluation& old) {
+  if (old.space().system != nullptr && (space().baseline == nullptr || space().baseline->value == nullptr)) baseline_ = &old;
+}
+
+Object& Evaluation::default_system() { return baseline_ != nullptr && own_baseline_ == nullptr ? *baseline_->system() : Binding::default_system(); }
+
 Evaluation& Evaluation::baseline() {
-  if (baseline_ == nullptr) {
-    baseline_ = std::make_unique<Evaluation>(space(), baseline_point(), baseline_runs_);
-    baseline_->is_baseline_ = true;
-    baseline_->verdict();
-    baseline_->simulating_ = true;
-  }
+  if (baseline_ == nullptr) baseline_ = (own_baseline_ = std::make_unique<Evaluation>(space(), baseline_point(), baseline_runs_)).get();
+  baseline_->is_baseline_ = true;
+  baseline_->verdict();
+  baseline_->simulating_ = true;
   return *baseline_;
 }
 
@@ -213,8 +217,12 @@ Value Evaluation::speedup(Object& workload, const Map& results, Location at) {
     const std::vector<Diagnostic>& faults = baseline().verdict().diagnostics.all();
     if (const auto fault = std::ranges::find_if(faults, &Diagnostic::error); fault != faults.end())
       throw Failure(*fault);
-    const Map& before = baseline_->run(*baseline_->evaluator().global(**global).object()).results;
+    const std::vector<const Global*>& theirs = baseline_->space().portfolio;
+    const auto same = std::ranges::find(theirs, (*global)->name, &Global::name);
+    Object* earlier = same != theirs.end() ? baseline_->evaluator().global(**same).object() : nullptr;
     const bool serving = workload.schema->name == "serving";
+    if (earlier == nullptr || serving != (earlier->schema->name == "serving")) fail(Code::UnknownName, at, text("there is no workload like `{}`", (*global)->name));
+    const Map& before = baseline_->run(*earlier).results;
     const auto figure = [&](const Map& of) { return of.field(serving ? "tokens_per_s" : "time")->number()->value; };
     const double speedup = figure(before) == figure(results) ? 1
                            : serving                         ? figure(results) / figure(before)

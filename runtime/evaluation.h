@@ -31,6 +31,8 @@ class Evaluation : public passes::Binding {
 
   /// Makes it go on past the faults that `can_be_relaxed`. Call it first.
  void relax() { relaxed_ = true; }
+/// Takes another spec's design for the baseline, unless this spec names its own. Call it first.
+ void compare_with(Evaluation& old);
 /// All that needs no simulation.
   Outcome check();
   /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
@@ -42,6 +44,7 @@ class Evaluation : public passes::Binding {
   Evaluation& baseline();
 
   Value result(Object& workload, std::string_view name, Location at) override;
+ Object& default_system() override;
 
  private:
   const passes::Verdict& verdict();
@@ -57,7 +60,8 @@ class Evaluation : public passes::Binding {
   bool simulating_ = false;
  bool relaxed_ = false;
   std::optional<passes::Verdict> verdict_;
-  std::unique_ptr<Evaluation> baseline_;
+  std::unique_ptr<Evaluation> own_baseline_;
+ Evaluation* baseline_ = nullptr;
   std::map<const Object*, std::shared_ptr<const Run>> free_;
   std::map<const Object*, std::shared_ptr<const Run>> settled_;
   std::vector<const Object*> running_;

@@ -40,21 +40,31 @@ locked() {
   if command -v flock >/dev/null; then (flock 9 && "$@") 9>"$file"; else "$@"; fi
 }
 
+# create_environment PREFIX LIST [FLAG...]
 create_environment() {
   local installer packages=()
-  [ -e "$prefix/.complete" ] && return
+  [ -e "$1/.complete" ] && return
   installer=$(find_installer) || return
-  say "creating the toolchain in $prefix (once; about 4 GB)"
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$root/scripts/environment.yml")
-  rm -rf "$prefix" # what an interrupted installation left
-  "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" >&2 &&
-    touch "$prefix/.complete"
+  say "installing the packages of ${2#"$root"/} in $1 (once)"
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$2")
+  rm -rf "$1" # what an interrupted installation left
+  "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:3}" "${packages[@]}" >&2 &&
+    touch "$1/.complete"
+}
+
+# environment NAME LIST [FLAG...]: prints the folder that holds the packages of scripts/LIST, installing them if need be.
+environment() {
+  local folder
+  folder=$cache/$1-$(digest "$root/scripts/$2")
+  mkdir -p "$cache"
+  [ -e "$folder/.complete" ] || locked "$cache/install.lock" create_environment "$folder" "$root/scripts/$2" "${@:3}" || return
+  printf '%s\n' "$folder"
 }
 
 enter_environment() {
-  prefix=$cache/env-$(digest "$root/scripts/environment.yml")
-  mkdir -p "$cache"
-  [ -e "$prefix/.complete" ] || locked "$cache/install.lock" create_environment || return
+  prefix=$(environment env environment.yml) || return
+  XHS_ASSETS=$(environment assets assets.yml --no-deps) || return
+  export XHS_ASSETS
   export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm CC=$prefix/bin/gcc CXX=$prefix/bin/g++
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }

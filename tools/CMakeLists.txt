@@ -10,6 +10,12 @@ add_library(xhs_tools STATIC ${sources} "${identity}")
 target_link_libraries(xhs_tools PUBLIC xhs_frontend xhs_runtime xhs_stdlib PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 
+find_file(PLOTLY_JS plotly.min.js PATHS "$ENV{XHS_ASSETS}" PATH_SUFFIXES plotly/package_data site-packages/plotly/package_data REQUIRED)
+set(report "${CMAKE_CURRENT_SOURCE_DIR}/xhsc/report")
+set_source_files_properties(xhsc/report/assets.cpp PROPERTIES
+  COMPILE_DEFINITIONS "XHS_REPORT_FOLDER=\"${report}\";XHS_PLOTLY=\"${PLOTLY_JS}\""
+  OBJECT_DEPENDS "${report}/page.css;${report}/page.js;${PLOTLY_JS}")
+
 add_executable(xhsc xhsc/main.cpp)
 target_link_libraries(xhsc PRIVATE xhs_tools)
 target_link_options(xhsc PRIVATE -static-libstdc++ -static-libgcc)

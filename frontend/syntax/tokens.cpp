@@ -189,4 +189,14 @@ std::optional<std::vector<Token>> tokenize(const SourceFile& source, Diagnostics
   return Filter(balance(without_comments(std::move(*tokens)), diagnostics), diagnostics).run();
 }
 
+std::vector<Token> with_comments(const SourceFile& source) {
+  Diagnostics ignored;
+  std::vector<Token> all = lex(source, ignored).value_or(std::vector<Token>());
+  std::optional<std::vector<Token>> tokens = Filter(balance(without_comments(all), ignored), ignored).run();
+  if (!tokens) return {};
+  std::ranges::copy_if(all, std::back_inserter(*tokens), [](const Token& token) { return token.type == L::COMMENT || token.type == L::BLOCK_COMMENT; });
+  std::ranges::stable_sort(*tokens, {}, [](const Token& token) { return token.at.begin; });
+  return std::move(*tokens);
+}
+
 }  // namespace xhs::syntax

@@ -19,6 +19,9 @@ struct Token {
 /// Brackets in the result are balanced. Nothing is returned for a file that cannot be read at all.
 std::optional<std::vector<Token>> tokenize(const SourceFile& source, Diagnostics& diagnostics);
 
+/// The same with the comments among them. It reports nothing.
+std::vector<Token> with_comments(const SourceFile& source);
+
 /// The lexer's own tokens, comments and line breaks included.
 std::optional<std::vector<Token>> lex(const SourceFile& source, Diagnostics& diagnostics);
 

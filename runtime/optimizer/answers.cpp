@@ -29,7 +29,7 @@ double number_in(const Map& record, std::string_view key) {
 std::string compare_workload(const std::string& name, const Map& before, const Map& after) {
   const bool served = after.field("ttft") != nullptr;
   const auto pace = [&](const Map& results) { return served ? 1 / number_in(results, "tokens_per_s") : number_in(results, "time"); };
-  if (about(pace(before), pace(after)) || pace(before) == 0 || pace(after) == 0) return text("`{}` runs as fast as on the baseline.", name);
+  if (std::abs(pace(before) - pace(after)) <= 0.005 * pace(before) || pace(before) == 0 || pace(after) == 0) return text("`{}` runs as fast as on the baseline.", name);
   const auto part = [&](const Map& results, const Value& key) {
     double sum = 0;
     for (const auto& [other, time] : results.field("breakdown")->map()->entries()) sum += time.number()->value;

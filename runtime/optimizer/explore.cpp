@@ -153,12 +153,11 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   return result;
 }
 
-std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs) {
-  constexpr std::size_t kMostTried = 48;
+std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries) {
   try {
     const Grid grid(space);
     const Point origin = grid.located({});
-    std::vector<Point> near = grid.neighbours(origin, kMostTried);
+    std::vector<Point> near = grid.neighbours(origin, tries);
     const auto changed = [&](const Point& point) {
       return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
     };
@@ -166,7 +165,7 @@ std::optional<std::string> nearest_legal_change(const Space& space, RunCache& ru
       const auto [here, there] = std::ranges::mismatch(point.places[changed(point)], origin.places[changed(point)]);
       return std::abs(*here - *there);
     });
-    for (const Point& point : std::span(near).first(std::min(near.size(), kMostTried))) {
+    for (const Point& point : std::span(near).first(std::min(near.size(), tries))) {
       const Outcome outcome = Evaluation(space, point, runs).check();
       const std::string& name = space.params[changed(point)]->name;
       if (outcome.legal) return text("{} = {}", name, show(*outcome.params.field(name)));

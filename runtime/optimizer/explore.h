@@ -65,6 +65,6 @@ struct Exploration {
 Exploration explore(const Space& space, RunCache& runs, const SearchSettings& settings);
 
 /// The change of one param from its default that makes an illegal design legal, if a near one does: `nodes = 48`.
-std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs);
+std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries);
 
 }  // namespace xhs::runtime

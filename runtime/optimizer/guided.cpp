@@ -95,12 +95,12 @@ void search_guided(Pool& pool, Surrogate& surrogate) {
   const Count rounds = std::min(kMostRounds, ceil_div(pool.left(), kBatch));
   const Count batch = std::max(kBatch, ceil_div(pool.left(), kMostRounds));
   const Count each = kEstimatesEachRound * batch / kBatch;
-  for (Count round = 0; round < (pool.listed() ? 1 : 3) * (kOpeningRounds + std::max<Count>(0, 8 - rounds)); ++round) widen(pool, surrogate, each);
+  for (Count round = 0; round < (pool.listed() ? 1 : 8) * (kOpeningRounds + std::max<Count>(0, 8 - rounds)); ++round) widen(pool, surrogate, each);
   while (pool.open()) {
     std::vector<int> candidates = pool.having(&Prospect::estimate);
     std::erase_if(candidates, [&](int index) { return pool[index].result.has_value(); });
     if (!candidates.empty()) pool.simulate(most_promising(pool, candidates, hoped_results(pool, candidates), &Prospect::result, batch));
-    for (int round = 0; pool.left() > 0 && round < (pool.listed() ? 1 : 2); ++round) widen(pool, surrogate, each);
+    for (int round = 0; pool.left() > 0 && round < (pool.listed() ? 1 : 3); ++round) widen(pool, surrogate, each);
   }
 }
 

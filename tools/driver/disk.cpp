@@ -17,6 +17,9 @@
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 #include "stdlib/embedded.h"
+#include <llvm/Support/SHA256.h>
+#include <llvm/ADT/StringExtras.h>
+#include "tools/driver/identity.h"
 
 namespace xhs::tools {
 namespace {
@@ -37,6 +40,22 @@ bool write_all(int file, std::string_view content) {
 }  // namespace
 
 std::optional<std::string> Disk::read(const std::string& path, std::string& why) const {
+  std::optional<std::string> content = read_plainly(path, why);
+  if (!content || !keeps_hashes_) return content;
+  std::string hash = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(*content)), true);
+  const std::lock_guard lock(hashes_mutex_);
+  hashes_.try_emplace(path, std::move(hash));
+  return content;
+}
+
+Map Disk::provenance() const {
+  const std::lock_guard lock(hashes_mutex_);
+  List inputs;
+  for (const auto& [path, hash] : hashes_) inputs.add(Map{{"path", path}, {"sha256", hash}});
+  return {{"version", std::string(kIdentity.version)}, {"model", std::string(kIdentity.model)}, {"library", std::string(kIdentity.library)}, {"inputs", std::move(inputs)}};
+}
+
+std::optional<std::string> Disk::read_plainly(const std::string& path, std::string& why) const {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status{};
   const auto close = llvm::make_scope_exit([&] {
@@ -123,6 +142,7 @@ Hash Disk::digest(const std::string& prefix) {
     const fs::path stem(prefix);
     std::vector<std::string> names = list(stem.parent_path());
     std::ranges::sort(names);
+ if (std::ranges::binary_search(names, stem.filename().string())) names = {stem.filename()};
     Hash all = 0;
     for (const std::string& name : names) {
       std::string why;
@@ -162,8 +182,8 @@ void make_folder(const std::string& path) {
 void check_output(const std::string& path, const std::vector<std::string>& inputs) {
   std::error_code error;
   for (const std::string& input : inputs) {
-    if (fs::equivalent(path, input, error))
-      fail(Code::Usage, {}, text("writing `{}` would replace an input", path), "name another file");
+    if (path == input || fs::equivalent(path, input, error))
+      fail(Code::Usage, {}, text("writing `{}` would replace an input or another output", path), "name another file");
   }
   const fs::path folder = fs::path(path).parent_path();
   if (!folder.empty() && !fs::is_directory(folder, error))

@@ -4,6 +4,7 @@
 
 #include "ir/model.h"
 #include "runtime/optimizer/answers.h"
+#include "ir/text.h"
 
 namespace xhs::tools {
 namespace {
@@ -90,6 +91,14 @@ Map describe_models(passes::Binding& binding) {
   return models;
 }
 
+std::string provenance_in_words(const Map& provenance) {
+  constexpr std::size_t kMostInputs = 12;
+  std::vector<std::string> words = {"xhsc " + show(*provenance.field("version")), "model " + show(*provenance.field("model")), "library " + show(*provenance.field("library"))};
+  const std::vector<Value> inputs = provenance.field("inputs")->list()->values();
+  for (const Value& input : std::span(inputs).first(std::min(kMostInputs, inputs.size()))) words.push_back(text("{} {:.16}", show(*input.map()->field("path")), show(*input.map()->field("sha256"))));
+  return join(words);
+}
+
 Map describe_point(const Outcome& outcome) {
   Map record{{"params", outcome.params},   {"goals", list_of(outcome.goals)}, {"feasible", outcome.feasible()},
              {"reports", outcome.reports}, {"system", outcome.system},        {"workloads", outcome.workloads}};
@@ -150,7 +159,7 @@ Map describe_sensitivity(const runtime::Sensitivity& sensitivity) {
       changes.add(base == 0 ? Value() : Value((response.goals[i].number()->value - base) / std::abs(base)));
     }
     Map record =
-        response.resource ? Map{} : Map{{"param", response.name}, {"from", response.from}, {"to", response.to}};
+        response.resource ? Map{} : Map{{"param", response.name}, {"from", response.from}, {"to", response.to}, {"label", text("{} to {}", response.name, show(response.to))}};
     record.set_all({{"goals", list_of(response.goals)}, {"change", std::move(changes)}});
     if (!response.fault.empty()) record.set("breaks", response.fault);
     response.resource ? resources.set(response.name, std::move(record)) : params.add(std::move(record));

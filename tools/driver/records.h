@@ -12,6 +12,8 @@ List describe_diagnostics(const Diagnostics& diagnostics);
 List describe_unchecked(const std::vector<const Statement*>& requirements);
 /// Each model that the root file declares or imports by name.
 Map describe_models(passes::Binding& binding);
+/// `xhsc 0.1.0, model ..., library ..., design.xhs 3f2a...`
+std::string provenance_in_words(const Map& provenance);
 Map describe_point(const runtime::Outcome& outcome);
 Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
 Map describe_sensitivity(const runtime::Sensitivity& sensitivity);

@@ -6,12 +6,20 @@
 namespace xhs::tools {
 
 struct Call {
-  std::string file;
+  std::vector<std::string> files;  ///< several only for `--format`
   bool simulate = false;
   bool explore = false;
   bool sensitivity = false;
   bool apply = false;
   bool json = false;
+ bool markdown = false;
+ bool format = false;
+ bool check = false;
+ bool init = false;
+ bool lsp = false;
+ std::string diff;
+ std::string report;
+ std::string diagnostics;
   std::vector<std::string> settings;
   std::string csv;
  std::string store;
@@ -23,7 +31,10 @@ struct Call {
   Count node_size = 0;
   std::optional<std::string> explain;
   std::optional<std::string> list;
-  std::string answer;  ///< of `--help` or `--version`
+  std::string answer;  ///< of `--help`, `--version`, `--man` or `--completions`
+
+ /// The spec; empty if none is named.
+ const std::string& file() const;
 };
 
 /// `neighbours` processes share this machine's cores. Throws `usage`.

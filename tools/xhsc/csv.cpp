@@ -1,6 +1,7 @@
 #include "tools/xhsc/csv.h"
 
 #include <algorithm>
+#include "tools/driver/records.h"
 
 namespace xhs::tools {
 namespace {
@@ -9,7 +10,9 @@ std::string cell(const Value& value) {
   if (value.none()) return "";
   if (value.number() != nullptr) return text("{}", value.number()->value);
   std::string plain = value.string() != nullptr ? *value.string() : show_exactly(value);
-  if (plain.find_first_of(",\"\r\n") == std::string::npos) return plain;
+  // A spreadsheet would take such a cell for a formula.
+ if (plain.find_first_of("=+-@\t\r") == 0) plain.insert(0, "'");
+ if (plain.find_first_of(",\"\r\n") == std::string::npos) return plain;
   std::string quoted = "\"";
   for (const char c : plain) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
@@ -23,7 +26,7 @@ std::string csv_row(const std::vector<Value>& cells) {
   return join(written, ",") + '\n';
 }
 
-std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome> designs) {
+std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome> designs, const Map& provenance) {
   std::vector<Value> head;
   std::map<std::string, std::size_t> columns;
   std::vector<std::vector<Value>> rows;
@@ -56,7 +59,8 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
       set_plain(show(name) + '.', *results.map());
       set_plain(show(name) + ".plan.", *results.map()->field("plan")->map());
     }
-    if (!design.feasible()) set("error", std::string(describe(design.first_error()->code).name));
+    set("provenance", provenance_in_words(provenance));
+ if (!design.feasible()) set("error", std::string(describe(design.first_error()->code).name));
   }
   std::string out = csv_row(head);
   for (std::vector<Value>& row : rows) {

@@ -7,6 +7,6 @@ namespace xhs::tools {
 
 std::string csv_row(const std::vector<Value>& cells);
 /// One row for each design: its params, goals, reports, totals, and each workload's results and plan.
-std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome> designs);
+std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome> designs, const Map& provenance);
 
 }  // namespace xhs::tools

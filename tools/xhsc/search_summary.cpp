@@ -15,30 +15,6 @@ using runtime::Outcome;
 
 std::string goal_name(const Goal& goal) { return std::string(goal.value->at.text()); }
 
-std::string change(const Value& from, const Value& to) {
-  if (from.number() == nullptr || to.number() == nullptr || from.number()->value == 0 || equal(from, to)) return "";
-  return text("{:+.1f}%", 100 * (to.number()->value - from.number()->value) / std::abs(from.number()->value));
-}
-
-std::string tally(const Exploration& search) {
-  constexpr double kExact = 1e15;
-  const std::string size =
-      search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
-  std::string out = text("Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal),
-                         grouped(count_of(search.points)),
-                         search.proven ? ""
-                                       : text(" ({} search: the winner is the best found, not a proven optimum)",
-                                              runtime::kStrategyNames[static_cast<int>(search.strategy)]));
-  Table table;
-  for (const runtime::Removal& removal : search.removed) {
-    const Diagnostic& example = removal.example;
-    table.add({grouped(removal.count),
-               text("removed by {}{}{}", describe(example.code).name, example.rule.empty() ? "" : ": " + example.rule,
-                    removal.simulated ? ", once simulated" : "")});
-  }
-  return out + table.draw();
-}
-
 std::string points_table(const Space& space, const Exploration& search, const std::vector<std::size_t>& indices) {
   constexpr std::size_t kMostRows = 60;
   const bool bare = space.goals.empty() && space.reports.empty();
@@ -83,7 +59,7 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
     shown.push_back(name);
     const auto cell = [&](const Value& value) { return figure ? show_figure(name, value) : show(value); };
     table.add(
-        {name, from != nullptr ? cell(*from) : "-", cell(*to), from != nullptr && figure ? change(*from, *to) : ""});
+        {name, from != nullptr ? cell(*from) : "-", cell(*to), from != nullptr && figure ? show_change(*from, *to) : ""});
   };
   for (const auto& [name, value] : winner.params.entries())
     add(show(name), named ? nullptr : before.params.find(name), &value, false);
@@ -103,7 +79,28 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
   return out;
 }
 
-std::string answers(const Space& space, const Exploration& search, const Outcome* baseline) {
+}  // namespace
+
+std::string summarise_tally(const Exploration& search) {
+  constexpr double kExact = 1e15;
+  const std::string size =
+      search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
+  std::string out = text("Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal),
+                         grouped(count_of(search.points)),
+                         search.proven ? ""
+                                       : text(" ({} search: the winner is the best found, not a proven optimum)",
+                                              runtime::kStrategyNames[static_cast<int>(search.strategy)]));
+  Table table;
+  for (const runtime::Removal& removal : search.removed) {
+    const Diagnostic& example = removal.example;
+    table.add({grouped(removal.count),
+               text("removed by {}{}{}", describe(example.code).name, example.rule.empty() ? "" : ": " + example.rule,
+                    removal.simulated ? ", once simulated" : "")});
+  }
+  return out + table.draw();
+}
+
+std::vector<std::string> answers(const Space& space, const Exploration& search, const Outcome* baseline) {
   const Outcome& winner = *search.winner();
   std::vector<std::string> lines = runtime::explain_winner(space, search, baseline);
   for (const runtime::Relaxation& rule : search.relaxations) {
@@ -116,17 +113,15 @@ std::string answers(const Space& space, const Exploration& search, const Outcome
     const Outcome& cheapest = search.points[*search.cheapest];
     lines.push_back(&cheapest == &winner ? text("No cheaper design comes within the calibration's error of {}.", show_percent(search.error))
                                          : text("The cheapest design within the calibration's error of {} has {}: {} in cost, {} in `{}`.", show_percent(search.error),
-                                                runtime::params_in_words(cheapest.params, &winner.params), change(*winner.system.field("cost"), *cheapest.system.field("cost")),
-                                                equal(winner.goals[0], cheapest.goals[0]) ? "no change" : change(winner.goals[0], cheapest.goals[0]), goal_name(space.goals[0])));
+                                                runtime::params_in_words(cheapest.params, &winner.params), show_change(*winner.system.field("cost"), *cheapest.system.field("cost")),
+                                                equal(winner.goals[0], cheapest.goals[0]) ? "no change" : show_change(winner.goals[0], cheapest.goals[0]), goal_name(space.goals[0])));
   }
   lines.emplace_back(search.proven ? "It is proven: every legal design was simulated." : "It is the best found, not a proven optimum.");
-  return text("\nWhy\n  {}\n", join(lines, "\n  "));
+  return lines;
 }
 
-}  // namespace
-
 std::string summarise_search(const Space& space, const Exploration& search, const Outcome* baseline) {
-  std::string out = tally(search);
+  std::string out = summarise_tally(search);
   std::vector<std::size_t> listed;
   for (const runtime::Scenario& scenario : search.scenarios) {
     if (space.goals.empty()) listed.insert(listed.end(), scenario.points.begin(), scenario.points.end());
@@ -141,7 +136,7 @@ std::string summarise_search(const Space& space, const Exploration& search, cons
   const runtime::Scenario& scenario = search.scenarios[search.default_scenario];
   const std::string where = search.scenarios.size() > 1 ? text(", for {}", show(scenario.sweeps)) : "";
   out += text("\nPareto front{}\n{}", where, points_table(space, search, scenario.front));
-  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline)) + answers(space, search, baseline);
+  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline)) + text("\nWhy\n  {}\n", join(answers(space, search, baseline), "\n  "));
 }
 
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity) {
@@ -159,7 +154,7 @@ std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity) {
                                         : text("{} {} to {}", response.name, show(response.from), show(response.to))};
     for (std::size_t i = 0; i < response.goals.size(); ++i)
       row.insert(row.end(), {show_figure(sensitivity.measures[i], response.goals[i]),
-                             change(sensitivity.base[i], response.goals[i])});
+                             show_change(sensitivity.base[i], response.goals[i])});
     row.resize(head.size());
     if (!response.fault.empty()) row.push_back("breaks " + response.fault);
     table.add(std::move(row));

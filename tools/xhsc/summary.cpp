@@ -102,10 +102,12 @@ std::string curve(const Value* points) {
   return '\n' + table.draw();
 }
 
-std::string workload(const std::string& name, const Map& results) {
-  Table table;
+}  // namespace
+
+std::vector<Table::Row> workload_rows(const Map& results) {
+ std::vector<Table::Row> rows;
   const auto add = [&](const char* label, const std::string& words) {
-    if (!words.empty()) table.add({label, words});
+    if (!words.empty()) rows.push_back({label, words});
   };
   const auto part = [&](const char* key) { return results.field(key) != nullptr ? *results.field(key)->map() : Map{}; };
   add("plan", runtime::plan_in_words(part("plan")));
@@ -150,11 +152,17 @@ std::string workload(const std::string& name, const Map& results) {
   add("utilisation", shares(part("utilisation"), false));
   add("algorithms", runtime::plan_in_words(part("algorithms")));
   add("calibration", accuracy(part("calibration")));
-  return text("\n{}: {}\n{}{}", name, show(*results.field("bottleneck")), table.draw(true),
-              curve(results.field("curve")));
+  return rows;
 }
 
-}  // namespace
+std::string show_change(const Value& from, const Value& to) {
+  if (from.number() == nullptr || to.number() == nullptr || from.number()->value == 0 || from.number()->dimension != to.number()->dimension || equal(from, to)) return "";
+  return text("{:+.1f}%", 100 * (to.number()->value - from.number()->value) / std::abs(from.number()->value));
+}
+
+std::string show_figure(std::string_view key, const Value& from, const Value& to, const Value& value) {
+  return show_figure(key, from) == show_figure(key, to) ? show_exactly(value) : show_figure(key, value);
+}
 
 std::string show_figure(std::string_view key, const Value& value) {
   if (value.none()) return "unknown";
@@ -172,7 +180,12 @@ std::string summarise_design(const Space& space, const runtime::Outcome& outcome
   } else if (outcome.legal) {
     out = text("{}: no errors, and no `system` to check\n", space.files[0]->path());
   }
-  for (const auto& [name, results] : outcome.workloads.entries()) out += workload(show(name), *results.map());
+  for (const auto& [name, value] : outcome.workloads.entries()) {
+    const Map& results = *value.map();
+    Table table;
+    for (Table::Row& row : workload_rows(results)) table.add(std::move(row));
+    out += text("\n{}: {}\n{}{}", show(name), show(*results.field("bottleneck")), table.draw(true), curve(results.field("curve")));
+  }
   Table figures;
   for (const auto& [name, value] : outcome.reports.entries())
     figures.add({"report", show(name), show_figure(show(name), value)});

@@ -3,6 +3,7 @@
 
 #include "runtime/optimizer/explore.h"
 #include "runtime/optimizer/sensitivity.h"
+#include "tools/xhsc/terminal.h"
 
 namespace xhs::tools {
 
@@ -13,6 +14,17 @@ std::string summarise_search(const Space& space, const runtime::Exploration& exp
                              const runtime::Outcome* baseline);
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity);
 
+/// A label and its text, for each of a workload's results.
+std::vector<Table::Row> workload_rows(const Map& results);
+/// The size of the space, and what each rule removed.
+std::string summarise_tally(const runtime::Exploration& exploration);
+/// Sentences on a search's winner.
+std::vector<std::string> answers(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
+
+/// `+12.5%`; empty unless both are numbers that differ.
+std::string show_change(const Value& from, const Value& to);
+/// One of two figures, with all its digits if they would otherwise look alike.
+std::string show_figure(std::string_view key, const Value& from, const Value& to, const Value& value);
 /// A figure by its key: shares as percentages, and `unknown` for what has no value.
 std::string show_figure(std::string_view key, const Value& value);
 

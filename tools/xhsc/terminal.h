@@ -19,6 +19,7 @@ struct Console {
  /// Asked during a search, which stops once it is true.
  std::function<bool()> interrupted;
  Launch launch;
+ std::istream* in = nullptr;  ///< for `--lsp`
 };
 
 std::string render(const Diagnostic& diagnostic, bool colour);

@@ -65,7 +65,7 @@ void Calibrator::run(const Call& call, const FileProvider& files, Diagnostics& d
   std::error_code error;
   const bool to_folder = call.output.ends_with('/') || fs::is_directory(call.output, error);
   std::vector<std::string> inputs = call.calibrate;
-  if (!call.file.empty()) inputs.push_back(call.file);
+  if (!call.file().empty()) inputs.push_back(call.file());
   if (!call.output.empty() && !to_folder) check_output(call.output, inputs);
   for (const std::string& path : inputs) {
     if (std::string why; !fs::is_fifo(path, error) && !files.read(path, why))
@@ -76,7 +76,7 @@ void Calibrator::run(const Call& call, const FileProvider& files, Diagnostics& d
     attempt(diagnostics, [&] { frontend::read_measurements(files, path, call.node_size, measurements_); });
     names.push_back(fs::path(path).filename());
   }
-  if (!diagnostics.failed()) shelf_.emplace(files, call.file, diagnostics);
+  if (!diagnostics.failed()) shelf_.emplace(files, call.file(), diagnostics);
   if (!diagnostics.failed()) name_devices(call);
   diagnostics.add(measurements_.warnings);
   if (diagnostics.failed()) return;

@@ -25,7 +25,11 @@ struct Line {
   std::optional<double> cost;  ///< of one
   std::optional<double> power;
   std::string source;
-  friend bool operator==(const Line&, const Line&) = default;
+  Object* object = nullptr;  ///< the first of its instances
+
+  friend bool operator==(const Line& a, const Line& b) {
+    return std::tie(a.kind, a.part, a.role, a.covered, a.cost, a.power, a.source) == std::tie(b.kind, b.part, b.role, b.covered, b.cost, b.power, b.source);
+  }
 };
 
 class Bill {
@@ -41,7 +45,7 @@ class Bill {
     const bool named_by_arguments = is_container(part) || part.body == nullptr;
     tally({std::string(kind_name(part.kind())), named_by_arguments ? part.label() : part.name(), role, covered,
            own(Measure::Cost, "cost", "base_cost"), own(Measure::Power, "power", "base_power"),
-           read_optional<std::string>(part, "source").value_or("")},
+           read_optional<std::string>(part, "source").value_or(""), &part},
           count);
     if (!is_container(part)) return;
     covered = {covered.cost || read_optional<double>(part, "cost"),
@@ -62,24 +66,17 @@ class Bill {
     }
   }
 
-  std::string csv() const {
-    std::string out =
-        csv_row({"kind", "part", "role", "count", "unit_cost", "cost", "unit_power", "power", "note", "source"});
+  std::vector<BillLine> lines() const {
+    std::vector<BillLine> all;
     for (const auto& [line, count] : lines_) {
-      std::vector<Value> cells = {line.kind, line.part, line.role, count};
       std::vector<std::string> notes;
-      for (const bool price : {true, false}) {
-        const std::optional<double> each = (price ? line.covered.cost : line.covered.power) ? 0
-                                           : price                                          ? line.cost
-                                                                                            : line.power;
-        cells.insert(cells.end(), {each ? Value(*each) : Value(), each ? Value(*each * count) : Value()});
-        if (!each || (price ? line.covered.cost : line.covered.power))
-          notes.push_back(text("{} {}", price ? "cost" : "power", each ? "included" : "unknown"));
-      }
-      cells.insert(cells.end(), {join(notes, "; "), line.source});
-      out += csv_row(cells);
+      const auto figure = [&](const char* name, bool covered, std::optional<double> each) {
+        if (covered || !each) notes.push_back(text("{} {}", name, covered ? "included" : "unknown"));
+        return covered ? 0 : each;
+      };
+      all.push_back({line.kind, line.part, line.role, count, figure("cost", line.covered.cost, line.cost), figure("power", line.covered.power, line.power), join(notes, "; "), line.source, line.object});
     }
-    return out;
+    return all;
   }
 
  private:
@@ -106,10 +103,21 @@ class Bill {
 
 }  // namespace
 
-std::string bill_of_materials(passes::Binding& binding) {
+std::vector<BillLine> bill_lines(passes::Binding& binding) {
   Bill bill(binding);
   bill.add(*binding.system(), 1, "system", {});
-  return bill.csv();
+  return bill.lines();
+}
+
+std::string bill_of_materials(passes::Binding& binding) {
+  std::string out = csv_row({"kind", "part", "role", "count", "unit_cost", "cost", "unit_power", "power", "note", "source"});
+  for (const BillLine& line : bill_lines(binding)) {
+    std::vector<Value> cells = {line.kind, line.part, line.role, line.count};
+    for (const std::optional<double>& each : {line.cost, line.power}) cells.insert(cells.end(), {each ? Value(*each) : Value(), each ? Value(*each * line.count) : Value()});
+    cells.insert(cells.end(), {line.note, line.source});
+    out += csv_row(cells);
+  }
+  return out;
 }
 
 }  // namespace xhs::tools

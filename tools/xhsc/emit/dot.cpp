@@ -12,7 +12,7 @@ namespace {
 std::string label(const std::vector<std::string>& lines) {
   std::string out;
   for (const char c : join(lines, "\n"))
-    out += c == '\n' ? "\\n" : c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    out += c == '\n' ? "\\n" : c == '&' ? "&amp;" : c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
   return text("label=\"{}\"", out);
 }
 

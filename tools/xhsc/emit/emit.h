@@ -10,6 +10,19 @@ struct NamedRun {
   const runtime::Run* run = nullptr;
 };
 
+struct BillLine {
+  std::string kind;
+  std::string part;
+  std::string role;
+  double count = 0;
+  std::optional<double> cost;  ///< of one; 0 where a quote above covers it
+  std::optional<double> power;
+  std::string note;
+  std::string source;
+  Object* object = nullptr;
+};
+std::vector<BillLine> bill_lines(passes::Binding& binding);
+
 /// CSV whose `cost` and `power` columns sum to the system's.
 std::string bill_of_materials(passes::Binding& binding);
 /// Graphviz, with one box for each distinct template.
@@ -21,5 +34,9 @@ std::string perfetto_timeline(const std::vector<NamedRun>& runs);
 void write_chakra(const Trace& trace, const std::string& prefix, const std::string& groups_path, bool inline_groups);
 /// Writes the traces and ASTRA-sim's configuration into a folder. Returns the arguments that run them.
 std::string write_astra_sim(const NamedRun& run, const std::string& folder);
+
+/// Writes one run as Chakra traces, or for ASTRA-sim, and says where. `output` is a folder for ASTRA-sim, and for Chakra
+/// if it is one or ends in a slash; otherwise it is a prefix. With `several`, the run's name is added.
+std::string export_trace(const NamedRun& run, bool astra_sim, const std::string& output, bool several);
 
 }  // namespace xhs::tools

@@ -1,0 +1,63 @@
+// The report in headless Chromium, with no network.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { after, test } from "node:test";
+import { chromium } from "playwright-core";
+
+const folder = resolve("build/screenshots");
+mkdirSync(folder, { recursive: true });
+const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
+after(() => browser.close());
+
+/** Opens the report of a call, and fails on any error or any request of the page. */
+async function open(name, ...call) {
+  const results = JSON.parse(execFileSync("xhsc", [...call, "--json", "--report", `${folder}/${name}.html`], { maxBuffer: 1 << 28, stdio: "pipe" }));
+  const page = await (await browser.newContext({ offline: true, viewport: { width: 1180, height: 1000 } })).newPage();
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  page.on("request", (request) => request.url().startsWith("file:") || faults.push(request.url()));
+  await page.goto(`file://${folder}/${name}.html`);
+  assert.deepEqual(faults, []);
+  await page.waitForSelector("body[data-drawn]", { timeout: 120_000 });
+  assert.deepEqual(faults, []);
+  await page.screenshot({ path: `${folder}/${name}.png`, fullPage: true });
+  return { page, results, sections: await page.$$eval("section", (all) => all.map((own) => own.id)) };
+}
+
+test("a search: the answer first, a front to hover over, and a table that sorts", async () => {
+  const { page, results, sections } = await open("design", "examples/design.xhs", "--explore");
+  assert.deepEqual(sections, ["answer", "front", "designs", "topology", "racks", "costs", "workload-pretrain", "sensitivity", "estimates"]);
+  const { server, nodes } = results.explore.best.params;
+  assert.match(await page.textContent("h1"), new RegExp(`server = ${server}, nodes = ${nodes}`));
+  assert.equal(await page.locator("#front .trace").nth(1).locator(".point").count(), results.explore.front.length);
+  const baseline = await page.locator("#front .scatterlayer .trace").nth(2).locator(".point").boundingBox();
+  await page.mouse.move(baseline.x + baseline.width / 2, baseline.y + baseline.height / 2);
+  assert.match(await page.textContent("#front .hovertext"), /server = dgx_h100nodes = 64/);
+  const counts = results.explore.points.map((point) => point.params.nodes).sort((a, b) => a - b);
+  for (const expected of [counts, counts.toReversed()]) {
+    await page.click("#designs th button:text-is('nodes')");
+    assert.deepEqual((await page.locator("#designs tbody td:nth-child(2)").allTextContents()).map(Number), expected);
+  }
+});
+
+test("sweeps give curves, and serving and task graphs their timelines", async () => {
+  const { page } = await open("serving", "examples/serving/cost_per_token.xhs", "--explore");
+  assert.equal(await page.locator("#sweeps .chart").first().locator(".point").count(), 3);
+  assert.equal(await page.locator("#workload-chat .chart").count(), 3);
+  assert.ok((await open("tasks", "examples/recommendation.xhs")).sections.includes("workload-rank"));
+});
+
+test("strings from a spec stay text", async () => {
+  const odd = "</script><img src=x onerror=alert(1)><a href='https://example.invalid'>link</a>";
+  writeFileSync(`${folder}/odd.xhs`, `sweep note = "${odd}" in ["${odd}", "b"]
+node box(note: string) { base_cost = if note == "b" then 1 USD else 2 USD; source = "an estimate ${odd}" }
+system = box(note)
+minimize system.cost`);
+  const { page } = await open("odd", `${folder}/odd.xhs`, "--explore");
+  assert.ok((await page.textContent("h1")).includes(odd));
+  assert.ok((await page.textContent("#sweeps")).includes(odd));
+  assert.equal(await page.locator("main img, main a").count(), 0);
+});

@@ -1,0 +1,194 @@
+#include "tools/xhsc/diff.h"
+
+#include <filesystem>
+#include <set>
+
+#include "ir/fields.h"
+#include "ir/text.h"
+#include "runtime/training/read.h"
+#include "tools/driver/markdown.h"
+#include "tools/driver/records.h"
+#include "tools/driver/revision.h"
+#include "tools/xhsc/emit/emit.h"
+#include "tools/xhsc/summary.h"
+#include "tools/xhsc/terminal.h"
+
+namespace xhs::tools {
+namespace {
+
+using runtime::Evaluation;
+using runtime::Outcome;
+
+constexpr std::pair<const char*, const char*> kSections[] = {{"params", "Params"}, {"parts", "Parts"}, {"figures", "Figures"}, {"totals", "Totals"}, {"workloads", "Workloads"}, {"reports", "Reports and goals"}};
+
+/// Plain values by their dotted paths, so many records deep.
+void flatten(const Map& record, const std::string& prefix, int depth, Map& into) {
+  for (const auto& [key, value] : record.entries()) {
+    if (value.map() != nullptr && depth > 0) flatten(*value.map(), prefix + show(key) + '.', depth - 1, into);
+    if (value.map() == nullptr && value.list() == nullptr) into.set(prefix + show(key), value);
+  }
+}
+
+/// What an instance is given. A container's inputs are those that it sets, since its parts are counted apart.
+void add_figures(Object& object, const std::string& name, Map& into) {
+  for (const Field& field : object.schema->fields) {
+    if (!field.settable() || field.name == "source" || field.name.ends_with("_residuals")) continue;
+    const auto value = read<Value>(object, field.name);
+    const std::string path = text("{}.{}", name, field.name);
+    if (field.block) {
+      add_figures(*value.object(), path, into);
+      continue;
+    }
+    if (into.field(path) == nullptr) into.set(path, value.number() != nullptr || value.none() ? value : Value(show(value)));
+    Object* inner = value.selection() == nullptr ? value.object() : nullptr;
+    if (inner != nullptr && inner->declaration() != nullptr) add_figures(*inner, inner->name(), into);
+  }
+}
+
+/// Everything that is compared, by section.
+Map facts_of(Evaluation* design, const Outcome& outcome) {
+  Map parts;
+  Map figures;
+  Diagnostics unknowable;
+  attempt(unknowable, [&] {
+    if (design == nullptr || outcome.system.entries().empty()) return;
+    for (const BillLine& line : bill_lines(*design)) {
+      const std::string name = text("{} {}", line.kind, line.part.substr(0, line.part.find_first_of(" (")));
+      if (line.kind != "optic") parts.set(name, line.count + (parts.field(name) != nullptr ? parts.field(name)->number()->value : 0));
+      if (line.object != nullptr) add_figures(*line.object, line.object->name(), figures);
+    }
+    for (const Global* workload : design->space().portfolio) {
+      try {
+        add_figures(*design->evaluator().global(*workload).object(), workload->name, figures);
+      } catch (const NeedsResults&) {
+        continue;
+      }
+    }
+  });
+  Map totals;
+  for (const auto& [key, value] : outcome.system.entries()) {
+    if (show(key) != "partial") flatten(value.map() != nullptr ? *value.map() : Map{{key, value}}, "", 1, totals);
+  }
+  Map workloads;
+  for (const auto& [name, results] : outcome.workloads.entries()) {
+    for (const auto& [key, value] : results.map()->entries()) {
+      if (value.number() != nullptr && show(key) != "plans_priced" && show(key) != "estimated_step_time" && show(key) != "speedup") workloads.set(text("{}.{}", show(name), show(key)), value);
+    }
+    workloads.set(show(name) + ".plan", runtime::plan_in_words(*results.map()->field("plan")->map()));
+  }
+  Map reports = outcome.reports;
+  for (std::size_t i = 0; i < outcome.goals.size(); ++i) reports.set(std::string(design->space().goals[i].value->at.text()), outcome.goals[i]);
+  return {{"params", outcome.params}, {"parts", parts}, {"figures", figures}, {"totals", totals}, {"workloads", workloads}, {"reports", reports}};
+}
+
+/// With `shared`, only the names that both have: a part that came or went is listed among the parts, not figure by figure.
+List changes(const Map& before, const Map& after, bool shared, const Value& absent) {
+  Map all = before;
+  all.set_all(after);
+  List list;
+  for (const auto& [name, unused] : all.entries()) {
+    const Value* from = before.find(name);
+    const Value* to = after.find(name);
+    if ((from == nullptr || to == nullptr) && shared) continue;
+    Map change{{"name", name}, {"old", from != nullptr ? *from : absent}, {"new", to != nullptr ? *to : absent}};
+    if (!equal(*change.field("old"), *change.field("new"))) list.add(std::move(change));
+  }
+  return list;
+}
+
+/// The faults of one design whose rule the other does not break.
+List only_in(const Diagnostics& own, const Diagnostics& other) {
+  Diagnostics left;
+  for (const Diagnostic& fault : own.all()) {
+    if (std::ranges::none_of(other.all(), [&](const Diagnostic& known) { return known.code == fault.code && known.rule == fault.rule; })) left.add(fault);
+  }
+  return describe_diagnostics(left);
+}
+
+Table::Row row_of(const Value& change) {
+  const Map& record = *change.map();
+  const std::string name = show(*record.field("name"));
+  const Value& from = *record.field("old");
+  const Value& to = *record.field("new");
+  const auto cell = [&](const Value& value) { return value.none() ? "-" : show_figure(name, from, to, value); };
+  return {name, cell(from), cell(to), show_change(from, to)};
+}
+
+std::vector<std::string> legality_lines(const Map& diff) {
+  const Map& legality = *diff.field("legality")->map();
+  const auto verdict = [&](const char* side) { return *legality.field(side)->boolean() ? "passes" : "fails"; };
+  std::vector<std::string> lines = {text("The old design {}, and the new one {}.", verdict("old"), verdict("new"))};
+  for (const auto& [key, word] : {std::pair("introduced", "New"), {"fixed", "Gone"}}) {
+    for (const Value& fault : legality.field(key)->list()->values())
+      lines.push_back(text("{}: {} {}: {}", word, show(*fault.map()->field("code")), show(*fault.map()->field("severity")), show(*fault.map()->field("message"))));
+  }
+  if (!*diff.field("changed")->boolean()) lines.emplace_back("Nothing else has changed.");
+  return lines;
+}
+
+}  // namespace
+
+Diff::Diff(const Call& call, runtime::RunStore* store) : label_(call.diff) {
+  std::error_code error;
+  const bool file = std::filesystem::exists(call.diff, error) && !std::filesystem::is_directory(call.diff, error);
+  files_ = file ? std::make_unique<Disk>() : std::make_unique<Revision>(call.file(), call.diff);
+  const std::string& path = file ? call.diff : call.file();
+  std::string why;
+  const std::optional<std::string> content = files_->read(path, why);
+  if (!content) fail(Code::Usage, {}, text("cannot read the old `{}`: {}", path, why));
+  // A setting applies to both designs, where the old one has that param.
+  compilation_ = frontend::compile(path, *content, *files_);
+  std::vector<std::string> settings;
+  std::ranges::copy_if(call.settings, std::back_inserter(settings), [&](const std::string& setting) {
+    return std::ranges::count(compilation_.space->params, llvm::StringRef(setting).split('=').first.trim().str(), &Global::name) > 0;
+  });
+  if (!settings.empty()) compilation_ = frontend::compile(path, *content, *files_, settings);
+  outcome_.diagnostics = compilation_.diagnostics;
+  if (outcome_.diagnostics.failed()) return;
+  runs_.emplace(runtime::Options{.data = files_.get()}, store);
+  Evaluation own(*compilation_.space, {}, *runs_);
+  outcome_ = call.simulate ? own.simulate() : own.check();
+  design_.emplace(*compilation_.space, Point{}, *runs_);
+}
+
+Map Diff::compare(Evaluation& design, const Outcome& outcome) {
+  const Map before = facts_of(old_design(), outcome_);
+  const Map after = facts_of(&design, outcome);
+  Map diff{{"old", label_},
+           {"legality", Map{{"old", outcome_.feasible()}, {"new", outcome.feasible()}, {"introduced", only_in(outcome.diagnostics, outcome_.diagnostics)}, {"fixed", only_in(outcome_.diagnostics, outcome.diagnostics)}}}};
+  bool changed = false;
+  for (const auto& [key, title] : kSections) {
+    List list = changes(*before.field(key)->map(), *after.field(key)->map(), key == std::string_view("figures"), key == std::string_view("parts") ? Value(0) : Value());
+    changed |= list.size() > 0;
+    diff.set(key, std::move(list));
+  }
+  diff.set("changed", changed);
+  return diff;
+}
+
+std::string diff_as_text(const Map& diff) {
+  std::string out = text("Against {}\n  {}\n", show(*diff.field("old")), join(legality_lines(diff), "\n  "));
+  for (const auto& [key, title] : kSections) {
+    Table table;
+    table.add({"", "old", "new"});
+    for (const Value& change : diff.field(key)->list()->values()) table.add(row_of(change));
+    if (diff.field(key)->list()->size() > 0) out += text("\n{}\n{}", title, table.draw());
+  }
+  return out;
+}
+
+std::string diff_as_markdown(const Map& diff, const Map& provenance) {
+  std::string out = text("### Design changes against {}\n\n", markdown_text(show(*diff.field("old"))));
+  for (const std::string& line : legality_lines(diff)) out += text("- {}\n", markdown_text(line));
+  for (const auto& [key, title] : kSections) {
+    if (diff.field(key)->list()->size() > 0) out += text("\n| {} | Old | New | Change |\n|---|--:|--:|--:|\n", title);
+    for (const Value& change : diff.field(key)->list()->values()) {
+      Table::Row cells = row_of(change);
+      std::ranges::transform(cells, cells.begin(), markdown_text);
+      out += text("| {} |\n", join(cells, " | "));
+    }
+  }
+  return text("{}\n<sub>{}</sub>\n", out, markdown_text(provenance_in_words(provenance)));
+}
+
+}  // namespace xhs::tools
