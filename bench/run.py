@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import accuracy
 import checking
+import editing
 import mapping
 import planning
 import searching
@@ -24,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "planning": planning.run,
     "serving": serving.run,
     "mapping": mapping.run,
+    "editing": editing.run,
     "scaling": searching.run_scaling,
     "strategies": searching.run_strategies,
     "accuracy": run_accuracy,

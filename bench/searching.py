@@ -15,7 +15,9 @@ BEST, SECONDS, IN_TIME, VOLUME = range(4)
 
 def trials(space: str) -> dict[str, list[list[float]]]:
     rows: dict[str, list[list[float]]] = {}
-    for line in measure([BIN / "bench_strategies", SPACES / f"{space}.xhs", SEEDS[space], *STRATEGIES]).output.splitlines():
+    for line in measure(
+        [BIN / "bench_strategies", SPACES / f"{space}.xhs", SEEDS[space], *STRATEGIES]
+    ).output.splitlines():
         name, *figures = line.split()
         rows.setdefault(name, []).append([float(figure) for figure in figures])
     return rows
@@ -34,7 +36,10 @@ def compare(space: str, rows: dict[str, list[list[float]]]) -> None:
 
     print("  strategy    32 simulations: within 1%, median behind, CPU-s   at guided's CPU time   hypervolume")
     for name in STRATEGIES:
-        cells = [f"{sum(gap <= 1 for gap in behind(name, c)):>8}/{len(rows[name]):<2} {statistics.median(behind(name, c)):>7.2f}%" for c in (BEST, IN_TIME)]
+        cells = [
+            f"{sum(gap <= 1 for gap in behind(name, c)):>8}/{len(rows[name]):<2} {statistics.median(behind(name, c)):>7.2f}%"
+            for c in (BEST, IN_TIME)
+        ]
         seconds, volume = (statistics.mean(row[column] for row in rows[name]) for column in (SECONDS, VOLUME))
         print(f"  {name:<26}{cells[0]} {seconds:>10.2f}   {cells[1]} {f'{100 * volume:.1f}%' if volume else '-':>14}")
     if "exhaustive" in rows:

@@ -102,18 +102,21 @@ void run(const std::vector<std::string>& arguments) {
     const Scores& last = all.feasible[front.back()];
     reference = {last[0] + (last[0] - first[0]) / 10, first[1] + (first[1] - last[1]) / 10};
     volume = hypervolume(all.feasible, reference);
-    const auto near = std::ranges::count_if(all.feasible, [&](const Scores& own) { return own[0] - all.best() <= 0.01 * std::abs(all.best()); });
-    std::printf("exhaustive %.9g %g %g %zu %ld %zu\n", all.best(), all.seconds, trials.size(), all.feasible.size(), near, front.size());
+    const auto near = std::ranges::count_if(
+        all.feasible, [&](const Scores& own) { return own[0] - all.best() <= 0.01 * std::abs(all.best()); });
+    std::printf("exhaustive %.9g %g %g %zu %ld %zu\n", all.best(), all.seconds, trials.size(), all.feasible.size(),
+                near, front.size());
   }
   std::vector<double> allowed;
   for (std::size_t i = 2; i < arguments.size(); ++i) {
     const auto strategy = static_cast<Strategy>(std::ranges::find(kStrategyNames, arguments[i]) - kStrategyNames);
     // The network takes seconds to train, so it gets a few seeds only.
-for (int seed = 1; seed <= std::min(std::stoi(arguments[1]), strategy == Strategy::Learned ? 3 : 1000); ++seed) {
+    for (int seed = 1; seed <= std::min(std::stoi(arguments[1]), strategy == Strategy::Learned ? 3 : 1000); ++seed) {
       const Trials::Found found = trials.search(strategy, false, 32, seed);
       if (i == 2) allowed.push_back(found.seconds);
       const bool quicker = found.seconds < allowed[seed - 1];
-      const double in_time = i == 2 ? found.best() : trials.search(strategy, false, quicker ? 256 : 32, seed, allowed[seed - 1]).best();
+      const double in_time =
+          i == 2 ? found.best() : trials.search(strategy, false, quicker ? 256 : 32, seed, allowed[seed - 1]).best();
       std::printf("%s %.9g %g %.9g %g\n", arguments[i].c_str(), found.best(), found.seconds, in_time,
                   solved ? hypervolume(trials.search(strategy, true, 64, seed).feasible, reference) / volume : 0);
       std::fflush(stdout);

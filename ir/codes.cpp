@@ -114,7 +114,7 @@ constexpr CodeEntry kCodes[] = {
      "require copy(2).speedup > 0",
      "--simulate"},
     {Code::Unformatted, "unformatted", false, "With `--format --check`, a spec must be in the standard layout."},
-{Code::Store, "store", false,
+    {Code::Store, "store", false,
      "A `--store` file must be a whole store, of this release or an earlier one, that can be written."},
     {Code::Interrupted, "interrupted", false,
      "A search that is stopped gives the best so far; with `--store`, the same call goes on from there."},

@@ -16,15 +16,18 @@ struct XhsStore;
 const char* xhs_store_open(const char* path, XhsStore** store);
 void xhs_store_close(XhsStore* store);
 /// `take` is called if there is such a record.
-const char* xhs_store_get(XhsStore* store, std::uint64_t key, void (*take)(void* into, const char* bytes, std::size_t size), void* into);
+const char* xhs_store_get(XhsStore* store, std::uint64_t key,
+                          void (*take)(void* into, const char* bytes, std::size_t size), void* into);
 /// All of the records, or none.
-const char* xhs_store_put(XhsStore* store, std::size_t count, const std::uint64_t* keys, const char* const* records, const std::size_t* sizes);
+const char* xhs_store_put(XhsStore* store, std::size_t count, const std::uint64_t* keys, const char* const* records,
+                          const std::size_t* sizes);
 
 // team: the processes of an MPI job.
 void xhs_team_join(int* rank, int* size);
 void xhs_team_leave();
 /// Every process gives `size` bytes, and `take` gets those of each in order of rank.
-void xhs_team_exchange(const char* bytes, int size, void (*take)(void* into, const char* bytes, std::size_t size), void* into);
+void xhs_team_exchange(const char* bytes, int size, void (*take)(void* into, const char* bytes, std::size_t size),
+                       void* into);
 
 // learner: a graph network that predicts what an edit does to a design's goals.
 struct XhsLearner;

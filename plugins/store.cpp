@@ -25,7 +25,9 @@ Statement prepare(XhsStore& store, const char* sql) {
   return {statement, sqlite3_finalize};
 }
 
-bool run(XhsStore& store, const std::string& sql) { return sqlite3_exec(store.database, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK; }
+bool run(XhsStore& store, const std::string& sql) {
+  return sqlite3_exec(store.database, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK;
+}
 
 const char* refuse(XhsStore& store, std::string why) {
   store.fault = std::move(why);
@@ -35,7 +37,9 @@ const char* refuse(XhsStore& store, std::string why) {
 
 const char* last_fault(XhsStore& store) {
   const int code = sqlite3_errcode(store.database);
-  return refuse(store, code == SQLITE_NOTADB ? "it is not a store" : code == SQLITE_CORRUPT ? "it is damaged" : sqlite3_errmsg(store.database));
+  return refuse(store, code == SQLITE_NOTADB    ? "it is not a store"
+                       : code == SQLITE_CORRUPT ? "it is damaged"
+                                                : sqlite3_errmsg(store.database));
 }
 
 /// FNV-1a. SQLite checks its own pages, but not what a record holds.
@@ -48,13 +52,16 @@ sqlite3_int64 checksum(std::uint64_t key, const char* bytes, std::size_t size) {
 const char* verify(XhsStore& store) {
   const Statement check = prepare(store, "PRAGMA quick_check(1)");
   if (check == nullptr || sqlite3_step(check.get()) != SQLITE_ROW) return last_fault(store);
-  if (std::string(reinterpret_cast<const char*>(sqlite3_column_text(check.get(), 0))) != "ok") return refuse(store, "it is damaged");
+  if (std::string(reinterpret_cast<const char*>(sqlite3_column_text(check.get(), 0))) != "ok")
+    return refuse(store, "it is damaged");
   const Statement rows = prepare(store, "SELECT key, record, checksum FROM runs");
   if (rows == nullptr) return refuse(store, "it is damaged");
   for (int status = sqlite3_step(rows.get()); status != SQLITE_DONE; status = sqlite3_step(rows.get())) {
     if (status != SQLITE_ROW) return last_fault(store);
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(rows.get(), 1));
-    if (checksum(sqlite3_column_int64(rows.get(), 0), bytes, sqlite3_column_bytes(rows.get(), 1)) != sqlite3_column_int64(rows.get(), 2)) return refuse(store, "it is damaged");
+    if (checksum(sqlite3_column_int64(rows.get(), 0), bytes, sqlite3_column_bytes(rows.get(), 1)) !=
+        sqlite3_column_int64(rows.get(), 2))
+      return refuse(store, "it is damaged");
   }
   return nullptr;
 }
@@ -63,11 +70,14 @@ const char* verify(XhsStore& store) {
 
 const char* xhs_store_open(const char* path, XhsStore** opened) {
   XhsStore& store = *(*opened = new XhsStore);
-  if (sqlite3_open_v2(path, &store.database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr) != SQLITE_OK) return last_fault(store);
+  if (sqlite3_open_v2(path, &store.database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr) != SQLITE_OK)
+    return last_fault(store);
   sqlite3_busy_timeout(store.database, kPatienceMs);
   if (sqlite3_db_readonly(store.database, "main") == 1) return refuse(store, "it cannot be written");
   if (!run(store, "BEGIN IMMEDIATE")) return last_fault(store);
-  Statement head = prepare(store, "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version");
+  Statement head = prepare(store,
+                           "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM "
+                           "pragma_application_id, pragma_user_version");
   if (head == nullptr || sqlite3_step(head.get()) != SQLITE_ROW) return last_fault(store);
   const int application = sqlite3_column_int(head.get(), 0);
   const int schema = sqlite3_column_int(head.get(), 1);
@@ -75,8 +85,10 @@ const char* xhs_store_open(const char* path, XhsStore** opened) {
   head.reset();
   if (!empty && application != kApplication) return refuse(store, "it is another program's database");
   if (schema > kSchema) return refuse(store, "a newer xhsc wrote it, in format " + std::to_string(schema));
-  if (empty && !run(store, "CREATE TABLE runs (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checksum INTEGER NOT NULL);"
-                           "PRAGMA application_id = " + std::to_string(kApplication) + "; PRAGMA user_version = " + std::to_string(kSchema)))
+  if (empty && !run(store,
+                    "CREATE TABLE runs (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checksum INTEGER NOT NULL);"
+                    "PRAGMA application_id = " +
+                        std::to_string(kApplication) + "; PRAGMA user_version = " + std::to_string(kSchema)))
     return last_fault(store);
   return run(store, "COMMIT") ? verify(store) : last_fault(store);
 }
@@ -86,7 +98,8 @@ void xhs_store_close(XhsStore* store) {
   delete store;
 }
 
-const char* xhs_store_get(XhsStore* store, std::uint64_t key, void (*take)(void*, const char*, std::size_t), void* into) {
+const char* xhs_store_get(XhsStore* store, std::uint64_t key, void (*take)(void*, const char*, std::size_t),
+                          void* into) {
   const Statement select = prepare(*store, "SELECT record FROM runs WHERE key = ?");
   if (select == nullptr) return last_fault(*store);
   sqlite3_bind_int64(select.get(), 1, static_cast<sqlite3_int64>(key));
@@ -97,7 +110,8 @@ const char* xhs_store_get(XhsStore* store, std::uint64_t key, void (*take)(void*
   return nullptr;
 }
 
-const char* xhs_store_put(XhsStore* store, std::size_t count, const std::uint64_t* keys, const char* const* records, const std::size_t* sizes) {
+const char* xhs_store_put(XhsStore* store, std::size_t count, const std::uint64_t* keys, const char* const* records,
+                          const std::size_t* sizes) {
   if (!run(*store, "BEGIN IMMEDIATE")) return last_fault(*store);
   const Statement insert = prepare(*store, "INSERT OR IGNORE INTO runs VALUES (?, ?, ?)");
   for (std::size_t i = 0; i < count; ++i) {

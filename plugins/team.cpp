@@ -24,7 +24,8 @@ void xhs_team_exchange(const char* bytes, int size, void (*take)(void*, const ch
   // A blocking call would spin, and take a core from the processes that it waits for.
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Iallgather(&size, 1, MPI_INT, sizes.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
   std::vector<int> starts(ranks);
   std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), 0);
   std::vector<char> all(starts.back() + sizes.back());

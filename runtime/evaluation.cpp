@@ -22,7 +22,8 @@ Value detached(const Value& value) {
 }
 
 bool can_be_relaxed(Code code) {
-  return code == Code::Requirement || code == Code::RackPower || code == Code::RackHeight || code == Code::RackWeight || code == Code::Cooling;
+  return code == Code::Requirement || code == Code::RackPower || code == Code::RackHeight || code == Code::RackWeight ||
+         code == Code::Cooling;
 }
 
 const Diagnostic* Outcome::first_error() const {
@@ -36,7 +37,10 @@ Evaluation::Evaluation(const Space& space, Point point, RunCache& runs, RunCache
 const passes::Verdict& Evaluation::verdict() {
   if (verdict_) return *verdict_;
   verdict_ = passes::check_legality(*this, is_baseline_);
-if (relaxed_ && std::ranges::all_of(verdict_->diagnostics.all(), [](const Diagnostic& fault) { return !fault.error() || can_be_relaxed(fault.code); })) verdict_->diagnostics = {};
+  if (relaxed_ && std::ranges::all_of(verdict_->diagnostics.all(), [](const Diagnostic& fault) {
+        return !fault.error() || can_be_relaxed(fault.code);
+      }))
+    verdict_->diagnostics = {};
   if (!verdict_->measurable || verdict_->diagnostics.failed() || is_baseline_) return *verdict_;
   for (const Global* workload : space().portfolio) {
     try {
@@ -83,7 +87,8 @@ Outcome Evaluation::check() {
     Value& known = outcome.early_goals.emplace_back();
     Diagnostics later;  // a fault is reported with the goals
     try {
-      if (space().goals[i].value->stage < Stage::Results) attempt(later, [&] { known = detached(evaluator().evaluate(*space().goals[i].value)); });
+      if (space().goals[i].value->stage < Stage::Results)
+        attempt(later, [&] { known = detached(evaluator().evaluate(*space().goals[i].value)); });
     } catch (const NeedsResults&) {
       continue;
     }
@@ -192,13 +197,17 @@ Value Evaluation::result(Object& workload, std::string_view name, Location at) {
 }
 
 void Evaluation::compare_with(Evaluation& old) {
-  if (old.space().system != nullptr && (space().baseline == nullptr || space().baseline->value == nullptr)) baseline_ = &old;
+  if (old.space().system != nullptr && (space().baseline == nullptr || space().baseline->value == nullptr))
+    baseline_ = &old;
 }
 
-Object& Evaluation::default_system() { return baseline_ != nullptr && own_baseline_ == nullptr ? *baseline_->system() : Binding::default_system(); }
+Object& Evaluation::default_system() {
+  return baseline_ != nullptr && own_baseline_ == nullptr ? *baseline_->system() : Binding::default_system();
+}
 
 Evaluation& Evaluation::baseline() {
-  if (baseline_ == nullptr) baseline_ = (own_baseline_ = std::make_unique<Evaluation>(space(), baseline_point(), baseline_runs_)).get();
+  if (baseline_ == nullptr)
+    baseline_ = (own_baseline_ = std::make_unique<Evaluation>(space(), baseline_point(), baseline_runs_)).get();
   baseline_->is_baseline_ = true;
   baseline_->verdict();
   baseline_->simulating_ = true;
@@ -221,7 +230,8 @@ Value Evaluation::speedup(Object& workload, const Map& results, Location at) {
     const auto same = std::ranges::find(theirs, (*global)->name, &Global::name);
     Object* earlier = same != theirs.end() ? baseline_->evaluator().global(**same).object() : nullptr;
     const bool serving = workload.schema->name == "serving";
-    if (earlier == nullptr || serving != (earlier->schema->name == "serving")) fail(Code::UnknownName, at, text("there is no workload like `{}`", (*global)->name));
+    if (earlier == nullptr || serving != (earlier->schema->name == "serving"))
+      fail(Code::UnknownName, at, text("there is no workload like `{}`", (*global)->name));
     const Map& before = baseline_->run(*earlier).results;
     const auto figure = [&](const Map& of) { return of.field(serving ? "tokens_per_s" : "time")->number()->value; };
     const double speedup = figure(before) == figure(results) ? 1

@@ -17,8 +17,8 @@ struct Outcome {
   Map reports;
   std::vector<Value> goals;                 ///< empty unless all are known
   std::vector<const Statement*> unchecked;  ///< requirements that wait for results
- std::vector<Value> early_goals;  ///< of a legal design: each goal if it needs no results, or else `none`
- List graph;  ///< of its hardware, if that was asked for
+  std::vector<Value> early_goals;           ///< of a legal design: each goal if it needs no results, or else `none`
+  List graph;                               ///< of its hardware, if that was asked for
 
   bool feasible() const { return legal && !diagnostics.failed(); }
   const Diagnostic* first_error() const;
@@ -30,10 +30,10 @@ class Evaluation : public passes::Binding {
   Evaluation(const Space& space, Point point, RunCache& runs, RunCache* baseline_runs = nullptr);
 
   /// Makes it go on past the faults that `can_be_relaxed`. Call it first.
- void relax() { relaxed_ = true; }
-/// Takes another spec's design for the baseline, unless this spec names its own. Call it first.
- void compare_with(Evaluation& old);
-/// All that needs no simulation.
+  void relax() { relaxed_ = true; }
+  /// Takes another spec's design for the baseline, unless this spec names its own. Call it first.
+  void compare_with(Evaluation& old);
+  /// All that needs no simulation.
   Outcome check();
   /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
   Outcome simulate();
@@ -44,7 +44,7 @@ class Evaluation : public passes::Binding {
   Evaluation& baseline();
 
   Value result(Object& workload, std::string_view name, Location at) override;
- Object& default_system() override;
+  Object& default_system() override;
 
  private:
   const passes::Verdict& verdict();
@@ -58,10 +58,10 @@ class Evaluation : public passes::Binding {
   RunCache& baseline_runs_;
   bool is_baseline_ = false;
   bool simulating_ = false;
- bool relaxed_ = false;
+  bool relaxed_ = false;
   std::optional<passes::Verdict> verdict_;
   std::unique_ptr<Evaluation> own_baseline_;
- Evaluation* baseline_ = nullptr;
+  Evaluation* baseline_ = nullptr;
   std::map<const Object*, std::shared_ptr<const Run>> free_;
   std::map<const Object*, std::shared_ptr<const Run>> settled_;
   std::vector<const Object*> running_;

@@ -21,7 +21,9 @@ Json encode(const Value& value) {
   if (value.string() != nullptr) return *value.string();
   if (value.choice() != nullptr) return Json::array({kChoice, value.choice()->name});
   if (const Number* number = value.number())
-    return number->dimension.plain() ? Json(number->value) : Json::array({kQuantity, number->value, std::bit_cast<std::uint64_t>(number->dimension)});
+    return number->dimension.plain()
+               ? Json(number->value)
+               : Json::array({kQuantity, number->value, std::bit_cast<std::uint64_t>(number->dimension)});
   if (value.none()) return nullptr;
   Json items = Json::array({value.list() != nullptr ? kList : kMap});
   for (std::size_t i = 0; value.list() != nullptr && i < value.list()->runs().size(); ++i) {
@@ -49,11 +51,13 @@ Value decode(const Json& json) {
   if (json.is_number()) return json.get<double>();
   if (json.is_null()) return {};
   const int tag = json.at(0).get<int>();
-  if (tag == kQuantity) return Number{json.at(1).get<double>(), std::bit_cast<Dimension>(json.at(2).get<std::uint64_t>())};
+  if (tag == kQuantity)
+    return Number{json.at(1).get<double>(), std::bit_cast<Dimension>(json.at(2).get<std::uint64_t>())};
   if (tag == kChoice) return lasting(json.at(1).get<std::string>());
   List list;
   Map map;
-  for (std::size_t i = 1; i + 1 < json.size(); i += 2) tag == kList ? list.add(decode(json[i]), json[i + 1].get<Count>()) : map.set(decode(json[i]), decode(json[i + 1]));
+  for (std::size_t i = 1; i + 1 < json.size(); i += 2)
+    tag == kList ? list.add(decode(json[i]), json[i + 1].get<Count>()) : map.set(decode(json[i]), decode(json[i + 1]));
   return tag == kList ? Value(std::move(list)) : Value(std::move(map));
 }
 
@@ -64,7 +68,10 @@ Map note_as_value(Location at, const std::string& message, const Space& space) {
 
 Note as_note(const Map& record, const Space& space) {
   const auto number = [&](const char* key) { return static_cast<std::uint32_t>(convert<Count>(*record.field(key))); };
-  return {number("file") < space.files.size() ? Location{space.files[number("file")].get(), number("begin"), number("end")} : Location{}, *record.field("message")->string()};
+  return {number("file") < space.files.size()
+              ? Location{space.files[number("file")].get(), number("begin"), number("end")}
+              : Location{},
+          *record.field("message")->string()};
 }
 
 }  // namespace
@@ -83,7 +90,11 @@ Value as_value(const Diagnostics& diagnostics, const Space& space) {
     List notes;
     for (const Note& note : diagnostic.notes) notes.add(note_as_value(note.at, note.message, space));
     Map record = note_as_value(diagnostic.at, diagnostic.message, space);
-    record.set_all({{"code", std::string(describe(diagnostic.code).name)}, {"help", diagnostic.help}, {"rule", diagnostic.rule}, {"excess", diagnostic.excess}, {"notes", std::move(notes)}});
+    record.set_all({{"code", std::string(describe(diagnostic.code).name)},
+                    {"help", diagnostic.help},
+                    {"rule", diagnostic.rule},
+                    {"excess", diagnostic.excess},
+                    {"notes", std::move(notes)}});
     all.add(std::move(record));
   }
   return all;
@@ -94,9 +105,15 @@ Diagnostics as_diagnostics(const Value& value, const Space& space) {
   for (const Value& item : value.list()->values()) {
     const Map& record = *item.map();
     Note main = as_note(record, space);
-    Diagnostic diagnostic{std::ranges::find(all_codes(), *record.field("code")->string(), &CodeEntry::name)->code, main.at, std::move(main.message), *record.field("help")->string(), {},
-                          *record.field("rule")->string(), convert<double>(*record.field("excess"))};
-    for (const Value& note : record.field("notes")->list()->values()) diagnostic.notes.push_back(as_note(*note.map(), space));
+    Diagnostic diagnostic{std::ranges::find(all_codes(), *record.field("code")->string(), &CodeEntry::name)->code,
+                          main.at,
+                          std::move(main.message),
+                          *record.field("help")->string(),
+                          {},
+                          *record.field("rule")->string(),
+                          convert<double>(*record.field("excess"))};
+    for (const Value& note : record.field("notes")->list()->values())
+      diagnostic.notes.push_back(as_note(*note.map(), space));
     diagnostics.add(std::move(diagnostic));
   }
   return diagnostics;

@@ -9,7 +9,9 @@
 namespace xhs::runtime {
 namespace {
 
-Hash content_of(passes::Binding& binding, Object& workload) { return mix(binding.system() != nullptr ? fingerprint(*binding.system()) : 0, fingerprint(workload)); }
+Hash content_of(passes::Binding& binding, Object& workload) {
+  return mix(binding.system() != nullptr ? fingerprint(*binding.system()) : 0, fingerprint(workload));
+}
 
 /// Every string that a workload sets, but for `source`, names a file of data.
 Hash with_data(Hash key, Object& workload, DataSource& data) {
@@ -27,7 +29,8 @@ Hash with_spec(Hash key, passes::Binding& binding, DataSource& data) {
     for (const Count place : point.places[param]) key = mix(key, place);
     key = mix(key, point.unpinned[param] ? -1 : -2);
   }
-  for (const Global* workload : binding.space().portfolio) key = with_data(key, *binding.evaluator().global(*workload).object(), data);
+  for (const Global* workload : binding.space().portfolio)
+    key = with_data(key, *binding.evaluator().global(*workload).object(), data);
   return mix(key, point.on_baseline ? 1 : 0);
 }
 
@@ -36,11 +39,15 @@ Hash with_spec(Hash key, passes::Binding& binding, DataSource& data) {
 /// A diagnostic has a place in the text and names its point, so a run that has any, like a steered one, is kept under a
 /// key that holds the whole spec. Any other serves every spec that has the same system and workload.
 std::shared_ptr<const Run> RunCache::recall_or_run(const Request& request, Hash content) {
-  if (store_ == nullptr || options_.keep_timeline || options_.keep_trace) return std::make_shared<const Run>(run_workload(request));
+  if (store_ == nullptr || options_.keep_timeline || options_.keep_trace)
+    return std::make_shared<const Run>(run_workload(request));
   const Space& space = request.binding.space();
   const Boost& boost = options_.boost;
-  Hash general = with_data(mix(mix(content, static_cast<Hash>(options_.fidelity)), request.acceptable ? 1 : 0), request.workload, *options_.data);
-  for (const double factor : {boost.flops, boost.memory_bandwidth, boost.memory_capacity, boost.links[0], boost.links[1], boost.links[2]}) general = mix_real(general, factor);
+  Hash general = with_data(mix(mix(content, static_cast<Hash>(options_.fidelity)), request.acceptable ? 1 : 0),
+                           request.workload, *options_.data);
+  for (const double factor :
+       {boost.flops, boost.memory_bandwidth, boost.memory_capacity, boost.links[0], boost.links[1], boost.links[2]})
+    general = mix_real(general, factor);
   const Hash particular = with_spec(general, request.binding, *options_.data);
 
   Run run;
@@ -53,8 +60,13 @@ std::shared_ptr<const Run> RunCache::recall_or_run(const Request& request, Hash 
     Diagnostics faults;
     if (!attempt(faults, [&] { run = run_workload(request); })) run.warnings = faults;
     // A plugin or a file that is missing may be there next time.
-    const bool passing = faults.failed() && (faults.all().front().code == Code::Unsupported || faults.all().front().code == Code::DataFile);
-    if (!passing) store_->put(run.warnings.all().empty() && !request.acceptable ? general : particular, pack(Map{{"workload", request.workload.name()}, {"results", run.results}, {"diagnostics", as_value(run.warnings, space)}}));
+    const bool passing = faults.failed() && (faults.all().front().code == Code::Unsupported ||
+                                             faults.all().front().code == Code::DataFile);
+    if (!passing)
+      store_->put(run.warnings.all().empty() && !request.acceptable ? general : particular,
+                  pack(Map{{"workload", request.workload.name()},
+                           {"results", run.results},
+                           {"diagnostics", as_value(run.warnings, space)}}));
   }
   if (run.warnings.failed()) throw Failure(run.warnings.all().front());
   return std::make_shared<const Run>(std::move(run));
@@ -79,8 +91,10 @@ std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workl
   }
 }
 
-std::shared_ptr<const Run> RunCache::steer(passes::Binding& binding, Object& workload, std::function<bool(const Map&)> acceptable) {
-  return recall_or_run({binding, workload, options_, std::move(acceptable)}, store_ != nullptr ? content_of(binding, workload) : 0);
+std::shared_ptr<const Run> RunCache::steer(passes::Binding& binding, Object& workload,
+                                           std::function<bool(const Map&)> acceptable) {
+  return recall_or_run({binding, workload, options_, std::move(acceptable)},
+                       store_ != nullptr ? content_of(binding, workload) : 0);
 }
 
 }  // namespace xhs::runtime

@@ -27,7 +27,8 @@ class RunCache {
   /// The workload under its best plan, with no requirement steering it. Throws a Failure.
   std::shared_ptr<const Run> run(passes::Binding& binding, Object& workload);
   /// Under the best plan whose results are `acceptable`, which may depend on anything in the spec.
-  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload, std::function<bool(const Map&)> acceptable);
+  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload,
+                                   std::function<bool(const Map&)> acceptable);
 
  private:
   struct Entry {

@@ -50,7 +50,10 @@ maximize w.speedup
 )";
 
 std::string parts(int rate) {
-  return text("accelerator chip {{ flops = {{bf16: {} TFLOP/s}}; memory = hbm(1 TB, 1 TB/s); calibration = none; power = 300 W; cost = 10 USD }}\n", rate);
+  return text(
+      "accelerator chip {{ flops = {{bf16: {} TFLOP/s}}; memory = hbm(1 TB, 1 TB/s); calibration = none; power = 300 "
+      "W; cost = 10 USD }}\n",
+      rate);
 }
 
 std::string change_in(const Json& list, const std::string& name) {
@@ -78,10 +81,13 @@ let few = [x ** 2 for x in 0..<4 step 2 if not x == 1]
 workload w: kernel { op = gemm(m = 1, n = 2, k = {bf16: 3}.bf16); slow_speed = 50% }
 )";
   CHECK(formatted(tidy) == tidy);
-  CHECK(formatted("\n\n// About.\nfrom std.nvidia   import h100_sxm;\n\n\n/// A box.\nnode box( n:int=2, ){part gpus [ n ]=h100_sxm// beside\n\t// alone  \n"
-                  "base_power=\n- ( - 1kW )+5 %*2 kW;;\n\n\nif n>1{\nbase_cost=1 USD\n}\nelse{base_cost=2 USD;}}\nlet few=[\nx**2\nfor x in 0 ..< 4 step 2 if not x==1]\n"
+  CHECK(formatted("\n\n// About.\nfrom std.nvidia   import h100_sxm;\n\n\n/// A box.\nnode box( n:int=2, ){part gpus [ "
+                  "n ]=h100_sxm// beside\n\t// alone  \n"
+                  "base_power=\n- ( - 1kW )+5 %*2 kW;;\n\n\nif n>1{\nbase_cost=1 USD\n}\nelse{base_cost=2 USD;}}\nlet "
+                  "few=[\nx**2\nfor x in 0 ..< 4 step 2 if not x==1]\n"
                   "workload w:kernel{\nop=gemm(m=1,n=2,\nk={ bf16 : 3, }.bf16)\nslow_speed=50%\n}") == tidy);
-  CHECK(formatted("\xEF\xBB\xBFlet a=1\r\n/* b\r\n c */ let d=2") == "\xEF\xBB\xBFlet a = 1\r\n/* b\r\n c */\r\nlet d = 2\r\n");
+  CHECK(formatted("\xEF\xBB\xBFlet a=1\r\n/* b\r\n c */ let d=2") ==
+        "\xEF\xBB\xBFlet a = 1\r\n/* b\r\n c */\r\nlet d = 2\r\n");
 }
 
 TEST_CASE("formatting is idempotent, keeps every comment wherever it stands, and never changes the IR") {
@@ -97,15 +103,19 @@ TEST_CASE("formatting is idempotent, keeps every comment wherever it stands, and
       const std::string_view word = words[i].at.text();
       const bool continues = word == "=" || word == "," || word == "(" || word == "[" || word == "+";
       if (words[i].sort != syntax::Word::Sort::Comment && dice.between(0, 9) == 0)
-        commented.insert(words[i].at.end, continues && dice.among({true, false}) ? text(" // line {}\n", i) : text(" /* {} */ ", i));
+        commented.insert(words[i].at.end,
+                         continues && dice.among({true, false}) ? text(" // line {}\n", i) : text(" /* {} */ ", i));
     }
     const auto ir = [&](const std::string& spec) {
       const frontend::Compilation compilation = frontend::compile(path, spec, tools::Disk());
-      return compilation.diagnostics.failed() ? rendered(compilation.diagnostics) : print(*compilation.space);
+      // As a root file, a module of the library may lack the parts that its users bring.
+      return compilation.diagnostics.failed() ? compilation.diagnostics.all().front().message
+                                              : print(*compilation.space);
     };
     for (const std::string& spec : {original, commented}) {
       const std::string once = formatted(spec);
       CHECK(formatted(once) == once);
+      CHECK((once == spec || spec != original || !contains(path, "/examples/")));
       CHECK(comments_in(once) == comments_in(spec));
       CHECK(ir(once) == ir(spec));
     }
@@ -118,7 +128,8 @@ TEST_CASE("formatting a file keeps its mode, checks without writing, and leaves 
   const std::string broken = box.write("broken.xhs", "let a=(1\n");
   std::filesystem::permissions(untidy, std::filesystem::perms::owner_all);
   const Reply checked = xhsc({"--format", "--check", untidy});
-  CHECK((checked.status == 1 && contains(checked.err, "a b.xhs:1:6: error[unformatted]") && box.read("a b.xhs") == "let a=1\n"));
+  CHECK((checked.status == 1 && contains(checked.err, "a b.xhs:1:6: error[unformatted]") &&
+         box.read("a b.xhs") == "let a=1\n"));
   CHECK(xhsc({"--format", broken, untidy}).status == 1);
   CHECK(box.read("broken.xhs") == "let a=(1\n");
   CHECK(box.read("a b.xhs") == "let a = 1\n");
@@ -128,11 +139,16 @@ TEST_CASE("formatting a file keeps its mode, checks without writing, and leaves 
 
 TEST_CASE("a diff against a revision takes imports and data from that revision") {
   const Sandbox box;
-  const auto flow = [&](int seconds) { box.write("flow.json", text(R"({{"workflow": {{"tasks": [{{"name": "a", "runtimeInSeconds": {}}}]}}}})", seconds)); };
+  const auto flow = [&](int seconds) {
+    box.write("flow.json", text(R"({{"workflow": {{"tasks": [{{"name": "a", "runtimeInSeconds": {}}}]}}}})", seconds));
+  };
   const std::string design = box.write("design.xhs", kOld);
   box.write("parts.xhs", parts(100));
   flow(2);
-  REQUIRE(shell(text("cd {} && git init -q && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm old", box.path(""))).status == 0);
+  REQUIRE(shell(text("cd {} && git init -q && git add . && git -c user.name=test -c user.email=test@example.invalid "
+                     "commit -qm old",
+                     box.path("")))
+              .status == 0);
   CHECK(contains(xhsc({design, "--diff", "HEAD"}).out, "Nothing else has changed"));
   box.write("parts.xhs", parts(400));
   flow(3);
@@ -150,8 +166,10 @@ TEST_CASE("a diff against a revision takes imports and data from that revision")
   const Reply worse = xhsc({box.path("worse.xhs"), "--diff", design, "--json"});
   CHECK(worse.status == 1);
   CHECK(worse.json()["diff.legality.introduced.0.code"].text() == "rack-power");
-  CHECK(xhsc({design, "--diff", box.path("worse.xhs"), "--json"}).json()["diff.legality.fixed.0.code"].text() == "rack-power");
-  for (const std::string& odd : {"--output=" + box.path("made"), "HEAD; touch " + box.path("made"), "$(touch " + box.path("made") + ")"})
+  CHECK(xhsc({design, "--diff", box.path("worse.xhs"), "--json"}).json()["diff.legality.fixed.0.code"].text() ==
+        "rack-power");
+  for (const std::string& odd :
+       {"--output=" + box.path("made"), "HEAD; touch " + box.path("made"), "$(touch " + box.path("made") + ")"})
     CHECK(xhsc({design, "--diff=" + odd}).status == 2);
   CHECK(!std::filesystem::exists(box.path("made")));
 }
@@ -164,7 +182,8 @@ TEST_CASE("diagnostics as SARIF and as annotations") {
   CHECK(result["locations.0.physicalLocation.region.startLine"].number() == 2);
   const Reply annotated = box.run(spec, {"--diagnostics", "github"});
   CHECK(annotated.status == 1);
-  CHECK(contains(annotated.out, "design.xhs,line=2,col=1,endLine=2,title=requirement::`a > 2` does not hold (100%25%0A::error::x)"));
+  CHECK(contains(annotated.out,
+                 "design.xhs,line=2,col=1,endLine=2,title=requirement::`a > 2` does not hold (100%25%0A::error::x)"));
   CHECK(!contains(annotated.out, "\n::error::x"));
 }
 
@@ -187,7 +206,9 @@ TEST_CASE("the starter spec is tidy, can be searched, and replaces no file") {
 }
 
 TEST_CASE("completions and the manual page know the flags") {
-  CHECK(shell("source <(xhsc --completions bash); _xhsc xhsc --expl x; echo ${COMPREPLY[*]}; _xhsc xhsc b --emit; echo ${COMPREPLY[*]}").out == "--explore --explain\nbom\n");
+  CHECK(shell("source <(xhsc --completions bash); _xhsc xhsc --expl x; echo ${COMPREPLY[*]}; _xhsc xhsc b --emit; echo "
+              "${COMPREPLY[*]}")
+            .out == "--explore --explain\nbom\n");
   CHECK(contains(xhsc({"--completions", "zsh"}).out, ":value:(sarif github)"));
   CHECK(contains(xhsc({"--completions", "fish"}).out, "complete -c xhsc -l report"));
   CHECK(contains(xhsc({"--man"}).out, R"(\fB\-\-store\fR \fIFILE\fR)"));
@@ -201,7 +222,8 @@ system = box(note)
 )x";
   CHECK(contains(box.run(spec, {"--emit", "bom"}).out, ",'=cmd|"));
   CHECK(contains(box.run(spec, {"--emit", "dot"}).out, "&amp;lt;"));
-  CHECK(contains(box.run(spec, {"--markdown", "--diff", box.write("old.xhs", "param note = \"a\"")}).out, R"(=cmd\|'x'&lt;/script&gt;&lt;img src=x&gt;\[a\](b)&amp;lt;)"));
+  CHECK(contains(box.run(spec, {"--markdown", "--diff", box.write("old.xhs", "param note = \"a\"")}).out,
+                 R"(=cmd\|'x'&lt;/script&gt;&lt;img src=x&gt;\[a\](b)&amp;lt;)"));
   REQUIRE(box.run(spec, {"--report", box.path("report.html"), "--csv", box.path("rows.csv")}).status == 0);
   CHECK(contains(box.read("rows.csv"), "\n'=cmd|"));
   CHECK(contains(box.read("report.html"), R"(\u003c/script>\u003cimg src=x>)"));

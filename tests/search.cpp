@@ -3,10 +3,10 @@
 #include <catch2/catch_test_macros.hpp>
 #include <filesystem>
 
+#include <sstream>
 #include "ir/text.h"
 #include "tests/support/sandbox.h"
 #include "tools/xhsc/command.h"
-#include <sstream>
 
 namespace xhs::test {
 namespace {
@@ -37,7 +37,9 @@ require system.cost <= 3.5e6 USD
 minimize w.step_time
 )";
 
-Count reused(const Reply& reply) { return contains(reply.err, "reused ") ? std::stoll(reply.err.substr(reply.err.find("reused ") + 7)) : 0; }
+Count reused(const Reply& reply) {
+  return contains(reply.err, "reused ") ? std::stoll(reply.err.substr(reply.err.find("reused ") + 7)) : 0;
+}
 
 }  // namespace
 
@@ -50,7 +52,8 @@ TEST_CASE("every strategy keeps to its budget, and the guided ones find the opti
     CHECK(found["proven"].text() == "false");
     CHECK(found["strategy"].text() == (strategy == "auto" ? "guided" : strategy));
     CHECK(found["best.goals.0"].number() >= 0.001 * (1 - 1e-9));
-    if (strategy == "auto" || strategy == "learned" || strategy == "estimated") CHECK(found["best.goals.0"].number() == Near{0.001});
+    if (strategy == "auto" || strategy == "learned" || strategy == "estimated")
+      CHECK(found["best.goals.0"].number() == Near{0.001});
   }
 }
 
@@ -71,7 +74,8 @@ calibration rough { gemm_error = 10%; kernel_overhead = 0 s }
 accelerator chip { flops = {bf16: rate * 1 TFLOP/s}; memory = hbm(1 TB, 1e9 PB/s); calibration = rough; cost = rate * 1 USD }
 system = chip
 workload w: kernel { op = stream(flops = 1 PFLOP) }
-minimize w.time)", {"--explore"})["explore"];
+minimize w.time)",
+                            {"--explore"})["explore"];
   CHECK(near["cheapest.params.rate"].number() == 91);  // 100 / 91 is 9.9% slower
 }
 
@@ -82,7 +86,8 @@ accelerator chip { flops = {bf16: (1 + 5 * slot[0] + 2 * slot[5] + slot[7]) * 1 
 system = chip
 workload w: kernel { op = stream(flops = 31 TFLOP) }
 require sum(slot) <= 6
-minimize w.time)", {"--explore", "--budget", "16"})["explore"];
+minimize w.time)",
+                             {"--explore", "--budget", "16"})["explore"];
   CHECK(found["space"].number() == 1e12);  // of which C(18, 6) = 18,564 are legal
   CHECK(found["illegal"].number() < 20'000);
   CHECK(found["best.goals.0"].number() == Near{1});
@@ -90,7 +95,8 @@ minimize w.time)", {"--explore", "--budget", "16"})["explore"];
 
 TEST_CASE("without its plugin the learned strategy says so, and the search still works") {
   const Sandbox box;
-  const Reply reply = shell(text("XHS_PLUGINS=absent xhsc {} --explore --budget 8 --strategy learned --json", box.write("design.xhs", kProduct)));
+  const Reply reply = shell(text("XHS_PLUGINS=absent xhsc {} --explore --budget 8 --strategy learned --json",
+                                 box.write("design.xhs", kProduct)));
   CHECK(reply.status == 0);
   CHECK(reply.json()["diagnostics.0.code"].text() == "no-plugin");
   CHECK(reply.json()["explore.best.goals.0"].number() == Near{0.001});
@@ -109,14 +115,17 @@ TEST_CASE("a store gives the same result again, and an edited spec reuses what s
   const Reply after = box.run(edited, flags);
   CHECK(after.out == box.run(edited, {"--explore", "--json"}).out);
   CHECK(reused(after) >= 10);
-  CHECK(reused(box.run(std::string(kPods) + "from std.nvidia import h100_sxm\noverride h100_sxm { calibration = none }\n", flags)) == 0);
+  CHECK(
+      reused(box.run(std::string(kPods) + "from std.nvidia import h100_sxm\noverride h100_sxm { calibration = none }\n",
+                     flags)) == 0);
 }
 
 TEST_CASE("a store notices that a data file has changed") {
   const Sandbox box;
   for (const int seconds : {2, 3}) {
     box.write("flow.json", text(R"({{"workflow": {{"tasks": [{{"name": "a", "runtimeInSeconds": {}}}]}}}})", seconds));
-    const Reply reply = box.run("cpu core {}\nsystem = core\nworkload w: tasks { file = \"flow.json\" }", {"--simulate", "--json", "--store", box.path("runs.db")});
+    const Reply reply = box.run("cpu core {}\nsystem = core\nworkload w: tasks { file = \"flow.json\" }",
+                                {"--simulate", "--json", "--store", box.path("runs.db")});
     CHECK(reply.json()["workloads.w.time"].number() == seconds);
   }
 }
@@ -129,8 +138,11 @@ TEST_CASE("a damaged, newer or foreign store is reported and left untouched") {
   for (std::size_t place = 0; (place = altered.find("step_time", place)) != std::string::npos;) altered[place] = 'x';
   const auto with_byte = [&](std::size_t place, char byte) { return std::string(sound).replace(place, 1, 1, byte); };
   // SQLite's header has the user's version at 60 and the application at 68.
-  for (const auto& [content, words] : {std::pair(sound.substr(0, sound.size() - 3000), "damaged"), {altered, "damaged"}, {with_byte(63, 2), "newer xhsc"},
-                                       {with_byte(68, 1), "another program"}, {std::string(500, 'x'), "not a store"}}) {
+  for (const auto& [content, words] : {std::pair(sound.substr(0, sound.size() - 3000), "damaged"),
+                                       {altered, "damaged"},
+                                       {with_byte(63, 2), "newer xhsc"},
+                                       {with_byte(68, 1), "another program"},
+                                       {std::string(500, 'x'), "not a store"}}) {
     const Reply reply = box.run(kPods, {"--explore", "--store", box.write("odd.db", content)});
     INFO(reply.err);
     CHECK(reply.status == 2);
@@ -141,7 +153,8 @@ TEST_CASE("a damaged, newer or foreign store is reported and left untouched") {
 
 TEST_CASE("a search that is stopped gives the best so far, and goes on from its store") {
   const Sandbox box;
-  const std::vector<std::string> call = {box.write("design.xhs", kPods), "--explore", "--json", "--jobs", "1", "--store", box.path("runs.db")};
+  const std::vector<std::string> call = {
+      box.write("design.xhs", kPods), "--explore", "--json", "--jobs", "1", "--store", box.path("runs.db")};
   std::ostringstream out;
   std::ostringstream err;
   int asked = 0;
@@ -161,10 +174,12 @@ TEST_CASE("after a kill, a lost rank or a full disk, a rerun ends with the same 
   const std::string search = text("xhsc {} --explore --json --jobs 1", box.write("design.xhs", kPods));
   const std::string stored = text("{} --store {}", search, box.path("runs.db"));
   const std::string expected = shell(search).out;
-  const std::string until_begun = text("until [ -s {} ] || ! kill -0 $!; do sleep 0.01; done; sleep 0.1", box.path("runs.db"));
+  const std::string until_begun =
+      text("until [ -s {} ] || ! kill -0 $!; do sleep 0.01; done; sleep 0.1", box.path("runs.db"));
   const std::string mishaps[] = {
       text("{} & {}; kill -9 $!; wait", stored, until_begun),
-      text("mpiexec -n 2 sh -c 'echo $$ > {}.$PMI_RANK; exec {}' & {}; kill -9 $(cat {}.1); wait", box.path("pid"), stored, until_begun, box.path("pid")),
+      text("mpiexec -n 2 sh -c 'echo $$ > {}.$PMI_RANK; exec {}' & {}; kill -9 $(cat {}.1); wait", box.path("pid"),
+           stored, until_begun, box.path("pid")),
       text("{0} & {0}; wait", stored),
   };
   for (const std::string& mishap : mishaps) {

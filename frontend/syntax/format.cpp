@@ -27,8 +27,12 @@ struct Item {
   int width = 0;  ///< on one line
 
   bool comment() const { return type == L::COMMENT || type == L::BLOCK_COMMENT; }
-  bool ends_line() const { return type == L::COMMENT || (type == L::BLOCK_COMMENT && text.find_first_of("\r\n") != std::string_view::npos); }
-  bool operand() const { return type == L::ID || type == L::NUMBER || type == L::UNIT || type == L::STRING || opens(type); }
+  bool ends_line() const {
+    return type == L::COMMENT || (type == L::BLOCK_COMMENT && text.find_first_of("\r\n") != std::string_view::npos);
+  }
+  bool operand() const {
+    return type == L::ID || type == L::NUMBER || type == L::UNIT || type == L::STRING || opens(type);
+  }
   std::string_view closer() const { return type == L::PAREN_OPEN ? ")" : type == L::LIST_OPEN ? "]" : "}"; }
 };
 using Items = std::span<const Item>;
@@ -37,16 +41,21 @@ bool spaced(Items items, std::size_t i) {
   if (i == 0) return false;
   const Item& before = items[i - 1];
   const Item& own = items[i];
-  const auto tight = [](const Item& item) { return item.type == L::DOT || item.type == L::THROUGH || item.type == L::UNTIL; };
+  const auto tight = [](const Item& item) {
+    return item.type == L::DOT || item.type == L::THROUGH || item.type == L::UNTIL;
+  };
   if (before.comment() || own.comment()) return own.type != L::COMMA && own.type != L::END;
-  if (own.type == L::COMMA || own.type == L::COLON || own.type == L::END || own.text == "%" || tight(own) || tight(before)) return false;
+  if (own.type == L::COMMA || own.type == L::COLON || own.type == L::END || own.text == "%" || tight(own) ||
+      tight(before))
+    return false;
   if (before.type == L::MINUS && (i == 1 || !items[i - 2].operand())) return own.type == L::MINUS;
   return (own.type != L::PAREN_OPEN && own.type != L::LIST_OPEN) || !before.operand();
 }
 
 int width_of(Items items) {
   int width = 0;
-  for (std::size_t i = 0; i < items.size(); ++i) width = std::min(kNeverFits, width + items[i].width + (spaced(items, i) ? 1 : 0));
+  for (std::size_t i = 0; i < items.size(); ++i)
+    width = std::min(kNeverFits, width + items[i].width + (spaced(items, i) ? 1 : 0));
   return width;
 }
 
@@ -55,22 +64,29 @@ bool may_be_flat(Items members) {
   if (std::ranges::any_of(members, &Item::comment)) return false;
   if (std::ranges::count(members, L::END, &Item::type) == 0) return true;
   for (std::size_t i = 0; i < members.size(); ++i) {
-    if (members[i].type == L::BODY_OPEN || ((i == 0 || members[i - 1].type == L::END) && members[i].type != L::ID)) return false;
+    if (members[i].type == L::BODY_OPEN || ((i == 0 || members[i - 1].type == L::END) && members[i].type != L::ID))
+      return false;
   }
   return true;
 }
 
 /// Drops empty members and trailing commas.
-std::vector<Item> read_items(const SourceFile& source, const std::vector<Token>& tokens, std::size_t& next, std::uint32_t& written) {
+std::vector<Item> read_items(const SourceFile& source, const std::vector<Token>& tokens, std::size_t& next,
+                             std::uint32_t& written) {
   std::vector<Item> items;
-  const auto last_code = [&] { return std::find_if_not(items.rbegin(), items.rend(), [](const Item& item) { return item.comment(); }); };
+  const auto last_code = [&] {
+    return std::find_if_not(items.rbegin(), items.rend(), [](const Item& item) { return item.comment(); });
+  };
   for (; next < tokens.size() && !closes(tokens[next].type); ++next) {
     const Token& token = tokens[next];
     if (token.type == L::END) {
-      if (last_code() != items.rend() && last_code()->type != L::END) items.insert(last_code().base(), {L::END, ";", 0, {}, 1});
+      if (last_code() != items.rend() && last_code()->type != L::END)
+        items.insert(last_code().base(), {L::END, ";", 0, {}, 1});
       continue;
     }
-    Item item{token.type, token.type == L::COMMENT ? std::string_view(llvm::StringRef(token.at.text()).rtrim()) : token.at.text(), source.line(token.at.begin) - source.line(written)};
+    Item item{token.type,
+              token.type == L::COMMENT ? std::string_view(llvm::StringRef(token.at.text()).rtrim()) : token.at.text(),
+              source.line(token.at.begin) - source.line(written)};
     if (written == 0) item.gap = 1;
     written = token.at.end;
     item.width = item.ends_line() ? kNeverFits : characters(item.text);
@@ -82,7 +98,8 @@ std::vector<Item> read_items(const SourceFile& source, const std::vector<Token>&
     }
     items.push_back(std::move(item));
   }
-  if (const auto last = last_code(); last != items.rend() && (last->type == L::END || last->type == L::COMMA)) items.erase(std::prev(last.base()));
+  if (const auto last = last_code(); last != items.rend() && (last->type == L::END || last->type == L::COMMA))
+    items.erase(std::prev(last.base()));
   return items;
 }
 
@@ -123,10 +140,12 @@ class Printer {
     bool closed = true;  // the line takes no more code
     for (std::size_t i = 0; i < items.size();) {
       const Item& first = items[i];
-      std::size_t end = first.comment() ? i + 1 : std::ranges::find(items.subspan(i), separator, &Item::type) - items.begin();
+      std::size_t end =
+          first.comment() ? i + 1 : std::ranges::find(items.subspan(i), separator, &Item::type) - items.begin();
       while (!first.comment() && items[end - 1].comment()) --end;
       const Items piece = items.subspan(i, end - i);
-      if (first.comment() ? first.gap == 0 && !out_.empty() : fill && !closed && column_ + width_of(piece) + 2 <= kWidth) {
+      if (first.comment() ? first.gap == 0 && !out_.empty()
+                          : fill && !closed && column_ + width_of(piece) + 2 <= kWidth) {
         write(first.comment() ? "  " : " ");
       } else {
         if (first.gap > 1 && i > 0 && separator == L::END) out_ += '\n';
@@ -144,7 +163,8 @@ class Printer {
   void broken(const Item& group, int indent) {
     write(group.text);
     const bool body = group.type == L::BODY_OPEN;
-    const bool simple = std::ranges::all_of(group.inside, [](const Item& item) { return item.type == L::COMMA || (item.operand() && !opens(item.type)); });
+    const bool simple = std::ranges::all_of(
+        group.inside, [](const Item& item) { return item.type == L::COMMA || (item.operand() && !opens(item.type)); });
     pieces(group.inside, indent + kIndent, body ? L::END : L::COMMA, !body && simple);
     line(indent);
     write(group.closer());
@@ -155,7 +175,8 @@ class Printer {
     const std::size_t own = items[i].type;
     const std::size_t before = items[i - 1].type;
     const bool binary = i > 1 && items[i - 2].operand() && (before == L::PLUS || before == L::MINUS);
-    if (own == L::OVER || own == L::THEN || own == L::FOR || (own == L::ELSE && items[0].type != L::IF_BLOCK)) return !items[i - 1].comment();
+    if (own == L::OVER || own == L::THEN || own == L::FOR || (own == L::ELSE && items[0].type != L::IF_BLOCK))
+      return !items[i - 1].comment();
     return !items[i].comment() && (binary || before == L::AND || before == L::OR || before == L::COMMA);
   }
 
@@ -178,7 +199,8 @@ class Printer {
         std::size_t rest = i + 1;
         while (rest < end && items[rest].inside.empty() && !items[rest].comment()) ++rest;
         const int need = width_of(items.subspan(i, rest - i)) + (rest == end ? after : 2);
-        const bool small = items[i].width < 16 || (items[i].type == L::LIST_OPEN && !spaced(items, i) && i > 0 && items[i].width < kNeverFits);
+        const bool small = items[i].width < 16 ||
+                           (items[i].type == L::LIST_OPEN && !spaced(items, i) && i > 0 && items[i].width < kNeverFits);
         items[i].inside.empty() || small || column_ + need <= kWidth ? flat(items[i]) : broken(items[i], margin);
       }
     }
@@ -234,7 +256,10 @@ std::optional<std::string> format(const SourceFile& source, Diagnostics& diagnos
   spell(items, spelt[0], spelt[1]);
   if (!faults.failed()) spell(read_file(result), spelt[2], spelt[3]);
   if (spelt[0] == spelt[2] && spelt[1].size() == spelt[3].size()) return after;
-  diagnostics.add({Code::Unsupported, {&source}, "this file cannot be laid out without changing what it says", "please report it, with the file"});
+  diagnostics.add({Code::Unsupported,
+                   {&source},
+                   "this file cannot be laid out without changing what it says",
+                   "please report it, with the file"});
   return std::nullopt;
 }
 

@@ -194,7 +194,8 @@ std::vector<Token> with_comments(const SourceFile& source) {
   std::vector<Token> all = lex(source, ignored).value_or(std::vector<Token>());
   std::optional<std::vector<Token>> tokens = Filter(balance(without_comments(all), ignored), ignored).run();
   if (!tokens) return {};
-  std::ranges::copy_if(all, std::back_inserter(*tokens), [](const Token& token) { return token.type == L::COMMENT || token.type == L::BLOCK_COMMENT; });
+  std::ranges::copy_if(all, std::back_inserter(*tokens),
+                       [](const Token& token) { return token.type == L::COMMENT || token.type == L::BLOCK_COMMENT; });
   std::ranges::stable_sort(*tokens, {}, [](const Token& token) { return token.at.begin; });
   return std::move(*tokens);
 }

@@ -12,7 +12,9 @@ std::vector<Word> words_of(const SourceFile& source) {
   using Sort = Word::Sort;
   std::vector<Word> words;
   for (const Token& token : with_comments(source)) {
-    if (token.type == L::END || token.type == L::STRAY || token.at.begin >= token.at.end || (!words.empty() && token.at.begin < words.back().at.end)) continue;
+    if (token.type == L::END || token.type == L::STRAY || token.at.begin >= token.at.end ||
+        (!words.empty() && token.at.begin < words.back().at.end))
+      continue;
     const Sort sort = token.type == L::COMMENT || token.type == L::BLOCK_COMMENT ? Sort::Comment
                       : token.type == L::ID                                      ? Sort::Name
                       : token.type == L::NUMBER                                  ? Sort::Number

@@ -118,7 +118,7 @@ Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels,
   std::vector<Unknown> unknowns;
   unknowns.reserve(family.figures.size());
   for (const Fitted<C>& figure : family.figures) {
- unknowns.push_back(
+    unknowns.push_back(
         {&(calibration.*figure.member = generic.*figure.member), figure.spread, figure.low, figure.high});
   }
   const Misfit misfit = [&](int row) { return std::log(kernels[row].time(device) / kernels[row].measured); };

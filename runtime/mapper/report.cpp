@@ -38,7 +38,8 @@ List describe_schedule(const Problem& problem, const Execution& execution, const
 Run estimate(const Problem& problem, const Schedule& schedule) {
   Platform& platform = problem.platform;
   std::map<int, double> busy;
-  for (int task = 0; task < problem.dag.size(); ++task) busy[schedule.devices[task]] += problem.time(task, platform.sort_of(schedule.devices[task]));
+  for (int task = 0; task < problem.dag.size(); ++task)
+    busy[schedule.devices[task]] += problem.time(task, platform.sort_of(schedule.devices[task]));
   std::vector<int> used;
   std::vector<double> shares;
   for (const auto& [device, seconds] : busy) {
@@ -47,14 +48,15 @@ Run estimate(const Problem& problem, const Schedule& schedule) {
   }
   const Time time{schedule.makespan};
   const Bounds bounds = lower_bounds(problem);
-  return {{{"time", time},
-           {"energy", energy_of(platform.machine().draw(used, [&](std::size_t device) { return shares[device]; }), time)},
-           {"devices_used", count_of(used)},
-           {"lower_bound", Time{bounds.most()}},
-           {"longest_chain", Time{bounds.chain}},
-           {"task_count", problem.dag.size()},
-           {"peak_memory", Bytes{std::ranges::max(problem.footprints)}},
-           {"exposed_communication", Time{std::max(0.0, time.value - bounds.most())}}}};
+  return {
+      {{"time", time},
+       {"energy", energy_of(platform.machine().draw(used, [&](std::size_t device) { return shares[device]; }), time)},
+       {"devices_used", count_of(used)},
+       {"lower_bound", Time{bounds.most()}},
+       {"longest_chain", Time{bounds.chain}},
+       {"task_count", problem.dag.size()},
+       {"peak_memory", Bytes{std::ranges::max(problem.footprints)}},
+       {"exposed_communication", Time{std::max(0.0, time.value - bounds.most())}}}};
 }
 
 }  // namespace
@@ -63,7 +65,8 @@ Run run_graph(const Request& request, const Problem& problem, bool listed) {
   const Dag& dag = problem.dag;
   Platform& platform = problem.platform;
   if (request.options.fidelity == Fidelity::Estimate) {
-    if (const Schedule quick = list_schedule(problem, {.shortlist = true}); quick.makespan < kNever) return estimate(problem, quick);
+    if (const Schedule quick = list_schedule(problem, {.shortlist = true}); quick.makespan < kNever)
+      return estimate(problem, quick);
   }
   const Choice method = read<Choice>(request.workload, "mapper");
   Execution execution =

@@ -28,8 +28,11 @@ double number_in(const Map& record, std::string_view key) {
 /// The part of the breakdown that shrank or grew most. Each part is taken as its share of the workload's pace.
 std::string compare_workload(const std::string& name, const Map& before, const Map& after) {
   const bool served = after.field("ttft") != nullptr;
-  const auto pace = [&](const Map& results) { return served ? 1 / number_in(results, "tokens_per_s") : number_in(results, "time"); };
-  if (std::abs(pace(before) - pace(after)) <= 0.005 * pace(before) || pace(before) == 0 || pace(after) == 0) return text("`{}` runs as fast as on the baseline.", name);
+  const auto pace = [&](const Map& results) {
+    return served ? 1 / number_in(results, "tokens_per_s") : number_in(results, "time");
+  };
+  if (std::abs(pace(before) - pace(after)) <= 0.005 * pace(before) || pace(before) == 0 || pace(after) == 0)
+    return text("`{}` runs as fast as on the baseline.", name);
   const auto part = [&](const Map& results, const Value& key) {
     double sum = 0;
     for (const auto& [other, time] : results.field("breakdown")->map()->entries()) sum += time.number()->value;
@@ -38,10 +41,14 @@ std::string compare_workload(const std::string& name, const Map& before, const M
   const double saved = pace(before) - pace(after);
   Map parts = *before.field("breakdown")->map();
   parts.set_all(*after.field("breakdown")->map());
-  const auto share = [&](const Map::Entry& entry) { return (part(before, entry.first) - part(after, entry.first)) / saved; };
+  const auto share = [&](const Map::Entry& entry) {
+    return (part(before, entry.first) - part(after, entry.first)) / saved;
+  };
   const Map::Entry& most = *std::ranges::max_element(parts.entries(), {}, share);
-  return text("`{}` runs {:.3g} times as fast as on the baseline, on {} against {}; {:.0f}% of the change is in `{}`.", name, pace(before) / pace(after),
-              counted(std::llround(number_in(after, "devices_used")), "device"), grouped(std::llround(number_in(before, "devices_used"))), 100 * std::min(1.0, share(most)), show(most.first));
+  return text("`{}` runs {:.3g} times as fast as on the baseline, on {} against {}; {:.0f}% of the change is in `{}`.",
+              name, pace(before) / pace(after), counted(std::llround(number_in(after, "devices_used")), "device"),
+              grouped(std::llround(number_in(before, "devices_used"))), 100 * std::min(1.0, share(most)),
+              show(most.first));
 }
 
 }  // namespace
@@ -49,12 +56,14 @@ std::string compare_workload(const std::string& name, const Map& before, const M
 std::string params_in_words(const Map& params, const Map* other) {
   std::vector<std::string> settings;
   for (const auto& [name, value] : params.entries()) {
-    if (other == nullptr || !equal(*other->find(name), value)) settings.push_back(text("{} = {}", show(name), show(value)));
+    if (other == nullptr || !equal(*other->find(name), value))
+      settings.push_back(text("{} = {}", show(name), show(value)));
   }
   return join(settings);
 }
 
-std::vector<Relaxation> find_relaxations(const Space& space, Farm& farm, const Exploration& search, const std::vector<Barred>& barred) {
+std::vector<Relaxation> find_relaxations(const Space& space, Farm& farm, const Exploration& search,
+                                         const std::vector<Barred>& barred) {
   constexpr std::size_t kTried = 4;
   constexpr double kNoticeable = 1e-3;
   const Outcome& winner = *search.winner();
@@ -63,12 +72,15 @@ std::vector<Relaxation> find_relaxations(const Space& space, Farm& farm, const E
   const auto offer = [&](const std::string& rule, double excess, double bought, const Map& params, bool estimated) {
     const auto known = std::ranges::find(all, rule, &Relaxation::rule);
     Relaxation& best = known != all.end() ? *known : all.emplace_back(rule);
-    if (bought > kNoticeable && bought / (excess + 0.05) > best.gain / (best.excess + 0.05)) best = {rule, excess, bought, params, estimated};
+    if (bought > kNoticeable && bought / (excess + 0.05) > best.gain / (best.excess + 0.05))
+      best = {rule, excess, bought, params, estimated};
   };
   for (const std::size_t index : search.scenarios[search.default_scenario].points) {
     const Outcome& point = search.points[index];
     const auto errors = std::ranges::count_if(point.diagnostics.all(), &Diagnostic::error);
-    if (errors == 1 && !point.goals.empty()) offer(rule_of(*point.first_error()), point.first_error()->excess, gain(space, winner, point), point.params, false);
+    if (errors == 1 && !point.goals.empty())
+      offer(rule_of(*point.first_error()), point.first_error()->excess, gain(space, winner, point), point.params,
+            false);
   }
 
   std::map<std::string, std::vector<const Barred*>> by_rule;
@@ -92,7 +104,8 @@ std::vector<Relaxation> find_relaxations(const Space& space, Farm& farm, const E
   const std::vector<std::optional<Outcome>> outcomes = farm.evaluate(points, Depth::Relaxed);
   for (std::size_t i = 0; i < tried.size() && !farm.stopped() && !outcomes[0]->goals.empty(); ++i) {
     const Outcome& outcome = *outcomes[i + 1];
-    offer(tried[i]->rule, tried[i]->excess, outcome.feasible() ? gain(space, *outcomes[0], outcome) : 0, outcome.params, true);
+    offer(tried[i]->rule, tried[i]->excess, outcome.feasible() ? gain(space, *outcomes[0], outcome) : 0, outcome.params,
+          true);
   }
   std::ranges::stable_sort(all, std::greater<>(), &Relaxation::gain);
   return all;
@@ -102,7 +115,8 @@ void find_cheapest(const Space& space, Exploration& search) {
   const Outcome& winner = *search.winner();
   for (const auto& [name, results] : winner.workloads.entries()) {
     const Map& calibration = *results.map()->field("calibration")->map();
-    search.error = std::max(search.error, number_in(calibration, calibration.field("error")->none() ? "gemm_error" : "error"));
+    search.error =
+        std::max(search.error, number_in(calibration, calibration.field("error")->none() ? "gemm_error" : "error"));
   }
   if (search.error == 0 || number_in(winner.system, "cost") == 0) return;
   search.cheapest = search.scenarios[search.default_scenario].front[0];
@@ -111,7 +125,9 @@ void find_cheapest(const Space& space, Exploration& search) {
   for (const std::size_t index : search.scenarios[search.default_scenario].points) {
     const Outcome& point = search.points[index];
     const double cost = number_in(point.system, "cost");
-    if (point.feasible() && gain(space, winner, point) >= -allowed && cost > 0 && !at_most(number_in(search.points[*search.cheapest].system, "cost"), cost)) search.cheapest = index;
+    if (point.feasible() && gain(space, winner, point) >= -allowed && cost > 0 &&
+        !at_most(number_in(search.points[*search.cheapest].system, "cost"), cost))
+      search.cheapest = index;
   }
 }
 
@@ -119,18 +135,21 @@ std::vector<std::string> explain_winner(const Space& space, const Exploration& s
   const Outcome& winner = *search.winner();
   std::vector<std::string> reasons;
   for (const auto& [name, results] : winner.workloads.entries()) {
-    if (const Value* before = baseline != nullptr ? baseline->workloads.find(name) : nullptr) reasons.push_back(compare_workload(show(name), *before->map(), *results.map()));
+    if (const Value* before = baseline != nullptr ? baseline->workloads.find(name) : nullptr)
+      reasons.push_back(compare_workload(show(name), *before->map(), *results.map()));
   }
   const Outcome* next = nullptr;
   for (const std::size_t index : search.scenarios[search.default_scenario].points) {
     const Outcome& point = search.points[index];
-    if (&point != &winner && point.feasible() && (next == nullptr || scores(space, point) < scores(space, *next))) next = &point;
+    if (&point != &winner && point.feasible() && (next == nullptr || scores(space, point) < scores(space, *next)))
+      next = &point;
   }
   if (next == nullptr) return reasons;
   const double behind = -gain(space, winner, *next);
   const std::string_view goal = space.goals[0].value->at.text();
-  reasons.push_back(text("The runner-up ({}) {}.", params_in_words(next->params, &winner.params),
-                         behind < kTolerance ? text("ties on `{}`", goal) : text("is {:.3g}% behind on `{}`", 100 * behind, goal)));
+  reasons.push_back(
+      text("The runner-up ({}) {}.", params_in_words(next->params, &winner.params),
+           behind < kTolerance ? text("ties on `{}`", goal) : text("is {:.3g}% behind on `{}`", 100 * behind, goal)));
   return reasons;
 }
 

@@ -7,7 +7,8 @@ namespace xhs::runtime {
 
 /// For each rule that removed points, the design that relaxing it would bring. Designs that were simulated give true
 /// figures; a few of the others, the nearest to the winner, are estimated.
-std::vector<Relaxation> find_relaxations(const Space& space, Farm& farm, const Exploration& search, const std::vector<Barred>& barred);
+std::vector<Relaxation> find_relaxations(const Space& space, Farm& farm, const Exploration& search,
+                                         const std::vector<Barred>& barred);
 
 /// Sets the search's `error` and `cheapest`.
 void find_cheapest(const Space& space, Exploration& search);

@@ -13,8 +13,10 @@ std::vector<int> untried(Pool& pool, Count wanted, const std::function<Point()>&
   for (int attempt = 0; attempt <= kTries && count_of(found) < wanted; ++attempt) {
     std::vector<Point> points(attempt < kTries ? 2 * wanted : 0);
     std::ranges::generate(points, make);
-    for (const int index : attempt < kTries ? pool.admit(std::move(points)) : pool.sample(pool.listed() ? pool.size() : 4 * wanted)) {
-      if (count_of(found) < wanted && !pool[index].result && std::ranges::count(found, index) == 0) found.push_back(index);
+    for (const int index :
+         attempt < kTries ? pool.admit(std::move(points)) : pool.sample(pool.listed() ? pool.size() : 4 * wanted)) {
+      if (count_of(found) < wanted && !pool[index].result && std::ranges::count(found, index) == 0)
+        found.push_back(index);
     }
   }
   return found;
@@ -38,7 +40,8 @@ void search_by_annealing(Pool& pool) {
   pool.simulate(start);
   const auto chance = [&] { return (static_cast<double>(pool.below(1 << 30)) + 1) / (1 << 30); };
   for (int current = start.empty() ? 0 : start[0]; pool.open();) {
-    const std::vector<int> next = untried(pool, 1, [&] { return pool.breed(current, current, 1 + static_cast<int>(pool.below(2))); });
+    const std::vector<int> next =
+        untried(pool, 1, [&] { return pool.breed(current, current, 1 + static_cast<int>(pool.below(2))); });
     if (next.empty()) return;
     pool.simulate(next);
     const Reading& here = *pool[current].result;

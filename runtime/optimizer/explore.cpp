@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include <numeric>
+#include "runtime/optimizer/answers.h"
 #include "runtime/optimizer/free_lunch.h"
 #include "runtime/optimizer/front.h"
-#include "runtime/optimizer/answers.h"
 #include "runtime/optimizer/strategies.h"
-#include <numeric>
 
 namespace xhs::runtime {
 namespace {
@@ -110,7 +110,8 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
                                                                                 : kDefaultBudget * count_of(scenarios));
 
   if (std::string why; result.strategy == Strategy::Learned && make_network(why) == nullptr) {
-    result.diagnostics.add({Code::NoPlugin, {}, text("the `learned` strategy needs its plugin, so `guided` takes its place: {}", why)});
+    result.diagnostics.add(
+        {Code::NoPlugin, {}, text("the `learned` strategy needs its plugin, so `guided` takes its place: {}", why)});
     result.strategy = Strategy::Guided;
   }
   Farm farm(space, runs, settings);
@@ -135,11 +136,15 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   std::ranges::stable_sort(result.removed, std::greater<>(), &Removal::count);
   for (Scenario& scenario : result.scenarios) judge(space, result.points, scenario);
   if (farm.stopped()) {
-    result.diagnostics.add({Code::Interrupted, {}, text("the search was stopped after {}", counted(count_of(result.points), "simulation")),
-                            runs.store() != nullptr ? "the same call goes on from here" : "with `--store FILE`, the same call would go on from here"});
+    result.diagnostics.add({Code::Interrupted,
+                            {},
+                            text("the search was stopped after {}", counted(count_of(result.points), "simulation")),
+                            runs.store() != nullptr ? "the same call goes on from here"
+                                                    : "with `--store FILE`, the same call would go on from here"});
   } else if (std::ranges::none_of(result.scenarios, &Scenario::feasible)) {
     // Which requirements wait for results does not travel between processes.
-    if (result.nearest_miss && !result.nearest_miss->legal) result.nearest_miss = farm.evaluate(result.nearest_miss->point, Depth::Check);
+    if (result.nearest_miss && !result.nearest_miss->legal)
+      result.nearest_miss = farm.evaluate(result.nearest_miss->point, Depth::Check);
     result.diagnostics.add(nothing_feasible(space, result));
     return result;
   }

@@ -9,7 +9,8 @@ namespace xhs::runtime {
 
 /// strategies.h describes them.
 enum class Strategy { Automatic, Exhaustive, Guided, Learned, Random, Estimated, Anneal, Evolve };
-inline constexpr std::string_view kStrategyNames[] = {"auto", "exhaustive", "guided", "learned", "random", "estimated", "anneal", "nsga2"};
+inline constexpr std::string_view kStrategyNames[] = {"auto",   "exhaustive", "guided", "learned",
+                                                      "random", "estimated",  "anneal", "nsga2"};
 
 struct SearchSettings : FarmSettings {
   Strategy strategy = Strategy::Automatic;
@@ -44,7 +45,7 @@ struct Exploration {
   double space = 0;
   Count illegal = 0;  ///< among the points that were checked
   Count estimated = 0;
- Strategy strategy = Strategy::Exhaustive;
+  Strategy strategy = Strategy::Exhaustive;
   bool proven = true;  ///< every legal point was simulated
   std::vector<Removal> removed;
   std::vector<Outcome> points;

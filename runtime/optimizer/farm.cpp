@@ -47,9 +47,12 @@ std::vector<std::optional<Outcome>> Farm::evaluate(std::span<const Point> points
   std::vector<std::size_t> own;
   // Each round starts one process later, so that none always gets the same value of the last param.
   for (std::size_t i = 0; i < points.size(); ++i) {
-    if (size == 1 || (i + scramble(i / size)) % size == static_cast<std::size_t>(settings_.team->rank)) own.push_back(i);
+    if (size == 1 || (i + scramble(i / size)) % size == static_cast<std::size_t>(settings_.team->rank))
+      own.push_back(i);
   }
-  const std::string_view phase = depth == Depth::Simulate ? "simulating" : depth >= Depth::Estimate ? "estimating" : "checking";
+  const std::string_view phase = depth == Depth::Simulate   ? "simulating"
+                                 : depth >= Depth::Estimate ? "estimating"
+                                                            : "checking";
   std::vector<std::optional<Outcome>> outcomes(points.size());
   std::mutex mutex;
   Count done = 0;
@@ -84,11 +87,20 @@ void Farm::share(std::span<std::optional<Outcome>> outcomes, std::span<const Poi
   List own;
   for (Count i = 0; i < count_of(outcomes); ++i) {
     if (const std::optional<Outcome>& outcome = outcomes[i]) {
-      own.add(Map{{"index", i}, {"legal", outcome->legal}, {"diagnostics", as_value(outcome->diagnostics, space_)}, {"params", outcome->params}, {"system", outcome->system},
-                  {"workloads", outcome->workloads}, {"reports", outcome->reports}, {"goals", as_list(outcome->goals)}, {"early_goals", as_list(outcome->early_goals)}, {"graph", outcome->graph}});
+      own.add(Map{{"index", i},
+                  {"legal", outcome->legal},
+                  {"diagnostics", as_value(outcome->diagnostics, space_)},
+                  {"params", outcome->params},
+                  {"system", outcome->system},
+                  {"workloads", outcome->workloads},
+                  {"reports", outcome->reports},
+                  {"goals", as_list(outcome->goals)},
+                  {"early_goals", as_list(outcome->early_goals)},
+                  {"graph", outcome->graph}});
     }
   }
-  const std::vector<std::string> all = settings_.team->exchange(pack(Map{{"stopped", stopped_}, {"faults", as_value(faults, space_)}, {"outcomes", std::move(own)}}));
+  const std::vector<std::string> all = settings_.team->exchange(
+      pack(Map{{"stopped", stopped_}, {"faults", as_value(faults, space_)}, {"outcomes", std::move(own)}}));
   for (int rank = 0; rank < settings_.team->size; ++rank) {
     if (rank == settings_.team->rank) continue;
     const Value message = unpack(all[rank]);
@@ -97,8 +109,17 @@ void Farm::share(std::span<std::optional<Outcome>> outcomes, std::span<const Poi
     for (const Value& item : message.map()->field("outcomes")->list()->values()) {
       const auto field = [&](const char* key) -> const Value& { return *item.map()->field(key); };
       const auto index = convert<Count>(field("index"));
-      outcomes[index] = {points[index], *field("legal").boolean(), as_diagnostics(field("diagnostics"), space_), *field("params").map(), *field("system").map(), *field("workloads").map(),
-                         *field("reports").map(), as_values(field("goals")), {}, as_values(field("early_goals")), *field("graph").list()};
+      outcomes[index] = {points[index],
+                         *field("legal").boolean(),
+                         as_diagnostics(field("diagnostics"), space_),
+                         *field("params").map(),
+                         *field("system").map(),
+                         *field("workloads").map(),
+                         *field("reports").map(),
+                         as_values(field("goals")),
+                         {},
+                         as_values(field("early_goals")),
+                         *field("graph").list()};
     }
   }
 }

@@ -21,9 +21,9 @@ class Team {
 
 enum class Depth : std::uint8_t {
   Check,
-  Survey,    ///< a check that also gives the graph of the hardware
+  Survey,  ///< a check that also gives the graph of the hardware
   Estimate,
-  Relaxed,   ///< an estimate that goes on past requirements and the limits of racks
+  Relaxed,  ///< an estimate that goes on past requirements and the limits of racks
   Simulate,
 };
 

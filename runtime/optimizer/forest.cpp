@@ -8,7 +8,8 @@ namespace {
 
 class Tree {
  public:
-  Tree(Pool& pool, const std::vector<int>& rows, const std::vector<double>& labels) : pool_(pool), rows_(rows), labels_(labels) {
+  Tree(Pool& pool, const std::vector<int>& rows, const std::vector<double>& labels)
+      : pool_(pool), rows_(rows), labels_(labels) {
     std::vector<int> all(rows.size());
     std::iota(all.begin(), all.end(), 0);
     grow(all);
@@ -16,7 +17,8 @@ class Tree {
 
   double predict(const std::vector<double>& features) const {
     std::size_t node = 0;
-    while (nodes_[node].feature >= 0) node = features[nodes_[node].feature] <= nodes_[node].value ? node + 1 : nodes_[node].right;
+    while (nodes_[node].feature >= 0)
+      node = features[nodes_[node].feature] <= nodes_[node].value ? node + 1 : nodes_[node].right;
     return nodes_[node].value;
   }
 
@@ -39,7 +41,8 @@ class Tree {
     for (int feature = 0; rows.size() > 2 && feature < count_of(pool_[0].features); ++feature) {
       const auto [low, high] = std::ranges::minmax(rows, {}, [&](int row) { return feature_of(row, feature); });
       if (feature_of(low, feature) == feature_of(high, feature)) continue;
-      const double cut = std::lerp(feature_of(low, feature), feature_of(high, feature), static_cast<double>(pool_.below(1000)) / 1000);
+      const double cut =
+          std::lerp(feature_of(low, feature), feature_of(high, feature), static_cast<double>(pool_.below(1000)) / 1000);
       double left = 0;
       double count = 0;
       for (const int row : rows) {
@@ -47,14 +50,16 @@ class Tree {
         left += labels_[row] - mean;
         count += 1;
       }
-      const double explained = count < real(count_of(rows)) ? left * left / (count * (real(count_of(rows)) - count)) : 0;
+      const double explained =
+          count < real(count_of(rows)) ? left * left / (count * (real(count_of(rows)) - count)) : 0;
       if (explained > most) best = {cut, feature};
       most = std::max(most, explained);
     }
     const std::size_t own = nodes_.size();
     nodes_.push_back(best);
     if (best.feature < 0) return;
-    const auto split = std::stable_partition(rows.begin(), rows.end(), [&](int row) { return feature_of(row, best.feature) <= best.value; });
+    const auto split = std::stable_partition(rows.begin(), rows.end(),
+                                             [&](int row) { return feature_of(row, best.feature) <= best.value; });
     grow({rows.begin(), split});
     nodes_[own].right = static_cast<int>(nodes_.size());
     grow({split, rows.end()});
@@ -88,7 +93,8 @@ class Forest : public Surrogate {
           squares[i] += predicted * predicted / kTrees;
         }
       }
-      for (std::size_t i = 0; i < candidates.size(); ++i) hopes[i][goal] = labels[0] + sums[i] - std::sqrt(std::max(0.0, squares[i] - sums[i] * sums[i]));
+      for (std::size_t i = 0; i < candidates.size(); ++i)
+        hopes[i][goal] = labels[0] + sums[i] - std::sqrt(std::max(0.0, squares[i] - sums[i] * sums[i]));
     }
     return hopes;
   }

@@ -39,7 +39,8 @@ std::vector<std::size_t> by_crowding(const std::vector<Scores>& points, std::vec
     std::ranges::stable_sort(line, {}, score);
     const double span = score(line.back()) - score(line.front());
     for (std::size_t i = 0; span > 0 && i < line.size(); ++i)
-      room[line[i]] += i == 0 || i + 1 == line.size() ? real(count_of(points[0])) : (score(line[i + 1]) - score(line[i - 1])) / span;
+      room[line[i]] +=
+          i == 0 || i + 1 == line.size() ? real(count_of(points[0])) : (score(line[i + 1]) - score(line[i - 1])) / span;
   }
   std::ranges::stable_sort(front, std::greater<>(), [&](std::size_t index) { return room[index]; });
   return front;

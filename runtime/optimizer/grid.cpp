@@ -128,16 +128,19 @@ Point Grid::breed(const Point& first, const Point& second, int changes, std::mt1
   for (const Axis& axis : axes_) {
     std::vector<Count>& places = child.places[axis.param];
     for (std::size_t entry = 0; !axis.sweep && entry < places.size(); ++entry) {
-      if (entry < second.places[axis.param].size() && random() % 2 == 0) places[entry] = second.places[axis.param][entry];
+      if (entry < second.places[axis.param].size() && random() % 2 == 0)
+        places[entry] = second.places[axis.param][entry];
       entries.emplace_back(&axis, entry);
     }
   }
   for (; changes > 0 && !entries.empty(); --changes) {
     const auto [axis, entry] = entries[random() % entries.size()];
-    const auto step = static_cast<Count>(1 + random() % 4 / 3 + (axis->values > 64 ? random() % (axis->values >> (3 + random() % 4)) : 0));
+    const auto step = static_cast<Count>(1 + random() % 4 / 3 +
+                                         (axis->values > 64 ? random() % (axis->values >> (3 + random() % 4)) : 0));
     Count& place = child.places[axis->param][entry];
-    place = random() % 4 == 0 || axis->values <= 4 ? place + 1 + static_cast<Count>(random() % std::max<Count>(1, axis->values - 1))
-                                                   : std::clamp<Count>(random() % 2 == 0 ? place + step : place - step, 0, axis->values - 1);
+    place = random() % 4 == 0 || axis->values <= 4
+                ? place + 1 + static_cast<Count>(random() % std::max<Count>(1, axis->values - 1))
+                : std::clamp<Count>(random() % 2 == 0 ? place + step : place - step, 0, axis->values - 1);
   }
   // A domain that depends on a param may have changed its size.
   for (const Axis& axis : axes_) {

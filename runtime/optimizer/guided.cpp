@@ -14,7 +14,8 @@ constexpr Count kMostRounds = 32;
 
 /// The candidates that would move a front furthest, each counted as part of it for those that follow. A candidate's
 /// worth is how much better it is, on its best goal, than the member of the front that comes nearest to beating it.
-std::vector<int> most_promising(const Pool& pool, const std::vector<int>& candidates, std::vector<Scores> hopes, std::optional<Reading> Prospect::* reading, Count wanted) {
+std::vector<int> most_promising(const Pool& pool, const std::vector<int>& candidates, std::vector<Scores> hopes,
+                                std::optional<Reading> Prospect::* reading, Count wanted) {
   constexpr double kEndless = std::numeric_limits<double>::infinity();
   const std::size_t goals = pool.space().goals.size();
   std::vector<Scores> known;
@@ -24,12 +25,14 @@ std::vector<int> most_promising(const Pool& pool, const std::vector<int>& candid
   std::vector<double> worth(candidates.size(), kEndless);
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     if (hopes[i].empty()) worth[i] = -kEndless;
-    for (std::size_t goal = 0; goal < hopes[i].size(); ++goal) hopes[i][goal] = pool[candidates[i]].early[goal].value_or(hopes[i][goal]);
+    for (std::size_t goal = 0; goal < hopes[i].size(); ++goal)
+      hopes[i][goal] = pool[candidates[i]].early[goal].value_or(hopes[i][goal]);
   }
   const auto face = [&](const Scores& member) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       double lead = -kEndless;
-      for (std::size_t goal = 0; goal < std::min(goals, hopes[i].size()); ++goal) lead = std::max(lead, member[goal] - hopes[i][goal]);
+      for (std::size_t goal = 0; goal < std::min(goals, hopes[i].size()); ++goal)
+        lead = std::max(lead, member[goal] - hopes[i][goal]);
       worth[i] = std::min(worth[i], lead);
     }
   };
@@ -39,7 +42,9 @@ std::vector<int> most_promising(const Pool& pool, const std::vector<int>& candid
   while (count_of(chosen) < std::min(wanted, count_of(candidates))) {
     std::size_t best = candidates.size();
     for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (!taken[i] && (best == candidates.size() || worth[i] > worth[best] || (worth[i] == worth[best] && hopes[i] < hopes[best]))) best = i;
+      if (!taken[i] &&
+          (best == candidates.size() || worth[i] > worth[best] || (worth[i] == worth[best] && hopes[i] < hopes[best])))
+        best = i;
     }
     taken[best] = true;
     chosen.push_back(candidates[best]);
@@ -48,14 +53,16 @@ std::vector<int> most_promising(const Pool& pool, const std::vector<int>& candid
   return chosen;
 }
 
-/// Estimates the most promising designs: a third among the neighbours of the best, and the rest among all that are known.
+/// Estimates the most promising designs: a third among the neighbours of the best, and the rest among all that are
+/// known.
 void widen(Pool& pool, Surrogate& surrogate, Count count) {
   constexpr Count kElite = 6;
   constexpr Count kOffspring = 192;
   constexpr std::size_t kMostCandidates = 20'000;
   const Count elite_size = kElite * count_of(pool.space().goals);
   std::vector<int> elite = pool.ranked(pool.having(&Prospect::result), &Prospect::result, elite_size / 2);
-  std::ranges::copy(pool.ranked(pool.having(&Prospect::estimate), &Prospect::estimate, elite_size - count_of(elite)), std::back_inserter(elite));
+  std::ranges::copy(pool.ranked(pool.having(&Prospect::estimate), &Prospect::estimate, elite_size - count_of(elite)),
+                    std::back_inserter(elite));
   std::vector<int> near;
   for (const int index : elite) std::ranges::copy(pool.neighbours(index, 1), std::back_inserter(near));
   if (!pool.listed()) {
@@ -82,7 +89,8 @@ void widen(Pool& pool, Surrogate& surrogate, Count count) {
     scores[side].push_back(hopes[i]);
   }
   std::vector<int> chosen = most_promising(pool, indices[0], scores[0], &Prospect::estimate, count / 3);
-  std::ranges::copy(most_promising(pool, indices[1], scores[1], &Prospect::estimate, count - count_of(chosen)), std::back_inserter(chosen));
+  std::ranges::copy(most_promising(pool, indices[1], scores[1], &Prospect::estimate, count - count_of(chosen)),
+                    std::back_inserter(chosen));
   pool.estimate(chosen);
 }
 
@@ -95,11 +103,13 @@ void search_guided(Pool& pool, Surrogate& surrogate) {
   const Count rounds = std::min(kMostRounds, ceil_div(pool.left(), kBatch));
   const Count batch = std::max(kBatch, ceil_div(pool.left(), kMostRounds));
   const Count each = kEstimatesEachRound * batch / kBatch;
-  for (Count round = 0; round < (pool.listed() ? 1 : 8) * (kOpeningRounds + std::max<Count>(0, 8 - rounds)); ++round) widen(pool, surrogate, each);
+  for (Count round = 0; round < (pool.listed() ? 1 : 8) * (kOpeningRounds + std::max<Count>(0, 8 - rounds)); ++round)
+    widen(pool, surrogate, each);
   while (pool.open()) {
     std::vector<int> candidates = pool.having(&Prospect::estimate);
     std::erase_if(candidates, [&](int index) { return pool[index].result.has_value(); });
-    if (!candidates.empty()) pool.simulate(most_promising(pool, candidates, hoped_results(pool, candidates), &Prospect::result, batch));
+    if (!candidates.empty())
+      pool.simulate(most_promising(pool, candidates, hoped_results(pool, candidates), &Prospect::result, batch));
     for (int round = 0; pool.left() > 0 && round < (pool.listed() ? 1 : 3); ++round) widen(pool, surrogate, each);
   }
 }

@@ -6,7 +6,24 @@
 namespace xhs::runtime {
 namespace {
 
-enum Figure : std::uint8_t { kAccelerator, kCpu, kOtherDevice, kContainer, kFabric, kCopies, kPower, kCost, kFp64, kBf16, kFp8, kBandwidth, kCapacity, kBisection, kDiameter, kSwitches };
+enum Figure : std::uint8_t {
+  kAccelerator,
+  kCpu,
+  kOtherDevice,
+  kContainer,
+  kFabric,
+  kCopies,
+  kPower,
+  kCost,
+  kFp64,
+  kBf16,
+  kFp8,
+  kBandwidth,
+  kCapacity,
+  kBisection,
+  kDiameter,
+  kSwitches
+};
 static_assert(kSwitches + 1 == kNodeFigures);
 using Figures = std::array<double, kNodeFigures>;
 
@@ -28,7 +45,10 @@ List hardware_graph(passes::Binding& binding) {
   for (const Design::Occurrence& occurrence : binding.design().occurrences(*binding.system())) {
     Object& part = *occurrence.object;
     Figures own{};
-    own[part.kind() == Kind::Accelerator ? kAccelerator : part.kind() == Kind::Cpu ? kCpu : is_container(part) ? kContainer : kOtherDevice] = 1;
+    own[part.kind() == Kind::Accelerator ? kAccelerator
+        : part.kind() == Kind::Cpu       ? kCpu
+        : is_container(part)             ? kContainer
+                                         : kOtherDevice] = 1;
     own[kCopies] = std::log(real(occurrence.copies)) / 2;
     own[kPower] = scaled(totals.sum(part, passes::Measure::Power).known, 5e3);
     own[kCost] = scaled(totals.sum(part, passes::Measure::Cost).known, 1e5);

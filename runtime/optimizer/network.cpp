@@ -1,4 +1,5 @@
-// The `learned` strategy's surrogate: it predicts what each candidate would change, as an edit of the best design so far.
+// The `learned` strategy's surrogate: it predicts what each candidate would change, as an edit of the best design so
+// far.
 #include <algorithm>
 
 #include "ir/fields.h"
@@ -31,7 +32,9 @@ class Batch {
   explicit Batch(const Pool& pool) : pool_(pool), means_(pool[0].features.size()), spreads_(means_.size()) {
     const int rows = std::min(pool.size(), 512);
     for (std::size_t i = 0; i < means_.size(); ++i) {
-      const auto feature = [&](Count row) { return pool[static_cast<int>(pool.listed() ? row * pool.size() / rows : row)].features[i]; };
+      const auto feature = [&](Count row) {
+        return pool[static_cast<int>(pool.listed() ? row * pool.size() / rows : row)].features[i];
+      };
       for (int row = 0; row < rows; ++row) means_[i] += feature(row) / rows;
       for (int row = 0; row < rows; ++row) spreads_[i] += std::pow(feature(row) - means_[i], 2) / rows;
     }
@@ -45,19 +48,25 @@ class Batch {
     for (const Value& node : design.graph.values()) {
       const List& figures = *node.map()->field("figures")->list();
       for (const Value& figure : figures.values()) nodes_.push_back(static_cast<float>(figure.number()->value));
-      for (const char* key : {"utilisation", "critical_path"}) nodes_.push_back(telemetry(outcome, key, *node.map()->field("name")->string(), figures[0].number()->value > 0));
-      for (const Value& inner : node.map()->field("holds")->list()->values()) ends_.insert(ends_.end(), {count_of(owners_), first + convert<Count>(inner)});
+      for (const char* key : {"utilisation", "critical_path"})
+        nodes_.push_back(telemetry(outcome, key, *node.map()->field("name")->string(), figures[0].number()->value > 0));
+      for (const Value& inner : node.map()->field("holds")->list()->values())
+        ends_.insert(ends_.end(), {count_of(owners_), first + convert<Count>(inner)});
       owners_.push_back(graphs_);
     }
     if (design.graph.size() == 0) {
       nodes_.resize(nodes_.size() + kNodeFigures + kTelemetry);
       owners_.push_back(graphs_);
     }
-    for (std::size_t i = 0; i < means_.size(); ++i) features_.push_back(static_cast<float>((design.features[i] - means_[i]) / std::sqrt(spreads_[i] + 1e-6)));
+    for (std::size_t i = 0; i < means_.size(); ++i)
+      features_.push_back(static_cast<float>((design.features[i] - means_[i]) / std::sqrt(spreads_[i] + 1e-6)));
     return graphs_++;
   }
 
-  XhsGraphs graphs() const { return {graphs_, count_of(owners_), count_of(ends_) / 2, nodes_.data(), owners_.data(), ends_.data(), features_.data()}; }
+  XhsGraphs graphs() const {
+    return {graphs_,        count_of(owners_), count_of(ends_) / 2, nodes_.data(),
+            owners_.data(), ends_.data(),      features_.data()};
+  }
 
  private:
   const Pool& pool_;
@@ -73,8 +82,10 @@ class Batch {
 class Network : public Surrogate {
  public:
   explicit Network(std::string& why)
-      : make_(XHS_FROM_PLUGIN("learner", xhs_learner_make, why)), train_(XHS_FROM_PLUGIN("learner", xhs_learner_train, why)),
-        predict_(XHS_FROM_PLUGIN("learner", xhs_learner_predict, why)), learner_(nullptr, XHS_FROM_PLUGIN("learner", xhs_learner_free, why)) {}
+      : make_(XHS_FROM_PLUGIN("learner", xhs_learner_make, why)),
+        train_(XHS_FROM_PLUGIN("learner", xhs_learner_train, why)),
+        predict_(XHS_FROM_PLUGIN("learner", xhs_learner_predict, why)),
+        learner_(nullptr, XHS_FROM_PLUGIN("learner", xhs_learner_free, why)) {}
 
   std::vector<Scores> predict(Pool& pool, const std::vector<int>& candidates) override {
     constexpr std::size_t kOrigins = 16;
@@ -88,7 +99,8 @@ class Network : public Surrogate {
     // Edits start from the best simulated designs, which have telemetry, and then from the best estimated ones.
     std::vector<int> origins = pool.ranked(pool.having(&Prospect::result), &Prospect::result, kOrigins);
     std::erase_if(origins, [&](int index) { return !pool[index].estimate; });
-    std::ranges::copy(pool.ranked(rows, &Prospect::estimate, static_cast<Count>(kOrigins - origins.size())), std::back_inserter(origins));
+    std::ranges::copy(pool.ranked(rows, &Prospect::estimate, static_cast<Count>(kOrigins - origins.size())),
+                      std::back_inserter(origins));
 
     Batch lessons(pool);
     for (const int origin : origins) lessons.add(origin, true);
@@ -99,11 +111,15 @@ class Network : public Surrogate {
       to.resize(to.size() + kEditsEach, lessons.add(rows[row], false));
       while (from.size() < to.size()) {
         from.push_back(static_cast<std::int64_t>(pool.below(origins.size())));
-        for (std::size_t goal = 0; goal < goals; ++goal) changes.push_back(static_cast<float>(std::clamp(known[row][goal] - known[row_of(origins[from.back()])][goal], -3.0, 3.0)));
+        for (std::size_t goal = 0; goal < goals; ++goal)
+          changes.push_back(
+              static_cast<float>(std::clamp(known[row][goal] - known[row_of(origins[from.back()])][goal], -3.0, 3.0)));
       }
     }
     const int steps = learner_ == nullptr ? kFirstSteps : kSteps;
-    if (learner_ == nullptr) learner_.reset(make_(kNodeFigures + kTelemetry, static_cast<int>(pool[0].features.size()), static_cast<int>(goals), pool.random()()));
+    if (learner_ == nullptr)
+      learner_.reset(make_(kNodeFigures + kTelemetry, static_cast<int>(pool[0].features.size()),
+                           static_cast<int>(goals), pool.random()()));
     const XhsGraphs taught = lessons.graphs();
     const XhsEdits examples{count_of(from), from.data(), to.data(), changes.data()};
     train_(learner_.get(), &taught, &examples, steps);

@@ -22,8 +22,12 @@ std::vector<double> features_of(const Outcome& outcome) {
     const std::vector<Count>& places = outcome.point.places[param];
     const Value& value = outcome.params.entries()[param].second;
     const bool numeric = value.number() != nullptr && value.number()->value > 0;
-    features.push_back(numeric ? std::log(value.number()->value) : places.empty() ? 0 : value.number() != nullptr ? -1 : real(places.front()));
-    for (Count place = 0; value.list() != nullptr && place < kCounted; ++place) features.push_back(real(std::ranges::count(places, place)));
+    features.push_back(numeric                     ? std::log(value.number()->value)
+                       : places.empty()            ? 0
+                       : value.number() != nullptr ? -1
+                                                   : real(places.front()));
+    for (Count place = 0; value.list() != nullptr && place < kCounted; ++place)
+      features.push_back(real(std::ranges::count(places, place)));
   }
   for (const char* name : {"accelerator_count", "memory_capacity", "power", "cost"}) {
     const Value* total = outcome.system.field(name);
@@ -37,10 +41,19 @@ std::vector<double> features_of(const Outcome& outcome) {
 
 }  // namespace
 
-std::string rule_of(const Diagnostic& fault) { return text("{}{}{}", describe(fault.code).name, fault.rule.empty() ? "" : ": ", fault.rule); }
+std::string rule_of(const Diagnostic& fault) {
+  return text("{}{}{}", describe(fault.code).name, fault.rule.empty() ? "" : ": ", fault.rule);
+}
 
-Pool::Pool(const Space& space, const Grid& grid, Farm& farm, Point scenario, Count budget, std::mt19937_64& random, Exploration& result)
-    : space_(space), grid_(grid), farm_(farm), scenario_(std::move(scenario)), budget_(budget), random_(random), result_(result) {}
+Pool::Pool(const Space& space, const Grid& grid, Farm& farm, Point scenario, Count budget, std::mt19937_64& random,
+           Exploration& result)
+    : space_(space),
+      grid_(grid),
+      farm_(farm),
+      scenario_(std::move(scenario)),
+      budget_(budget),
+      random_(random),
+      result_(result) {}
 
 void Pool::list() {
   const std::vector<Point> all = grid_.all(scenario_);
@@ -50,24 +63,33 @@ void Pool::list() {
 }
 
 void Pool::remove(const Outcome& outcome, bool simulated) {
-  constexpr Code kFaultsOfTheSpec[] = {Code::UnknownTotal, Code::Unsupported, Code::DataFile, Code::Deadlock, Code::Cycle};
+  constexpr Code kFaultsOfTheSpec[] = {Code::UnknownTotal, Code::Unsupported, Code::DataFile, Code::Deadlock,
+                                       Code::Cycle};
   const Diagnostic& fault = *outcome.first_error();
-  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with("in the baseline")) throw Failure(fault);
-  const auto same = std::ranges::find_if(result_.removed, [&](const Removal& known) { return known.example.code == fault.code && known.example.rule == fault.rule && known.simulated == simulated; });
+  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with("in the baseline"))
+    throw Failure(fault);
+  const auto same = std::ranges::find_if(result_.removed, [&](const Removal& known) {
+    return known.example.code == fault.code && known.example.rule == fault.rule && known.simulated == simulated;
+  });
   ++(same != result_.removed.end() ? *same : result_.removed.emplace_back(fault, 0, simulated)).count;
   result_.illegal += simulated ? 0 : 1;
   if (!result_.nearest_miss || shortfall(outcome) < shortfall(*result_.nearest_miss)) result_.nearest_miss = outcome;
-  const auto by_another = [&](const Diagnostic& other) { return other.error() && (other.code != fault.code || other.rule != fault.rule); };
-  if (!simulated && can_be_relaxed(fault.code) && std::ranges::none_of(outcome.diagnostics.all(), by_another)) barred_.push_back({outcome.point, rule_of(fault), fault.excess});
+  const auto by_another = [&](const Diagnostic& other) {
+    return other.error() && (other.code != fault.code || other.rule != fault.rule);
+  };
+  if (!simulated && can_be_relaxed(fault.code) && std::ranges::none_of(outcome.diagnostics.all(), by_another))
+    barred_.push_back({outcome.point, rule_of(fault), fault.excess});
 }
 
 std::vector<double> Pool::check(const std::vector<Point>& points) {
   constexpr std::size_t kBatch = 2048;
   std::vector<Point> fresh;
-  std::ranges::copy_if(points, std::back_inserter(fresh), [&](const Point& point) { return checked_.try_emplace(point.places).second; });
+  std::ranges::copy_if(points, std::back_inserter(fresh),
+                       [&](const Point& point) { return checked_.try_emplace(point.places).second; });
   for (std::size_t first = 0; first < fresh.size(); first += kBatch) {
     const std::span<const Point> batch = std::span(fresh).subspan(first, std::min(kBatch, fresh.size() - first));
-    std::vector<std::optional<Outcome>> outcomes = farm_.evaluate(batch, result_.strategy == Strategy::Learned ? Depth::Survey : Depth::Check);
+    std::vector<std::optional<Outcome>> outcomes =
+        farm_.evaluate(batch, result_.strategy == Strategy::Learned ? Depth::Survey : Depth::Check);
     if (farm_.stopped()) throw Stopped();
     for (std::size_t i = 0; i < batch.size(); ++i) {
       Outcome& outcome = *outcomes[i];
@@ -81,7 +103,9 @@ std::vector<double> Pool::check(const std::vector<Point>& points) {
       candidate.graph = std::move(outcome.graph);
       for (std::size_t goal = 0; goal < space_.goals.size(); ++goal) {
         const Number* known = outcome.early_goals[goal].number();
-        candidate.early.push_back(known != nullptr ? std::optional(stretched(space_.goals[goal].maximize ? -known->value : known->value)) : std::nullopt);
+        candidate.early.push_back(
+            known != nullptr ? std::optional(stretched(space_.goals[goal].maximize ? -known->value : known->value))
+                             : std::nullopt);
       }
     }
   }
@@ -115,7 +139,8 @@ void Pool::descend() {
     const double before = nearest.empty() ? std::numeric_limits<double>::infinity() : nearest.front().first;
     const std::vector<double> shortfalls = check(points);
     // The newest go first among equals, so that it drifts over plateaus.
-    for (std::size_t i = 0; i < points.size(); ++i) nearest.emplace(nearest.begin(), shortfalls[i], std::move(points[i]));
+    for (std::size_t i = 0; i < points.size(); ++i)
+      nearest.emplace(nearest.begin(), shortfalls[i], std::move(points[i]));
     std::ranges::stable_sort(nearest, {}, &std::pair<double, Point>::first);
     nearest.resize(kKept);
     if (nearest.front().first < before * (1 - kTolerance)) stale = 0;
@@ -154,7 +179,8 @@ std::vector<int> Pool::sample(Count count) {
   }
   std::vector<int> all(size());
   std::iota(all.begin(), all.end(), 0);
-  for (std::size_t i = 0; i < std::min<std::size_t>(count, all.size()); ++i) std::swap(all[i], all[i + below(all.size() - i)]);
+  for (std::size_t i = 0; i < std::min<std::size_t>(count, all.size()); ++i)
+    std::swap(all[i], all[i + below(all.size() - i)]);
   all.resize(std::min(count, count_of(all)));
   return all;
 }
@@ -204,7 +230,8 @@ std::vector<int> Pool::having(std::optional<Reading> Prospect::* reading) const 
   return indices;
 }
 
-std::vector<int> Pool::ranked(std::vector<int> indices, std::optional<Reading> Prospect::* reading, Count wanted) const {
+std::vector<int> Pool::ranked(std::vector<int> indices, std::optional<Reading> Prospect::* reading,
+                              Count wanted) const {
   const auto of = [&](int index) -> const Reading& { return *(candidates_[index].*reading); };
   std::ranges::stable_sort(indices, {}, [&](int index) { return of(index).shortfall; });
   std::vector<int> order;
@@ -213,7 +240,8 @@ std::vector<int> Pool::ranked(std::vector<int> indices, std::optional<Reading> P
     for (const int index : indices) {
       if (of(index).feasible()) rest.push_back(of(index).scores);
     }
-    for (const std::size_t place : by_crowding(rest, pareto_front(rest))) order.push_back(std::exchange(indices[place], -1));
+    for (const std::size_t place : by_crowding(rest, pareto_front(rest)))
+      order.push_back(std::exchange(indices[place], -1));
     std::erase(indices, -1);
   }
   order.insert(order.end(), indices.begin(), indices.end());

@@ -24,8 +24,8 @@ struct Reading {
 
 struct Prospect {
   Point point;
-  std::vector<double> features;                  ///< its params and totals, for models to learn from
-  std::vector<std::optional<double>> early;      ///< the scores that need no simulation
+  std::vector<double> features;              ///< its params and totals, for models to learn from
+  std::vector<std::optional<double>> early;  ///< the scores that need no simulation
   List graph;
   std::optional<Reading> estimate;
   std::optional<Reading> result;
@@ -42,7 +42,8 @@ struct Barred {
 class Pool {
  public:
   /// A small space is listed whole. `budget` counts simulations.
-  Pool(const Space& space, const Grid& grid, Farm& farm, Point scenario, Count budget, std::mt19937_64& random, Exploration& result);
+  Pool(const Space& space, const Grid& grid, Farm& farm, Point scenario, Count budget, std::mt19937_64& random,
+       Exploration& result);
   void list();
 
   const Space& space() const { return space_; }
@@ -62,9 +63,13 @@ class Pool {
   std::vector<int> admit(std::vector<Point> points);
   /// Up to so many at random. Where draws are nearly all illegal, it walks to legal points and among them.
   std::vector<int> sample(Count count);
-  std::vector<int> neighbours(int index, Count reach) { return admit(grid_.neighbours(candidates_[index].point, reach)); }
+  std::vector<int> neighbours(int index, Count reach) {
+    return admit(grid_.neighbours(candidates_[index].point, reach));
+  }
   /// Each entry from either parent, and then so many of them changed.
-  Point breed(int first, int second, int changes) { return grid_.breed(candidates_[first].point, candidates_[second].point, changes, random_); }
+  Point breed(int first, int second, int changes) {
+    return grid_.breed(candidates_[first].point, candidates_[second].point, changes, random_);
+  }
 
   // Each skips what is known already.
   void estimate(std::vector<int> indices);

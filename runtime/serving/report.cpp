@@ -143,7 +143,8 @@ Map describe_results(passes::Binding& binding, Machine& machine, std::span<const
           {"peak_memory", all.peak_memory},
           {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)},
           {"energy_per_token", energy_of(draw, Time{1 / all.tokens_per_s})},
-          {"prefix_hit_rate", all.hit_rate}, {"exposed_communication", time * largest(operations).measure.busy.parts[Cost::Communication]},
+          {"prefix_hit_rate", all.hit_rate},
+          {"exposed_communication", time * largest(operations).measure.busy.parts[Cost::Communication]},
           {"kv_transfer_time", Time{all.transfer}},
           {"time", time},
           {"energy", energy_of(draw, time)},
@@ -184,7 +185,7 @@ Map explain_results(passes::Binding& binding, Machine& machine, std::span<const 
           {"limit", std::string(main.limit)},
           {"bottleneck", bottleneck(main.limit, shares)},
           {"breakdown", std::move(breakdown)},
-          
+
           {"memory", Map{{"weights", pricer.memory().weights},
                          {"workspace", pricer.memory().workspace},
                          {"kv_cache", main.measure.peak_cache}}},

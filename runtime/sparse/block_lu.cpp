@@ -120,11 +120,11 @@ class Builder {
       const double bytes = block.entries * value_bytes_;
       for (const int upper : {0, 1}) {
         const auto kind = upper == 1 ? BlockLu::SolveUpper : BlockLu::SolveLower;
-        const int solve = add(kind,
-                              {(upper == 1 ? 0 : block.entries) + 2 * products_[i * blocks.size()],
-                               diagonal / 2 + 2 * bytes, upper == 1 ? step : block.row, upper == 1 ? block.row : step,
-                               width},
-                              bytes);
+        const int solve =
+            add(kind,
+                {(upper == 1 ? 0 : block.entries) + 2 * products_[i * blocks.size()], diagonal / 2 + 2 * bytes,
+                 upper == 1 ? step : block.row, upper == 1 ? block.row : step, width},
+                bytes);
         ++lu_.kernels[kind];
         lu_.dag.add_reader(factored, solve);
         for (const int batch : block.updates[upper]) lu_.dag.add_reader(batch, solve);
@@ -149,8 +149,7 @@ class Builder {
           int& batch = target->open[upper];
           if (opens) {
             const double bytes = target->entries * value_bytes_;
-            batch = add(BlockLu::Update,
-                        {0, 2 * bytes, left.row, right.row}, 0);
+            batch = add(BlockLu::Update, {0, 2 * bytes, left.row, right.row}, 0);
             target->updates[upper].push_back(lu_.dag.add_output(batch, bytes));
           }
           const double flops = 2 * products_[i * blocks.size() + j];

@@ -17,7 +17,7 @@ struct BlockLu {
     double bytes = 0;
     int row = 0;  ///< of the block that it writes
     int column = 0;
-    int width = 0;  ///< of the diagonal block of its step
+    int width = 0;          ///< of the diagonal block of its step
     double full_flops = 0;  ///< if its blocks were taken as dense
   };
 

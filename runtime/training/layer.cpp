@@ -7,7 +7,9 @@ namespace {
 
 class LayerPricer {
  public:
-  LayerPricer(const Job& job, const Plan& plan, const Device& device, GemmTimes& known) : known_(known), job_(job),
+  LayerPricer(const Job& job, const Plan& plan, const Device& device, GemmTimes& known)
+      : known_(known),
+        job_(job),
         model_(job.model),
         software_(job.software),
         plan_(plan),
@@ -46,12 +48,12 @@ class LayerPricer {
  private:
   Time gemm(const Gemm& shape, double speed) {
     Hash key = mix(reinterpret_cast<std::uintptr_t>(&device_), static_cast<Hash>(shape.dtype));
-    for (const double figure : {shape.m, shape.n, shape.k, shape.batch, shape.conversion, speed}) key = mix_real(key, figure);
+    for (const double figure : {shape.m, shape.n, shape.k, shape.batch, shape.conversion, speed})
+      key = mix_real(key, figure);
     const auto [entry, added] = known_.try_emplace(key >> 1);
     if (added) entry->second = gemm_time(device_, shape, speed);
     return entry->second;
   }
-
 
   /// `batch` matrices of `in` x `out` weights, each applied to `rows` rows, in `share` of the layers.
   void linear(double rows, double in, double out, double batch = 1, double share = 1, double speed = 1) {
@@ -60,8 +62,7 @@ class LayerPricer {
     const Time forward = share * gemm({rows, out, in, type, batch, software_.quantize_share}, speed);
     const Time weights = share * gemm({in, out, rows, type, batch, software_.quantize_share}, speed);
     work_.forward.compute += forward;
-    work_.backward.compute +=
-        share * gemm({rows, in, out, type, batch, software_.quantize_share}, speed) + weights;
+    work_.backward.compute += share * gemm({rows, in, out, type, batch, software_.quantize_share}, speed) + weights;
     work_.weight_gradient += weights;
     linear_ += forward;
   }
@@ -218,7 +219,9 @@ class LayerPricer {
 
 }  // namespace
 
-LayerWork layer_work(const Job& job, const Plan& plan, const Device& device, GemmTimes& known) { return LayerPricer(job, plan, device, known).price(); }
+LayerWork layer_work(const Job& job, const Plan& plan, const Device& device, GemmTimes& known) {
+  return LayerPricer(job, plan, device, known).price();
+}
 
 LayerWeights layer_weights(const Model& model, const Plan& plan) {
   const double share = ratio(model.expert_layers(), model.layers);

@@ -2,10 +2,10 @@
 // store. Layers of several sorts (dense or with experts, windowed or not) are taken at their mean.
 #pragma once
 
-#include "runtime/cost/collective.h"
-#include "runtime/training/job.h"
 #include <llvm/ADT/DenseMap.h>
 #include "ir/hash.h"
+#include "runtime/cost/collective.h"
+#include "runtime/training/job.h"
 
 namespace xhs::runtime {
 

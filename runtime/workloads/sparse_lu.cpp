@@ -40,13 +40,18 @@ double price(const BlockLu& lu, int task, const Device& device) {
   if (!device.has(Dtype::Fp64) || device.capacity.value == 0) return mapper::kNever;
   const BlockLu::Work& work = lu.work[task];
   const double each = lu.complex ? 4 : 1;
-  const Time dense = stream_time(device, Flops{std::max(work.flops, work.full_flops) * each}, Bytes{work.bytes}, Dtype::Fp64);
-  const Time gathered = stream_time(device, Flops{work.flops * each}, Bytes{work.bytes + work.flops * (lu.complex ? 10 : 6)}, Dtype::Fp64);
+  const Time dense =
+      stream_time(device, Flops{std::max(work.flops, work.full_flops) * each}, Bytes{work.bytes}, Dtype::Fp64);
+  const Time gathered = stream_time(device, Flops{work.flops * each},
+                                    Bytes{work.bytes + work.flops * (lu.complex ? 10 : 6)}, Dtype::Fp64);
   const Time launch{device.calibration.kernel_overhead};
   const Time latency = device.calibration.ideal ? Time{} : work.width * kColumn;
   const int kind = lu.dag.tasks[task].kind;
   const Time solves = lu.dag.outputs_of(task).empty() ? Time{} : launch + latency;
-  return (std::min(dense, gathered) + (kind == BlockLu::Factor ? latency + solves : kind == BlockLu::Update ? Time{} : -1 * launch)).value;
+  return (std::min(dense, gathered) + (kind == BlockLu::Factor   ? latency + solves
+                                       : kind == BlockLu::Update ? Time{}
+                                                                 : -1 * launch))
+      .value;
 }
 
 }  // namespace
@@ -79,8 +84,7 @@ Run run_sparse_lu(const Request& request) {
   Machine machine(request.binding, workload, request.options.boost, true);
   mapper::Platform platform(machine);
   const mapper::Problem problem = mapper::make_problem(
-      lu->dag, platform,
-      [&](int task, int sort) { return price(*lu, task, platform.device(sort)); },
+      lu->dag, platform, [&](int task, int sort) { return price(*lu, task, platform.device(sort)); },
       [&](int) { return place_of(workload); });
   Run run = mapper::run_graph(request, problem, false);
   Map kernels;

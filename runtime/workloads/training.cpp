@@ -205,7 +205,8 @@ class Trainer {
                {"time", time},
                {"energy", energy_of(draw, time)},
                {"devices_used", used},
-               {"exposed_communication", Time{}}, {"goodput", 1.0},
+               {"exposed_communication", Time{}},
+               {"goodput", 1.0},
                {"time_to_train", time},
                {"plan", std::move(plan)}};
     if (const double failures = machine_.failure_rate(used); failures > 0) {

@@ -48,7 +48,7 @@ local function ask(method, line, words, more)
   local column = vim.str_utfindex(content, "utf-16", select(2, content:find(words, 1, true)))
   local position = { line = line - 1, character = column }
   local params = { textDocument = { uri = vim.uri_from_bufnr(0) }, position = position, range = { start = position, ["end"] = position } }
-  local reply = client:request_sync("textDocument/" .. method, vim.tbl_extend("force", params, more or {}), 60000, 0)
+  local reply = client:request_sync("textDocument/" .. method, vim.tbl_extend("force", params, more or {}), 60000)
   return reply.result, reply.err
 end
 local function faults(count)

@@ -7,7 +7,9 @@
 
 #include <filesystem>
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/SHA256.h>
 #include <llvm/Support/xxhash.h>
 #include <algorithm>
 #include "frontend/readers/chakra.h"
@@ -17,8 +19,6 @@
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 #include "stdlib/embedded.h"
-#include <llvm/Support/SHA256.h>
-#include <llvm/ADT/StringExtras.h>
 #include "tools/driver/identity.h"
 
 namespace xhs::tools {
@@ -52,7 +52,10 @@ Map Disk::provenance() const {
   const std::lock_guard lock(hashes_mutex_);
   List inputs;
   for (const auto& [path, hash] : hashes_) inputs.add(Map{{"path", path}, {"sha256", hash}});
-  return {{"version", std::string(kIdentity.version)}, {"model", std::string(kIdentity.model)}, {"library", std::string(kIdentity.library)}, {"inputs", std::move(inputs)}};
+  return {{"version", std::string(kIdentity.version)},
+          {"model", std::string(kIdentity.model)},
+          {"library", std::string(kIdentity.library)},
+          {"inputs", std::move(inputs)}};
 }
 
 std::optional<std::string> Disk::read_plainly(const std::string& path, std::string& why) const {
@@ -142,7 +145,7 @@ Hash Disk::digest(const std::string& prefix) {
     const fs::path stem(prefix);
     std::vector<std::string> names = list(stem.parent_path());
     std::ranges::sort(names);
- if (std::ranges::binary_search(names, stem.filename().string())) names = {stem.filename()};
+    if (std::ranges::binary_search(names, stem.filename().string())) names = {stem.filename()};
     Hash all = 0;
     for (const std::string& name : names) {
       std::string why;

@@ -23,7 +23,7 @@ class Disk : public FileProvider, public DataSource {
   std::shared_ptr<const SparsePattern> matrix(const std::string& path, Location at) override;
   Hash digest(const std::string& prefix) override;
 
- /// From now on, or no longer, the files that are read count among the inputs.
+  /// From now on, or no longer, the files that are read count among the inputs.
   void keep_hashes(bool keep) { keeps_hashes_ = keep; }
   /// The version, the hashes of the model and the library, and each input with its SHA-256.
   Map provenance() const;
@@ -34,9 +34,9 @@ class Disk : public FileProvider, public DataSource {
   std::shared_ptr<const Data> once(const std::string& key, Reader reader);
 
   bool keeps_hashes_ = false;
- mutable std::mutex hashes_mutex_;
- mutable std::map<std::string, std::string> hashes_;
- std::mutex mutex_;
+  mutable std::mutex hashes_mutex_;
+  mutable std::map<std::string, std::string> hashes_;
+  std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const void>> known_;
 };
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "plugins/api.h"
-#include "runtime/plugin.h"
 #include "runtime/optimizer/farm.h"
+#include "runtime/plugin.h"
 
 namespace xhs::tools {
 namespace {
@@ -21,7 +21,8 @@ int first_set(std::initializer_list<const char*> variables, int otherwise) {
 class MpiTeam : public runtime::Team {
  public:
   explicit MpiTeam(std::string& why)
-      : exchange_(XHS_FROM_PLUGIN("team", xhs_team_exchange, why)), leave_(XHS_FROM_PLUGIN("team", xhs_team_leave, why)) {
+      : exchange_(XHS_FROM_PLUGIN("team", xhs_team_exchange, why)),
+        leave_(XHS_FROM_PLUGIN("team", xhs_team_leave, why)) {
     if (const auto join = XHS_FROM_PLUGIN("team", xhs_team_join, why)) join(&rank, &size);
   }
   ~MpiTeam() override {
@@ -32,7 +33,9 @@ class MpiTeam : public runtime::Team {
 
   std::vector<std::string> exchange(const std::string& own) override {
     std::vector<std::string> all;
-    const auto take = [](void* into, const char* bytes, std::size_t count) { static_cast<std::vector<std::string>*>(into)->emplace_back(bytes, count); };
+    const auto take = [](void* into, const char* bytes, std::size_t count) {
+      static_cast<std::vector<std::string>*>(into)->emplace_back(bytes, count);
+    };
     exchange_(own.data(), static_cast<int>(own.size()), take, &all);
     return all;
   }
@@ -47,12 +50,14 @@ class MpiTeam : public runtime::Team {
 Launch find_launch() {
   const int size = first_set({"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}, 1);
   if (size <= 1) return {};
-  return {first_set({"PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}, 0), size, std::max(1, first_set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, 1))};
+  return {first_set({"PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}, 0), size,
+          std::max(1, first_set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, 1))};
 }
 
 std::unique_ptr<runtime::Team> join_team(const Launch& launch, std::string& why) {
   auto team = std::make_unique<MpiTeam>(why);
-  if (why.empty() && team->size != launch.size) why = "its MPICH does not know this launcher; use MPICH's `mpiexec`, or `srun --mpi=pmi2`";
+  if (why.empty() && team->size != launch.size)
+    why = "its MPICH does not know this launcher; use MPICH's `mpiexec`, or `srun --mpi=pmi2`";
   return why.empty() ? std::move(team) : nullptr;
 }
 

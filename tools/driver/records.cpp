@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ir/model.h"
-#include "runtime/optimizer/answers.h"
 #include "ir/text.h"
+#include "runtime/optimizer/answers.h"
 
 namespace xhs::tools {
 namespace {
@@ -93,9 +93,12 @@ Map describe_models(passes::Binding& binding) {
 
 std::string provenance_in_words(const Map& provenance) {
   constexpr std::size_t kMostInputs = 12;
-  std::vector<std::string> words = {"xhsc " + show(*provenance.field("version")), "model " + show(*provenance.field("model")), "library " + show(*provenance.field("library"))};
+  std::vector<std::string> words = {"xhsc " + show(*provenance.field("version")),
+                                    "model " + show(*provenance.field("model")),
+                                    "library " + show(*provenance.field("library"))};
   const std::vector<Value> inputs = provenance.field("inputs")->list()->values();
-  for (const Value& input : std::span(inputs).first(std::min(kMostInputs, inputs.size()))) words.push_back(text("{} {:.16}", show(*input.map()->field("path")), show(*input.map()->field("sha256"))));
+  for (const Value& input : std::span(inputs).first(std::min(kMostInputs, inputs.size())))
+    words.push_back(text("{} {:.16}", show(*input.map()->field("path")), show(*input.map()->field("sha256"))));
   return join(words);
 }
 
@@ -119,7 +122,8 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
   }
   Map record{{"space", exploration.space},
              {"illegal", exploration.illegal},
-             {"estimated", exploration.estimated},{"simulated", count_of(points)},
+             {"estimated", exploration.estimated},
+             {"simulated", count_of(points)},
              {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])},
              {"proven", exploration.proven},
              {"removed", std::move(removed)}};
@@ -131,7 +135,9 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
     List constraints;
     for (const runtime::Relaxation& rule : exploration.relaxations) {
       Map entry{{"rule", rule.rule}, {"binds", rule.gain > 0}};
-      if (rule.gain > 0) entry.set_all({{"excess", rule.excess}, {"gain", rule.gain}, {"params", rule.params}, {"estimated", rule.estimated}});
+      if (rule.gain > 0)
+        entry.set_all(
+            {{"excess", rule.excess}, {"gain", rule.gain}, {"params", rule.params}, {"estimated", rule.estimated}});
       constraints.add(std::move(entry));
     }
     const std::vector<std::string> why = runtime::explain_winner(space, exploration, baseline);
@@ -158,8 +164,11 @@ Map describe_sensitivity(const runtime::Sensitivity& sensitivity) {
       const double base = sensitivity.base[i].number()->value;
       changes.add(base == 0 ? Value() : Value((response.goals[i].number()->value - base) / std::abs(base)));
     }
-    Map record =
-        response.resource ? Map{} : Map{{"param", response.name}, {"from", response.from}, {"to", response.to}, {"label", text("{} to {}", response.name, show(response.to))}};
+    Map record = response.resource ? Map{}
+                                   : Map{{"param", response.name},
+                                         {"from", response.from},
+                                         {"to", response.to},
+                                         {"label", text("{} to {}", response.name, show(response.to))}};
     record.set_all({{"goals", list_of(response.goals)}, {"change", std::move(changes)}});
     if (!response.fault.empty()) record.set("breaks", response.fault);
     response.resource ? resources.set(response.name, std::move(record)) : params.add(std::move(record));

@@ -17,18 +17,22 @@ namespace {
 namespace fs = std::filesystem;
 
 /// What git prints; nothing if it fails.
-std::optional<std::string> git(const std::string& folder, std::vector<llvm::StringRef> arguments, const std::string& input = {}) {
+std::optional<std::string> git(const std::string& folder, std::vector<llvm::StringRef> arguments,
+                               const std::string& input = {}) {
   const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName("git");
   if (!program) fail(Code::Usage, {}, "a revision needs `git`, which is not on the PATH");
   std::array<llvm::SmallString<128>, 2> paths;
   std::array<llvm::FileRemover, 2> removers;
   for (const int i : {0, 1}) {
-    if (const std::error_code error = llvm::sys::fs::createTemporaryFile("xhsc", "git", paths[i])) fail(Code::Usage, {}, text("cannot make a temporary file: {}", error.message()));
+    if (const std::error_code error = llvm::sys::fs::createTemporaryFile("xhsc", "git", paths[i]))
+      fail(Code::Usage, {}, text("cannot make a temporary file: {}", error.message()));
     removers[i].setFile(paths[i]);
   }
   if (!input.empty()) write_file(paths[0].str().str(), input);
   arguments.insert(arguments.begin(), {"git", "-C", folder});
-  if (llvm::sys::ExecuteAndWait(*program, arguments, std::nullopt, {paths[0].str(), paths[1].str(), llvm::StringRef()}) != 0) return std::nullopt;
+  if (llvm::sys::ExecuteAndWait(*program, arguments, std::nullopt,
+                                {paths[0].str(), paths[1].str(), llvm::StringRef()}) != 0)
+    return std::nullopt;
   std::string why;
   return Disk().read(paths[1].str().str(), why);
 }
@@ -44,9 +48,13 @@ fs::path resolved(const std::string& path) {
 Revision::Revision(const std::string& inside, const std::string& name) {
   const std::string folder = resolved(inside).parent_path();
   top_ = llvm::StringRef(git(folder, {"rev-parse", "--show-toplevel"}).value_or("")).rtrim('\n');
-  if (top_.empty()) fail(Code::Usage, {}, text("there is no file `{}`, and `{}` is in no git repository", name, inside));
-  commit_ = llvm::StringRef(git(top_, {"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"}).value_or("")).trim();
-  if (commit_.empty() || !llvm::all_of(commit_, llvm::isHexDigit)) fail(Code::Usage, {}, text("`{}` is neither a file nor a git revision", name));
+  if (top_.empty())
+    fail(Code::Usage, {}, text("there is no file `{}`, and `{}` is in no git repository", name, inside));
+  commit_ = llvm::StringRef(
+                git(top_, {"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"}).value_or(""))
+                .trim();
+  if (commit_.empty() || !llvm::all_of(commit_, llvm::isHexDigit))
+    fail(Code::Usage, {}, text("`{}` is neither a file nor a git revision", name));
 }
 
 std::optional<std::string> Revision::object_of(const std::string& path) const {
@@ -59,7 +67,9 @@ std::optional<std::string> Revision::read(const std::string& path, std::string& 
   const std::optional<std::string> object = object_of(path);
   if (!object) return Disk::read(path, why);
   // The answer is `HASH blob SIZE`, the content, and a line end.
-  const std::string reply = path.find('\n') == std::string::npos ? git(top_, {"cat-file", "--batch", "--follow-symlinks"}, *object + '\n').value_or("") : "";
+  const std::string reply = path.find('\n') == std::string::npos
+                                ? git(top_, {"cat-file", "--batch", "--follow-symlinks"}, *object + '\n').value_or("")
+                                : "";
   const auto [head, content] = llvm::StringRef(reply).split('\n');
   if (head.split(' ').second.starts_with("blob ") && !content.empty()) return content.drop_back().str();
   why = text("revision {} has no such file", commit_.substr(0, 12));

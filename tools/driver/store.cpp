@@ -12,7 +12,8 @@ Store::Store(std::string path) : path_(std::move(path)) {
   get_ = XHS_FROM_PLUGIN("store", xhs_store_get, why);
   put_ = XHS_FROM_PLUGIN("store", xhs_store_put, why);
   close_ = XHS_FROM_PLUGIN("store", xhs_store_close, why);
-  if (!why.empty()) fail(Code::Store, {}, text("the plugin that keeps stores cannot be loaded: {}", why), "install xhsc again");
+  if (!why.empty())
+    fail(Code::Store, {}, text("the plugin that keeps stores cannot be loaded: {}", why), "install xhsc again");
   // SQLite gives names such as `:memory:` a meaning of their own.
   const char* fault = open((path_.starts_with('/') ? path_ : "./" + path_).c_str(), &file_);
   if (fault == nullptr) return;
@@ -29,7 +30,9 @@ Store::~Store() {
 std::optional<std::string> Store::get(Hash key) {
   const std::lock_guard lock(mutex_);
   std::optional<std::string> record;
-  const auto take = [](void* into, const char* bytes, std::size_t size) { static_cast<std::optional<std::string>*>(into)->emplace(bytes, size); };
+  const auto take = [](void* into, const char* bytes, std::size_t size) {
+    static_cast<std::optional<std::string>*>(into)->emplace(bytes, size);
+  };
   if (const char* fault = get_(file_, mix_text(key, kIdentity.model), take, &record)) fault_ = fault;
   reused_ += record ? 1 : 0;
   return record;
@@ -51,7 +54,8 @@ void Store::flush() {
     bytes.push_back(record.data());
     sizes.push_back(record.size());
   }
-  if (const char* fault = keys_.empty() ? nullptr : put_(file_, keys_.size(), keys_.data(), bytes.data(), sizes.data())) fault_ = fault;
+  if (const char* fault = keys_.empty() ? nullptr : put_(file_, keys_.size(), keys_.data(), bytes.data(), sizes.data()))
+    fault_ = fault;
   keys_.clear();
   records_.clear();
   flushed_ = std::chrono::steady_clock::now();
@@ -59,7 +63,9 @@ void Store::flush() {
 
 void Store::finish() {
   flush();
-  if (!fault_.empty()) fail(Code::Store, {}, text("not all of this run could be kept in `{}`: {}", path_, fault_), "the results stand, and so does what the store held before");
+  if (!fault_.empty())
+    fail(Code::Store, {}, text("not all of this run could be kept in `{}`: {}", path_, fault_),
+         "the results stand, and so does what the store held before");
 }
 
 }  // namespace xhs::tools

@@ -30,9 +30,11 @@ Analysis::Analysis(const std::string& path, std::string content, const FileProvi
   attempt(diagnostics_, [&] {
     passes::check_the_rest(*design_, diagnostics_);
     const runtime::Outcome outcome = design_->check();
-    const std::optional<std::string> change = outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), runs_, 8);
+    const std::optional<std::string> change =
+        outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), runs_, 8);
     for (Diagnostic diagnostic : outcome.diagnostics.all()) {
-      if (change && diagnostic.error()) diagnostic.help += text("{}`{}` would pass", diagnostic.help.empty() ? "" : "; ", *change);
+      if (change && diagnostic.error())
+        diagnostic.help += text("{}`{}` would pass", diagnostic.help.empty() ? "" : "; ", *change);
       diagnostics_.add(std::move(diagnostic));
     }
   });
@@ -40,12 +42,14 @@ Analysis::Analysis(const std::string& path, std::string content, const FileProvi
 
 std::optional<Value> Analysis::value_of(const Expr& expr) {
   bool closed = design_.has_value();
-  walk(expr, [&](const Expr& part) { closed &= part.op != Op::Variable && part.op != Op::Member && part.op != Op::Super; });
+  walk(expr,
+       [&](const Expr& part) { closed &= part.op != Op::Variable && part.op != Op::Member && part.op != Op::Super; });
   return closed ? if_known([&] { return design_->evaluator().evaluate(expr); }) : std::nullopt;
 }
 
 std::optional<Value> Analysis::value_of(const Global& global) {
-  const bool callable = std::ranges::all_of(global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
+  const bool callable =
+      std::ranges::all_of(global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
   const bool lowered = global.value != nullptr || global.sort == Global::Sort::Baseline;
   if (!design_ || !callable || !lowered || global.sort == Global::Sort::Function) return std::nullopt;
   return if_known([&] { return design_->evaluator().global(global); });
@@ -75,10 +79,12 @@ Location Analysis::definition(const Use& use) {
   if (use.module != nullptr) return {use.module};
   if (use.member == nullptr) return {};
   const std::vector<Use>& there = uses(*use.member->at.file);
-  const auto own = std::ranges::find_if(there, [&](const Use& other) { return other.defines && other.member == use.member; });
+  const auto own =
+      std::ranges::find_if(there, [&](const Use& other) { return other.defines && other.member == use.member; });
   if (own == there.end()) return use.member->at;
-  const Member* first = own->body->owner != nullptr && own->body != own->body->owner->body ? frontend::find_member(own->body->owner->body, use.member->name)
-                                                                                           : frontend::find_member(own->body->base, use.member->name);
+  const Member* first = own->body->owner != nullptr && own->body != own->body->owner->body
+                            ? frontend::find_member(own->body->owner->body, use.member->name)
+                            : frontend::find_member(own->body->base, use.member->name);
   if (first == nullptr) first = frontend::find_member(own->body, use.member->name);
   return first == use.member || use.field != nullptr ? own->at : definition({.member = first});
 }

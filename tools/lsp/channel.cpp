@@ -20,26 +20,35 @@ std::optional<std::string> Channel::read_frame() {
     const llvm::StringRef words = llvm::StringRef(line).trim();
     if (const std::size_t header = words.rfind_insensitive(kHeader); header != llvm::StringRef::npos) {
       std::size_t stated = 0;
-      length = !words.substr(header + kHeader.size()).trim().getAsInteger(10, stated) && stated <= kLargest ? std::optional(stated) : std::nullopt;
+      length = !words.substr(header + kHeader.size()).trim().getAsInteger(10, stated) && stated <= kLargest
+                   ? std::optional(stated)
+                   : std::nullopt;
     } else if (words.empty() && length) {
       std::string body(*length, '\0');
-      return in_.read(body.data(), static_cast<std::streamsize>(*length)) ? std::optional(std::move(body)) : std::nullopt;
+      return in_.read(body.data(), static_cast<std::streamsize>(*length)) ? std::optional(std::move(body))
+                                                                          : std::nullopt;
     }
   }
   return std::nullopt;
 }
 
 void Channel::accept(const std::string& body) {
-  Json message = Json::parse(body, [](int depth, Json::parse_event_t, const Json&) { return depth <= limits::kNesting; }, false);
+  Json message =
+      Json::parse(body, [](int depth, Json::parse_event_t, const Json&) { return depth <= limits::kNesting; }, false);
   const bool called = message.is_object() && message.contains("method") && message["method"].is_string();
-  const Json id = message.is_object() && message.contains("id") && (message["id"].is_number() || message["id"].is_string()) ? message["id"] : Json();
+  const Json id =
+      message.is_object() && message.contains("id") && (message["id"].is_number() || message["id"].is_string())
+          ? message["id"]
+          : Json();
   if (!called && (message.contains("result") || message.contains("error"))) return;
   if (called && message["method"] == "$/cancelRequest") {
     if (message["params"].contains("id")) refuse(message["params"]["id"], kCancelled, "cancelled");
     return;
   }
   const std::lock_guard lock(mutex_);
-  if (!called) return write(text(R"("id":{},"error":{{"code":{},"message":"this is not a request"}})", id.dump(), int{message.is_discarded() ? kParseError : kInvalidRequest}));
+  if (!called)
+    return write(text(R"("id":{},"error":{{"code":{},"message":"this is not a request"}})", id.dump(),
+                      int{message.is_discarded() ? kParseError : kInvalidRequest}));
   if (!id.is_null()) owed_.push_back(id);
   ended_ = message["method"] == "exit";
   message["id"] = id;
@@ -90,7 +99,8 @@ void Channel::answer(const Json& id, const Value& result) {
 
 void Channel::refuse(const Json& id, ErrorCode code, const std::string& message) {
   const std::lock_guard lock(mutex_);
-  if (std::erase(owed_, id) > 0) write(text(R"("id":{},"error":{})", id.dump(), to_json(Map{{"code", int{code}}, {"message", message}}, false)));
+  if (std::erase(owed_, id) > 0)
+    write(text(R"("id":{},"error":{})", id.dump(), to_json(Map{{"code", int{code}}, {"message", message}}, false)));
 }
 
 void Channel::notify(const std::string& method, const Value& params) {

@@ -1,4 +1,5 @@
-// JSON-RPC messages in the protocol's frames. One thread reads ahead, so that a cancellation overtakes the work that waits.
+// JSON-RPC messages in the protocol's frames. One thread reads ahead, so that a cancellation overtakes the work that
+// waits.
 #pragma once
 
 #include <condition_variable>
@@ -14,7 +15,16 @@ namespace xhs::tools::lsp {
 
 using Json = nlohmann::json;
 
-enum ErrorCode : int { kParseError = -32700, kInvalidRequest = -32600, kNoSuchMethod = -32601, kInvalidParams = -32602, kInternalError = -32603, kNotInitialised = -32002, kCancelled = -32800, kFailed = -32803 };
+enum ErrorCode : int {
+  kParseError = -32700,
+  kInvalidRequest = -32600,
+  kNoSuchMethod = -32601,
+  kInvalidParams = -32602,
+  kInternalError = -32603,
+  kNotInitialised = -32002,
+  kCancelled = -32800,
+  kFailed = -32803
+};
 
 /// Any thread may use it.
 class Channel {

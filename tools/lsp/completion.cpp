@@ -15,17 +15,32 @@ namespace {
 using llvm::StringRef;
 
 /// The protocol's CompletionItemKind.
-enum Icon : std::uint8_t { kFunction = 3, kField = 5, kVariable = 6, kClass = 7, kModule = 9, kUnit = 11, kKeyword = 14, kChoice = 20 };
+enum Icon : std::uint8_t {
+  kFunction = 3,
+  kField = 5,
+  kVariable = 6,
+  kClass = 7,
+  kModule = 9,
+  kUnit = 11,
+  kKeyword = 14,
+  kChoice = 20
+};
 
-constexpr const char* kUnits[] = {"B", "kB", "MB", "GB", "TB", "PB", "KiB", "MiB", "GiB", "TiB", "MB/s", "GB/s", "TB/s", "Gb/s", "Tb/s", "GFLOP", "TFLOP", "PFLOP", "GFLOP/s", "TFLOP/s", "PFLOP/s", "W", "kW", "MW",
-                                  "J", "kWh", "ns", "us", "ms", "s", "min", "h", "days", "years", "m", "km", "U", "kg", "USD", "USD/kWh", "kg/kWh", "Hz", "%"};
+constexpr const char* kUnits[] = {
+    "B",     "kB",   "MB",   "GB",   "TB",    "PB",    "KiB",     "MiB",     "GiB",     "TiB",     "MB/s",
+    "GB/s",  "TB/s", "Gb/s", "Tb/s", "GFLOP", "TFLOP", "PFLOP",   "GFLOP/s", "TFLOP/s", "PFLOP/s", "W",
+    "kW",    "MW",   "J",    "kWh",  "ns",    "us",    "ms",      "s",       "min",     "h",       "days",
+    "years", "m",    "km",   "U",    "kg",    "USD",   "USD/kWh", "kg/kWh",  "Hz",      "%"};
 
 StringRef before(const SourceFile& file, std::uint32_t offset) { return StringRef(file.content()).take_front(offset); }
-std::uint32_t end_of(const SourceFile& file, StringRef words) { return static_cast<std::uint32_t>(words.end() - file.content().data()); }
+std::uint32_t end_of(const SourceFile& file, StringRef words) {
+  return static_cast<std::uint32_t>(words.end() - file.content().data());
+}
 
 /// Drops a bracket that closes the text, with all inside it.
 StringRef without_brackets(StringRef words) {
-  for (int depth = 0; !words.empty() && (depth > 0 || words.back() == ']' || words.back() == ')'); words = words.drop_back())
+  for (int depth = 0; !words.empty() && (depth > 0 || words.back() == ']' || words.back() == ')');
+       words = words.drop_back())
     depth += words.back() == ']' || words.back() == ')' ? 1 : words.back() == '[' || words.back() == '(' ? -1 : 0;
   return words;
 }
@@ -44,7 +59,8 @@ std::optional<OpenCall> open_call(const SourceFile& file, std::uint32_t offset) 
     const char c = words.back();
     depth += c == ')' || c == ']' || c == '}' ? 1 : c == '(' || c == '[' || c == '{' ? -1 : 0;
     if (depth == 0 && c == ',') ++call.position;
-    if (depth == 0 && c == '=' && call.position == 0) call.named = word_before(file, end_of(file, words.drop_back().rtrim())).text();
+    if (depth == 0 && c == '=' && call.position == 0)
+      call.named = word_before(file, end_of(file, words.drop_back().rtrim())).text();
     if (depth >= 0) continue;
     if (c == '{') return std::nullopt;
     call.callee = word_before(file, end_of(file, words.drop_back())).text();
@@ -66,13 +82,19 @@ const Global* visible(const Space& space, std::string_view name) {
 class Completer {
  public:
   explicit Completer(const Cursor& cursor)
-      : cursor_(cursor), file_(cursor.file()), space_(cursor.analysis.space()), word_(word_before(file_, cursor.offset)), bodies_(cursor.analysis.bodies_at(word_.begin)) {}
+      : cursor_(cursor),
+        file_(cursor.file()),
+        space_(cursor.analysis.space()),
+        word_(word_before(file_, cursor.offset)),
+        bodies_(cursor.analysis.bodies_at(word_.begin)) {}
 
   List run() {
-    const StringRef line = before(file_, word_.begin).substr(file_.line_text(file_.line(word_.begin)).data() - file_.content().data());
+    const StringRef line =
+        before(file_, word_.begin).substr(file_.line_text(file_.line(word_.begin)).data() - file_.content().data());
     const StringRef lead = line.rtrim();
     const StringRef last = word_before(file_, end_of(file_, lead)).text();
-    if (line.contains("//") || line.count('"') % 2 == 1 || (!word_.text().empty() && llvm::isDigit(word_.text()[0]))) return {};
+    if (line.contains("//") || line.count('"') % 2 == 1 || (!word_.text().empty() && llvm::isDigit(word_.text()[0])))
+      return {};
     if (line.starts_with("from ") || line.starts_with("import ")) {
       imports(line);
     } else if (line.ends_with(".") && !line.ends_with("..")) {
@@ -89,7 +111,8 @@ class Completer {
 
  private:
   /// The order of these calls is that of the list.
-  void add(std::string_view label, Icon icon, std::string detail = {}, std::string_view doc = {}, const Map& more = {}) {
+  void add(std::string_view label, Icon icon, std::string detail = {}, std::string_view doc = {},
+           const Map& more = {}) {
     if (label.empty() || !offered_.insert(label).second) return;
     Map item{{"label", std::string(label)}, {"kind", int{icon}}, {"sortText", text("{:04}", offered_.size())}};
     if (!detail.empty()) item.set("detail", std::move(detail));
@@ -99,13 +122,15 @@ class Completer {
   }
 
   void add_field(const Field& field, bool to_set) {
-    add(field.name, kField, field.type.name(), field.doc, to_set ? Map{{"insertText", text("{} {} ", field.name, field.block ? "{" : "=")}} : Map{});
+    add(field.name, kField, field.type.name(), field.doc,
+        to_set ? Map{{"insertText", text("{} {} ", field.name, field.block ? "{" : "=")}} : Map{});
   }
 
   void add_members(const Body* body) {
     for (; body != nullptr; body = body->base) {
       for (const Member& member : body->members) {
-        if (member.field == nullptr) add(member.name, kField, member.sort == Member::Sort::Port ? "port" : member.type.name());
+        if (member.field == nullptr)
+          add(member.name, kField, member.sort == Member::Sort::Port ? "port" : member.type.name());
       }
     }
   }
@@ -119,24 +144,29 @@ class Completer {
       return;
     }
     if (line.count(' ') > 1) return add("import", kKeyword);
-    for (const std::string_view module : cursor_.workspace.files().library_modules()) add(line.ends_with("std.") ? module.substr(4) : module, kModule);
+    for (const std::string_view module : cursor_.workspace.files().library_modules())
+      add(line.ends_with("std.") ? module.substr(4) : module, kModule);
   }
 
   /// The type that the text before the cursor asks for, if it ends in `name =` or stands in a call.
   Type expected(StringRef lead) const {
     const std::optional<OpenCall> call = open_call(file_, word_.begin);
     if (const Schema* schema = call ? find_schema(call->callee) : nullptr) {
-      const Field* field = call->named.empty() && call->position < count_of(schema->fields) ? &schema->fields[call->position] : schema->find(call->named);
+      const Field* field = call->named.empty() && call->position < count_of(schema->fields)
+                               ? &schema->fields[call->position]
+                               : schema->find(call->named);
       return field != nullptr ? field->type : Type{};
     }
     if (const Global* callee = call ? visible(space_, call->callee) : nullptr) {
       for (int i = 0; i < count_of(callee->parameters); ++i) {
-        if (call->named.empty() ? i == call->position : call->named == callee->parameters[i]->name) return callee->parameters[i]->type;
+        if (call->named.empty() ? i == call->position : call->named == callee->parameters[i]->name)
+          return callee->parameters[i]->type;
       }
     }
     const std::size_t equals = lead.rfind('=');
     if (equals == StringRef::npos || bodies_.empty() || bodies_[0]->schema == nullptr) return {};
-    const Field* field = bodies_[0]->schema->find(word_before(file_, end_of(file_, lead.take_front(equals).rtrim())).text());
+    const Field* field =
+        bodies_[0]->schema->find(word_before(file_, end_of(file_, lead.take_front(equals).rtrim())).text());
     return field != nullptr ? field->type : Type{};
   }
 
@@ -145,14 +175,17 @@ class Completer {
     for (const bool fitting : {true, false}) {
       for (const char* unit : kUnits) {
         const std::optional<Unit> known = parse_unit(unit);
-        if (known && (wanted.numeric() && known->dimension == wanted.dimension) == fitting) add(unit, kUnit, dimension_name(known->dimension));
+        if (known && (wanted.numeric() && known->dimension == wanted.dimension) == fitting)
+          add(unit, kUnit, dimension_name(known->dimension));
       }
     }
   }
 
   void member_starts() {
     if (bodies_.empty()) {
-      for (const char* word : {"system", "param", "sweep", "let", "fn", "from", "import", "override", "require", "minimize", "maximize", "report", "baseline"}) add(word, kKeyword);
+      for (const char* word : {"system", "param", "sweep", "let", "fn", "from", "import", "override", "require",
+                               "minimize", "maximize", "report", "baseline"})
+        add(word, kKeyword);
       for (const Schema* schema : all_schemas()) {
         if (among(schema->kind, kDeclarable)) add(kind_name(schema->kind), kKeyword);
       }
@@ -161,7 +194,8 @@ class Completer {
     const Schema* schema = bodies_[0]->schema;
     for (std::size_t i = 0; schema != nullptr && i < schema->fields.size(); ++i) {
       const Field& field = schema->fields[i];
-      if (field.settable() && std::ranges::count(bodies_[0]->members, field.name, &Member::name) == 0) add_field(field, true);
+      if (field.settable() && std::ranges::count(bodies_[0]->members, field.name, &Member::name) == 0)
+        add_field(field, true);
     }
     add_members(bodies_[0]->base);
     const bool container = schema == nullptr || among(schema->kind, kContainers);
@@ -177,7 +211,9 @@ class Completer {
     while (line > 1 && (file_.line_text(line).empty() || !llvm::isAlpha(file_.line_text(line)[0]))) --line;
     std::vector<const Variable*> found;
     for (const Variable& variable : space_.variables) {
-      if (variable.at.file == &file_ && file_.line(variable.at.begin) >= line && file_.line(variable.at.begin) <= file_.line(word_.begin)) found.push_back(&variable);
+      if (variable.at.file == &file_ && file_.line(variable.at.begin) >= line &&
+          file_.line(variable.at.begin) <= file_.line(word_.begin))
+        found.push_back(&variable);
     }
     return found;
   }
@@ -195,10 +231,16 @@ class Completer {
     for (const Variable* variable : variables()) add(variable->name, kVariable, variable->type.name());
     for (const Body* body : bodies_) add_members(body);
     for (const Global& global : space_.globals) {
-      if (global.listed || global.at.users()) add(global.name, global.sort == Global::Sort::Function ? kFunction : global.body != nullptr ? kClass : kVariable, global.type.name(), global.doc);
+      if (global.listed || global.at.users())
+        add(global.name,
+            global.sort == Global::Sort::Function ? kFunction
+            : global.body != nullptr              ? kClass
+                                                  : kVariable,
+            global.type.name(), global.doc);
     }
     for (const Schema* schema : all_schemas()) {
-      if (schema->constructor || schema->kind == Kind::Workload) add(schema->name, kClass, std::string(kind_name(schema->kind)), schema->doc);
+      if (schema->constructor || schema->kind == Kind::Workload)
+        add(schema->name, kClass, std::string(kind_name(schema->kind)), schema->doc);
     }
     for (const Builtin& builtin : all_builtins()) add(builtin.name, kFunction, {}, builtin.doc);
     for (const char* word : {"true", "false", "none"}) add(word, kKeyword);
@@ -210,7 +252,8 @@ class Completer {
       Map edit = entry->second;
       std::string inserted = *edit.field("newText")->string();
       edit.set("newText", inserted.replace(inserted.find('@'), 1, part.name));
-      add(part.name, kClass, text("{}, from {}", part.heading, part.module), part.doc, {{"additionalTextEdits", List{std::move(edit)}}});
+      add(part.name, kClass, text("{}, from {}", part.heading, part.module), part.doc,
+          {{"additionalTextEdits", List{std::move(edit)}}});
     }
   }
 
@@ -229,7 +272,8 @@ class Completer {
       return in(outer.shape, outer.schema);
     }
     for (const Body* body : bodies_) {
-      if ((name == "self" || name == "super") && body->schema != nullptr) return Type::object(*body->schema, name == "self" ? body : body->base);
+      if ((name == "self" || name == "super") && body->schema != nullptr)
+        return Type::object(*body->schema, name == "self" ? body : body->base);
       if (Type found = in(body, nullptr); !found.open()) return found;
     }
     for (const Variable* variable : variables()) {
@@ -244,7 +288,9 @@ class Completer {
     add_members(type.shape);
     // Where only binding tells the template, any of its kind may be meant.
     for (const Body& body : space_.bodies) {
-      if (type.shape == nullptr && body.schema != nullptr && among(body.schema->kind, type.open() ? kHardware : type.kinds)) add_members(&body);
+      if (type.shape == nullptr && body.schema != nullptr &&
+          among(body.schema->kind, type.open() ? kHardware : type.kinds))
+        add_members(&body);
     }
     for (const Schema* schema : type.open() ? std::vector<const Schema*>() : frontend::schemas_of(type)) {
       for (const Field& field : schema->fields) add_field(field, false);
@@ -282,7 +328,8 @@ Value signature_help(const Cursor& cursor) {
     doc = part->doc;
   } else if (const Schema* schema = find_schema(call->callee)) {
     for (const Field& field : schema->fields) {
-      parameters.push_back(text("{}: {}{}", field.name, field.type.name(), field.fallback.none() ? "" : " = " + show(field.fallback)));
+      parameters.push_back(
+          text("{}: {}{}", field.name, field.type.name(), field.fallback.none() ? "" : " = " + show(field.fallback)));
       docs.push_back(field.doc);
     }
     doc = schema->doc;
@@ -297,7 +344,11 @@ Value signature_help(const Cursor& cursor) {
     listed.add(Map{{"label", parameters[i]}, {"documentation", std::string(docs.empty() ? "" : docs[i])}});
     if (parameters[i].starts_with(call->named + ':')) active = i;
   }
-  return Map{{"signatures", List{Map{{"label", text("{}({})", call->callee, join(parameters))}, {"documentation", doc}, {"parameters", std::move(listed)}}}}, {"activeSignature", 0}, {"activeParameter", active}};
+  return Map{{"signatures", List{Map{{"label", text("{}({})", call->callee, join(parameters))},
+                                     {"documentation", doc},
+                                     {"parameters", std::move(listed)}}}},
+             {"activeSignature", 0},
+             {"activeParameter", active}};
 }
 
 }  // namespace xhs::tools::lsp

@@ -16,25 +16,32 @@ Location shown_at(Analysis& analysis, const Diagnostic& fault) {
   }
   const std::vector<Use>& uses = analysis.uses(analysis.file());
   auto import = std::ranges::find(uses, fault.at.file, &Use::module);
-  if (import == uses.end() || fault.at.file == nullptr) import = std::ranges::find_if(uses, [](const Use& use) { return use.module != nullptr && !use.module->library(); });
+  if (import == uses.end() || fault.at.file == nullptr)
+    import = std::ranges::find_if(uses, [](const Use& use) { return use.module != nullptr && !use.module->library(); });
   return import != uses.end() ? import->at : Location{&analysis.file()};
 }
 
 Map describe_fault(Workspace& workspace, Analysis& analysis, const Diagnostic& fault) {
   const Location at = shown_at(analysis, fault);
   List related;
-  if (at != fault.at && fault.at.file != nullptr) related.add(Map{{"location", workspace.location(fault.at)}, {"message", "the fault is here"}});
+  if (at != fault.at && fault.at.file != nullptr)
+    related.add(Map{{"location", workspace.location(fault.at)}, {"message", "the fault is here"}});
   for (const Note& note : fault.notes) {
     if (note.at.users()) related.add(Map{{"location", workspace.location(note.at)}, {"message", note.message}});
   }
-  return {{"range", range_of(at)}, {"severity", fault.error() ? 1 : 2}, {"code", std::string(describe(fault.code).name)}, {"source", "xhsc"},
-          {"message", fault.help.empty() ? fault.message : text("{}\nhelp: {}", fault.message, fault.help)}, {"relatedInformation", std::move(related)}};
+  return {{"range", range_of(at)},
+          {"severity", fault.error() ? 1 : 2},
+          {"code", std::string(describe(fault.code).name)},
+          {"source", "xhsc"},
+          {"message", fault.help.empty() ? fault.message : text("{}\nhelp: {}", fault.message, fault.help)},
+          {"relatedInformation", std::move(related)}};
 }
 
 /// The groups of a pattern in a text; empty if it does not match.
 std::vector<std::string> groups_in(const char* pattern, const std::string& words) {
   llvm::SmallVector<llvm::StringRef, 4> groups;
-  return llvm::Regex(pattern).match(words, &groups) ? std::vector<std::string>(groups.begin(), groups.end()) : std::vector<std::string>();
+  return llvm::Regex(pattern).match(words, &groups) ? std::vector<std::string>(groups.begin(), groups.end())
+                                                    : std::vector<std::string>();
 }
 
 std::vector<std::pair<std::string, Map>> fixes_for(Analysis& analysis, const Diagnostic& fault) {
@@ -51,7 +58,8 @@ std::vector<std::pair<std::string, Map>> fixes_for(Analysis& analysis, const Dia
   const bool one_word = written.find_first_of(" \n(={") == std::string_view::npos;
   if (const auto found = groups_in("^(did you mean|write) `([^` ]+)`\\??$", fault.help); !found.empty() && one_word)
     fixes.emplace_back(text("Change to {}", found[2]), edit_of(fault.at, found[2]));
-  if (const auto found = groups_in("^use `(([a-z_]+ =) [^`]+)`", fault.help); !found.empty() && written.starts_with(found[2]))
+  if (const auto found = groups_in("^use `(([a-z_]+ =) [^`]+)`", fault.help);
+      !found.empty() && written.starts_with(found[2]))
     fixes.emplace_back(text("Use {}", found[1]), edit_of(fault.at, found[1]));
   return fixes;
 }
@@ -71,7 +79,9 @@ List quick_fixes(const Cursor& cursor, std::uint32_t end) {
     const Location at = shown_at(cursor.analysis, fault);
     if (file.line(at.end) < file.line(cursor.offset) || file.line(at.begin) > file.line(end)) continue;
     for (auto& [title, edit] : fixes_for(cursor.analysis, fault)) {
-      actions.add(Map{{"title", title}, {"kind", "quickfix"}, {"diagnostics", List{describe_fault(cursor.workspace, cursor.analysis, fault)}},
+      actions.add(Map{{"title", title},
+                      {"kind", "quickfix"},
+                      {"diagnostics", List{describe_fault(cursor.workspace, cursor.analysis, fault)}},
                       {"edit", Map{{"changes", Map{{cursor.workspace.uri(file), List{std::move(edit)}}}}}}});
     }
   }
@@ -82,13 +92,17 @@ List quick_fixes(const Cursor& cursor, std::uint32_t end) {
 Map import_edit(Analysis& analysis, const std::string& module, const std::string& name) {
   const SourceFile& file = analysis.file();
   const int lines = file.line(static_cast<std::uint32_t>(file.content().size()));
-  const auto offset = [&](std::string_view words) { return static_cast<std::uint32_t>(words.data() - file.content().data()); };
+  const auto offset = [&](std::string_view words) {
+    return static_cast<std::uint32_t>(words.data() - file.content().data());
+  };
   int after = 0;
-  while (after < lines && file.line_text(after + 1).starts_with("//") && !file.line_text(after + 1).starts_with("///")) ++after;
+  while (after < lines && file.line_text(after + 1).starts_with("//") && !file.line_text(after + 1).starts_with("///"))
+    ++after;
   for (int line = after + 1; line <= lines; ++line) {
     const std::string_view words = file.line_text(line);
     if (!words.starts_with("from ") && !words.starts_with("import ")) continue;
-    const bool plain = words.find_first_of("(/;") == std::string_view::npos && !words.ends_with(',') && !words.ends_with(' ');
+    const bool plain =
+        words.find_first_of("(/;") == std::string_view::npos && !words.ends_with(',') && !words.ends_with(' ');
     const auto end = static_cast<std::uint32_t>(offset(words) + words.size());
     if (plain && words.starts_with(text("from {} import ", module))) return edit_of({&file, end, end}, ", " + name);
     if (plain) after = line;

@@ -36,7 +36,9 @@ List workspace_symbols(Workspace& workspace, const std::string& query);
 // annotations.cpp
 Value hover(const Cursor& cursor);
 List inlay_hints(Analysis& analysis);
-inline constexpr const char* kTokenTypes[] = {"comment", "keyword", "number", "string", "type", "class", "function", "variable", "parameter", "property", "enumMember", "namespace"};
+inline constexpr const char* kTokenTypes[] = {"comment",   "keyword",  "number",     "string",
+                                              "type",      "class",    "function",   "variable",
+                                              "parameter", "property", "enumMember", "namespace"};
 List semantic_tokens(Analysis& analysis);
 
 }  // namespace xhs::tools::lsp

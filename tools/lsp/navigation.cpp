@@ -27,7 +27,9 @@ struct Occurrences {
     for (const std::string& path : cursor.workspace.specs_near(cursor.file().path())) {
       const std::shared_ptr<Analysis> spec = cursor.workspace.analysis(path);
       const auto& files = spec->space().files;
-      if (defined.file != nullptr && std::ranges::none_of(files, [&](const auto& file) { return file->path() == defined.file->path(); })) continue;
+      if (defined.file != nullptr &&
+          std::ranges::none_of(files, [&](const auto& file) { return file->path() == defined.file->path(); }))
+        continue;
       specs.push_back(spec);
       for (const auto& file : files) {
         if (!file->library()) collect(*spec, *file, *target, defined, name);
@@ -39,15 +41,22 @@ struct Occurrences {
   void collect(Analysis& spec, const SourceFile& file, const Use& target, Location defined, std::string_view name) {
     for (const Use& use : spec.uses(file)) {
       if (target.field != nullptr || defined.file == nullptr) {
-        if (use.field == target.field && use.schema == target.schema && use.builtin == target.builtin && use.at.text() == name) uses.emplace(place_of(use.at), use);
+        if (use.field == target.field && use.schema == target.schema && use.builtin == target.builtin &&
+            use.at.text() == name)
+          uses.emplace(place_of(use.at), use);
         continue;
       }
       // A read whose owner only binding tells goes by its name.
-      const bool unbound = target.member != nullptr && use.at.text() == name && use.field == nullptr && spec.definition(use).file == nullptr;
-      if (unbound || ((use.member == nullptr || use.at.text() == name) && place_of(spec.definition(use)) == place_of(defined))) uses.emplace(place_of(use.at), use);
+      const bool unbound = target.member != nullptr && use.at.text() == name && use.field == nullptr &&
+                           spec.definition(use).file == nullptr;
+      if (unbound ||
+          ((use.member == nullptr || use.at.text() == name) && place_of(spec.definition(use)) == place_of(defined)))
+        uses.emplace(place_of(use.at), use);
       doubtful |= unbound && std::ranges::any_of(spec.space().bodies, [&](const Body& body) {
-        return std::ranges::any_of(body.members, [&](const Member& other) { return other.name == name && place_of(spec.definition({.member = &other})) != place_of(defined); });
-      });
+                    return std::ranges::any_of(body.members, [&](const Member& other) {
+                      return other.name == name && place_of(spec.definition({.member = &other})) != place_of(defined);
+                    });
+                  });
     }
   }
 };
@@ -58,19 +67,26 @@ const Use& renamable(const Cursor& cursor) {
   const Location defined = use != nullptr ? cursor.analysis.definition(*use) : Location{};
   const bool alias = use != nullptr && use->global != nullptr && use->at.text() != use->global->name;
   const bool fixed = use == nullptr || use->field != nullptr || use->module != nullptr ||
-                     (use->global != nullptr && (use->global->sort == Global::Sort::System || use->global->sort == Global::Sort::Baseline));
-  if (fixed || (!alias && (!defined.users() || cursor.workspace.in_library(defined.file->path())))) fail(Code::Usage, {}, "only a name that your own files define can be renamed");
+                     (use->global != nullptr &&
+                      (use->global->sort == Global::Sort::System || use->global->sort == Global::Sort::Baseline));
+  if (fixed || (!alias && (!defined.users() || cursor.workspace.in_library(defined.file->path()))))
+    fail(Code::Usage, {}, "only a name that your own files define can be renamed");
   return *use;
 }
 
 /// The protocol's SymbolKind.
 int symbol_kind(const syntax::Member& member) {
   using Sort = syntax::Member::Sort;
-  return member.sort == Sort::Declaration ? 5 : member.sort == Sort::Function ? 12 : member.sort == Sort::Let ? 14 : member.sort == Sort::Param || member.sort == Sort::Sweep ? 13 : 8;
+  return member.sort == Sort::Declaration                           ? 5
+         : member.sort == Sort::Function                            ? 12
+         : member.sort == Sort::Let                                 ? 14
+         : member.sort == Sort::Param || member.sort == Sort::Sweep ? 13
+                                                                    : 8;
 }
 
 bool is_symbol(const syntax::Member& member) {
-  return member.name.at.file != nullptr && member.sort != syntax::Member::Sort::Import && member.sort != syntax::Member::Sort::For;
+  return member.name.at.file != nullptr && member.sort != syntax::Member::Sort::Import &&
+         member.sort != syntax::Member::Sort::For;
 }
 
 void add_symbols(const std::vector<syntax::Member>& members, List& into) {
@@ -78,7 +94,12 @@ void add_symbols(const std::vector<syntax::Member>& members, List& into) {
     List children;
     for (const auto* body : {&member.body, &member.otherwise}) add_symbols(*body, is_symbol(member) ? children : into);
     if (is_symbol(member)) {
-      into.add(Map{{"name", member.name.text}, {"detail", heading_of(member)}, {"kind", symbol_kind(member)}, {"range", range_of(member.at)}, {"selectionRange", range_of(member.name.at)}, {"children", std::move(children)}});
+      into.add(Map{{"name", member.name.text},
+                   {"detail", heading_of(member)},
+                   {"kind", symbol_kind(member)},
+                   {"range", range_of(member.at)},
+                   {"selectionRange", range_of(member.name.at)},
+                   {"children", std::move(children)}});
     }
   }
 }
@@ -115,9 +136,11 @@ Value rename(const Cursor& cursor, const std::string& name) {
   const Use& target = renamable(cursor);
   const SourceFile probe("", "(" + name + ")");
   const std::vector<syntax::Word> words = syntax::words_of(probe);
-  if (words.size() != 3 || words[1].sort != syntax::Word::Sort::Name || words[1].at.text() != name) fail(Code::Usage, {}, text("`{}` cannot be a name", name));
+  if (words.size() != 3 || words[1].sort != syntax::Word::Sort::Name || words[1].at.text() != name)
+    fail(Code::Usage, {}, text("`{}` cannot be a name", name));
   const Occurrences found(cursor);
-  if (found.doubtful) fail(Code::Usage, {}, text("other templates have a `{}` too, and some reads could be of either", target.at.text()));
+  if (found.doubtful)
+    fail(Code::Usage, {}, text("other templates have a `{}` too, and some reads could be of either", target.at.text()));
   const bool alias = target.global != nullptr && target.at.text() != target.global->name;
   Overlay trial(cursor.workspace.files().texts);
   std::map<std::string, List> edits;
@@ -125,7 +148,8 @@ Value rename(const Cursor& cursor, const std::string& name) {
   for (const auto& [place, use] : llvm::reverse(found.uses)) {
     if (use.at.text() != target.at.text() || (alias && place.first != cursor.file().path())) continue;
     edits[place.first].add(edit_of(use.at, name));
-    texts.try_emplace(place.first, use.at.file->content()).first->second.replace(use.at.begin, use.at.end - use.at.begin, name);
+    texts.try_emplace(place.first, use.at.file->content())
+        .first->second.replace(use.at.begin, use.at.end - use.at.begin, name);
   }
   for (auto& [path, content] : texts) trial.texts[path] = std::move(content);
   const auto meanings = [](Analysis& spec) {
@@ -140,8 +164,11 @@ Value rename(const Cursor& cursor, const std::string& name) {
     std::string why;
     Analysis after(before->file().path(), trial.read(before->file().path(), why).value_or(""), trial);
     if (after.diagnostics().failed() && !before->diagnostics().failed())
-      fail(Code::Usage, {}, text("that would break {}: {}", before->file().path(), std::ranges::find_if(after.diagnostics().all(), &Diagnostic::error)->message));
-    if (meanings(after) != meanings(*before)) fail(Code::Usage, {}, text("`{}` already has a meaning in {}", name, before->file().path()));
+      fail(Code::Usage, {},
+           text("that would break {}: {}", before->file().path(),
+                std::ranges::find_if(after.diagnostics().all(), &Diagnostic::error)->message));
+    if (meanings(after) != meanings(*before))
+      fail(Code::Usage, {}, text("`{}` already has a meaning in {}", name, before->file().path()));
   }
   Map changes;
   for (auto& [path, list] : edits) changes.set(cursor.workspace.uri(path), std::move(list));
@@ -156,13 +183,16 @@ List document_symbols(Analysis& analysis) {
 
 List workspace_symbols(Workspace& workspace, const std::string& query) {
   List symbols;
-  for (const std::string& path : workspace.specs_near(workspace.files().texts.empty() ? "" : workspace.files().texts.begin()->first)) {
+  for (const std::string& path :
+       workspace.specs_near(workspace.files().texts.empty() ? "" : workspace.files().texts.begin()->first)) {
     std::string why;
     const SourceFile source(path, workspace.files().read(path, why).value_or(""));
     Diagnostics ignored;
     for (const syntax::Member& member : syntax::parse_file(source, ignored).members) {
       if (is_symbol(member) && llvm::StringRef(member.name.text).contains_insensitive(query))
-        symbols.add(Map{{"name", member.name.text}, {"kind", symbol_kind(member)}, {"location", workspace.location(member.name.at)}});
+        symbols.add(Map{{"name", member.name.text},
+                        {"kind", symbol_kind(member)},
+                        {"location", workspace.location(member.name.at)}});
     }
   }
   return symbols;

@@ -19,7 +19,8 @@ std::uint32_t offset_of(const SourceFile& file, Count line, Count character) {
   if (line >= file.line(size)) return size;
   const std::string_view words = file.line_text(static_cast<int>(std::max<Count>(0, line)) + 1);
   std::size_t place = 0;
-  for (; place < words.size() && (character > 0 || units_of(words[place]) == 0); ++place) character -= units_of(words[place]);
+  for (; place < words.size() && (character > 0 || units_of(words[place]) == 0); ++place)
+    character -= units_of(words[place]);
   return static_cast<std::uint32_t>(words.data() + place - file.content().data());
 }
 
@@ -32,18 +33,24 @@ Count units_in(std::string_view utf8) {
 Map position_of(const SourceFile& file, std::uint32_t offset) {
   const int line = file.line(offset);
   const std::string_view words = file.line_text(line);
-  return {{"line", line - 1}, {"character", units_in(words.substr(0, std::max<Count>(0, file.content().data() + offset - words.data())))}};
+  return {{"line", line - 1},
+          {"character", units_in(words.substr(0, std::max<Count>(0, file.content().data() + offset - words.data())))}};
 }
 
-Map range_of(Location at) { return {{"start", position_of(*at.file, at.begin)}, {"end", position_of(*at.file, at.end)}}; }
+Map range_of(Location at) {
+  return {{"start", position_of(*at.file, at.begin)}, {"end", position_of(*at.file, at.end)}};
+}
 
-Map edit_of(Location at, std::string replacement) { return {{"range", range_of(at)}, {"newText", std::move(replacement)}}; }
+Map edit_of(Location at, std::string replacement) {
+  return {{"range", range_of(at)}, {"newText", std::move(replacement)}};
+}
 
 std::string path_of(const std::string& uri) {
   if (!uri.starts_with("file://")) return uri;
   std::string path;
   for (std::size_t i = std::min(uri.size(), uri.find('/', 7)); i < uri.size(); ++i) {
-    const bool escaped = uri[i] == '%' && i + 2 < uri.size() && llvm::isHexDigit(uri[i + 1]) && llvm::isHexDigit(uri[i + 2]);
+    const bool escaped =
+        uri[i] == '%' && i + 2 < uri.size() && llvm::isHexDigit(uri[i + 1]) && llvm::isHexDigit(uri[i + 2]);
     path += escaped ? static_cast<char>(llvm::hexFromNibbles(uri[i + 1], uri[i + 2])) : uri[i];
     i += escaped ? 2 : 0;
   }
@@ -53,7 +60,10 @@ std::string path_of(const std::string& uri) {
 std::string uri_of(const std::string& path) {
   if (!path.starts_with('/')) return path;
   std::string uri = "file://";
-  for (const char c : path) uri += llvm::isAlnum(c) || std::string_view("/-._~").find(c) != std::string_view::npos ? std::string(1, c) : text("%{:02X}", static_cast<unsigned char>(c));
+  for (const char c : path)
+    uri += llvm::isAlnum(c) || std::string_view("/-._~").find(c) != std::string_view::npos
+               ? std::string(1, c)
+               : text("%{:02X}", static_cast<unsigned char>(c));
   return uri;
 }
 

@@ -28,12 +28,19 @@ Map capabilities() {
               {"codeActionProvider", Map{{"codeActionKinds", List{"quickfix"}}}},
               {"codeLensProvider", Map{{"resolveProvider", false}}},
               {"executeCommandProvider", Map{{"commands", List{kSimulate}}}},
-              {"semanticTokensProvider", Map{{"legend", Map{{"tokenTypes", std::move(types)}, {"tokenModifiers", List{"declaration"}}}}, {"full", true}}}};
-  for (const char* name : {"hover", "definition", "references", "documentSymbol", "workspaceSymbol", "documentFormatting", "inlayHint"}) offered.set(text("{}Provider", name), true);
-  return {{"capabilities", std::move(offered)}, {"serverInfo", Map{{"name", "xhsc"}, {"version", std::string(kIdentity.version)}}}};
+              {"semanticTokensProvider",
+               Map{{"legend", Map{{"tokenTypes", std::move(types)}, {"tokenModifiers", List{"declaration"}}}},
+                   {"full", true}}}};
+  for (const char* name :
+       {"hover", "definition", "references", "documentSymbol", "workspaceSymbol", "documentFormatting", "inlayHint"})
+    offered.set(text("{}Provider", name), true);
+  return {{"capabilities", std::move(offered)},
+          {"serverInfo", Map{{"name", "xhsc"}, {"version", std::string(kIdentity.version)}}}};
 }
 
-std::uint32_t offset_in(const SourceFile& file, const Json& position) { return offset_of(file, position.at("line").get<Count>(), position.at("character").get<Count>()); }
+std::uint32_t offset_in(const SourceFile& file, const Json& position) {
+  return offset_of(file, position.at("line").get<Count>(), position.at("character").get<Count>());
+}
 
 /// One line for a workload's lens.
 std::string headline(const Map& results) {
@@ -47,7 +54,8 @@ std::string headline(const Map& results) {
 /// What simulations in the background share with the server.
 struct Simulations {
   std::mutex mutex;
-  std::map<std::string, std::pair<Hash, Map>> headlines;  ///< by path: the text that was simulated, and a line for each workload
+  std::map<std::string, std::pair<Hash, Map>>
+      headlines;  ///< by path: the text that was simulated, and a line for each workload
   std::atomic<int> running = 0;
 };
 
@@ -92,23 +100,30 @@ class Server {
 
   void dispatch(const std::string& method, const Json& id, const Json& params) {
     if (method == "initialize") return channel_.answer(id, initialise(params));
-    if (!initialised_ || shut_down_) return channel_.refuse(id, initialised_ ? kInvalidRequest : kNotInitialised, "the server is not running");
+    if (!initialised_ || shut_down_)
+      return channel_.refuse(id, initialised_ ? kInvalidRequest : kNotInitialised, "the server is not running");
     if (id.is_null()) return notice(method, params);
     if (!channel_.owes(id)) return;
     if (method == "shutdown") {
       shut_down_ = true;
       return channel_.answer(id, {});
     }
-    if (method == "workspace/symbol") return channel_.answer(id, workspace_symbols(workspace_, params.at("query").get<std::string>()));
-    if (method == "workspace/executeCommand" && params.at("command") == kSimulate) return simulate(id, path_of(params.at("arguments").at(0).get<std::string>()));
-    const std::optional<Value> result = method.starts_with("textDocument/") ? ask_of_document(method.substr(method.find('/') + 1), params) : std::nullopt;
+    if (method == "workspace/symbol")
+      return channel_.answer(id, workspace_symbols(workspace_, params.at("query").get<std::string>()));
+    if (method == "workspace/executeCommand" && params.at("command") == kSimulate)
+      return simulate(id, path_of(params.at("arguments").at(0).get<std::string>()));
+    const std::optional<Value> result = method.starts_with("textDocument/")
+                                            ? ask_of_document(method.substr(method.find('/') + 1), params)
+                                            : std::nullopt;
     result ? channel_.answer(id, *result) : channel_.refuse(id, kNoSuchMethod, text("there is no method `{}`", method));
   }
 
   Map initialise(const Json& params) {
     initialised_ = true;
-    for (const Json& folder : params.contains("workspaceFolders") ? params["workspaceFolders"] : Json()) workspace_.add_folder(path_of(folder.at("uri").get<std::string>()));
-    if (params.contains("rootUri") && params["rootUri"].is_string()) workspace_.add_folder(path_of(params["rootUri"].get<std::string>()));
+    for (const Json& folder : params.contains("workspaceFolders") ? params["workspaceFolders"] : Json())
+      workspace_.add_folder(path_of(folder.at("uri").get<std::string>()));
+    if (params.contains("rootUri") && params["rootUri"].is_string())
+      workspace_.add_folder(path_of(params["rootUri"].get<std::string>()));
     const Json::json_pointer refreshes("/capabilities/workspace/codeLens/refreshSupport");
     refreshes_ = params.contains(refreshes) && params[refreshes] == true;
     return capabilities();
@@ -123,7 +138,8 @@ class Server {
     const Json& document = params.at("textDocument");
     const auto uri = document.at("uri").get<std::string>();
     const std::string path = path_of(uri);
-    if (document.contains("version") && document["version"].is_number_integer()) versions_[path] = document["version"].get<Count>();
+    if (document.contains("version") && document["version"].is_number_integer())
+      versions_[path] = document["version"].get<Count>();
     if (method.ends_with("didOpen")) workspace_.open(path, uri, document.at("text").get<std::string>());
     if (method.ends_with("didSave")) workspace_.touch("");
     if (method.ends_with("didClose")) {
@@ -145,28 +161,34 @@ class Server {
 
   void publish() {
     for (const std::string& path : workspace_.take_stale()) {
-      Map params{{"uri", workspace_.uri(path)}, {"diagnostics", workspace_.in_library(path) ? List{} : diagnostics(workspace_, *workspace_.analysis(path))}};
+      Map params{
+          {"uri", workspace_.uri(path)},
+          {"diagnostics", workspace_.in_library(path) ? List{} : diagnostics(workspace_, *workspace_.analysis(path))}};
       if (versions_.contains(path)) params.set("version", versions_[path]);
       channel_.notify("textDocument/publishDiagnostics", std::move(params));
     }
   }
 
   std::optional<Value> ask_of_document(const std::string& method, const Json& params) {
-    const std::shared_ptr<Analysis> analysis = workspace_.analysis(path_of(params.at("textDocument").at("uri").get<std::string>()));
+    const std::shared_ptr<Analysis> analysis =
+        workspace_.analysis(path_of(params.at("textDocument").at("uri").get<std::string>()));
     const SourceFile& file = analysis->file();
     const auto cursor = [&] { return Cursor{workspace_, *analysis, offset_in(file, params.at("position"))}; };
     if (method == "completion") return completions(cursor());
     if (method == "signatureHelp") return signature_help(cursor());
     if (method == "hover") return hover(cursor());
     if (method == "definition") return definition(cursor());
-    if (method == "references") return references(cursor(), params.value("/context/includeDeclaration"_json_pointer, true));
+    if (method == "references")
+      return references(cursor(), params.value("/context/includeDeclaration"_json_pointer, true));
     if (method == "prepareRename") return prepare_rename(cursor());
     if (method == "rename") return rename(cursor(), params.at("newName").get<std::string>());
     if (method == "documentSymbol") return document_symbols(*analysis);
     if (method == "inlayHint") return inlay_hints(*analysis);
     if (method == "semanticTokens/full") return Map{{"data", semantic_tokens(*analysis)}};
     if (method == "codeLens") return lenses(*analysis);
-    if (method == "codeAction") return quick_fixes({workspace_, *analysis, offset_in(file, params.at("range").at("start"))}, offset_in(file, params.at("range").at("end")));
+    if (method == "codeAction")
+      return quick_fixes({workspace_, *analysis, offset_in(file, params.at("range").at("start"))},
+                         offset_in(file, params.at("range").at("end")));
     if (method != "formatting") return std::nullopt;
     Diagnostics shown_already;
     std::optional<std::string> laid_out = syntax::format(file, shown_already);
@@ -179,10 +201,15 @@ class Server {
     const std::lock_guard lock(simulations_.mutex);
     const auto& [version, known] = simulations_.headlines[analysis.file().path()];
     List all;
-    for (const Global* workload : analysis.space().system != nullptr ? analysis.space().portfolio : std::vector<const Global*>()) {
+    for (const Global* workload :
+         analysis.space().system != nullptr ? analysis.space().portfolio : std::vector<const Global*>()) {
       const Value* line = known.field(workload->name);
-      all.add(Map{{"range", range_of(workload->at)},
-                  {"command", Map{{"title", line != nullptr && version == version_of(analysis.space()) ? *line : Value("Simulate")}, {"command", kSimulate}, {"arguments", List{workspace_.uri(analysis.file())}}}}});
+      all.add(
+          Map{{"range", range_of(workload->at)},
+              {"command",
+               Map{{"title", line != nullptr && version == version_of(analysis.space()) ? *line : Value("Simulate")},
+                   {"command", kSimulate},
+                   {"arguments", List{workspace_.uri(analysis.file())}}}}});
     }
     return all;
   }
@@ -202,14 +229,17 @@ class Server {
         std::vector<std::string> message;
         for (const auto& [name, results] : outcome.workloads.entries()) {
           lines.set(name, headline(*results.map()));
-          message.push_back(text("{}: {}. {}", show(name), headline(*results.map()), show(*results.map()->field("bottleneck"))));
+          message.push_back(
+              text("{}: {}. {}", show(name), headline(*results.map()), show(*results.map()->field("bottleneck"))));
         }
         if (!outcome.feasible()) message.push_back(outcome.first_error()->message);
         {
           const std::lock_guard lock(simulations_.mutex);
           simulations_.headlines[path] = {version_of(*compilation.space), std::move(lines)};
         }
-        if (channel_.owes(id)) channel_.notify("window/showMessage", Map{{"type", outcome.feasible() ? 3 : 1}, {"message", join(message, "\n")}});
+        if (channel_.owes(id))
+          channel_.notify("window/showMessage",
+                          Map{{"type", outcome.feasible() ? 3 : 1}, {"message", join(message, "\n")}});
         if (refreshes_) channel_.ask("workspace/codeLens/refresh");
         channel_.answer(id, Map{{"workloads", outcome.workloads}, {"feasible", outcome.feasible()}});
       });

@@ -23,7 +23,8 @@ class Pairing {
     }
     for (const Body& body : space.bodies) {
       for (const Member& member : body.members) {
-        if (member.at.file == &source) members_[member.at.begin] = {.member = &member, .field = member.field, .body = &body};
+        if (member.at.file == &source)
+          members_[member.at.begin] = {.member = &member, .field = member.field, .body = &body};
       }
     }
   }
@@ -54,7 +55,8 @@ class Pairing {
   const Global* global_in(const SourceFile* file, std::string_view name) const {
     const Global* found = nullptr;
     for (const Global& global : space_.globals) {
-      if (global.name == name && global.sort != Global::Sort::Report && (found == nullptr || global.at.file == file)) found = &global;
+      if (global.name == name && global.sort != Global::Sort::Report && (found == nullptr || global.at.file == file))
+        found = &global;
     }
     return found;
   }
@@ -104,14 +106,25 @@ class Pairing {
     const Expr* best = nullptr;
     for (auto [entry, end] = expressions_.equal_range(source.at.begin); entry != end; ++entry) {
       const Expr& expr = *entry->second;
-      const bool read = (expr.op == Op::Member || expr.op == Op::Super || expr.op == Op::Field) && expr.name == source.text;
-      const bool called = (expr.op == Op::Call || expr.op == Op::Construct || expr.op == Op::Builtin) && (callee || expr.at.end == source.at.end);
+      const bool read =
+          (expr.op == Op::Member || expr.op == Op::Super || expr.op == Op::Field) && expr.name == source.text;
+      const bool called = (expr.op == Op::Call || expr.op == Op::Construct || expr.op == Op::Builtin) &&
+                          (callee || expr.at.end == source.at.end);
       const bool named = (expr.op == Op::Global || expr.op == Op::Variable) && expr.at.end == source.at.end;
-      if ((read || called || named) && expr.at.end >= source.at.end && (best == nullptr || expr.at.end < best->at.end)) best = &expr;
+      if ((read || called || named) && expr.at.end >= source.at.end && (best == nullptr || expr.at.end < best->at.end))
+        best = &expr;
     }
     if (best == nullptr) return {};
-    const Member* member = best->member == nullptr && best->op == Op::Member ? frontend::find_member(best->body, best->name) : best->member;
-    return {.global = best->global, .variable = best->variable, .member = member, .field = best->field, .schema = best->schema, .builtin = best->builtin, .expr = best};
+    const Member* member = best->member == nullptr && best->op == Op::Member
+                               ? frontend::find_member(best->body, best->name)
+                               : best->member;
+    return {.global = best->global,
+            .variable = best->variable,
+            .member = member,
+            .field = best->field,
+            .schema = best->schema,
+            .builtin = best->builtin,
+            .expr = best};
   }
 
   void expression(const Syntax& source, bool callee = false) {
@@ -120,7 +133,9 @@ class Pairing {
       Use use = meaning(source, callee);
       use.dotted = source.tag == Syntax::Tag::Field;
       if (use.expr == nullptr && !use.dotted && modules_.contains(source.text)) use.module = modules_[source.text];
-      if (use.dotted && use.expr != nullptr && use.expr->op == Op::Field && use.member == nullptr && use.field == nullptr) use.variable = parameter_of(use.expr->operands[0]->type.innermost().shape, source.text);
+      if (use.dotted && use.expr != nullptr && use.expr->op == Op::Field && use.member == nullptr &&
+          use.field == nullptr)
+        use.variable = parameter_of(use.expr->operands[0]->type.innermost().shape, source.text);
       if (use.expr != nullptr || use.module != nullptr) add(use, source.text_at);
     }
     const Use called = source.tag == Syntax::Tag::Call ? meaning(source.children[0], true) : Use{};
@@ -142,7 +157,8 @@ class Pairing {
   }
 
   void argument(const Use& called, const Syntax& source) {
-    if (called.schema != nullptr && called.schema->find(source.text) != nullptr) add({.field = called.schema->find(source.text)}, source.text_at);
+    if (called.schema != nullptr && called.schema->find(source.text) != nullptr)
+      add({.field = called.schema->find(source.text)}, source.text_at);
     if (called.global == nullptr) return;
     const auto found = std::ranges::find(called.global->parameters, source.text, &Variable::name);
     if (found != called.global->parameters.end()) add({.variable = *found}, source.text_at);
@@ -160,6 +176,8 @@ class Pairing {
 
 }  // namespace
 
-std::vector<Use> find_uses(const Space& space, const SourceFile& source, const syntax::File& tree) { return Pairing(space, source).run(tree); }
+std::vector<Use> find_uses(const Space& space, const SourceFile& source, const syntax::File& tree) {
+  return Pairing(space, source).run(tree);
+}
 
 }  // namespace xhs::tools::lsp

@@ -45,8 +45,9 @@ void Workspace::touch(const std::string& path) {
   for (const auto& [own, content] : files_.texts) {
     const auto known = analyses_.find(own);
     // One with errors may have missed the file, and any may have read one that is no spec.
-    const bool affected = known == analyses_.end() || known->second->diagnostics().failed() || !path.ends_with(".xhs") ||
-                          std::ranges::any_of(known->second->space().files, [&](const auto& file) { return file->path() == path; });
+    const bool affected =
+        known == analyses_.end() || known->second->diagnostics().failed() || !path.ends_with(".xhs") ||
+        std::ranges::any_of(known->second->space().files, [&](const auto& file) { return file->path() == path; });
     if (!affected) continue;
     analyses_.erase(own);
     stale_.insert(own);
@@ -68,14 +69,17 @@ std::set<std::string> Workspace::specs_near(const std::string& path) const {
   std::set<std::string> specs = {path};
   for (const auto& [own, content] : files_.texts) specs.insert(own);
   std::vector<std::string> folders = folders_;
-  if (std::ranges::none_of(folders, [&](const std::string& folder) { return path.starts_with(folder); })) folders.push_back(fs::path(path).parent_path());
+  if (std::ranges::none_of(folders, [&](const std::string& folder) { return path.starts_with(folder); }))
+    folders.push_back(fs::path(path).parent_path());
   Count seen = 0;
   for (const std::string& folder : folders) {
     std::error_code error;
-    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error); !error && entry != fs::end(entry) && ++seen < kMostEntries; entry.increment(error)) {
+    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
+         !error && entry != fs::end(entry) && ++seen < kMostEntries; entry.increment(error)) {
       const std::string name = entry->path().filename();
       if (name.starts_with('.') || name == "node_modules") entry.disable_recursion_pending();
-      if (std::error_code unreadable; name.ends_with(".xhs") && entry->is_regular_file(unreadable)) specs.insert(entry->path().lexically_normal());
+      if (std::error_code unreadable; name.ends_with(".xhs") && entry->is_regular_file(unreadable))
+        specs.insert(entry->path().lexically_normal());
     }
   }
   return specs;
@@ -86,7 +90,9 @@ const std::vector<LibraryPart>& Workspace::library() {
     const SourceFile source(std::string(module), std::string(*files_.library_module(module)), true);
     Diagnostics none;
     for (const syntax::Member& member : syntax::parse_file(source, none).members) {
-      if (member.sort != syntax::Member::Sort::Import && !member.doc.empty()) library_.push_back({std::string(module), member.name.text, heading_of(member), member.doc, parameters_of(member)});
+      if (member.sort != syntax::Member::Sort::Import && !member.doc.empty())
+        library_.push_back(
+            {std::string(module), member.name.text, heading_of(member), member.doc, parameters_of(member)});
     }
   }
   return library_;
@@ -116,13 +122,15 @@ std::vector<std::string> parameters_of(const syntax::Member& member) {
   std::vector<std::string> all;
   all.reserve(member.parameters.size());
   for (const syntax::Parameter& parameter : member.parameters)
-    all.push_back(text("{}: {}{}{}", parameter.name.text, parameter.type.at.text(), parameter.fallback ? " = " : "", parameter.fallback ? parameter.fallback->at.text() : ""));
+    all.push_back(text("{}: {}{}{}", parameter.name.text, parameter.type.at.text(), parameter.fallback ? " = " : "",
+                       parameter.fallback ? parameter.fallback->at.text() : ""));
   return all;
 }
 
 std::string heading_of(const syntax::Member& member) {
   const std::string parameters = member.parameters.empty() ? "" : text("({})", join(parameters_of(member)));
-  return member.keyword.at == member.name.at ? member.name.text : text("{} {}{}", member.keyword.text, member.name.text, parameters);
+  return member.keyword.at == member.name.at ? member.name.text
+                                             : text("{} {}{}", member.keyword.text, member.name.text, parameters);
 }
 
 }  // namespace xhs::tools::lsp

@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
-#include "tools/driver/identity.h"
 #include <thread>
+#include "tools/driver/identity.h"
 #include "tools/xhsc/manual.h"
 
 namespace xhs::tools {
@@ -23,7 +23,8 @@ std::vector<std::string> values_of(const std::string& flag) {
   if (flag == "--diagnostics") return {"sarif", "github"};
   if (flag == "--completions") return {"bash", "zsh", "fish"};
   std::vector<std::string> words;
-  for (const CodeEntry& entry : flag == "--explain" ? all_codes() : std::span<const CodeEntry>()) words.emplace_back(entry.name);
+  for (const CodeEntry& entry : flag == "--explain" ? all_codes() : std::span<const CodeEntry>())
+    words.emplace_back(entry.name);
   return words;
 }
 CLI::Validator one_of(const std::string& flag) { return CLI::IsMember(values_of(flag)); }
@@ -33,7 +34,8 @@ std::vector<Flag> flags_of(const CLI::App& app) {
   for (const CLI::Option* option : app.get_options()) {
     if (option->get_lnames().empty() || option->get_group().empty()) continue;
     const std::string name = "--" + option->get_lnames().front();
-    Flag& flag = flags.emplace_back(std::vector{name}, option->get_option_text(), option->get_description(), values_of(name));
+    Flag& flag =
+        flags.emplace_back(std::vector{name}, option->get_option_text(), option->get_description(), values_of(name));
     if (!option->get_snames().empty()) flag.names.insert(flag.names.begin(), '-' + option->get_snames().front());
   }
   return flags;
@@ -49,21 +51,27 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
       ->option_text("N")
       ->check(CLI::Range(Count{1}, Count{1} << 40))
       ->needs(explore);
-  app.add_option("--strategy", strategy, "auto, exhaustive, guided or learned; as baselines random, estimated, anneal or nsga2")
+  app.add_option("--strategy", strategy,
+                 "auto, exhaustive, guided or learned; as baselines random, estimated, anneal or nsga2")
       ->option_text("S")
       ->check(one_of("--strategy"))
       ->needs(explore);
   app.add_option("--seed", call.search.seed, "Seed of the search's random choices")->option_text("N");
-  app.add_option("--store", call.store, "Keep every evaluation in this SQLite file, and reuse what it holds")->option_text("FILE");
- app.add_flag("--apply", call.apply, "Write the winner into the spec's defaults")->needs(explore);
+  app.add_option("--store", call.store, "Keep every evaluation in this SQLite file, and reuse what it holds")
+      ->option_text("FILE");
+  app.add_flag("--apply", call.apply, "Write the winner into the spec's defaults")->needs(explore);
   app.add_flag("--sensitivity", call.sensitivity, "Show how each goal responds to each resource and param");
   app.add_option("--set", call.settings, "Pin a param or a sweep")->option_text("NAME=EXPR")->allow_extra_args(false);
   app.add_flag("--json", call.json, "Print one JSON object, on failure too");
   app.add_option("--csv", call.csv, "Write a row for each design")->option_text("FILE");
   app.add_option("--report", call.report, "Simulate, and write a report as one HTML file")->option_text("FILE.html");
-  CLI::Option* diff = app.add_option("--diff", call.diff, "Say what changed since another file or a git revision")->option_text("OLD")->excludes(explore);
+  CLI::Option* diff = app.add_option("--diff", call.diff, "Say what changed since another file or a git revision")
+                          ->option_text("OLD")
+                          ->excludes(explore);
   app.add_flag("--markdown", call.markdown, "Print the diff as Markdown, for a pull request")->needs(diff);
-  app.add_option("--diagnostics", call.diagnostics, "Also print them as sarif, or as github annotations")->option_text("FORMAT")->check(one_of("--diagnostics"));
+  app.add_option("--diagnostics", call.diagnostics, "Also print them as sarif, or as github annotations")
+      ->option_text("FORMAT")
+      ->check(one_of("--diagnostics"));
   CLI::Option* format = app.add_flag("--format", call.format, "Rewrite the specs in the standard layout");
   app.add_flag("--check", call.check, "With --format: change nothing, and fail if that would")->needs(format);
   app.add_flag("--init", call.init, "Write a commented first spec; design.xhs unless one is named");
@@ -91,7 +99,9 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
   app.add_option("-j,--jobs", call.search.jobs, "Threads; by default, all cores")
       ->option_text("N")
       ->check(CLI::Range(1, kMostJobs));
-  app.add_option("--completions", "Print completions for bash, zsh or fish")->option_text("SHELL")->check(one_of("--completions"));
+  app.add_option("--completions", "Print completions for bash, zsh or fish")
+      ->option_text("SHELL")
+      ->check(one_of("--completions"));
   app.add_flag("--man", "Print the manual page");
   app.set_version_flag("--version", text("xhsc {}", kIdentity.version));
   app.footer(
@@ -101,13 +111,13 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
 }  // namespace
 
 const std::string& Call::file() const {
- static const std::string none;
- return files.empty() ? none : files.front();
+  static const std::string none;
+  return files.empty() ? none : files.front();
 }
 
 Call parse_call(std::vector<std::string> arguments, int neighbours) {
-Call call;
- call.search.jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1, usable_cores());
+  Call call;
+  call.search.jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1, usable_cores());
   std::string strategy = "auto";
   CLI::App app("Checks, simulates and searches designs of AI and HPC clusters.", "xhsc");
   declare(app, call, strategy);
@@ -122,7 +132,8 @@ Call call;
     fail(Code::Usage, {}, error.what(), "see `xhsc --help`");
   }
   if (app.count("--man") > 0) return {.answer = manual_page(flags_of(app))};
-  if (app.count("--completions") > 0) return {.answer = completions_for(app["--completions"]->as<std::string>(), flags_of(app))};
+  if (app.count("--completions") > 0)
+    return {.answer = completions_for(app["--completions"]->as<std::string>(), flags_of(app))};
   call.search.strategy =
       static_cast<runtime::Strategy>(std::ranges::find(runtime::kStrategyNames, strategy) - runtime::kStrategyNames);
   const auto refuse_if = [](bool wrong, std::string message) {
@@ -132,16 +143,20 @@ Call call;
   refuse_if(call.files.empty() && !call.init && !call.lsp && !call.explain && !call.list && call.calibrate.empty(),
             "no spec is named: run `xhsc design.xhs`");
   refuse_if(!call.output.empty() && call.emit.empty() && call.calibrate.empty(), "-o needs --emit or --calibrate");
-  refuse_if(!call.store.empty() && !call.simulate && !call.explore && !call.sensitivity, "--store needs --explore, --simulate or --sensitivity");
-refuse_if(call.output.empty() && to_folder, text("--emit {} writes several files, so it needs -o PATH", call.emit));
+  refuse_if(!call.store.empty() && !call.simulate && !call.explore && !call.sensitivity,
+            "--store needs --explore, --simulate or --sensitivity");
+  refuse_if(call.output.empty() && to_folder, text("--emit {} writes several files, so it needs -o PATH", call.emit));
   refuse_if(call.output.empty() && !call.emit.empty() && call.json,
             "--json and --emit cannot share standard output: give -o PATH");
-  const bool studies = call.simulate || call.explore || call.sensitivity || !call.emit.empty() || !call.csv.empty() || !call.report.empty() || !call.diff.empty();
+  const bool studies = call.simulate || call.explore || call.sensitivity || !call.emit.empty() || !call.csv.empty() ||
+                       !call.report.empty() || !call.diff.empty();
   const std::array modes = {!call.calibrate.empty(), call.format, call.init, call.lsp, studies};
   refuse_if(std::ranges::count(modes, true) > 1, "--calibrate, --format, --init and --lsp each run alone");
   refuse_if(call.files.size() > 1 && !call.format, "name one spec; only --format takes several");
-  const std::array printers = {call.json, call.markdown, !call.diagnostics.empty(), call.output.empty() && !call.emit.empty()};
-  refuse_if(std::ranges::count(printers, true) > 1, "--json, --markdown, --diagnostics and --emit cannot share standard output");
+  const std::array printers = {call.json, call.markdown, !call.diagnostics.empty(),
+                               call.output.empty() && !call.emit.empty()};
+  refuse_if(std::ranges::count(printers, true) > 1,
+            "--json, --markdown, --diagnostics and --emit cannot share standard output");
   return call;
 }
 

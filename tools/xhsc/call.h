@@ -12,17 +12,17 @@ struct Call {
   bool sensitivity = false;
   bool apply = false;
   bool json = false;
- bool markdown = false;
- bool format = false;
- bool check = false;
- bool init = false;
- bool lsp = false;
- std::string diff;
- std::string report;
- std::string diagnostics;
+  bool markdown = false;
+  bool format = false;
+  bool check = false;
+  bool init = false;
+  bool lsp = false;
+  std::string diff;
+  std::string report;
+  std::string diagnostics;
   std::vector<std::string> settings;
   std::string csv;
- std::string store;
+  std::string store;
   std::string emit;
   std::string output;
   runtime::SearchSettings search;
@@ -33,8 +33,8 @@ struct Call {
   std::optional<std::string> list;
   std::string answer;  ///< of `--help`, `--version`, `--man` or `--completions`
 
- /// The spec; empty if none is named.
- const std::string& file() const;
+  /// The spec; empty if none is named.
+  const std::string& file() const;
 };
 
 /// `neighbours` processes share this machine's cores. Throws `usage`.

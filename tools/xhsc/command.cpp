@@ -32,7 +32,8 @@ class Command {
     } catch (const std::bad_alloc&) {
       reply_.diagnostics.add({Code::Limit, {}, "xhsc ran out of memory"});
     } catch (const std::exception& bug) {
-      reply_.diagnostics.add({Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
+      reply_.diagnostics.add(
+          {Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
     }
     if (study_) study_->finish();
     return console_.launch.rank > 0 ? speak_for_one() : speak();
@@ -42,10 +43,13 @@ class Command {
   bool has(Code code) const { return std::ranges::count(reply_.diagnostics.all(), code, &Diagnostic::code) > 0; }
 
   void dispatch() {
-    disk_.keep_hashes(call_.json || call_.markdown || !call_.report.empty() || !call_.csv.empty() || call_.diagnostics == "sarif");
+    disk_.keep_hashes(call_.json || call_.markdown || !call_.report.empty() || !call_.csv.empty() ||
+                      call_.diagnostics == "sarif");
     if (console_.launch.rank > 0 && !call_.explore) return;
     if (!call_.answer.empty() || call_.explain || call_.list) {
-      reply_.summary = call_.explain ? explain(*call_.explain) : call_.list ? list_library(disk_, *call_.list) : call_.answer;
+      reply_.summary = call_.explain ? explain(*call_.explain)
+                       : call_.list  ? list_library(disk_, *call_.list)
+                                     : call_.answer;
       reply_.result.set("text", reply_.summary);
     } else if (call_.init) {
       reply_.summary = write_starter(call_.files.empty() ? "design.xhs" : call_.file());
@@ -65,16 +69,25 @@ class Command {
     for (const Diagnostic& diagnostic : diagnostics.all()) console_.err << render(diagnostic, console_.colour);
     reply_.result.set_all({{"diagnostics", describe_diagnostics(diagnostics)}, {"provenance", disk_.provenance()}});
     if (call_.diagnostics == "github") console_.out << as_annotations(diagnostics);
-    console_.out << (call_.diagnostics == "sarif" ? to_json(as_sarif(diagnostics, disk_.provenance())) + '\n' : call_.json ? to_json(reply_.result) + '\n' : reply_.exported.value_or(reply_.summary)) << std::flush;
+    console_.out << (call_.diagnostics == "sarif" ? to_json(as_sarif(diagnostics, disk_.provenance())) + '\n'
+                     : call_.json                 ? to_json(reply_.result) + '\n'
+                                                  : reply_.exported.value_or(reply_.summary))
+                 << std::flush;
     if (!console_.out) console_.err << "xhsc: error[usage]: cannot write to standard output\n";
-    const auto in_setting = [](const Diagnostic& fault) { return fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath; };
+    const auto in_setting = [](const Diagnostic& fault) {
+      return fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath;
+    };
     if (has(Code::Interrupted)) return kInterrupted;
-    return !console_.out || has(Code::Usage) || has(Code::Store) || std::ranges::any_of(diagnostics.all(), in_setting) ? 2 : diagnostics.failed() ? 1 : 0;
+    return !console_.out || has(Code::Usage) || has(Code::Store) || std::ranges::any_of(diagnostics.all(), in_setting)
+               ? 2
+           : diagnostics.failed() ? 1
+                                  : 0;
   }
 
   /// The first process of a job speaks for all, but only each knows whether its own store took everything.
   int speak_for_one() const {
-    for (const Diagnostic& diagnostic : reply_.diagnostics.all()) console_.err << (diagnostic.code == Code::Store ? render(diagnostic, false) : "");
+    for (const Diagnostic& diagnostic : reply_.diagnostics.all())
+      console_.err << (diagnostic.code == Code::Store ? render(diagnostic, false) : "");
     return has(Code::Store) ? 2 : 0;
   }
 
@@ -90,6 +103,8 @@ class Command {
 
 }  // namespace
 
-int run_command(const std::vector<std::string>& arguments, const Console& console) { return Command(console).run(arguments); }
+int run_command(const std::vector<std::string>& arguments, const Console& console) {
+  return Command(console).run(arguments);
+}
 
 }  // namespace xhs::tools

@@ -11,8 +11,8 @@ std::string cell(const Value& value) {
   if (value.number() != nullptr) return text("{}", value.number()->value);
   std::string plain = value.string() != nullptr ? *value.string() : show_exactly(value);
   // A spreadsheet would take such a cell for a formula.
- if (plain.find_first_of("=+-@\t\r") == 0) plain.insert(0, "'");
- if (plain.find_first_of(",\"\r\n") == std::string::npos) return plain;
+  if (plain.find_first_of("=+-@\t\r") == 0) plain.insert(0, "'");
+  if (plain.find_first_of(",\"\r\n") == std::string::npos) return plain;
   std::string quoted = "\"";
   for (const char c : plain) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
@@ -60,7 +60,7 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
       set_plain(show(name) + ".plan.", *results.map()->field("plan")->map());
     }
     set("provenance", provenance_in_words(provenance));
- if (!design.feasible()) set("error", std::string(describe(design.first_error()->code).name));
+    if (!design.feasible()) set("error", std::string(describe(design.first_error()->code).name));
   }
   std::string out = csv_row(head);
   for (std::vector<Value>& row : rows) {

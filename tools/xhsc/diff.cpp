@@ -19,7 +19,9 @@ namespace {
 using runtime::Evaluation;
 using runtime::Outcome;
 
-constexpr std::pair<const char*, const char*> kSections[] = {{"params", "Params"}, {"parts", "Parts"}, {"figures", "Figures"}, {"totals", "Totals"}, {"workloads", "Workloads"}, {"reports", "Reports and goals"}};
+constexpr std::pair<const char*, const char*> kSections[] = {
+    {"params", "Params"}, {"parts", "Parts"},         {"figures", "Figures"},
+    {"totals", "Totals"}, {"workloads", "Workloads"}, {"reports", "Reports and goals"}};
 
 /// Plain values by their dotted paths, so many records deep.
 void flatten(const Map& record, const std::string& prefix, int depth, Map& into) {
@@ -39,7 +41,8 @@ void add_figures(Object& object, const std::string& name, Map& into) {
       add_figures(*value.object(), path, into);
       continue;
     }
-    if (into.field(path) == nullptr) into.set(path, value.number() != nullptr || value.none() ? value : Value(show(value)));
+    if (into.field(path) == nullptr)
+      into.set(path, value.number() != nullptr || value.none() ? value : Value(show(value)));
     Object* inner = value.selection() == nullptr ? value.object() : nullptr;
     if (inner != nullptr && inner->declaration() != nullptr) add_figures(*inner, inner->name(), into);
   }
@@ -54,7 +57,8 @@ Map facts_of(Evaluation* design, const Outcome& outcome) {
     if (design == nullptr || outcome.system.entries().empty()) return;
     for (const BillLine& line : bill_lines(*design)) {
       const std::string name = text("{} {}", line.kind, line.part.substr(0, line.part.find_first_of(" (")));
-      if (line.kind != "optic") parts.set(name, line.count + (parts.field(name) != nullptr ? parts.field(name)->number()->value : 0));
+      if (line.kind != "optic")
+        parts.set(name, line.count + (parts.field(name) != nullptr ? parts.field(name)->number()->value : 0));
       if (line.object != nullptr) add_figures(*line.object, line.object->name(), figures);
     }
     for (const Global* workload : design->space().portfolio) {
@@ -72,16 +76,21 @@ Map facts_of(Evaluation* design, const Outcome& outcome) {
   Map workloads;
   for (const auto& [name, results] : outcome.workloads.entries()) {
     for (const auto& [key, value] : results.map()->entries()) {
-      if (value.number() != nullptr && show(key) != "plans_priced" && show(key) != "estimated_step_time" && show(key) != "speedup") workloads.set(text("{}.{}", show(name), show(key)), value);
+      if (value.number() != nullptr && show(key) != "plans_priced" && show(key) != "estimated_step_time" &&
+          show(key) != "speedup")
+        workloads.set(text("{}.{}", show(name), show(key)), value);
     }
     workloads.set(show(name) + ".plan", runtime::plan_in_words(*results.map()->field("plan")->map()));
   }
   Map reports = outcome.reports;
-  for (std::size_t i = 0; i < outcome.goals.size(); ++i) reports.set(std::string(design->space().goals[i].value->at.text()), outcome.goals[i]);
-  return {{"params", outcome.params}, {"parts", parts}, {"figures", figures}, {"totals", totals}, {"workloads", workloads}, {"reports", reports}};
+  for (std::size_t i = 0; i < outcome.goals.size(); ++i)
+    reports.set(std::string(design->space().goals[i].value->at.text()), outcome.goals[i]);
+  return {{"params", outcome.params}, {"parts", parts},         {"figures", figures},
+          {"totals", totals},         {"workloads", workloads}, {"reports", reports}};
 }
 
-/// With `shared`, only the names that both have: a part that came or went is listed among the parts, not figure by figure.
+/// With `shared`, only the names that both have: a part that came or went is listed among the parts, not figure by
+/// figure.
 List changes(const Map& before, const Map& after, bool shared, const Value& absent) {
   Map all = before;
   all.set_all(after);
@@ -100,7 +109,9 @@ List changes(const Map& before, const Map& after, bool shared, const Value& abse
 List only_in(const Diagnostics& own, const Diagnostics& other) {
   Diagnostics left;
   for (const Diagnostic& fault : own.all()) {
-    if (std::ranges::none_of(other.all(), [&](const Diagnostic& known) { return known.code == fault.code && known.rule == fault.rule; })) left.add(fault);
+    if (std::ranges::none_of(
+            other.all(), [&](const Diagnostic& known) { return known.code == fault.code && known.rule == fault.rule; }))
+      left.add(fault);
   }
   return describe_diagnostics(left);
 }
@@ -120,7 +131,8 @@ std::vector<std::string> legality_lines(const Map& diff) {
   std::vector<std::string> lines = {text("The old design {}, and the new one {}.", verdict("old"), verdict("new"))};
   for (const auto& [key, word] : {std::pair("introduced", "New"), {"fixed", "Gone"}}) {
     for (const Value& fault : legality.field(key)->list()->values())
-      lines.push_back(text("{}: {} {}: {}", word, show(*fault.map()->field("code")), show(*fault.map()->field("severity")), show(*fault.map()->field("message"))));
+      lines.push_back(text("{}: {} {}: {}", word, show(*fault.map()->field("code")),
+                           show(*fault.map()->field("severity")), show(*fault.map()->field("message"))));
   }
   if (!*diff.field("changed")->boolean()) lines.emplace_back("Nothing else has changed.");
   return lines;
@@ -140,7 +152,8 @@ Diff::Diff(const Call& call, runtime::RunStore* store) : label_(call.diff) {
   compilation_ = frontend::compile(path, *content, *files_);
   std::vector<std::string> settings;
   std::ranges::copy_if(call.settings, std::back_inserter(settings), [&](const std::string& setting) {
-    return std::ranges::count(compilation_.space->params, llvm::StringRef(setting).split('=').first.trim().str(), &Global::name) > 0;
+    return std::ranges::count(compilation_.space->params, llvm::StringRef(setting).split('=').first.trim().str(),
+                              &Global::name) > 0;
   });
   if (!settings.empty()) compilation_ = frontend::compile(path, *content, *files_, settings);
   outcome_.diagnostics = compilation_.diagnostics;
@@ -155,10 +168,14 @@ Map Diff::compare(Evaluation& design, const Outcome& outcome) {
   const Map before = facts_of(old_design(), outcome_);
   const Map after = facts_of(&design, outcome);
   Map diff{{"old", label_},
-           {"legality", Map{{"old", outcome_.feasible()}, {"new", outcome.feasible()}, {"introduced", only_in(outcome.diagnostics, outcome_.diagnostics)}, {"fixed", only_in(outcome_.diagnostics, outcome.diagnostics)}}}};
+           {"legality", Map{{"old", outcome_.feasible()},
+                            {"new", outcome.feasible()},
+                            {"introduced", only_in(outcome.diagnostics, outcome_.diagnostics)},
+                            {"fixed", only_in(outcome_.diagnostics, outcome.diagnostics)}}}};
   bool changed = false;
   for (const auto& [key, title] : kSections) {
-    List list = changes(*before.field(key)->map(), *after.field(key)->map(), key == std::string_view("figures"), key == std::string_view("parts") ? Value(0) : Value());
+    List list = changes(*before.field(key)->map(), *after.field(key)->map(), key == std::string_view("figures"),
+                        key == std::string_view("parts") ? Value(0) : Value());
     changed |= list.size() > 0;
     diff.set(key, std::move(list));
   }

@@ -40,20 +40,24 @@ minimize system.cost
 
 }  // namespace
 
-std::string format_files(const Call& call, const FileProvider& files, std::deque<SourceFile>& sources, Diagnostics& diagnostics) {
+std::string format_files(const Call& call, const FileProvider& files, std::deque<SourceFile>& sources,
+                         Diagnostics& diagnostics) {
   std::string said;
   for (const std::string& path : call.files) {
     attempt(diagnostics, [&] {
       std::string why;
       std::optional<std::string> content = files.read(path, why);
       if (!content) fail(Code::Usage, {}, text("cannot read `{}`: {}", path, why));
-      if (count_of(*content) > limits::kSpecBytes) fail(Code::Limit, {}, text("`{}` is larger than a spec may be", path));
+      if (count_of(*content) > limits::kSpecBytes)
+        fail(Code::Limit, {}, text("`{}` is larger than a spec may be", path));
       const SourceFile& source = sources.emplace_back(path, std::move(*content));
       const std::optional<std::string> laid_out = syntax::format(source, diagnostics);
       if (!laid_out || *laid_out == source.content()) return;
       if (call.check) {
-        const auto first = static_cast<std::uint32_t>(std::ranges::mismatch(source.content(), *laid_out).in1 - source.content().begin());
-        fail(Code::Unformatted, {&source, first, first}, "this file is not in the standard layout", "run `xhsc --format` on it");
+        const auto first = static_cast<std::uint32_t>(std::ranges::mismatch(source.content(), *laid_out).in1 -
+                                                      source.content().begin());
+        fail(Code::Unformatted, {&source, first, first}, "this file is not in the standard layout",
+             "run `xhsc --format` on it");
       }
       write_file(path, *laid_out);
       said += text("Formatted {}\n", path);
@@ -63,7 +67,8 @@ std::string format_files(const Call& call, const FileProvider& files, std::deque
 }
 
 std::string write_starter(const std::string& path) {
-  if (std::error_code error; std::filesystem::exists(std::filesystem::symlink_status(path, error))) fail(Code::Usage, {}, text("`{}` exists already", path), "name another file: `xhsc --init NAME.xhs`");
+  if (std::error_code error; std::filesystem::exists(std::filesystem::symlink_status(path, error)))
+    fail(Code::Usage, {}, text("`{}` exists already", path), "name another file: `xhsc --init NAME.xhs`");
   write_file(path, kStarter);
   return text("Wrote {0}. Next, run `xhsc {0} --explore`.\n", path);
 }

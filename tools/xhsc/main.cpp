@@ -28,7 +28,11 @@ int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::cin.tie(nullptr);  // the language server reads and writes on different threads
- const auto variable = [](const char* name) { return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : ""); };
+  const auto variable = [](const char* name) {
+    return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  };
   const bool interactive = isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb";
-  return xhs::tools::run_command({arguments + 1, arguments + count}, {std::cout, std::cerr, interactive, interactive && variable("NO_COLOR").empty(), interrupted, xhs::tools::find_launch(), &std::cin});
+  return xhs::tools::run_command({arguments + 1, arguments + count},
+                                 {std::cout, std::cerr, interactive, interactive && variable("NO_COLOR").empty(),
+                                  interrupted, xhs::tools::find_launch(), &std::cin});
 }

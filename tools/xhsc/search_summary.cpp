@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "ir/units.h"
+#include "runtime/optimizer/answers.h"
 #include "runtime/training/read.h"
 #include "tools/xhsc/summary.h"
 #include "tools/xhsc/terminal.h"
-#include "runtime/optimizer/answers.h"
 
 namespace xhs::tools {
 namespace {
@@ -58,8 +58,8 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
     if (to == nullptr || (figure && to->none()) || std::ranges::count(shown, name) > 0) return;
     shown.push_back(name);
     const auto cell = [&](const Value& value) { return figure ? show_figure(name, value) : show(value); };
-    table.add(
-        {name, from != nullptr ? cell(*from) : "-", cell(*to), from != nullptr && figure ? show_change(*from, *to) : ""});
+    table.add({name, from != nullptr ? cell(*from) : "-", cell(*to),
+               from != nullptr && figure ? show_change(*from, *to) : ""});
   };
   for (const auto& [name, value] : winner.params.entries())
     add(show(name), named ? nullptr : before.params.find(name), &value, false);
@@ -104,19 +104,27 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
   const Outcome& winner = *search.winner();
   std::vector<std::string> lines = runtime::explain_winner(space, search, baseline);
   for (const runtime::Relaxation& rule : search.relaxations) {
-    lines.push_back(rule.gain == 0 ? text("No better design was seen just past {}.", rule.rule)
-                                   : text("It is held back by {}. {} would allow {}, {}{} better.", rule.rule,
-                                          rule.excess > 0 ? text("Giving way by {}", show_percent(rule.excess)) : "Dropping that",
-                                          runtime::params_in_words(rule.params, &winner.params), rule.estimated ? "an estimated " : "", show_percent(rule.gain)));
+    lines.push_back(rule.gain == 0
+                        ? text("No better design was seen just past {}.", rule.rule)
+                        : text("It is held back by {}. {} would allow {}, {}{} better.", rule.rule,
+                               rule.excess > 0 ? text("Giving way by {}", show_percent(rule.excess)) : "Dropping that",
+                               runtime::params_in_words(rule.params, &winner.params),
+                               rule.estimated ? "an estimated " : "", show_percent(rule.gain)));
   }
   if (search.cheapest) {
     const Outcome& cheapest = search.points[*search.cheapest];
-    lines.push_back(&cheapest == &winner ? text("No cheaper design comes within the calibration's error of {}.", show_percent(search.error))
-                                         : text("The cheapest design within the calibration's error of {} has {}: {} in cost, {} in `{}`.", show_percent(search.error),
-                                                runtime::params_in_words(cheapest.params, &winner.params), show_change(*winner.system.field("cost"), *cheapest.system.field("cost")),
-                                                equal(winner.goals[0], cheapest.goals[0]) ? "no change" : show_change(winner.goals[0], cheapest.goals[0]), goal_name(space.goals[0])));
+    lines.push_back(
+        &cheapest == &winner
+            ? text("No cheaper design comes within the calibration's error of {}.", show_percent(search.error))
+            : text("The cheapest design within the calibration's error of {} has {}: {} in cost, {} in `{}`.",
+                   show_percent(search.error), runtime::params_in_words(cheapest.params, &winner.params),
+                   show_change(*winner.system.field("cost"), *cheapest.system.field("cost")),
+                   equal(winner.goals[0], cheapest.goals[0]) ? "no change"
+                                                             : show_change(winner.goals[0], cheapest.goals[0]),
+                   goal_name(space.goals[0])));
   }
-  lines.emplace_back(search.proven ? "It is proven: every legal design was simulated." : "It is the best found, not a proven optimum.");
+  lines.emplace_back(search.proven ? "It is proven: every legal design was simulated."
+                                   : "It is the best found, not a proven optimum.");
   return lines;
 }
 
@@ -136,7 +144,8 @@ std::string summarise_search(const Space& space, const Exploration& search, cons
   const runtime::Scenario& scenario = search.scenarios[search.default_scenario];
   const std::string where = search.scenarios.size() > 1 ? text(", for {}", show(scenario.sweeps)) : "";
   out += text("\nPareto front{}\n{}", where, points_table(space, search, scenario.front));
-  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline)) + text("\nWhy\n  {}\n", join(answers(space, search, baseline), "\n  "));
+  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline)) +
+         text("\nWhy\n  {}\n", join(answers(space, search, baseline), "\n  "));
 }
 
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity) {

@@ -37,8 +37,12 @@ void Study::run() {
   if (call_.emit == "ir" && !simulated && !call_.json && call_.csv.empty()) return;
   const bool searching = call_.explore && all_ready(!diagnostics_.failed());
   const Outcome outcome = simulated && !diagnostics_.failed() ? design.simulate() : design.check();
-  reply_.result.set_all({{"unchecked", describe_unchecked(outcome.unchecked)}, {"params", outcome.params}, {"system", outcome.system}, {"models", describe_models(design)},
-                         {"workloads", outcome.workloads}, {"reports", outcome.reports}});
+  reply_.result.set_all({{"unchecked", describe_unchecked(outcome.unchecked)},
+                         {"params", outcome.params},
+                         {"system", outcome.system},
+                         {"models", describe_models(design)},
+                         {"workloads", outcome.workloads},
+                         {"reports", outcome.reports}});
   searching ? explore(detailed, design, outcome) : describe_one(design, outcome);
 }
 
@@ -46,7 +50,8 @@ void Study::finish() {
   all_ready(false);
   if (!store_) return;
   attempt(diagnostics_, [&] { store_->finish(); });
-  if (store_->reused() > 0 && console_.launch.rank == 0) console_.err << text("xhsc: reused {} from {}\n", counted(store_->reused(), "run"), call_.store);
+  if (store_->reused() > 0 && console_.launch.rank == 0)
+    console_.err << text("xhsc: reused {} from {}\n", counted(store_->reused(), "run"), call_.store);
 }
 
 bool Study::compile() {
@@ -60,15 +65,18 @@ bool Study::compile() {
   for (const auto& file : space().files) {
     if (!file->library()) taken.push_back(file->path());
   }
-  for (const std::string& output : {call_.store, call_.csv, call_.report, call_.emit != "chakra" && call_.emit != "astra-sim" ? call_.output : ""}) {
+  for (const std::string& output : {call_.store, call_.csv, call_.report,
+                                    call_.emit != "chakra" && call_.emit != "astra-sim" ? call_.output : ""}) {
     if (output.empty()) continue;
     check_output(output, taken);
     taken.push_back(output);
   }
-  if (!diagnostics_.failed() && call_.apply && space().goals.empty()) fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
+  if (!diagnostics_.failed() && call_.apply && space().goals.empty())
+    fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
   for (const auto& [pinned, value] : space().pinned) {
     if (call_.apply && pinned->sort == Global::Sort::Sweep)
-      fail(Code::Usage, {}, text("--apply would write the winner for another `{}` than the file's", pinned->name), "change that sweep's default instead of using --set");
+      fail(Code::Usage, {}, text("--apply would write the winner for another `{}` than the file's", pinned->name),
+           "change that sweep's default instead of using --set");
   }
   return !diagnostics_.failed();
 }
@@ -77,7 +85,11 @@ void Study::join_others() {
   if (console_.launch.size == 1 || !call_.explore) return;
   std::string why;
   team_ = join_team(console_.launch, why);
-  if (team_ == nullptr) diagnostics_.add({Code::NoPlugin, {}, text("the search runs in one process of {}, since MPI cannot be used: {}", console_.launch.size, why)});
+  if (team_ == nullptr)
+    diagnostics_.add(
+        {Code::NoPlugin,
+         {},
+         text("the search runs in one process of {}, since MPI cannot be used: {}", console_.launch.size, why)});
 }
 
 /// Every process reads the spec and opens the store for itself, and none may search unless all can. They ask once.
@@ -89,15 +101,22 @@ bool Study::all_ready(bool ready) {
   const std::vector<std::string> all = team_->exchange(own);
   const auto odd = std::ranges::find_if(all, [&](const std::string& other) { return other != own; });
   if (ready && odd != all.end()) {
-    diagnostics_.add({Code::Usage, {}, text("rank {} {}", odd - all.begin(), odd->empty() ? "cannot read the spec or open the store" : "has another spec or another xhsc"),
-                      "put them on a file system that all ranks share"});
+    diagnostics_.add(
+        {Code::Usage,
+         {},
+         text("rank {} {}", odd - all.begin(),
+              odd->empty() ? "cannot read the spec or open the store" : "has another spec or another xhsc"),
+         "put them on a file system that all ranks share"});
   }
   return ready && odd == all.end();
 }
 
 runtime::Exploration Study::search() {
   runtime::SearchSettings settings = call_.search;
-  if (console_.launch.rank == 0) settings.progress = [&](std::string_view phase, Count done, Count all) { show_progress(console_, phase, done, all); };
+  if (console_.launch.rank == 0)
+    settings.progress = [&](std::string_view phase, Count done, Count all) {
+      show_progress(console_, phase, done, all);
+    };
   settings.stop = console_.interrupted;
   settings.team = team_.get();
   return runtime::explore(space(), *runs_, settings);
@@ -107,17 +126,23 @@ void Study::explore(runtime::RunCache& detailed, Evaluation& usual, const Outcom
   const runtime::Exploration found = search();
   diagnostics_.add(found.diagnostics);
   const Outcome* winner = found.winner();
-  const std::optional<Outcome> compared = winner != nullptr ? std::optional(Evaluation(space(), winner->point, *runs_).baseline().simulate()) : std::nullopt;
+  const std::optional<Outcome> compared =
+      winner != nullptr ? std::optional(Evaluation(space(), winner->point, *runs_).baseline().simulate())
+                        : std::nullopt;
   const Outcome* baseline = compared ? &*compared : nullptr;
   reply_.result.set("explore", describe_exploration(space(), found, baseline));
   reply_.summary = summarise_search(space(), found, baseline);
   if (!call_.csv.empty()) write_file(call_.csv, designs_as_csv(space(), found.points, disk_.provenance()));
   if (std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0) return;
-  if (winner == nullptr && !diagnostics_.failed() && (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir")))
-    fail(Code::Infeasible, {}, space().goals.empty() ? "without a goal there is no winner to go on with" : "the default scenario has no feasible design to go on with");
+  if (winner == nullptr && !diagnostics_.failed() &&
+      (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir")))
+    fail(Code::Infeasible, {},
+         space().goals.empty() ? "without a goal there is no winner to go on with"
+                               : "the default scenario has no feasible design to go on with");
   if (call_.apply && winner != nullptr) {
     const std::vector<std::string> changes = apply_winner(space(), winner->point, original_, disk_);
-    reply_.summary += changes.empty() ? text("\n{} already holds the winner.\n", call_.file()) : text("\nWrote {} to {}.\n", join(changes), call_.file());
+    reply_.summary += changes.empty() ? text("\n{} already holds the winner.\n", call_.file())
+                                      : text("\nWrote {} to {}.\n", join(changes), call_.file());
   }
   Evaluation best(space(), winner != nullptr ? winner->point : usual.evaluator().point(), detailed, &*runs_);
   if (detailed.options().keep_timeline || detailed.options().keep_trace) best.simulate();
@@ -125,7 +150,8 @@ void Study::explore(runtime::RunCache& detailed, Evaluation& usual, const Outcom
 }
 
 void Study::describe_one(Evaluation& design, const Outcome& outcome) {
-  const std::optional<std::string> change = outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), *runs_, 48);
+  const std::optional<std::string> change =
+      outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), *runs_, 48);
   for (Diagnostic diagnostic : outcome.diagnostics.all()) {
     if (change && diagnostic.error() && diagnostic.help.empty()) diagnostic.help = text("`{}` would pass", *change);
     diagnostics_.add(std::move(diagnostic));
@@ -142,27 +168,33 @@ void Study::describe_one(Evaluation& design, const Outcome& outcome) {
 }
 
 /// What is asked of the default design, or of a search's winner. Only the report is written for one that fails.
-void Study::follow_up(Evaluation& design, const Outcome& outcome, const runtime::Exploration* exploration, const Outcome* baseline) {
+void Study::follow_up(Evaluation& design, const Outcome& outcome, const runtime::Exploration* exploration,
+                      const Outcome* baseline) {
   const bool sound = !diagnostics_.failed() && outcome.feasible();
   std::optional<runtime::Sensitivity> responses;
-  if (sound && (call_.sensitivity || (!call_.report.empty() && !(space().goals.empty() && space().portfolio.empty())))) responses = runtime::sensitivity(space(), outcome, *runs_, call_.search.jobs);
+  if (sound && (call_.sensitivity || (!call_.report.empty() && !(space().goals.empty() && space().portfolio.empty()))))
+    responses = runtime::sensitivity(space(), outcome, *runs_, call_.search.jobs);
   if (responses && call_.sensitivity) {
     reply_.result.set("sensitivity", describe_sensitivity(*responses));
     reply_.summary += summarise_sensitivity(*responses);
   }
   if (!call_.report.empty()) {
-    write_file(call_.report, write_report({design, outcome, exploration, baseline, responses ? &*responses : nullptr, disk_.provenance()}));
+    write_file(call_.report, write_report({design, outcome, exploration, baseline, responses ? &*responses : nullptr,
+                                           disk_.provenance()}));
     if (!call_.markdown) reply_.summary += text("\nWrote {}.\n", call_.report);
   }
   if (sound && !call_.emit.empty() && call_.emit != "ir") emit(design);
 }
 
 void Study::emit(Evaluation& design) {
-  if (design.system() == nullptr) fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
-  if (call_.emit == "bom" || call_.emit == "dot") return export_text(call_.emit == "bom" ? bill_of_materials(design) : folded_graph(design));
+  if (design.system() == nullptr)
+    fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
+  if (call_.emit == "bom" || call_.emit == "dot")
+    return export_text(call_.emit == "bom" ? bill_of_materials(design) : folded_graph(design));
   std::vector<NamedRun> runs;
   runs.reserve(space().portfolio.size());
-  for (const Global* workload : space().portfolio) runs.push_back({workload->name, &design.run(*design.evaluator().global(*workload).object())});
+  for (const Global* workload : space().portfolio)
+    runs.push_back({workload->name, &design.run(*design.evaluator().global(*workload).object())});
   if (runs.empty()) fail(Code::MissingField, {}, text("--emit {} needs a workload", call_.emit));
   if (call_.emit == "perfetto") return export_text(perfetto_timeline(runs));
   if (std::erase_if(runs, [](const NamedRun& run) { return run.run->trace.trace == nullptr; }) > 0) {
@@ -170,7 +202,8 @@ void Study::emit(Evaluation& design) {
     if (runs.empty()) fail(Code::Unsupported, {}, limit);
     diagnostics_.add({Code::NoEffect, {}, limit + ", so the others are left out"});
   }
-  for (const NamedRun& run : runs) reply_.summary += export_trace(run, call_.emit == "astra-sim", call_.output, runs.size() > 1);
+  for (const NamedRun& run : runs)
+    reply_.summary += export_trace(run, call_.emit == "astra-sim", call_.output, runs.size() > 1);
 }
 
 void Study::export_text(std::string content) {

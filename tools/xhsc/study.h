@@ -11,14 +11,16 @@ namespace xhs::tools {
 /// What a call has to say.
 struct Response {
   Diagnostics diagnostics;
-  Map result{{"format", kResultFormat}, {"diagnostics", List{}}, {"unchecked", List{}}, {"params", Map{}}, {"system", Map{}}, {"models", Map{}}, {"workloads", Map{}}, {"reports", Map{}}};
+  Map result{{"format", kResultFormat}, {"diagnostics", List{}}, {"unchecked", List{}}, {"params", Map{}},
+             {"system", Map{}},         {"models", Map{}},       {"workloads", Map{}},  {"reports", Map{}}};
   std::string summary;
   std::optional<std::string> exported;  ///< takes the summary's place on standard output
 };
 
 class Study {
  public:
-  Study(const Call& call, const Console& console, Disk& disk, Response& reply) : call_(call), console_(console), disk_(disk), reply_(reply), diagnostics_(reply.diagnostics) {}
+  Study(const Call& call, const Console& console, Disk& disk, Response& reply)
+      : call_(call), console_(console), disk_(disk), reply_(reply), diagnostics_(reply.diagnostics) {}
 
   /// Throws a Failure.
   void run();
@@ -33,7 +35,8 @@ class Study {
   runtime::Exploration search();
   void explore(runtime::RunCache& detailed, runtime::Evaluation& usual, const runtime::Outcome& at_defaults);
   void describe_one(runtime::Evaluation& design, const runtime::Outcome& outcome);
-  void follow_up(runtime::Evaluation& design, const runtime::Outcome& outcome, const runtime::Exploration* exploration, const runtime::Outcome* baseline);
+  void follow_up(runtime::Evaluation& design, const runtime::Outcome& outcome, const runtime::Exploration* exploration,
+                 const runtime::Outcome* baseline);
   void emit(runtime::Evaluation& design);
   void export_text(std::string content);
 

@@ -105,7 +105,7 @@ std::string curve(const Value* points) {
 }  // namespace
 
 std::vector<Table::Row> workload_rows(const Map& results) {
- std::vector<Table::Row> rows;
+  std::vector<Table::Row> rows;
   const auto add = [&](const char* label, const std::string& words) {
     if (!words.empty()) rows.push_back({label, words});
   };
@@ -156,7 +156,9 @@ std::vector<Table::Row> workload_rows(const Map& results) {
 }
 
 std::string show_change(const Value& from, const Value& to) {
-  if (from.number() == nullptr || to.number() == nullptr || from.number()->value == 0 || from.number()->dimension != to.number()->dimension || equal(from, to)) return "";
+  if (from.number() == nullptr || to.number() == nullptr || from.number()->value == 0 ||
+      from.number()->dimension != to.number()->dimension || equal(from, to))
+    return "";
   return text("{:+.1f}%", 100 * (to.number()->value - from.number()->value) / std::abs(from.number()->value));
 }
 
@@ -184,7 +186,8 @@ std::string summarise_design(const Space& space, const runtime::Outcome& outcome
     const Map& results = *value.map();
     Table table;
     for (Table::Row& row : workload_rows(results)) table.add(std::move(row));
-    out += text("\n{}: {}\n{}{}", show(name), show(*results.field("bottleneck")), table.draw(true), curve(results.field("curve")));
+    out += text("\n{}: {}\n{}{}", show(name), show(*results.field("bottleneck")), table.draw(true),
+                curve(results.field("curve")));
   }
   Table figures;
   for (const auto& [name, value] : outcome.reports.entries())

@@ -19,7 +19,8 @@ std::vector<Table::Row> workload_rows(const Map& results);
 /// The size of the space, and what each rule removed.
 std::string summarise_tally(const runtime::Exploration& exploration);
 /// Sentences on a search's winner.
-std::vector<std::string> answers(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
+std::vector<std::string> answers(const Space& space, const runtime::Exploration& exploration,
+                                 const runtime::Outcome* baseline);
 
 /// `+12.5%`; empty unless both are numbers that differ.
 std::string show_change(const Value& from, const Value& to);

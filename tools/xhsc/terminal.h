@@ -3,9 +3,9 @@
 
 #include <ostream>
 
+#include <functional>
 #include "ir/diagnostic.h"
 #include "ir/quantity.h"
-#include <functional>
 #include "tools/driver/launch.h"
 
 namespace xhs::tools {
@@ -16,10 +16,10 @@ struct Console {
   std::ostream& err;
   bool interactive = false;  ///< standard error is a terminal
   bool colour = false;
- /// Asked during a search, which stops once it is true.
- std::function<bool()> interrupted;
- Launch launch;
- std::istream* in = nullptr;  ///< for `--lsp`
+  /// Asked during a search, which stops once it is true.
+  std::function<bool()> interrupted;
+  Launch launch;
+  std::istream* in = nullptr;  ///< for `--lsp`
 };
 
 std::string render(const Diagnostic& diagnostic, bool colour);

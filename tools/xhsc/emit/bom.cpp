@@ -28,7 +28,8 @@ struct Line {
   Object* object = nullptr;  ///< the first of its instances
 
   friend bool operator==(const Line& a, const Line& b) {
-    return std::tie(a.kind, a.part, a.role, a.covered, a.cost, a.power, a.source) == std::tie(b.kind, b.part, b.role, b.covered, b.cost, b.power, b.source);
+    return std::tie(a.kind, a.part, a.role, a.covered, a.cost, a.power, a.source) ==
+           std::tie(b.kind, b.part, b.role, b.covered, b.cost, b.power, b.source);
   }
 };
 
@@ -74,7 +75,8 @@ class Bill {
         if (covered || !each) notes.push_back(text("{} {}", name, covered ? "included" : "unknown"));
         return covered ? 0 : each;
       };
-      all.push_back({line.kind, line.part, line.role, count, figure("cost", line.covered.cost, line.cost), figure("power", line.covered.power, line.power), join(notes, "; "), line.source, line.object});
+      all.push_back({line.kind, line.part, line.role, count, figure("cost", line.covered.cost, line.cost),
+                     figure("power", line.covered.power, line.power), join(notes, "; "), line.source, line.object});
     }
     return all;
   }
@@ -110,10 +112,12 @@ std::vector<BillLine> bill_lines(passes::Binding& binding) {
 }
 
 std::string bill_of_materials(passes::Binding& binding) {
-  std::string out = csv_row({"kind", "part", "role", "count", "unit_cost", "cost", "unit_power", "power", "note", "source"});
+  std::string out =
+      csv_row({"kind", "part", "role", "count", "unit_cost", "cost", "unit_power", "power", "note", "source"});
   for (const BillLine& line : bill_lines(binding)) {
     std::vector<Value> cells = {line.kind, line.part, line.role, line.count};
-    for (const std::optional<double>& each : {line.cost, line.power}) cells.insert(cells.end(), {each ? Value(*each) : Value(), each ? Value(*each * line.count) : Value()});
+    for (const std::optional<double>& each : {line.cost, line.power})
+      cells.insert(cells.end(), {each ? Value(*each) : Value(), each ? Value(*each * line.count) : Value()});
     cells.insert(cells.end(), {line.note, line.source});
     out += csv_row(cells);
   }

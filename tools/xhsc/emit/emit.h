@@ -35,8 +35,8 @@ void write_chakra(const Trace& trace, const std::string& prefix, const std::stri
 /// Writes the traces and ASTRA-sim's configuration into a folder. Returns the arguments that run them.
 std::string write_astra_sim(const NamedRun& run, const std::string& folder);
 
-/// Writes one run as Chakra traces, or for ASTRA-sim, and says where. `output` is a folder for ASTRA-sim, and for Chakra
-/// if it is one or ends in a slash; otherwise it is a prefix. With `several`, the run's name is added.
+/// Writes one run as Chakra traces, or for ASTRA-sim, and says where. `output` is a folder for ASTRA-sim, and for
+/// Chakra if it is one or ends in a slash; otherwise it is a prefix. With `several`, the run's name is added.
 std::string export_trace(const NamedRun& run, bool astra_sim, const std::string& output, bool several);
 
 }  // namespace xhs::tools

@@ -11,12 +11,18 @@ std::string export_trace(const NamedRun& run, bool astra_sim, const std::string&
   namespace fs = std::filesystem;
   std::error_code error;
   const fs::path folder = (several ? fs::path(output) / run.name : fs::path(output) / "").lexically_normal() / "";
-  if (astra_sim) return text("\nRun {} with:\n  AstraSim_Analytical_Congestion_Unaware {}\n", run.name, write_astra_sim(run, folder.parent_path()));
+  if (astra_sim)
+    return text("\nRun {} with:\n  AstraSim_Analytical_Congestion_Unaware {}\n", run.name,
+                write_astra_sim(run, folder.parent_path()));
   const bool in_folder = output.ends_with('/') || fs::is_directory(output, error);
-  const std::string prefix = in_folder ? (folder / run.name).string() : several ? text("{}.{}", output, run.name) : output;
+  const std::string prefix = in_folder ? (folder / run.name).string()
+                             : several ? text("{}.{}", output, run.name)
+                                       : output;
   make_folder(fs::path(prefix).parent_path());
-  write_chakra(*run.run->trace.trace, prefix, in_folder ? (folder / "comm_groups.json").string() : prefix + ".comm_groups.json", true);
-  return text("\nWrote {} of {} as {}.RANK.et\n", counted(count_of(run.run->trace.trace->ranks), "rank"), run.name, prefix);
+  write_chakra(*run.run->trace.trace, prefix,
+               in_folder ? (folder / "comm_groups.json").string() : prefix + ".comm_groups.json", true);
+  return text("\nWrote {} of {} as {}.RANK.et\n", counted(count_of(run.run->trace.trace->ranks), "rank"), run.name,
+              prefix);
 }
 
 }  // namespace xhs::tools

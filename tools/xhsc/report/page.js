@@ -3,7 +3,7 @@
 "use strict";
 /* global Plotly */
 
-const data = JSON.parse(document.getElementById("data").textContent);
+const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const BLUE = "#2563c9";
 const GREEN = "#1b8a4b";
 const ORANGE = "#d9730d";

@@ -17,7 +17,8 @@ using runtime::Outcome;
 
 /// A number to sort and plot by, with its text.
 Map cell(std::string_view key, const Value& value) {
-  return {{"value", value.number() != nullptr ? Value(value.number()->value) : Value()}, {"text", show_figure(key, value)}};
+  return {{"value", value.number() != nullptr ? Value(value.number()->value) : Value()},
+          {"text", show_figure(key, value)}};
 }
 
 List strings(const std::vector<std::string>& all) {
@@ -29,10 +30,13 @@ List strings(const std::vector<std::string>& all) {
 /// The figures that designs are compared on: the goals, the reports, each workload's pace, the cost and the power.
 Map measures_of(const Space& space, const Outcome& point) {
   Map all;
-  for (std::size_t i = 0; i < space.goals.size(); ++i) all.set(std::string(space.goals[i].value->at.text()), i < point.goals.size() ? point.goals[i] : Value());
+  for (std::size_t i = 0; i < space.goals.size(); ++i)
+    all.set(std::string(space.goals[i].value->at.text()), i < point.goals.size() ? point.goals[i] : Value());
   all.set_all(point.reports);
   for (const auto& [name, results] : point.workloads.entries()) {
-    const char* key = results.map()->field("step_time") != nullptr ? "step_time" : results.map()->field("ttft") != nullptr ? "tokens_per_s" : "time";
+    const char* key = results.map()->field("step_time") != nullptr ? "step_time"
+                      : results.map()->field("ttft") != nullptr    ? "tokens_per_s"
+                                                                   : "time";
     all.set(text("{}.{}", show(name), key), *results.map()->field(key));
   }
   for (const char* total : {"cost", "power"}) {
@@ -43,11 +47,15 @@ Map measures_of(const Space& space, const Outcome& point) {
 
 Map describe_design(const Space& space, const Outcome& point) {
   Map params;
-  for (const auto& [name, value] : point.params.entries()) params.set(name, Map{{"value", value.number() != nullptr ? Value(value.number()->value) : Value()}, {"text", show(value)}});
+  for (const auto& [name, value] : point.params.entries())
+    params.set(name, Map{{"value", value.number() != nullptr ? Value(value.number()->value) : Value()},
+                         {"text", show(value)}});
   Map measures;
   const Map figures = measures_of(space, point);
   for (const auto& [name, value] : figures.entries()) measures.set(name, cell(show(name), value));
-  return {{"params", std::move(params)}, {"measures", std::move(measures)}, {"fault", point.first_error() != nullptr ? point.first_error()->message : ""}};
+  return {{"params", std::move(params)},
+          {"measures", std::move(measures)},
+          {"fault", point.first_error() != nullptr ? point.first_error()->message : ""}};
 }
 
 /// The unit that each measure is plotted in, as its size and its name.
@@ -75,7 +83,9 @@ Map describe_search(const ReportSubject& subject) {
       const auto place = std::ranges::find(scenario.front, scenario.points[i]);
       if (i * search.scenarios.size() >= kMostDesigns && place == scenario.front.end()) continue;
       Map design = describe_design(space, search.points[scenario.points[i]]);
-      design.set_all({{"usual", number == search.default_scenario}, {"front", place != scenario.front.end()}, {"winner", place == scenario.front.begin() && place != scenario.front.end()}});
+      design.set_all({{"usual", number == search.default_scenario},
+                      {"front", place != scenario.front.end()},
+                      {"winner", place == scenario.front.begin() && place != scenario.front.end()}});
       designs.add(std::move(design));
     }
   }
@@ -83,8 +93,12 @@ Map describe_search(const ReportSubject& subject) {
   for (const Global* param : space.params) {
     if (param->sort == Global::Sort::Sweep) sweeps.add(param->name);
   }
-  return {{"designs", std::move(designs)}, {"sweeps", std::move(sweeps)}, {"simulated", count_of(search.points)}, {"tally", summarise_tally(search)},
-          {"why", strings(search.winner() != nullptr ? answers(space, search, subject.baseline) : std::vector<std::string>())}};
+  return {{"designs", std::move(designs)},
+          {"sweeps", std::move(sweeps)},
+          {"simulated", count_of(search.points)},
+          {"tally", summarise_tally(search)},
+          {"why", strings(search.winner() != nullptr ? answers(space, search, subject.baseline)
+                                                     : std::vector<std::string>())}};
 }
 
 /// The first tracks, with neighbouring spans of one activity joined where the picture could not part them.
@@ -101,12 +115,18 @@ List describe_timeline(const runtime::Timeline& timeline) {
   }
   List spans;
   for (auto& [key, times] : lanes) {
-    if (tracks.try_emplace(key.first, static_cast<int>(tracks.size())).first->second >= kMostTracks || spans.size() > kMostSpans) break;
+    if (tracks.try_emplace(key.first, static_cast<int>(tracks.size())).first->second >= kMostTracks ||
+        spans.size() > kMostSpans)
+      break;
     std::ranges::sort(times);
     for (std::size_t i = 0; i < times.size();) {
       auto [start, finish] = times[i];
-      for (++i; i < times.size() && times[i].first <= finish + hair && finish - start < 8 * hair; ++i) finish = std::max(finish, times[i].second);
-      spans.add(Map{{"track", timeline.graph.tracks[key.first]}, {"activity", timeline.graph.activities[key.second]}, {"start", start}, {"length", finish - start}});
+      for (++i; i < times.size() && times[i].first <= finish + hair && finish - start < 8 * hair; ++i)
+        finish = std::max(finish, times[i].second);
+      spans.add(Map{{"track", timeline.graph.tracks[key.first]},
+                    {"activity", timeline.graph.activities[key.second]},
+                    {"start", start},
+                    {"length", finish - start}});
     }
   }
   return spans;
@@ -125,8 +145,12 @@ List describe_workloads(const ReportSubject& subject) {
       if (time.number()->value > 0) breakdown.add(Map{{"name", part}, {"value", time}, {"text", show(time)}});
     }
     const runtime::Run& run = subject.design.run(*subject.design.evaluator().global(*global).object());
-    all.add(Map{{"name", global->name}, {"verdict", *results.field("bottleneck")}, {"rows", std::move(rows)}, {"breakdown", std::move(breakdown)},
-                {"timeline", run.timeline != nullptr ? describe_timeline(*run.timeline) : List{}}, {"curve", results.field("curve") != nullptr ? *results.field("curve") : Value()}});
+    all.add(Map{{"name", global->name},
+                {"verdict", *results.field("bottleneck")},
+                {"rows", std::move(rows)},
+                {"breakdown", std::move(breakdown)},
+                {"timeline", run.timeline != nullptr ? describe_timeline(*run.timeline) : List{}},
+                {"curve", results.field("curve") != nullptr ? *results.field("curve") : Value()}});
   }
   return all;
 }
@@ -138,8 +162,13 @@ std::string write_report(const ReportSubject& subject) {
   const Outcome& outcome = subject.outcome;
   List goals;
   for (const Goal& goal : space.goals) goals.add(std::string(goal.value->at.text()));
-  Map data{{"spec", space.files[0]->path()}, {"design", describe_design(space, outcome)}, {"system", outcome.system.field("name") != nullptr ? *outcome.system.field("name") : Value("")},
-           {"goals", std::move(goals)}, {"units", units_of(space, outcome)}, {"workloads", describe_workloads(subject)}, {"provenance", subject.provenance},
+  Map data{{"spec", space.files[0]->path()},
+           {"design", describe_design(space, outcome)},
+           {"system", outcome.system.field("name") != nullptr ? *outcome.system.field("name") : Value("")},
+           {"goals", std::move(goals)},
+           {"units", units_of(space, outcome)},
+           {"workloads", describe_workloads(subject)},
+           {"provenance", subject.provenance},
            {"diagnostics", describe_diagnostics(outcome.diagnostics)}};
   if (subject.search != nullptr) data.set("search", describe_search(subject));
   if (subject.baseline != nullptr) data.set("baseline", describe_design(space, *subject.baseline));
@@ -159,7 +188,8 @@ std::string write_report(const ReportSubject& subject) {
 <script type="application/json" id="data">{}</script>
 <script>{}</script>
 <script>{}</script></body></html>
-)", kReportStyle, json, kReportCharts, kReportScript);
+)",
+              kReportStyle, json, kReportCharts, kReportScript);
 }
 
 }  // namespace xhs::tools
