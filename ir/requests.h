@@ -25,7 +25,8 @@ struct RequestLog {
   std::vector<Hash> blocks;    ///< names for the pieces of prompts: equal ones have the same text up to their end
   std::vector<std::string> quirks;
 
-  /// 0 if the log has no times.
+  bool timed = false;
+
   double span() const { return entries.back().arrival; }
 };
 

@@ -102,10 +102,11 @@ void read_table(const SourceFile& file, RequestLog& log) {
          "it needs the columns `input_tokens` and `output_tokens` (or `ContextTokens` and `GeneratedTokens`), and may "
          "have a `timestamp`");
   }
-  clock.finish(log);
+  log.timed = !time.empty();
+ clock.finish(log);
 }
 
-void read_line(const nlohmann::json& record, Location at, bool& timed, RequestLog& log) {
+void read_line(const nlohmann::json& record, Location at, RequestLog& log) {
   if (!record.is_object()) fail(Code::DataFile, at, "this line is not a JSON object");
   const auto has = [&](std::string_view name) { return record.contains(name); };
   const auto tokens = [&](Names names) {
@@ -118,11 +119,11 @@ void read_line(const nlohmann::json& record, Location at, bool& timed, RequestLo
     return static_cast<std::int32_t>(count);
   };
   RequestLog::Entry entry{0, tokens(kInputs), tokens(kOutputs), static_cast<std::uint32_t>(log.blocks.size())};
-  if (log.entries.empty()) timed = has("timestamp");
-  if (timed != has("timestamp")) fail(Code::DataFile, at, "either every request has a `timestamp`, or none");
-  if (timed && !record["timestamp"].is_number())
+  if (log.entries.empty()) log.timed = has("timestamp");
+  if (log.timed != has("timestamp")) fail(Code::DataFile, at, "either every request has a `timestamp`, or none");
+  if (log.timed && !record["timestamp"].is_number())
     fail(Code::DataFile, at, "`timestamp` must be a number of milliseconds");
-  if (timed) entry.arrival = record["timestamp"].get<double>() / 1000;
+  if (log.timed) entry.arrival = record["timestamp"].get<double>() / 1000;
   if (has("hash_ids")) {
     const nlohmann::json& names = record["hash_ids"];
     if (!names.is_array() ||
@@ -135,14 +136,13 @@ void read_line(const nlohmann::json& record, Location at, bool& timed, RequestLo
 }
 
 void read_lines(const SourceFile& file, RequestLog& log) {
-  bool timed = false;
   const llvm::StringRef content = file.content();
   for (std::size_t begin = 0, end = 0; begin < content.size(); begin = end + 1) {
     end = std::min(content.find_first_of("\r\n", begin), content.size());
     const llvm::StringRef line = content.slice(begin, end).trim();
     const auto offset = static_cast<std::uint32_t>(begin);
     if (!line.empty())
-      read_line(nlohmann::json::parse(line.begin(), line.end(), nullptr, false), {&file, offset, offset}, timed, log);
+      read_line(nlohmann::json::parse(line.begin(), line.end(), nullptr, false), {&file, offset, offset}, log);
   }
 }
 

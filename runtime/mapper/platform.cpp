@@ -43,8 +43,29 @@ Platform::Platform(Machine& machine, const std::function<Hash(int)>& key) : mach
   }
 }
 
+/// The CPU of its node that has the shortest route to it; the accelerator itself if there is none.
+int Platform::host_of(int accelerator) {
+  passes::Network& network = machine_.network();
+  const auto [entry, added] = hosts_.try_emplace(accelerator, accelerator);
+  std::size_t shortest = std::numeric_limits<std::size_t>::max();
+  passes::Route route;
+  for (const int step : {-1, 1}) {
+    for (int other = accelerator; added && other >= 0 && other < network.device_count() && network.node(other) == network.node(accelerator); other += step) {
+      if (network.device(other).kind() != Kind::Cpu || network.speed(other) == 0) continue;
+      network.find_route(other, accelerator, route);
+      if (route.links.size() < shortest) entry->second = other;
+      shortest = std::min(shortest, route.links.size());
+    }
+  }
+  return entry->second;
+}
+
+/// A copy between a CPU and an accelerator goes by that accelerator's own host, not over its neighbours' links.
 Way Platform::find_way(int from, int to) {
-  machine_.builder().send(number(from), number(to), 1);
+  const auto is_cpu = [&](int device) { return machine_.network().device(number(device)).kind() == Kind::Cpu; };
+  const int via = is_cpu(from) == is_cpu(to) ? number(to) : host_of(number(is_cpu(from) ? to : from));
+  machine_.builder().send(number(from), via, 1);
+  machine_.builder().send(via, number(to), 1);
   Traffic traffic = machine_.builder().finish();
   Way way{traffic.step_time(device(sort_of(from)).calibration).value};
   way.load = static_cast<int>(network_.loads.size());

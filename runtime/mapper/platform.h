@@ -52,7 +52,8 @@ class Platform {
   const TaskGraph& network() const { return network_; }
 
  private:
-  Way find_way(int from, int to);
+  int host_of(int accelerator);
+ Way find_way(int from, int to);
 
   Machine& machine_;
   std::vector<int> sort_of_;
@@ -62,7 +63,8 @@ class Platform {
   std::vector<const Device*> devices_;
   std::vector<Way> table_;
   llvm::DenseMap<std::pair<int, int>, Way> sparse_;  ///< where a table would be too large
-  TaskGraph network_;
+  llvm::DenseMap<int, int> hosts_;
+ TaskGraph network_;
   double mean_latency_ = 0;
   double mean_per_byte_ = 0;
   bool contended_ = false;

@@ -14,7 +14,7 @@ Arrivals::Arrivals(const Service& service, const Offer& offer, double crowd)
   if (offer.recorded) {
     const Count all = count_of(service.log->entries);
     rows_ = offer.most > 0 ? std::min(offer.most, all) : all;
-    pace_ = real(all) * offer.share / service.log->span() / offer.rate;
+    pace_ = real(all) * offer.share / std::max(1e-6, service.log->span()) / offer.rate;
     const Count own = std::llround(std::ceil(real(rows_) * offer.share));
     warm_up_ = own < kFewestToWarm ? 0 : own / 20;
     samples_ = own - warm_up_;
@@ -28,7 +28,7 @@ Arrivals::Arrivals(const Service& service, const Offer& offer, double crowd)
   } else {
     // A queue near its capacity takes several lifetimes to fill, and bursts take many more requests to average out.
     warm_up_ = least / 10 + std::llround(4 * crowd);
-    samples_ = std::llround(std::max(real(least) * std::clamp(service.burstiness, 1.0, 10.0), 8 * crowd));
+    samples_ = std::llround(std::max(real(least) * std::max(1.0, service.burstiness), 8 * crowd));
   }
 }
 

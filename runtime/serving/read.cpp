@@ -89,8 +89,8 @@ Service read_service(Object& workload, const Device& device, DataSource* data) {
     need_at_most(*software, "block_tokens", 65'536);
     need_at_most(*software, "most_requests", 1'000'000);
   }
-  if (service.burstiness > 100)
-    throw Failure(fault_in(workload, "burstiness", Code::Range, "`burstiness` may be at most 100"));
+  if (service.burstiness > 10)
+    throw Failure(fault_in(workload, "burstiness", Code::Range, "`burstiness` may be at most 10"));
   read_lengths(workload, data, service);
   return service;
 }
@@ -103,9 +103,9 @@ Offer read_offer(Object& workload, const Service& service) {
                            text("`{}` has two loads: `concurrency` and `rate`", workload.name()),
                            "keep one, or neither for the most that it can carry"));
   }
-  offer.recorded = offer.concurrency == 0 && service.log != nullptr && service.log->span() > 0 &&
+  offer.recorded = offer.concurrency == 0 && service.log != nullptr && service.log->timed && (service.log->span() > 0 || offer.rate == 0) &&
                    read<bool>(workload, "recorded_arrivals");
-  if (offer.recorded && offer.rate == 0) offer.rate = real(count_of(service.log->entries)) / service.log->span();
+  if (offer.recorded && offer.rate == 0) offer.rate = real(count_of(service.log->entries)) / std::max(1e-6, service.log->span());
   return offer;
 }
 

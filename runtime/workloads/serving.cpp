@@ -176,17 +176,53 @@ class Server {
     double least = late(cells_.front());
     for (const Cell& cell : cells_) least = std::min(least, late(cell));
     cells_.remove_if([&](const Cell& cell) { return late(cell) > std::max(1.0, least); });
+    // Under a given load, the slowest sorts stay idle while that lowers the latency.
+    std::size_t used = cells_.size();
+    std::tuple<bool, double, double> best;
+    for (std::size_t count = cells_.size(); count > 0 && !asks_for_most(offer_); --count) {
+      share_among(count);
+      std::vector<Operation> trial;
+      for (Cell& cell : cells_) {
+        if (!asks_for_most(cell.offer)) trial.push_back(cell.planner.rank(cell.offer).front());
+      }
+      const Measure all = combine(trial);
+      const std::tuple standing(all.overloaded, std::max(1.0, lateness(service_, all)), all.ttft + (service_.lengths.output - 1) * all.tpot);
+      if (count < cells_.size() && (all.overloaded || standing >= best)) continue;
+      best = standing;
+      used = count;
+    }
+    share_among(used);
+    if (!asks_for_most(offer_)) cells_.remove_if([](const Cell& cell) { return asks_for_most(cell.offer); });
+  }
+
+  /// The others get no load.
+  void share_among(std::size_t count) {
     double all = 0;
-    for (const Cell& cell : cells_) all += cell.options.front().measure.tokens_per_s;
+    std::size_t index = 0;
+    for (const Cell& cell : cells_) all += index++ < count ? cell.options.front().measure.tokens_per_s : 0;
     double before = 0;
+    index = 0;
     for (Cell& cell : cells_) {
-      const double share = cell.options.front().measure.tokens_per_s / all;
+      const double share = index++ < count ? cell.options.front().measure.tokens_per_s / all : 0;
       const double clients = real(offer_.concurrency);
-      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share,
-                    offer_.recorded, share};
+      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share, offer_.recorded, share};
       before += share;
     }
-    if (offer_.concurrency > 0) cells_.remove_if([](const Cell& cell) { return cell.offer.concurrency == 0; });
+  }
+
+  /// The same fleets with the trace slowed down until they keep up; empty if they never do.
+  std::vector<Operation> slowed_down(std::span<const Operation> chosen) const {
+    constexpr int kSteps = 30;
+    std::vector<Operation> trial(chosen.begin(), chosen.end());
+    for (int step = 0; step < kSteps; ++step) {
+      for (Operation& operation : trial) {
+        operation.offer.rate *= step < kSteps / 3 ? 0.9 : 0.7;
+        operation.measure = simulate(operation.fleet, operation.offer);
+        operation.measure.requests_per_s = operation.offer.rate;
+      }
+      if (const Measure all = combine(trial); !all.overloaded && lateness(service_, all) < 0.99) return trial;
+    }
+    return {};
   }
 
   /// Tries further plans, and where the load is free lighter loads, for the most tokens that meet the requirements.
@@ -223,12 +259,11 @@ class Server {
     const std::string_view field = first ? "max_ttft" : "max_tpot";
 
     // What it could carry instead.
-    std::vector<Operation> most;
-    for (Cell& cell : cells_) {
-      if (!asks_for_most(offer_)) most.push_back(cell.planner.confirm(cell.planner.rank({}), {}, 1).front());
+    std::vector<Operation> most = offer_.recorded ? slowed_down(chosen) : std::vector<Operation>();
+ for (Cell& cell : cells_) { if (!asks_for_most(offer_) && !offer_.recorded) most.push_back(cell.planner.confirm(cell.planner.rank({}), {}, 1).front());
     }
     const Measure reach = most.empty() ? all : combine(most);
-    const bool reachable = at_most(lateness(service, reach), 1);
+    const bool reachable = !most.empty() && at_most(lateness(service, reach), 1);
     const std::string carried =
         text("{:.4g} requests a second ({} output tokens a second, {} in flight)", reach.requests_per_s,
              grouped(std::llround(reach.tokens_per_s)), grouped(std::llround(reach.in_flight)));
@@ -289,8 +324,12 @@ void check_serving(passes::Binding& binding, Object& workload) {
   std::vector<Stock> stock = inventory(binding, workload);
   const Service service = read_service(workload, stock.front().device, nullptr);
   read_offer(workload, service);
-  stock = able_to_run(std::move(stock), service.activations, workload,
-                      is_written(workload, "activations") ? "activations" : "weights");
+  try {
+stock = able_to_run(std::move(stock), service.activations, workload, is_written(workload, "activations") ? "activations" : "weights");
+} catch (Failure& failure) {
+if (failure.diagnostic.code == Code::Dtype && narrow(service.activations)) failure.diagnostic.help = "add `activations = bf16` to keep the weights narrow and compute in 16 bits";
+throw;
+}
   stock = able_to_run(std::move(stock), service.kv_cache, workload, "kv_cache");
   Count devices = 0;
   Bytes capacity;
