@@ -20,7 +20,20 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # for libxhs
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Programs carry their own C++ runtime, so that they need only the C library. Sanitizers bring theirs.
+set(XHS_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
+if(XHS_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=${XHS_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${XHS_SANITIZE})
+else()
+  set(XHS_OWN_RUNTIME -static-libstdc++ -static-libgcc)
+endif()
 
 include(cmake/Dependencies.cmake)
 
@@ -39,6 +52,7 @@ function(xhs_library name)
 endfunction()
 
 enable_testing()
-foreach(folder grammar ir frontend passes runtime stdlib tools plugins tests bench)
+foreach(folder grammar ir frontend passes runtime stdlib tools plugins api tests fuzz bench)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Install.cmake)

@@ -25,15 +25,15 @@ class Usage:
     output: str
 
 
-def measure(command: Sequence[Argument], repeats: int = 1, folder: Path | None = None) -> Usage:
-    """The median CPU time and the peak resident memory of a command that must succeed."""
+def measure(command: Sequence[Argument], repeats: int = 1, folder: Path | None = None, status: int = 0) -> Usage:
+    """The median CPU time and the peak resident memory of a command that must end with that status."""
     runs = []
     for _ in range(repeats):
         with tempfile.NamedTemporaryFile("r") as report:
             # A child's peak memory starts from its parent's, so a small launcher stands between.
             launch = [str(BIN / "bench_launch"), report.name, *map(str, command)]
             done = subprocess.run(launch, capture_output=True, text=True, cwd=folder)
-            if done.returncode != 0:
+            if done.returncode != status:
                 sys.exit(f"{' '.join(launch[2:])} failed:\n{done.stderr[-2000:]}")
             seconds, kibibytes = report.read().split()
             runs.append(Usage(float(seconds), float(kibibytes) * 1024 / 1e6, done.stdout))

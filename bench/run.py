@@ -6,6 +6,7 @@ from collections.abc import Callable
 import accuracy
 import checking
 import editing
+import limits
 import mapping
 import planning
 import searching
@@ -26,6 +27,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "serving": serving.run,
     "mapping": mapping.run,
     "editing": editing.run,
+    "refusals": limits.run_refusals,
+    "growth": limits.run_growth,
     "scaling": searching.run_scaling,
     "strategies": searching.run_strategies,
     "accuracy": run_accuracy,

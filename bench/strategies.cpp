@@ -76,7 +76,7 @@ class Trials {
     return found;
   }
 
-  double size() const { return Grid(*both_.space).size(Grid(*both_.space).scenarios().front()); }
+  double size() const { return Grid(*both_.space).size(); }
 
  private:
   tools::Disk disk_;

@@ -147,6 +147,8 @@ constexpr CodeEntry kCodes[] = {
      "cards = card }\n"
      "cluster hall { part racks[3] = cabinet; fabric net = ring() over racks.cards.net }\nsystem = hall"},
     {Code::NoPlugin, "no-plugin", true, "An optional plugin could not be loaded, so the search went on without it."},
+    {Code::SplitNumber, "split-number", true,
+     "A comma separates two values. It neither groups digits nor marks decimals.", "let sizes = [16,384]"},
 };
 
 constexpr bool in_order() {

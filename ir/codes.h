@@ -54,6 +54,7 @@ enum class Code {
   NoEffect,
   FreeCables,
   NoPlugin,
+  SplitNumber,
 };
 
 struct CodeEntry {

@@ -53,8 +53,7 @@ Fabric read_fabric(Object& owner, Definition definition) {
                 {},
                 member.at};
   for (const Expr* over : member.over) {
-    fabric.endpoints =
-        interleave(std::move(fabric.endpoints), select(owner, *over, scope, fabric.topology->schema->name != "ideal"));
+    fabric.endpoints = interleave(std::move(fabric.endpoints), select(owner, *over, scope, !fabric.ideal()));
   }
   return fabric;
 }
@@ -103,12 +102,20 @@ const Wiring& Design::wiring(Object& container) {
 std::vector<Design::Occurrence> Design::occurrences(Object& system) {
   std::vector<Occurrence> found;
   std::unordered_map<const Object*, std::size_t> position;
+  std::unordered_map<const Object*, double> places;  // what the rules walk
   const std::function<void(Occurrence)> visit = [&](Occurrence here) {
     for (const Branch& branch : contents(*here.object).parts.branches) {
       if (position.contains(branch.element)) continue;
       Occurrence part{branch.element, 0, here.path + (here.path.empty() ? "" : ".") + show_step(branch), here.chain};
       part.chain.insert(part.chain.begin(), {place_of(*here.object, branch.name), text("in `{}`", show_step(branch))});
       visit(std::move(part));
+    }
+    double& ways = places[here.object] = 1;
+    for (const Branch& branch : contents(*here.object).parts.branches) ways += places[branch.element];
+    if (ways > real(limits::kPlaces)) {
+      throw Failure(fault_in(*here.object, {}, Code::Limit,
+                             text("a system may name its parts in at most {} ways", grouped(limits::kPlaces)),
+                             "replicate with `part x[n]` rather than with further names"));
     }
     position[here.object] = found.size();
     found.push_back(std::move(here));

@@ -22,6 +22,8 @@ struct Fabric {
   Object* topology = nullptr;
   Pattern endpoints;  ///< ports, or devices for `ideal`
   Location at;
+
+  bool ideal() const { return topology->schema->name == "ideal"; }
 };
 
 struct Wiring {

@@ -47,6 +47,7 @@ template <class T>
 std::vector<T> read_list(Object& object, std::string_view name) {
   const Value value = object.home->input(object, name);
   std::vector<T> items;
+  if (value.list() != nullptr) check_length(real(value.list()->size()), {});
   if (value.list() == nullptr && !value.none()) items.push_back(convert<T>(value));
   for (Count i = 0; value.list() != nullptr && i < value.list()->size(); ++i)
     items.push_back(convert<T>((*value.list())[i]));

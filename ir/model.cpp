@@ -1,6 +1,7 @@
 #include "ir/model.h"
 
 #include "ir/fields.h"
+#include "ir/limits.h"
 
 namespace xhs::inline ir {
 
@@ -55,6 +56,9 @@ Model read_model(Object& object) {
   const auto need = [&](bool holds, std::string_view field, const std::string& message) {
     if (!holds) throw Failure(fault_in(object, field, Code::Range, message));
   };
+  if (model.layers > limits::kLayers)
+    throw Failure(
+        fault_in(object, "layers", Code::Limit, text("a model may have at most {} layers", grouped(limits::kLayers))));
   need(model.heads % model.kv_heads == 0, "kv_heads",
        text("{} query heads cannot share {} key heads equally", model.heads, model.kv_heads));
   need(model.top_k <= model.experts, "top_k",

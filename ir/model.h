@@ -40,6 +40,10 @@ struct Model {
   Count expert_layers() const { return experts > 0 ? layers - dense_layers : 0; }
   Count windowed_layers() const;
   Count key_dim() const { return latent ? latent->rope_dim + latent->nope_dim : head_dim; }
+  /// Values that a layer caches for a token, on a device with so many key heads. Each needs all of a latent cache.
+  double cache_width(double key_heads) const {
+    return latent ? real(latent->kv_rank + latent->rope_dim) : 2 * key_heads * real(head_dim);
+  }
   Count value_dim() const { return latent ? latent->value_dim : head_dim; }
 
   // Weights, as reals: a spec may describe a model too large for 64-bit products.

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include <map>
 #include "ir/diagnostic.h"
 #include "ir/schema/schema.h"
 #include "ir/space.h"
@@ -39,7 +40,7 @@ struct Object {
   const Object* creator = nullptr;  ///< the instance whose member asked
   const Member* fabric = nullptr;   ///< for a fabric: the member of `fabric_owner` that it stands for
   Object* fabric_owner = nullptr;
-  llvm::DenseMap<std::pair<const Member*, const Object*>, Lazy> members;  ///< by definition and layer
+  std::map<std::pair<const Member*, const Object*>, Lazy> members;  ///< by definition and layer
 
   Kind kind() const { return schema->kind; }
   /// The nearest declaration that it is made from, or null.

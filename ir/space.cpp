@@ -1,4 +1,5 @@
 #include "ir/space.h"
+#include <algorithm>
 
 namespace xhs::inline ir {
 namespace {
@@ -43,6 +44,15 @@ void walk(const Global& global, const Visit& visit, bool in_requirements) {
   walk_each({global.count, global.value, global.domain}, visit, in_requirements);
   if (global.body != nullptr) walk_body(*global.body, visit, in_requirements);
   for (const Body* body : global.overrides) walk_body(*body, visit, in_requirements);
+}
+
+bool Variable::nullable() const {
+  return type.is(Type::Tag::Object) || type.is(Type::Tag::Choice) ||
+         (fallback != nullptr && fallback->type.is(Type::Tag::None));
+}
+
+bool Global::callable() const {
+  return std::ranges::all_of(parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
 }
 
 std::vector<bool> reachable(const Space& space, std::vector<const Global*> from) {

@@ -31,6 +31,9 @@ struct Variable {
   Location at;
   Type type;
   const Expr* fallback = nullptr;  ///< a parameter's default
+
+  /// Whether a parameter takes `none`.
+  bool nullable() const;
 };
 
 enum class Op {
@@ -111,7 +114,14 @@ struct Body {
   const Body* base = nullptr;      ///< the body that it is known to amend
   const Global* owner = nullptr;   ///< the declaration that it is the body of, or overrides
   std::deque<Member> members;
+  std::multimap<std::string_view, const Member*> by_name;  ///< several of one name have guards
   std::vector<Statement> statements;
+
+  /// The first member of that name, or null.
+  const Member* find(std::string_view name) const {
+    const auto found = by_name.lower_bound(name);
+    return found != by_name.end() && found->first == name ? found->second : nullptr;
+  }
 };
 
 /// Anything named at the top level of a file.
@@ -134,6 +144,8 @@ struct Global {
   bool root = false;                   ///< declared in the root file
   bool listed = false;                 ///< declared there, or imported there by name
 
+  /// Whether each parameter has a default.
+  bool callable() const;
   bool decision() const { return sort == Sort::Param || sort == Sort::Sweep; }
 };
 

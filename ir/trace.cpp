@@ -1,9 +1,20 @@
 #include "ir/trace.h"
 
+#include <algorithm>
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 
 namespace xhs::inline ir {
+
+Collective find_collective(std::string_view name) {
+  return static_cast<Collective>(std::ranges::find(kCollectives, name) - kCollectives);
+}
+std::string_view collective_name(Collective op) { return kCollectives[static_cast<int>(op)]; }
+
+double bus_factor(Collective op, Count ranks) {
+  if (op == Collective::Broadcast || op == Collective::SendRecv) return 1;
+  return (op == Collective::AllReduce ? 2 : 1) * ratio(ranks - 1, ranks);
+}
 
 std::string Trace::describe(int rank, int node) const {
   const TraceNode& own = ranks[rank].nodes[node];

@@ -14,6 +14,12 @@
 namespace xhs::inline ir {
 
 enum class Collective : std::uint8_t { AllReduce, AllGather, ReduceScatter, AllToAll, Broadcast, SendRecv };
+inline constexpr std::string_view kCollectives[] = {"all_reduce", "all_gather", "reduce_scatter",
+                                                    "all_to_all", "broadcast",  "send_recv"};
+Collective find_collective(std::string_view name);
+std::string_view collective_name(Collective op);
+/// Bus bandwidth over algorithm bandwidth, as nccl-tests has it.
+double bus_factor(Collective op, Count ranks);
 
 struct TraceNode {
   enum class Sort : std::uint8_t {

@@ -33,7 +33,7 @@ constexpr std::string_view kChoiceNames[] = {"fp64",         "fp32",         "tf
                                              "accelerator",  "even",         "ecmp",
                                              "pp_outermost", "dp_outermost", "recorded",
                                              "flop_counts",  "local_search", "heft",
-                                             "peft"};
+                                             "peft",         "adaptive",     "minimal"};
 static_assert(std::size(kChoiceNames) <= 64);
 
 constexpr std::pair<std::string_view, Tag> kSimpleTypes[] = {

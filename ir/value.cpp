@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/diagnostic.h"
+#include "ir/limits.h"
 #include "ir/object.h"
 #include "ir/text.h"
 #include "ir/units.h"
@@ -26,6 +28,7 @@ std::string write(const Value& value, bool exactly) {
   }
   constexpr Count kMostShown = 32;
   const List& list = *value.list();
+  if (exactly) check_length(real(list.size()), {});
   for (Count i = 0; i < (exactly ? list.size() : std::min(list.size(), kMostShown)); ++i)
     items.push_back(write(list[i], exactly));
   if (count_of(items) < list.size()) items.emplace_back("...");
@@ -43,11 +46,20 @@ Object* Value::object() const {
   return selected != nullptr && selected->single ? first_leaf(*selected->pattern).element : nullptr;
 }
 
+void check_length(double length, Location at) {
+  if (length <= real(limits::kListLength)) return;
+  fail(Code::Limit, at,
+       text("a list may have at most {} entries, and this one has {}", grouped(limits::kListLength), show(length)));
+}
+
 List::List(std::initializer_list<Value> values) {
   for (const Value& value : values) add(value);
 }
 
 void List::add(Value value, Count count) {
+  // Pages cost nothing until they are touched, so a long list leaps rather than be copied at every doubling.
+  constexpr std::size_t kLong = 4096;
+  if (runs_.size() >= kLong && runs_.size() == runs_.capacity()) runs_.reserve(8 * runs_.size());
   if (count > 0) runs_.push_back({std::move(value), count, size() + count});
 }
 
@@ -60,6 +72,7 @@ const Value& List::operator[](Count index) const {
 }
 
 std::vector<Value> List::values() const {
+  check_length(real(size()), {});
   std::vector<Value> all;
   for (const Run& run : runs_) all.insert(all.end(), run.count, run.value);
   return all;

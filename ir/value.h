@@ -9,6 +9,7 @@
 
 #include "ir/quantity.h"
 #include "ir/selection.h"
+#include "ir/source.h"
 
 namespace xhs::inline ir {
 
@@ -97,6 +98,8 @@ class Map {
   Map() = default;
   Map(std::initializer_list<Entry> entries) : entries_(entries) {}
   void set(Value key, Value value);
+  /// Without a search, for a key that is known to be new.
+  void add(Value key, Value value) { entries_.emplace_back(std::move(key), std::move(value)); }
   void set_all(const Map& other);
   const Value* find(const Value& key) const;
   /// The entry whose key is this string or the choice of this name.
@@ -106,6 +109,9 @@ class Map {
  private:
   std::vector<Entry> entries_;
 };
+
+/// Throws `limit` if a list of this length could not be spelled out.
+void check_length(double length, Location at);
 
 /// `==` of the language: numbers within the tolerance, instances by what they were made from.
 bool equal(const Value& a, const Value& b);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/limits.h"
 #include "ir/units.h"
 #include "passes/totals.h"
 
@@ -21,7 +22,6 @@ void summarise(const Pattern& pattern, Object& owner, Count copies, bool in_node
   const bool device = !is_container(owner);
   if (!in_node && (device || owner.kind() <= Kind::Node)) ends.nodes_by_ports[pattern.size] += copies;
   if (device) {
-    ends.uniform = ends.uniform && (ends.devices == 0 || ends.fewest_ports == pattern.size);
     ends.fewest_ports = ends.devices == 0 ? pattern.size : std::min(ends.fewest_ports, pattern.size);
     ends.devices += copies;
     ends.accelerators = ends.accelerators && owner.kind() == Kind::Accelerator;
@@ -107,7 +107,9 @@ class FabricBuilder {
           text("ports of `{}` cannot be joined to {} of `{}`", odd.name(),
                built_.switch_part != nullptr ? text("the ports of `{}`, which are", site.switch_name()) : "ports",
                theirs.name()),
-          text("use one protocol, or offer a cable with `protocols = [{}, {}]`", odd.name(), theirs.name()));
+          text("give the endpoints a NIC that speaks `{1}`, or choose a switch that speaks `{0}`. If one cable does "
+               "join the two, offer it with `protocols = [{0}, {1}]`",
+               odd.name(), theirs.name()));
     }
     if (built_.switch_part != nullptr) {
       site.switch_latency = read<Time>(*built_.switch_part, "latency");
@@ -117,6 +119,8 @@ class FabricBuilder {
           site.breakout = std::max(site.breakout, read<Count>(*cable, "breakout"));
       }
     }
+    if (site.breakout > limits::kBreakout)
+      site.refuse(Code::Limit, text("a cable may break out into at most {} links", grouped(limits::kBreakout)));
     site.trunk = read<Bandwidth>(*trunk_, "bandwidth");
     site.trunk_latency = read<Time>(*trunk_, "latency");
     ends.slowest = site.trunk;

@@ -23,7 +23,7 @@ struct BuiltFabric {
   std::vector<Purchase> purchases;
 
   const Fabric& fabric() const { return site->fabric; }
-  bool ideal() const { return site->settings().schema->name == "ideal"; }
+  bool ideal() const { return fabric().ideal(); }
   /// The rate of one endpoint port of this protocol, which the switch may hold down.
   Bandwidth port_rate(Object& protocol) const;
 };

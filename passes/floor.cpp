@@ -9,6 +9,7 @@ namespace xhs::passes {
 namespace {
 
 constexpr Length kInNode{0.5};
+constexpr double kFurthest = 1e18;  // a count still holds it
 constexpr Length kInRack{1.5};
 constexpr Length kViaTray{3};  // up to the overhead tray and down again
 
@@ -16,7 +17,7 @@ constexpr Length kViaTray{3};  // up to the overhead tray and down again
 
 void Lengths::add(Length length, Count links) {
   if (links <= 0) return;
-  by_half_metres_[std::llround(std::ceil(2 * length.value - kTolerance))] += links;
+  by_half_metres_[std::llround(std::fmin(std::ceil(2 * length.value - kTolerance), kFurthest))] += links;
   links_ += links;
   sum_ += length * real(links);
 }
@@ -37,7 +38,8 @@ Floor::Floor(Object& owner, const Pattern& pattern, Totals& totals)
   if (slots > real(limits::kRacks)) {
     throw Failure(fault_in(owner, {}, Code::Limit, text("a floor may hold at most {} racks", grouped(limits::kRacks))));
   }
-  const auto square = static_cast<Count>(std::ceil(std::sqrt(slots * (row_pitch_ / rack_pitch_))));
+  const auto square =
+      static_cast<Count>(std::fmin(std::ceil(std::sqrt(slots * (row_pitch_ / rack_pitch_))), kFurthest));
   per_row_ = read_optional<Count>(owner, "racks_per_row").value_or(std::max<Count>(1, square));
   lay_out(owner, pattern, 0, totals);
 }

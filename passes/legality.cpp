@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "ir/model.h"
 #include "passes/rules/rules.h"
 
@@ -83,14 +84,15 @@ void check_requirements(Binding& binding, const ObjectSet& instances, bool top_l
 }
 
 /// Evaluates the parts of an expression that read no results, so that a fault in one shows before any simulation.
-void probe(Evaluator& evaluator, const Expr& expr, Diagnostics& diagnostics) {
+void probe(Evaluator& evaluator, const Expr& expr, std::set<const Expr*>& seen, Diagnostics& diagnostics) {
+  if (!seen.insert(&expr).second) return;
   if (expr.stage < Stage::Results) {
     as_far_as_known(diagnostics, [&] { evaluator.evaluate(expr); });
   } else if (expr.op == Op::Global && expr.global->value != nullptr) {
-    probe(evaluator, *expr.global->value, diagnostics);
+    probe(evaluator, *expr.global->value, seen, diagnostics);
   } else if (expr.op == Op::Binary ? expr.name != "and" && expr.name != "or"
                                    : expr.op == Op::Builtin || expr.op == Op::List || expr.op == Op::Negate) {
-    for (const Expr* operand : expr.operands) probe(evaluator, *operand, diagnostics);
+    for (const Expr* operand : expr.operands) probe(evaluator, *operand, seen, diagnostics);
   }
 }
 
@@ -114,9 +116,10 @@ Verdict check_legality(Binding& binding, bool baseline) {
   const bool top_level = !baseline && (verdict.measurable || space.system == nullptr);
   check_requirements(binding, instances, top_level, verdict);
   if (!top_level) return verdict;
-  for (const Goal& goal : space.goals) probe(evaluator, *goal.value, verdict.diagnostics);
+  std::set<const Expr*> seen;
+  for (const Goal& goal : space.goals) probe(evaluator, *goal.value, seen, verdict.diagnostics);
   for (const Pending& requirement : verdict.pending) {
-    if (requirement.scope == nullptr) probe(evaluator, *requirement.statement->operands[0], verdict.diagnostics);
+    if (requirement.scope == nullptr) probe(evaluator, *requirement.statement->operands[0], seen, verdict.diagnostics);
   }
   return verdict;
 }
@@ -139,9 +142,8 @@ void check_the_rest(Binding& binding, Diagnostics& diagnostics) {
   }
   for (const Global& global : space.globals) {
     if (global.domain != nullptr) as_far_as_known(diagnostics, [&] { evaluator.domain(global); });
-    const bool callable = std::ranges::all_of(global.parameters,
-                                              [](const Variable* parameter) { return parameter->fallback != nullptr; });
-    if (!global.root || used[global.index] || !callable ||
+
+    if (!global.root || used[global.index] || !global.callable() ||
         (global.sort != Global::Sort::Declaration && global.sort != Global::Sort::Let))
       continue;
     as_far_as_known(diagnostics, [&] {

@@ -147,6 +147,11 @@ std::vector<Term> Totals::terms(Object& container, Measure measure) {
   return all;
 }
 
+double site_figure(Object& hardware, std::string_view field) {
+  return convert<double>(is_container(hardware) ? hardware.home->input(hardware, field)
+                                                : schema_of(Kind::Cluster)->find(field)->fallback);
+}
+
 double Totals::floor_slots(Object& hardware) {
   constexpr double kUnitsInRack = 42;
   if (hardware.kind() == Kind::Rack) return 1;
@@ -209,11 +214,7 @@ Value Totals::named(Object& object, std::string_view name, std::vector<std::stri
   }
   Sum all;
   if (name == "tco" || name == "carbon") {
-    // A lone device as the system has no such fields, and takes a container's defaults.
-    const auto site = [&](std::string_view field) {
-      return convert<double>(is_container(object) ? object.home->input(object, field)
-                                                  : schema_of(Kind::Cluster)->find(field)->fallback);
-    };
+    const auto site = [&](std::string_view field) { return site_figure(object, field); };
     all.add(sum(object, Measure::Power),
             site("pue") * site("lifetime") * site(name == "tco" ? "energy_price" : "carbon_intensity"));
     if (name == "tco") all.add(sum(object, Measure::Cost), 1);

@@ -77,4 +77,7 @@ class Totals {
   std::unordered_map<const Fabric*, BuiltFabric> built_;
 };
 
+/// A figure of the site, such as `pue` or `lifetime`. A lone device has none, and takes a container's default.
+double site_figure(Object& hardware, std::string_view field);
+
 }  // namespace xhs::passes

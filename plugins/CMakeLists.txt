@@ -2,7 +2,7 @@
 function(xhs_plugin name)
   add_library(xhs_${name} MODULE ${name}.cpp)
   target_link_libraries(xhs_${name} PRIVATE xhs_options ${ARGN})
-  set_target_properties(xhs_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/xhsc")
+  set_target_properties(xhs_${name} PROPERTIES CXX_VISIBILITY_PRESET default PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/xhsc")
   add_dependencies(xhsc xhs_${name})
 endfunction()
 

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "ir/fields.h"
+#include "runtime/plans.h"
 
 namespace xhs::runtime {
 
 Value detached(const Value& value) {
   if (value.object() != nullptr || value.selection() != nullptr) return show_exactly(value);
   if (const List* list = value.list()) {
+    check_length(real(list->size()), {});
     List copy;
     for (const List::Run& run : list->runs()) copy.add(detached(run.value), run.count);
     return copy;
@@ -53,13 +55,15 @@ const passes::Verdict& Evaluation::verdict() {
 }
 
 void Evaluation::add_reports(Outcome& outcome) {
+  outcome.reports = {};
   for (const Global* report : space().reports) {
     try {
-      outcome.reports.set(report->name, detached(evaluator().global(*report)));
+      outcome.reports.add(report->name, detached(evaluator().global(*report)));
     } catch (const NeedsResults&) {
       continue;
     } catch (Failure& failure) {
-      outcome.reports.set(report->name, Value());
+      if (failure.diagnostic.at.file == nullptr) failure.diagnostic.at = report->at;
+      outcome.reports.add(report->name, Value());
       if (failure.diagnostic.code != Code::UnknownTotal && !outcome.diagnostics.failed())
         outcome.diagnostics.add(std::move(failure.diagnostic));
     }
@@ -233,13 +237,10 @@ Value Evaluation::speedup(Object& workload, const Map& results, Location at) {
     if (earlier == nullptr || serving != (earlier->schema->name == "serving"))
       fail(Code::UnknownName, at, text("there is no workload like `{}`", (*global)->name));
     const Map& before = baseline_->run(*earlier).results;
-    const auto figure = [&](const Map& of) { return of.field(serving ? "tokens_per_s" : "time")->number()->value; };
-    const double speedup = figure(before) == figure(results) ? 1
-                           : serving                         ? figure(results) / figure(before)
-                                                             : figure(before) / figure(results);
+    const double speedup = pace_of(before) == pace_of(results) ? 1 : pace_of(before) / pace_of(results);
     if (std::isfinite(speedup)) return speedup;
   } catch (Failure& failure) {
-    failure.diagnostic.message = "in the baseline: " + failure.diagnostic.message;
+    failure.diagnostic.message = std::string(kInBaseline) + failure.diagnostic.message;
     failure.diagnostic.notes.push_back({at, "`speedup` compares with the baseline"});
     throw;
   }

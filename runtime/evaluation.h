@@ -72,6 +72,9 @@ class Evaluation : public passes::Binding {
   } trial_;
 };
 
+/// Begins the message of a fault that lies in the baseline, and not in the design itself.
+inline constexpr std::string_view kInBaseline = "in the baseline: ";
+
 /// Whether a design that breaks this rule could still be simulated.
 bool can_be_relaxed(Code code);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/eval/operators.h"
+#include "ir/limits.h"
 
 namespace xhs::runtime {
 namespace {
@@ -16,17 +17,21 @@ std::optional<Pattern> selected(passes::Binding& binding, Object& workload, std:
 
 passes::Faults read_faults(passes::Binding& binding, Object& workload) {
   passes::Faults faults;
+  const Count devices = binding.totals().census(*binding.system()).devices;
+  if (devices > limits::kSimulatedDevices) return faults;  // the network refuses it
   passes::Numbering numbering(binding.totals());
   for (const std::string_view field : {"slow", "failed"}) {
     const double speed = field == "slow" ? read<double>(workload, "slow_speed") : 0;
-    numbering.expand(selected(binding, workload, field).value_or(Pattern{}), *binding.system(), 0,
-                     [&](const passes::Selected& part) {
-                       const Branch& leaf = *part.leaf;
-                       for (int i = 0; i < numbering.size(*part.object); ++i)
-                         faults[part.device + i].push_back(leaf.port
-                                                               ? passes::Fault{leaf.name, leaf.first, leaf.count, speed}
-                                                               : passes::Fault{.speed = speed});
-                     });
+    const std::optional<Pattern> parts = selected(binding, workload, field);
+    if (!parts && !read<Value>(workload, field).none()) {
+      for (int device = 0; device < devices; ++device) faults[device].push_back({.speed = speed});
+    }
+    numbering.expand(parts.value_or(Pattern{}), *binding.system(), 0, [&](const passes::Selected& part) {
+      const Branch& leaf = *part.leaf;
+      for (int i = 0; i < numbering.size(*part.object); ++i)
+        faults[part.device + i].push_back(leaf.port ? passes::Fault{leaf.name, leaf.first, leaf.count, speed}
+                                                    : passes::Fault{.speed = speed});
+    });
   }
   return faults;
 }

@@ -27,6 +27,7 @@ MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, c
     Object& candidate = network.device(device);
     if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part)
       continue;
+    if (network.speed(device) == 0) continue;
     tiers_of_node[network.node(device)].push_back(device);
     everywhere.push_back(device);
   }
@@ -49,7 +50,7 @@ MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, c
   for (const auto& [device, count] : users) {
     Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);
     tier.capacity = std::min(tier.capacity, read<Bytes>(memory, "capacity") / real(count));
-    tier.memory = std::min(tier.memory, read<Bandwidth>(memory, "bandwidth") / real(count));
+    tier.memory = std::min(tier.memory, read<Bandwidth>(memory, "bandwidth") * network.speed(device) / real(count));
   }
   return tier;
 }

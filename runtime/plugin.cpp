@@ -5,12 +5,19 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 
+#include <link.h>
+#include <llvm/ADT/SmallString.h>
 #include "ir/text.h"
 
 namespace xhs::runtime {
 
 void* find_in_plugin(const char* plugin, const char* symbol, std::string& why) {
-  const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
+  // This code is in bin/xhsc or in lib/libxhs.so. The loader gives the program itself no name.
+  Dl_info unused{};
+  link_map* home = nullptr;
+  ::dladdr1(reinterpret_cast<void*>(&find_in_plugin), &unused, reinterpret_cast<void**>(&home), RTLD_DL_LINKMAP);
+  llvm::SmallString<256> program;
+  llvm::sys::fs::real_path(home != nullptr && home->l_name[0] != 0 ? home->l_name : "/proc/self/exe", program);
   const std::string folder =
       llvm::sys::Process::GetEnv("XHS_PLUGINS")
           .value_or(llvm::sys::path::parent_path(llvm::sys::path::parent_path(program)).str() + "/lib/xhsc");

@@ -6,7 +6,7 @@
 namespace xhs::runtime {
 
 /// Null, with the cause in `why`, if the plugin cannot be loaded. Plugins lie in the folder that XHS_PLUGINS names, or
-/// else in `lib/xhsc` beside the program's `bin`.
+/// else in `lib/xhsc` beside the program's `bin` or the `lib` of libxhs.
 void* find_in_plugin(const char* plugin, const char* symbol, std::string& why);
 
 #define XHS_FROM_PLUGIN(plugin, symbol, why) \

@@ -80,13 +80,13 @@ std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workl
   const std::shared_future<Entry> future = entry->second;
   lock.unlock();
   // A failure is not shared: its message names the point that met it.
-  if (!first && future.get().run != nullptr) return future.get().run;
+  if (!first && future.get() != nullptr) return future.get();
   try {
     std::shared_ptr<const Run> run = recall_or_run({binding, workload, options_}, key);
-    promise.set_value({run});
+    promise.set_value(run);
     return run;
   } catch (...) {
-    promise.set_value({});
+    promise.set_value(nullptr);
     throw;
   }
 }

@@ -31,9 +31,7 @@ class RunCache {
                                    std::function<bool(const Map&)> acceptable);
 
  private:
-  struct Entry {
-    std::shared_ptr<const Run> run;
-  };
+  using Entry = std::shared_ptr<const Run>;  ///< null after a failure
 
   std::shared_ptr<const Run> recall_or_run(const Request& request, Hash content);
 

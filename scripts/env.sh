@@ -69,19 +69,24 @@ enter_environment() {
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
 
+# With XHS_SANITIZE set, Clang builds with those sanitizers in a folder of their own.
+tree=$root/build${XHS_SANITIZE:+/sanitize-${XHS_SANITIZE%%,*}}
+
 configure_and_build() {
-  local stamp=$root/build/.environment
+  local stamp=$tree/.environment options=()
+  [ -z "${XHS_SANITIZE:-}" ] || options=("-DXHS_SANITIZE=$XHS_SANITIZE" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+    "-DCMAKE_BUILD_RPATH=$prefix/lib")
   if [ "$(cat "$stamp" 2>/dev/null)" != "$prefix $root" ]; then
     say "configuring and building; the first build takes a few minutes"
-    cmake --fresh -S "$root" -B "$root/build" -G Ninja --log-level=WARNING >&2 || return
+    cmake --fresh -S "$root" -B "$tree" "${options[@]}" -G Ninja --log-level=WARNING >&2 || return
     printf '%s\n' "$prefix $root" >"$stamp"
   fi
-  cmake --build "$root/build" --parallel "$(nproc)" --target "$@" | sed -u '/^ninja: no work to do/d' >&2
+  cmake --build "$tree" --parallel "$(nproc)" --target "$@" | sed -u '/^ninja: no work to do/d' >&2
   return "${PIPESTATUS[0]}"
 }
 
 # build TARGET...
 build() {
-  mkdir -p "$root/build"
-  locked "$root/build/.lock" configure_and_build "$@"
+  mkdir -p "$tree"
+  locked "$tree/.lock" configure_and_build "$@"
 }

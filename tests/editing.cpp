@@ -174,6 +174,23 @@ TEST_CASE("a diff against a revision takes imports and data from that revision")
   CHECK(!std::filesystem::exists(box.path("made")));
 }
 
+TEST_CASE("a diff lists protocols and rules, and never calls a changed design unchanged") {
+  const Sandbox box;
+  const auto spec = [](const char* latency, const char* power, int port, const char* goal) {
+    return text(
+        "protocol p {{ bandwidth = 1 GB/s; latency = {} }}\nnic n {{ port p[2] = p; power = {} }}\n"
+        "node b {{ part n[2] = n; link n[0].p[0] -- n[1].p[{}] }}\nsystem = b\n{} system.power\n",
+        latency, power, port, goal);
+  };
+  const std::string old = box.write("old.xhs", spec("1 us", "500 W", 0, "minimize"));
+  const auto diff = [&](const std::string& now) { return box.run(now, {"--diff", old}).out; };
+  CHECK(contains(diff(spec("1 us", "500 W", 0, "minimize")), "Nothing else has changed"));
+  CHECK(contains(diff(spec("2 us", "500 W", 0, "minimize")), "p.latency"));
+  CHECK(contains(diff(spec("1 us", "500 W", 0, "maximize")), "maximize system.power"));
+  CHECK(contains(diff(spec("1 us", "500 W", 1, "minimize")), "differs in a way that is not listed"));
+  CHECK_FALSE(contains(diff(spec("1 us", "500.01 W", 0, "minimize")), "00000"));
+}
+
 TEST_CASE("diagnostics as SARIF and as annotations") {
   const Sandbox box;
   const std::string spec = "let a = 1\nrequire a > 2, \"100%\\n::error::x\"\n";

@@ -47,6 +47,12 @@ std::map<std::string, Json> talk(const std::string& messages) {
 
 }  // namespace
 
+TEST_CASE("a module's alias can be renamed") {
+  const auto replies =
+      talk(opened("import std.nvidia as nv\nsystem = nv.dgx_h100") + request(1, "textDocument/rename", at(1, 10)));
+  CHECK(replies.at("1")["result.changes.untitled:a"].items().size() == 2);
+}
+
 TEST_CASE("the server survives malformed messages") {
   const auto replies =
       talk("noise\r\nContent-Length: x\r\n\r\n" + frame("[1, 2]") + frame(std::string(5000, '[')) + frame("{\"id\":") +

@@ -164,6 +164,9 @@ TEST_CASE("a search that is stopped gives the best so far, and goes on from its 
   CHECK(stopped["diagnostics.0.code"].text() == "interrupted");
   CHECK(stopped["explore.simulated"].number() == 4);
   CHECK(stopped["explore.best.params.nodes"].number() == 4);
+  CHECK(tools::run_command({call[0], "--explore", "--csv", box.write("earlier.csv", "kept")},
+                           {.out = out, .err = err, .interrupted = [] { return true; }}) == 130);
+  CHECK(box.read("earlier.csv") == "kept");
   const Reply resumed = xhsc(call);
   CHECK(reused(resumed) >= 8);
   CHECK(resumed.out == xhsc({call[0], "--explore", "--json"}).out);

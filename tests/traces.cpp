@@ -20,7 +20,9 @@ std::string spec(const std::string& system, const std::string& fields = "chakra 
 }
 
 void store(const Sandbox& box, TraceBuilder& builder) {
-  tools::write_chakra(*builder.finish(), box.path("t"), box.path("groups.json"), true);
+  tools::Outputs outputs;
+  tools::write_chakra(*builder.finish(), box.path("t"), box.path("groups.json"), true, outputs);
+  outputs.commit();
 }
 
 Json replayed(TraceBuilder& builder, const std::string& system = "flat(chip, 8, 50 GiB/s)") {

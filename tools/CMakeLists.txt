@@ -9,7 +9,6 @@ add_custom_target(xhs_identity
 add_library(xhs_tools STATIC ${sources} "${identity}")
 target_link_libraries(xhs_tools PUBLIC xhs_frontend xhs_runtime xhs_stdlib PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-
 find_file(PLOTLY_JS plotly.min.js PATHS "$ENV{XHS_ASSETS}" PATH_SUFFIXES plotly/package_data site-packages/plotly/package_data REQUIRED)
 set(report "${CMAKE_CURRENT_SOURCE_DIR}/xhsc/report")
 set_source_files_properties(xhsc/report/assets.cpp PROPERTIES
@@ -18,4 +17,7 @@ set_source_files_properties(xhsc/report/assets.cpp PROPERTIES
 
 add_executable(xhsc xhsc/main.cpp)
 target_link_libraries(xhsc PRIVATE xhs_tools)
-target_link_options(xhsc PRIVATE -static-libstdc++ -static-libgcc)
+target_link_options(xhsc PRIVATE ${XHS_OWN_RUNTIME})
+
+add_executable(xhs_reference reference/main.cpp)
+target_link_libraries(xhs_reference PRIVATE xhs_tools)

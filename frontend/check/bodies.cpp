@@ -131,8 +131,8 @@ void Checker::declare_members(Body& body, const Type& type, const std::vector<sy
 void Checker::declare_member(Body& body, const Type& type, const syntax::Member& source, const Context* context,
                              const Guard& guard) {
   const std::string& name = source.name.text;
-  const auto earlier = std::ranges::find(body.members, name, &Member::name);
-  if (earlier != body.members.end() && !(guard && guarded_.contains(&*earlier))) {
+  const Member* earlier = body.find(name);
+  if (earlier != nullptr && !(guard && guarded_.contains(earlier))) {
     diagnostics_.add({Code::Duplicate,
                       source.name.at,
                       text("`{}` is already defined in this body", name),
@@ -147,6 +147,7 @@ void Checker::declare_member(Body& body, const Type& type, const syntax::Member&
     return;
   }
   Member& member = body.members.emplace_back(*member_sort(source.sort), name, source.at);
+  body.by_name.emplace(member.name, &member);
   if (guard) guarded_.insert(&member);
   Context inside = *context;
   inside.defining = {member.name};
@@ -284,8 +285,7 @@ Statement Checker::lower_link(const syntax::Member& source, const Context* conte
 void Checker::lower_statements(std::span<const syntax::Member> members, const Context* context,
                                std::vector<Statement>& into, bool in_loop) {
   for (const syntax::Member& source : members) {
-    const Context* body = context;
-    while (body != nullptr && body->body == nullptr) body = body->outer;
+    const Context* body = innermost_body(context);
     if (body != nullptr && !admits(body_types_.at(body->body), source)) continue;
     if (source.sort == Sort::Require) {
       into.push_back({Statement::Sort::Require,

@@ -62,10 +62,10 @@ const Expr* Checker::instantiate(Global& callee, const Syntax& source, const Con
   std::vector<std::string> missing;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Variable& parameter = *callee.parameters[i];
-    const bool nullable = parameter.type.is(Tag::Object) || parameter.type.is(Tag::Choice) ||
-                          (parameter.fallback != nullptr && parameter.fallback->type.is(Tag::None));
-    operands.push_back(
-        arguments[i] != nullptr ? expect(*arguments[i], context, parameter.type, parameter.name, nullable) : nullptr);
+
+    operands.push_back(arguments[i] != nullptr
+                           ? expect(*arguments[i], context, parameter.type, parameter.name, parameter.nullable())
+                           : nullptr);
     if (arguments[i] == nullptr && parameter.fallback == nullptr) missing.push_back(text("`{}`", parameter.name));
   }
   if (sound && !missing.empty())

@@ -80,8 +80,7 @@ const Context* Checker::with_variable(const Context* outer, const syntax::Name& 
 
 const Member* find_member(const Body* body, std::string_view name) {
   for (; body != nullptr; body = body->base) {
-    const auto found = std::ranges::find(body->members, name, &Member::name);
-    if (found != body->members.end()) return &*found;
+    if (const Member* found = body->find(name)) return found;
   }
   return nullptr;
 }

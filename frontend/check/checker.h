@@ -25,6 +25,7 @@ struct Symbol {
 
 struct Module {
   const SourceFile* source = nullptr;
+
   syntax::File syntax;
   std::map<std::string, Symbol, std::less<>> names;
   std::map<std::string, Global*, std::less<>> reports;
@@ -43,6 +44,11 @@ struct Context {
   const Body* body = nullptr;
   std::vector<std::string_view> defining;  ///< the members of `body` whose own definitions we are in
 };
+
+inline const Context* innermost_body(const Context* context) {
+  while (context != nullptr && context->body == nullptr) context = context->outer;
+  return context;
+}
 
 class Checker {
  public:
@@ -167,6 +173,7 @@ class Checker {
   const FileProvider& files_;
   Diagnostics& diagnostics_;
   std::deque<Module> modules_;
+  std::map<std::pair<std::string, bool>, Module*> by_path_;  ///< and by whether it is the library's
   std::vector<const Module*> loading_;
   std::deque<Context> contexts_;
   std::unordered_map<const void*, Task> tasks_;

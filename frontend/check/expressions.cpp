@@ -120,6 +120,8 @@ const Expr* Checker::number(const Syntax& source) {
   const double value = unit->scale == 1 ? std::strtod(digits.c_str(), nullptr)
                                         : static_cast<double>(std::strtold(digits.c_str(), nullptr) * unit->scale);
   if (!std::isfinite(value)) return error(Code::Range, source.at, "this number is too large");
+  if (value == 0 && digits.find_first_of("123456789") < digits.find_first_of("eE"))
+    return error(Code::Range, source.at, "this number is too small to tell from 0");
   const bool whole = unit->dimension.plain() && value == std::round(value);
   return literal(Number{value, unit->dimension}, whole ? Type::of(Tag::Int) : Type::number(unit->dimension), source.at);
 }

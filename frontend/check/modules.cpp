@@ -42,6 +42,7 @@ Module& Checker::load(const std::string& path, std::string content, bool library
       space_.files
           .emplace_back(std::make_unique<SourceFile>(path, oversized ? "" : to_utf8(std::move(content)), library))
           .get();
+  by_path_.try_emplace({path_beside("", path), library}, &module);
   module.direct = loading_.size() <= 1;
   if (oversized)
     error(Code::Limit, {module.source}, text("a spec file may hold at most {}", show(Bytes{real(limits::kSpecBytes)})));
@@ -64,8 +65,8 @@ Module& Checker::load(const std::string& path, std::string content, bool library
 Module* Checker::find_module(const Module& importer, const syntax::Member& import) {
   const syntax::Name& name = import.name;
   const std::string path = import.quoted ? path_beside(importer.source->path(), name.text) : name.text;
-  for (Module& module : modules_) {
-    if (module.source->library() == import.quoted || path_beside("", module.source->path()) != path) continue;
+  if (const auto known = by_path_.find({path, !import.quoted}); known != by_path_.end()) {
+    Module& module = *known->second;
     module.direct = module.direct || loading_.size() == 1;
     if (!module.loading) return &module;
     std::string chain;

@@ -1,6 +1,8 @@
 // Looking names up, in the order that the language fixes, and typing `x.field`.
 #include <algorithm>
 
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/SmallVector.h>
 #include "frontend/check/checker.h"
 #include "ir/eval/builtins.h"
 #include "ir/units.h"
@@ -14,11 +16,6 @@ bool being_defined(const Context& context, std::string_view name) {
   return std::ranges::count(context.defining, name) > 0;
 }
 
-const Context* innermost_body(const Context* context) {
-  while (context != nullptr && context->body == nullptr) context = context->outer;
-  return context;
-}
-
 /// `a.b.c` as text, if it is nothing but names.
 std::string dotted(const syntax::Expr& expr) {
   if (expr.tag == syntax::Expr::Tag::Name) return expr.text;
@@ -28,9 +25,12 @@ std::string dotted(const syntax::Expr& expr) {
 }  // namespace
 
 const Symbol* Checker::file_level(const Module& module, std::string_view name) const {
-  if (const auto found = module.names.find(name); found != module.names.end()) return &found->second;
-  for (const Module* opened : module.opened) {
-    if (const Symbol* symbol = file_level(*opened, name)) return symbol;
+  llvm::SmallPtrSet<const Module*, 8> seen;
+  for (llvm::SmallVector<const Module*, 8> waiting = {&module}; !waiting.empty();) {
+    const Module* next = waiting.pop_back_val();
+    if (!seen.insert(next).second) continue;
+    if (const auto found = next->names.find(name); found != next->names.end()) return &found->second;
+    waiting.append(next->opened.rbegin(), next->opened.rend());
   }
   for (auto other = modules_.begin(); in_setting_ && other != modules_.end(); ++other) {  // `--set` cannot import
     if (const auto found = other->names.find(name); found != other->names.end()) return &found->second;
@@ -87,9 +87,7 @@ const Expr* Checker::local(const Syntax& source, const Context* context) {
   };
   if (const Expr* found = variable(true)) return found;
   for (const Context* c = context; c != nullptr; c = c->outer) {
-    if (c->body == nullptr || being_defined(*c, source.text) ||
-        std::ranges::count(c->body->members, source.text, &Member::name) == 0)
-      continue;
+    if (c->body == nullptr || being_defined(*c, source.text) || c->body->find(source.text) == nullptr) continue;
     Expr& expr = make(Op::Member, {}, source.at);
     expr.name = source.text;
     expr.body = c->body;

@@ -57,7 +57,18 @@ const Expr* Checker::binary(const Syntax& source, const Context* context, const 
   const Expr* a = check(left, context, passed);
   if (compares(source.text) && left.tag == Syntax::Tag::Binary && compares(left.text) &&
       !left.parenthesised) {  // a < b < c
-    const Expr* middle = check(left.children[1], context);
+
+    const Expr* last = a->op == Op::Binary && a->name == "and" ? a->operands[1] : a;
+    if (last->op != Op::Binary) return a;
+    const Expr* middle = last->operands[1];
+    // Each chain inside another's middle would double the work of every later walk.
+    bool nested = false;
+    walk(*middle, [&](const Expr& part) {
+      nested |= part.op == Op::Binary && part.name == "and" && part.operands[1]->at == part.at;
+    });
+    if (nested)
+      return error(Code::Limit, middle->at, "a chain of comparisons cannot stand in the middle of another",
+                   "name it with `let`");
     return combine("and", *a, *combine(source.text, *middle, *check(right, context), source.at), source.at);
   }
   return combine(source.text, *a, *check(right, context, a->type.is(Tag::Choice) ? a->type : passed), source.at);

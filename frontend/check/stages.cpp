@@ -103,12 +103,13 @@ class Stager {
 };
 
 /// Whether a list has the same length whatever the params are.
-bool fixed_length(const Expr& list) {
-  if (list.stage == Stage::Constant || list.op == Op::List) return true;
-  if (list.op == Op::Global && list.global->sort == Global::Sort::Let) return fixed_length(*list.global->value);
-  if (list.op == Op::Comprehension && !list.flag && list.operands[1] == nullptr) return fixed_length(*list.operands[0]);
-  return list.op == Op::Binary && list.name == "+" && fixed_length(*list.operands[0]) &&
-         fixed_length(*list.operands[1]);
+bool fixed_length(const Expr& list, std::unordered_set<const Expr*>& seen) {
+  if (list.stage == Stage::Constant || list.op == Op::List || !seen.insert(&list).second) return true;
+  if (list.op == Op::Global && list.global->sort == Global::Sort::Let) return fixed_length(*list.global->value, seen);
+  if (list.op == Op::Comprehension && !list.flag && list.operands[1] == nullptr)
+    return fixed_length(*list.operands[0], seen);
+  return list.op == Op::Binary && list.name == "+" && fixed_length(*list.operands[0], seen) &&
+         fixed_length(*list.operands[1], seen);
 }
 
 bool reads_params(const Space& space, const Expr& expr) {
@@ -137,7 +138,8 @@ void Checker::order_and_stage() {
   for (const Expr& expr : space_.expressions) stager.of(&expr);
   for (const Global* param : space_.params) {
     for (const Expr* size : {param->domain, param->count}) {
-      if (size == nullptr || fixed_length(*size) || !reads_params(space_, *size)) continue;
+      std::unordered_set<const Expr*> seen;
+      if (size == nullptr || fixed_length(*size, seen) || !reads_params(space_, *size)) continue;
       error(Code::Type, size->at, text("the size of the domain of `{}` depends on another param", param->name),
             "give it every value that it may take, and rule pairs out with `require`");
     }

@@ -137,10 +137,7 @@ class ChakraReader {
     constexpr std::size_t kQuote = 2;
     const std::string_view inputs = record_.inputs;
     if (record_.name.find("process_group:init") == std::string_view::npos || inputs.size() <= 2 * kQuote) return;
-    const auto shallow = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
-      return depth < limits::kNesting;
-    };
-    const nlohmann::json all = nlohmann::json::parse(inputs.substr(kQuote, inputs.size() - 2 * kQuote), shallow, false);
+    const nlohmann::json all = parse_json(inputs.substr(kQuote, inputs.size() - 2 * kQuote));
     if (!all.is_array()) refuse("does not hold a JSON list of process groups");
     for (const nlohmann::json& group : all) {
       if (!group.is_object() || !group.contains("pg_name")) continue;
@@ -155,10 +152,33 @@ class ChakraReader {
     }
   }
 
+  void limit(Count nodes) const {
+    if (nodes > limits::kSimulatedTasks)
+      fail(Code::Limit, at_, text("a trace may have at most {} nodes", grouped(limits::kSimulatedTasks)));
+  }
+
+  /// If the first rank suggests that there are too many nodes, they are counted before any is kept.
+  void check_size(std::string_view first) const {
+    const auto nodes_in = [](std::string_view bytes) {
+      Count records = 0;
+      try {
+        for (Message stream(bytes); !stream.done(); ++records) stream.take(stream.varint());
+      } catch (const MalformedMessage&) {
+        return Count{0};  // reading it says where
+      }
+      return records - 1;
+    };
+    Count nodes = nodes_in(first);
+    if (nodes * count_of(paths_) <= limits::kSimulatedTasks) return;
+    for (limit(nodes); const std::string& path : std::span(paths_).subspan(1))
+      limit(nodes += nodes_in(read_data(files_, path, at_)));
+  }
+
   void read_rank() {
     const std::string& path = paths_[rank_];
     const std::string bytes = read_data(files_, path, at_);
     if (bytes.empty()) fail(Code::DataFile, at_, text("`{}`, the trace of rank {}, is empty", path, rank_));
+    if (rank_ == 0) check_size(bytes);
     RankTrace& own = trace_.ranks[rank_];
     own.nodes.reserve(rank_ > 0 ? trace_.ranks[rank_ - 1].nodes.size() : 0);
     wanted_.clear();
@@ -199,8 +219,7 @@ class ChakraReader {
   }
 
   void add_node(RankTrace& own) {
-    if (++nodes_ > limits::kSimulatedTasks)
-      fail(Code::Limit, at_, text("a trace may have at most {} nodes", grouped(limits::kSimulatedTasks)));
+    limit(++nodes_);
     TraceNode node{.id = record_.id,
                    .duration = {static_cast<double>(record_.microseconds) / 1e6},
                    .name = builder_.name(record_.name),

@@ -7,14 +7,32 @@
 
 namespace xhs::frontend {
 
+bool is_shallow_json(std::string_view content) {
+  Count depth = 0;
+  for (std::size_t i = 0; i < content.size() && depth <= limits::kNesting; ++i) {
+    const char c = content[i];
+    if (c == '"') {
+      for (++i; i < content.size() && content[i] != '"'; ++i) i += content[i] == '\\' ? 1 : 0;
+    } else if (c == '/') {
+      const std::size_t end =
+          content.substr(i, 2) == "/*" ? content.find("*/", i + 2) : content.find_first_of("\r\n", i);
+      i = end == std::string_view::npos ? content.size() : content[end] == '*' ? end + 1 : end;
+    }
+    depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+  }
+  return depth <= limits::kNesting;
+}
+
+nlohmann::json parse_json(std::string_view content) {
+  return nlohmann::json::parse(is_shallow_json(content) ? content : "", nullptr, false);
+}
+
 nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at) {
   const SourceFile file(path, to_utf8(read_data(files, path, at)));
-  const auto within_depth = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
-    if (depth > limits::kNesting) fail(Code::Limit, at, text("`{}` nests more than {} deep", path, limits::kNesting));
-    return true;
-  };
+  if (!is_shallow_json(file.content()))
+    fail(Code::Limit, at, text("`{}` nests more than {} deep", path, limits::kNesting));
   try {
-    return nlohmann::json::parse(file.content(), within_depth, true, true);
+    return nlohmann::json::parse(file.content(), nullptr, true, true);
   } catch (const nlohmann::json::parse_error& error) {
     const auto offset =
         static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));

@@ -10,4 +10,9 @@ namespace xhs::frontend {
 /// Throws a Failure placed at `at`.
 nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at);
 
+/// Whether a text nests no deeper than the limit. It is asked before parsing, since copying and printing recurse.
+bool is_shallow_json(std::string_view content);
+/// Discarded if it is not JSON, or nests too deep.
+nlohmann::json parse_json(std::string_view content);
+
 }  // namespace xhs::frontend

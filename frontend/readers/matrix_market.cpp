@@ -40,6 +40,7 @@ class Reader {
                            : symmetry == "general"        ? size * size
                            : symmetry == "skew-symmetric" ? below
                                                           : below + size;
+    if (!listed && field == "pattern") refuse("an `array` cannot be a `pattern`");
     const std::size_t indices = listed ? 2 : 0;
     const std::size_t words = indices + (field == "pattern" ? 0 : field == "complex" ? 2 : 1);
 

@@ -8,6 +8,7 @@
 #include "frontend/readers/gzip.h"
 #include "ir/limits.h"
 #include "ir/text.h"
+#include "ir/trace.h"
 #include "ir/type.h"
 
 namespace xhs::frontend {
@@ -58,8 +59,8 @@ void add_attention(const Row& row, Measurements& into) {
 void add_collective(const Row& row, Measurements& into) {
   into.collectives.push_back(
       {common(row), row.has("system") ? identifier(row.words("system")) : name_of_system(row.at().file->path()),
-       row.choice("op", {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"}),
-       size(row, "gpus", 2), size(row, "gpus_per_node"),
+       row.choice("op", {std::begin(kCollectives), std::end(kCollectives)}), size(row, "gpus", 2),
+       size(row, "gpus_per_node"),
        row.has("nic_gbps_per_gpu") ? std::optional(Bandwidth{row.positive("nic_gbps_per_gpu") * kGbps}) : std::nullopt,
        Bytes{real(row.whole("bytes"))}});
 }

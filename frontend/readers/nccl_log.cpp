@@ -8,6 +8,7 @@
 
 #include "frontend/readers/measurements.h"
 #include "ir/text.h"
+#include "ir/trace.h"
 
 namespace xhs::frontend {
 namespace {
@@ -93,8 +94,7 @@ void add_section(const Section& section, Count node_size, Measurements& into) {
   const double factor = clearest.bus_bandwidth / clearest.algorithm_bandwidth;
   const double slack = 0.005 * (1 + factor) / clearest.algorithm_bandwidth + 1e-9;  // from printing two decimals
   const auto fits = [&](const std::string& op, Count n) {
-    const double expected = op == "send_recv" || op == "broadcast" ? 1 : (op == "all_reduce" ? 2 : 1) * ratio(n - 1, n);
-    return std::abs(factor - expected) <= slack;
+    return std::abs(factor - bus_factor(find_collective(op), n)) <= slack;
   };
 
   CollectiveRun run{{{}, section.gpu}, name_of_system(clearest.at.file->path())};

@@ -9,6 +9,7 @@
 #include "frontend/readers/csv.h"
 #include "frontend/readers/data_file.h"
 #include "frontend/readers/dates.h"
+#include "frontend/readers/json.h"
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 #include "ir/text.h"
@@ -103,7 +104,7 @@ void read_table(const SourceFile& file, RequestLog& log) {
          "have a `timestamp`");
   }
   log.timed = !time.empty();
- clock.finish(log);
+  clock.finish(log);
 }
 
 void read_line(const nlohmann::json& record, Location at, RequestLog& log) {
@@ -141,8 +142,7 @@ void read_lines(const SourceFile& file, RequestLog& log) {
     end = std::min(content.find_first_of("\r\n", begin), content.size());
     const llvm::StringRef line = content.slice(begin, end).trim();
     const auto offset = static_cast<std::uint32_t>(begin);
-    if (!line.empty())
-      read_line(nlohmann::json::parse(line.begin(), line.end(), nullptr, false), {&file, offset, offset}, log);
+    if (!line.empty()) read_line(parse_json(line), {&file, offset, offset}, log);
   }
 }
 

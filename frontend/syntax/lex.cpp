@@ -3,6 +3,7 @@
 #include <llvm/Support/ConvertUTF.h>
 
 #include "frontend/syntax/tokens.h"
+#include "ir/limits.h"
 
 namespace xhs::syntax {
 namespace {
@@ -14,6 +15,7 @@ std::string advise_on_stray(std::string_view sign) {
     return "write strings in straight double quotes: \"text\"";
   if (sign == "\u2013" || sign == "\u2014" || sign == "\u2212") return "write `-`";
   if (sign == "\u00d7") return "write `*`";
+  if (sign >= "\uff01" && sign <= "\uff5e") return "write its ASCII form, not the full-width one";
   if (sign == "#") return "comments start with `//`";
   if (sign == "$") return "write prices as `1_000 USD`";
   if (sign == "^") return "write powers with `**`";
@@ -23,6 +25,16 @@ std::string advise_on_stray(std::string_view sign) {
 }
 
 }  // namespace
+
+bool within_depth(Count brackets, Count operators, Location at, Diagnostics& diagnostics) {
+  if (brackets > limits::kNesting) {
+    diagnostics.add({Code::Limit, at, text("brackets may nest at most {} deep", limits::kNesting)});
+  } else if (operators > limits::kExpressionDepth) {
+    diagnostics.add({Code::Limit, at, text("one expression may chain at most {} operators", limits::kExpressionDepth),
+                     "use `sum([...])`, or name parts of it with `let`"});
+  }
+  return brackets <= limits::kNesting && operators <= limits::kExpressionDepth;
+}
 
 std::optional<std::vector<Token>> lex(const SourceFile& source, Diagnostics& diagnostics) {
   const std::string& content = source.content();
@@ -47,11 +59,19 @@ std::optional<std::vector<Token>> lex(const SourceFile& source, Diagnostics& dia
   std::vector<Token> tokens;
   bool starts_line = true;
   bool line_has_stray = false;
+  // Lower bounds on what the filter will count, so that a hopeless file is not lexed to its end.
+  Count brackets = 0;
+  Count operators = 0;
   for (auto next = lexer.nextToken(); next->getType() != antlr4::Token::EOF; next = lexer.nextToken()) {
     Token token{
         next->getType(), {&source, offsets[next->getStartIndex()], offsets[next->getStopIndex() + 1]}, starts_line};
     starts_line = token.type == L::NEWLINE;
     line_has_stray = line_has_stray && !starts_line;
+    brackets = std::max<Count>(0, brackets + (opens(token.type) ? 1 : closes(token.type) ? -1 : 0));
+    const bool separates =
+        closes(token.type) || token.type == L::COMMA || token.type == L::END || token.type == L::NEWLINE;
+    operators = separates ? 0 : operators + (token.type >= L::POWER && token.type <= L::SLASH ? 1 : 0);
+    if (!within_depth(brackets, operators / 2, token.at, diagnostics)) return std::nullopt;
     if (token.type == L::OPEN_COMMENT) {
       diagnostics.add({Code::Syntax, token.at, "this comment is never closed", "end it with `*/`"});
       return std::nullopt;
@@ -64,7 +84,10 @@ std::optional<std::vector<Token>> lex(const SourceFile& source, Diagnostics& dia
         const std::string shown = static_cast<unsigned char>(sign[0]) < ' '
                                       ? text("the control character {}", int{sign[0]})
                                       : text("`{}`", sign);
-        diagnostics.add({Code::Syntax, token.at, text("{} has no meaning here", shown), advise_on_stray(sign)});
+        const bool in_number = !tokens.empty() && tokens.back().type == L::NUMBER &&
+                               tokens.back().at.end == token.at.begin && (sign == "'" || sign == "\u2019");
+        diagnostics.add({Code::Syntax, token.at, text("{} has no meaning here", shown),
+                         in_number ? "group digits with `_`" : advise_on_stray(sign)});
       }
       line_has_stray = true;
       token.type = L::STRAY;

@@ -119,13 +119,8 @@ class Filter {
       token.type = L::UNIT;
       for (; named && ahead(1) == L::SLASH && ahead(2) == L::ID && touching(1) && touching(2); next_ += 2)
         token.at.end = in_[next_ + 2].at.end;
-    } else if (token.type == L::NUMBER && last() == L::COMMA && out_.size() > 1 &&
-               out_[out_.size() - 2].type == L::NUMBER && touching(0) && token.at.text().size() > 1 &&
-               token.at.text()[0] == '0' && token.at.text()[1] != '.') {
-      const Location whole{token.at.file, out_[out_.size() - 2].at.begin, token.at.end};
-      diagnostics_.add({Code::Syntax, whole, text("`{}` would be read as two numbers", whole.text()),
-                        "group digits with `_`, and write decimals with `.`"});
-      token.type = L::STRAY;
+    } else if (token.type == L::NUMBER && next_ >= numbers_end_ && comma_joins(0)) {
+      check_commas(token);
     } else if (token.type == L::IF && (at_member_start() || (last() == L::ELSE && member == L::IF_BLOCK))) {
       token.type = L::IF_BLOCK;
     } else if (token.type == L::ID && at_member_start()) {
@@ -144,6 +139,48 @@ class Filter {
     }
   }
 
+  bool comma_joins(std::size_t n) const {
+    return ahead(n + 1) == L::COMMA && ahead(n + 2) == L::NUMBER && touching(n + 1) && touching(n + 2);
+  }
+
+  /// `1,024` and `3,35 TB/s` are errors where two values cannot stand, and draw a warning where they can.
+  void check_commas(Token& first) {
+    std::size_t last_number = 0;
+    bool thousands = first.at.text().size() <= 3;
+    bool zero_led = false;
+    for (; comma_joins(last_number); last_number += 2) {
+      const llvm::StringRef digits = llvm::StringRef(in_[next_ + last_number + 2].at.text()).split('.').first;
+      thousands &= digits.size() == 3;
+      zero_led |= digits.size() > 1 && digits[0] == '0';
+    }
+    numbers_end_ = next_ + last_number + 1;
+    const std::size_t opener = levels_.back().opener;
+    const std::size_t after = ahead(last_number + 1);
+    const bool alone = opener == L::BODY_OPEN || last() == L::ASSIGN ||
+                       (opener == L::MAP_OPEN && after != L::COLON && ahead(last_number + 2) != L::COLON);
+    // A space after the commas on either side shows that this one is meant otherwise.
+    const bool set_apart = (last() == L::COMMA && out_.back().at.end < first.at.begin) ||
+                           (after == L::COMMA && ahead(last_number + 2) != L::NEWLINE && !touching(last_number + 2));
+    const bool decimal = last_number == 2 && (after == L::ID || after == L::PERCENT || set_apart);
+    if (!alone && !zero_led && (opener == L::MAP_OPEN || !(thousands || decimal))) return;
+    const Location whole{first.at.file, first.at.begin, in_[next_ + last_number].at.end};
+    const auto spelled = [&](std::string_view between) {
+      std::vector<std::string> parts;
+      for (std::size_t n = 0; n <= last_number; n += 2) parts.emplace_back(in_[next_ + n].at.text());
+      return text("`{}`", join(parts, between));
+    };
+    std::vector<std::string> fixes;
+    if (thousands || last_number > 2) fixes.push_back(spelled("_"));
+    if (last_number == 2) fixes.push_back(spelled("."));
+    const bool wrong = alone || zero_led;
+    diagnostics_.add({wrong ? Code::Syntax : Code::SplitNumber, whole,
+                      text("`{}` {} read as {} numbers", whole.text(), wrong ? "would be" : "is",
+                           last_number == 2 ? "two" : "several"),
+                      text("write {}{}", join(fixes, " or "),
+                           wrong ? "" : text(" for one number, and {} for several", spelled(", ")))});
+    if (wrong) first.type = L::STRAY;
+  }
+
   /// ANTLR and the later walks recurse, so depth is bounded here.
   bool track(const Token& token) {
     Level& level = levels_.back();
@@ -160,21 +197,13 @@ class Filter {
     } else if (opens(token.type)) {
       levels_.push_back({token.type});
     }
-    if (count_of(levels_) > limits::kNesting) {
-      diagnostics_.add({Code::Limit, token.at, text("brackets may nest at most {} deep", limits::kNesting)});
-    } else if (depth_ > limits::kExpressionDepth) {
-      diagnostics_.add({Code::Limit, token.at,
-                        text("one expression may chain at most {} operators", limits::kExpressionDepth),
-                        "use `sum([...])`, or name parts of it with `let`"});
-    } else {
-      return true;
-    }
-    return false;
+    return within_depth(count_of(levels_), depth_, token.at, diagnostics_);
   }
 
   std::vector<Token> in_;
   std::vector<Token> out_;
   std::size_t next_ = 0;
+  std::size_t numbers_end_ = 0;  ///< past the last numbers that commas join
   std::vector<Level> levels_{1};
   Count depth_ = 0;
   Diagnostics& diagnostics_;

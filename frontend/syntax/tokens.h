@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/diagnostic.h"
+#include "ir/quantity.h"
 
 namespace xhs::syntax {
 
@@ -30,5 +31,8 @@ std::vector<Token> balance(std::vector<Token> tokens, Diagnostics& diagnostics);
 
 bool opens(std::size_t type);
 bool closes(std::size_t type);
+
+/// Reports `limit` unless so many open brackets and chained operators are allowed.
+bool within_depth(Count brackets, Count operators, Location at, Diagnostics& diagnostics);
 
 }  // namespace xhs::syntax

@@ -33,8 +33,8 @@ std::string advice(std::span<const Token> tokens, std::size_t at, const antlr4::
   const std::size_t found = type(at);
   const std::size_t before = at > 0 ? type(at - 1) : std::size_t{P::END};
   const bool member_start = before == P::END || before == P::BODY_OPEN;
-  if (found == P::COMMA && before == P::NUMBER && type(at + 1) == P::NUMBER)
-    return "group digits with `_`, and write decimals with `.`";
+  if (found == P::NUMBER && (before == P::NUMBER || (before == P::DOT && at > 1 && type(at - 2) == P::NUMBER)))
+    return "group digits with `_`, as in `1_024`";
   if (found == P::COMMA) return "members are separated by line breaks or `;`";
   if (found == P::PERCENT || (before == P::UNIT && tokens[at - 1].at.text() == "%"))
     return "the remainder is written `mod`";

@@ -1,4 +1,5 @@
 // The half of type checking that needs values: wholeness, bounds, and whatever the static type left open.
+#include <cmath>
 #include "ir/eval/operators.h"
 #include "ir/object.h"
 #include "ir/units.h"
@@ -60,7 +61,11 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
   switch (type.tag) {
     case Tag::Bool: fits = value.boolean() != nullptr; break;
     case Tag::String: fits = value.string() != nullptr; break;
-    case Tag::Int: return whole_number(value, at, text("`{}`", how.what));
+    case Tag::Int:
+      if (const Number* n = value.number(); n != nullptr && n->dimension.plain() && std::abs(n->value) < 1e15 &&
+                                            real(static_cast<Count>(n->value)) == n->value)
+        return static_cast<Count>(n->value);
+      return whole_number(value, at, text("`{}`", how.what));
     case Tag::Number: fits = value.number() != nullptr && value.number()->dimension == type.dimension; break;
     case Tag::Choice:
       fits = value.choice() != nullptr && (find_choice(value.choice()->name) & type.choices) != 0;
@@ -76,7 +81,7 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
       if (value.map() == nullptr) break;
       Map map;
       for (const auto& [key, entry] : value.map()->entries()) {
-        map.set(type.choices != 0 ? coerce(key, Type::choice(type.choices), at, {how.what}) : key,
+        map.add(type.choices != 0 ? coerce(key, Type::choice(type.choices), at, {how.what}) : key,
                 coerce(entry, *type.element, at, {how.what}));
       }
       return map;

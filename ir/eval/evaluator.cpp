@@ -11,6 +11,9 @@
 namespace xhs::inline ir {
 namespace {
 
+/// Without a copy, if it is one already.
+Value as_list(const Value& value, Location at) { return value.list() != nullptr ? value : elements(value, at); }
+
 const Scope& lookup(const Scope* scope, const void* key) {
   while (scope->key != key) scope = scope->outer;
   return *scope;
@@ -69,12 +72,14 @@ Value Evaluator::compute(const Expr& expr, const Scope* scope) {
       return list;
     }
     case Op::Map: {
+      if (count_of(in) / 2 > limits::kMapEntries)
+        fail(Code::Limit, expr.at, text("a map may have at most {} entries", grouped(limits::kMapEntries)));
       Map map;
       for (std::size_t i = 0; i < in.size(); i += 2) {
         Value key = operand(i);
         if (map.find(key) != nullptr)
           fail(Code::Duplicate, in[i]->at, text("this map already has the key `{}`", show(key)));
-        map.set(std::move(key), operand(i + 1));
+        map.add(std::move(key), operand(i + 1));
       }
       return map;
     }
@@ -85,7 +90,7 @@ Value Evaluator::compute(const Expr& expr, const Scope* scope) {
     }
     case Op::Range: {
       List list = range(operand(0), operand(1), in[2] != nullptr ? operand(2) : Value(), expr.flag, expr.at);
-      spend(list.size(), expr.at);
+      spend(3 * list.size(), expr.at);
       return list;
     }
     case Op::Negate: {
@@ -144,15 +149,17 @@ Value Evaluator::binary(const Expr& expr, const Scope* scope) {
 }
 
 void Evaluator::comprehend(const Expr& loop, const Scope* scope, List& into) {
-  const List source = elements(evaluate(*loop.operands[0], scope), loop.operands[0]->at);
+  const Value listed = as_list(evaluate(*loop.operands[0], scope), loop.operands[0]->at);
+  const List& source = *listed.list();
+  spend(3 * count_of(source.runs()), loop.at);
   for (const List::Run& run : source.runs()) {
-    spend(2, loop.at);
     const Scope* inner = bind(scope, loop.variable, run.value);
     if (loop.operands[1] != nullptr && !holds(*loop.operands[1], inner)) continue;
     if (!loop.flag) {
       into.add(evaluate(*loop.operands[2], inner), run.count);
       continue;
     }
+    if (run.count > 1) spend(run.count, loop.at);
     for (Count i = 0; i < run.count; ++i) comprehend(*loop.operands[2], inner, into);
   }
   check_length(real(count_of(into.runs())), loop.at);
@@ -201,8 +208,7 @@ Value Evaluator::field(const Value& owner, const Expr& expr, const Value* positi
 Value Evaluator::global(const Global& global) {
   const bool on_baseline = global.sort == Global::Sort::System && point_.on_baseline;
   if (on_baseline && globals_[space_.baseline->index].computing) return evaluate(*global.value);  // it amends `system`
-  const auto cell = [&] { return std::pair<const void*, Lazy*>(&global, &globals_[global.index]); };
-  return once(cell, global.name, global.at, [&]() -> Value {
+  return once(&global, globals_[global.index], global.name, global.at, [&]() -> Value {
     if (global.body != nullptr)
       return call(global, std::vector<const Expr*>(global.parameters.size()), nullptr, global.at);
     if (global.decision()) return parameter(global);
@@ -262,13 +268,15 @@ void Evaluator::statements(const std::vector<Statement>& list, const Scope* scop
   for (const Statement& statement : list) {
     if (!wanted(statement)) continue;
     if (statement.sort == sort) {
+      if (sort == Statement::Sort::Link) spend(40, statement.at);
       visit(statement, scope);
     } else if (statement.sort == Statement::Sort::If) {
       if (holds(*statement.operands[0], scope)) statements(statement.nested, scope, sort, visit);
     } else {
-      const List source = elements(evaluate(*statement.operands[0], scope), statement.operands[0]->at);
+      const Value listed = as_list(evaluate(*statement.operands[0], scope), statement.operands[0]->at);
+      const List& source = *listed.list();
+      spend(2 * source.size(), statement.at);
       for (Count i = 0; i < source.size(); ++i) {
-        spend(2, statement.at);
         statements(statement.nested, bind(scope, statement.variable, source[i]), sort, visit);
       }
     }

@@ -94,8 +94,8 @@ class Evaluator {
   Object& make_object(const Schema& schema, Location at);
   const Scope* bind(const Scope* outer, const void* key, Value value, Object* layer = nullptr);
   void spend(Count steps, Location at);
-  template <class Cell, class Compute>
-  Value once(Cell cell, std::string_view name, Location at, Compute compute);
+  template <class Compute>
+  Value once(const void* owner, Lazy& lazy, std::string_view name, Location at, Compute compute);
 
   struct Instance {
     const void* of;

@@ -1,6 +1,8 @@
 // Making instances, and reading their members with late binding.
 #include <utility>
 
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringRef.h>
 #include "ir/eval/once.h"
 #include "ir/eval/operators.h"
 #include "ir/limits.h"
@@ -34,8 +36,7 @@ std::vector<std::string_view> member_names(const Object& object) {
 /// A member of this name in any layer from `from` down, whether or not its `if` holds.
 const Member* any_definition(const Object* from, std::string_view name) {
   for (const Object* layer = from; layer->body != nullptr; layer = layer->base) {
-    const auto found = std::ranges::find(layer->body->members, name, &Member::name);
-    if (found != layer->body->members.end()) return &*found;
+    if (const Member* found = layer->body->find(name)) return found;
   }
   return nullptr;
 }
@@ -83,11 +84,10 @@ Evaluator::Instance& Evaluator::share(const void* of, const std::vector<Value>& 
 Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& arguments, const Scope* scope,
                       Location at) {
   const bool function = callee.body == nullptr;
+  spend(4, at);
   const auto checked = [&](const Variable& parameter, const Value& value, Location where) {
-    const bool nullable = parameter.type.is(Type::Tag::Object) || parameter.type.is(Type::Tag::Choice) ||
-                          (parameter.fallback != nullptr && parameter.fallback->type.is(Type::Tag::None));
     return coerce(value, parameter.type, where,
-                  {.what = parameter.name, .nullable = nullable, .keep_places = function});
+                  {.what = parameter.name, .nullable = parameter.nullable(), .keep_places = function});
   };
   std::vector<std::optional<Value>> given(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -146,8 +146,9 @@ const Scope* Evaluator::scope_in(Object& object, Object& layer) {
 Definition Evaluator::find(Object& object, std::string_view name, Object* from) {
   for (Object* layer = from; layer->body != nullptr; layer = layer->base) {
     Definition found;
-    for (const Member& member : layer->body->members) {
-      if (member.name != name || (member.guard != nullptr && !holds(*member.guard, scope_in(object, *layer)))) continue;
+    for (auto [entry, end] = layer->body->by_name.equal_range(name); entry != end; ++entry) {
+      const Member& member = *entry->second;
+      if (member.guard != nullptr && !holds(*member.guard, scope_in(object, *layer))) continue;
       if (found) fail(Code::Duplicate, member.at, text("`{}` is defined twice: both conditions hold", name));
       found = {&member, layer};
     }
@@ -157,13 +158,11 @@ Definition Evaluator::find(Object& object, std::string_view name, Object* from) 
 }
 
 std::vector<Definition> Evaluator::members(Object& object) {
-  std::vector<std::string_view> names;
+  llvm::SmallSetVector<llvm::StringRef, 16> names;
   const std::function<void(Object&)> collect = [&](Object& layer) {
     if (layer.body == nullptr) return;
     collect(*layer.base);
-    for (const Member& member : layer.body->members) {
-      if (std::ranges::find(names, member.name) == names.end()) names.push_back(member.name);
-    }
+    for (const Member& member : layer.body->members) names.insert(member.name);
   };
   collect(object);
   std::vector<Definition> found;
@@ -183,21 +182,19 @@ void Evaluator::statements(Object& object, Statement::Sort sort, const Statement
 }
 
 Value Evaluator::value_of(Object& object, Definition definition) {
-  const auto cell = [&] {
-    return std::pair<const void*, Lazy*>(&object, &object.members[{definition.member, definition.layer}]);
-  };
-  return once(cell, definition.member->name, definition.member->at, [&] {
-    Object* outer = std::exchange(current_, &object);
-    const auto restore = llvm::make_scope_exit([&] { current_ = outer; });
-    try {
-      return define(object, definition);
-    } catch (Failure& failure) {
-      if (failure.diagnostic.notes.empty() || !failure.diagnostic.at.users()) {
-        for (Note& note : object.chain()) failure.diagnostic.notes.push_back(std::move(note));
-      }
-      throw;
-    }
-  });
+  return once(&object, object.members[{definition.member, definition.layer}], definition.member->name,
+              definition.member->at, [&] {
+                Object* outer = std::exchange(current_, &object);
+                const auto restore = llvm::make_scope_exit([&] { current_ = outer; });
+                try {
+                  return define(object, definition);
+                } catch (Failure& failure) {
+                  if (failure.diagnostic.notes.empty() || !failure.diagnostic.at.users()) {
+                    for (Note& note : object.chain()) failure.diagnostic.notes.push_back(std::move(note));
+                  }
+                  throw;
+                }
+              });
 }
 
 Value Evaluator::define(Object& object, Definition definition) {

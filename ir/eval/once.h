@@ -9,27 +9,25 @@
 
 namespace xhs::inline ir {
 
-/// `cell()` gives the Lazy's owner and the Lazy. It is asked again after computing, which may have moved the Lazy.
-template <class Cell, class Compute>
-Value Evaluator::once(Cell cell, std::string_view name, Location at, Compute compute) {
-  const auto [owner, lazy] = cell();
-  if (lazy->value) return *lazy->value;
+template <class Compute>
+Value Evaluator::once(const void* owner, Lazy& lazy, std::string_view name, Location at, Compute compute) {
+  if (lazy.value) return *lazy.value;
   const std::pair<std::string_view, const void*> entry(name, owner);
-  if (lazy->computing) {
+  if (lazy.computing) {
     std::string chain;
     for (auto step = std::ranges::find(pending_, entry); step != pending_.end(); ++step)
       chain += text("{} -> ", step->first);
     fail(Code::Cycle, at, text("`{}` depends on itself: {}{}", name, chain, name));
   }
-  lazy->computing = true;
+  lazy.computing = true;
   pending_.push_back(entry);
   const auto done = llvm::make_scope_exit([&] {
-    cell().second->computing = false;
+    lazy.computing = false;
     pending_.pop_back();
   });
   const Count results_before = results_read_;
   Value value = compute();
-  if (!tentative_ || results_read_ == results_before) cell().second->value = value;
+  if (!tentative_ || results_read_ == results_before) lazy.value = value;
   return value;
 }
 

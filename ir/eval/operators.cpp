@@ -100,7 +100,8 @@ Count whole_number(const Value& value, Location at, std::string_view what) {
 Number finite(Number number, Location at) {
   if (std::isnan(number.value)) fail(Code::Range, at, "this has no real value");
   if (std::isinf(number.value)) fail(Code::Range, at, "this overflows");
-  if (!raise(number.dimension, 1)) fail(Code::Dimension, at, "this multiplies too many units together");
+  if (!number.dimension.plain() && !raise(number.dimension, 1))
+    fail(Code::Dimension, at, "this multiplies too many units together");
   return number;
 }
 
@@ -108,12 +109,6 @@ void same_dimension(std::string_view verb, const Number& a, const Number& b, Loc
   if (a.dimension == b.dimension) return;
   fail(Code::Dimension, at,
        text("cannot {} {} ({}) and {} ({})", verb, describe(a), show(Value(a)), describe(b), show(Value(b))));
-}
-
-void check_length(double length, Location at) {
-  if (length <= real(limits::kListLength)) return;
-  fail(Code::Limit, at,
-       text("a list may have at most {} entries, and this one has {}", grouped(limits::kListLength), show(length)));
 }
 
 Value operate(std::string_view op, const Value& a, const Value& b, Location at) {

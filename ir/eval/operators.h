@@ -22,7 +22,6 @@ Count whole_number(const Value& value, Location at, std::string_view what);
 /// Refuses an overflow or a NaN.
 Number finite(Number number, Location at);
 void same_dimension(std::string_view verb, const Number& a, const Number& b, Location at);
-void check_length(double length, Location at);
 
 /// The elements of a list, or the single places of a selection.
 List elements(const Value& value, Location at);

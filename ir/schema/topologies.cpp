@@ -11,6 +11,9 @@ void add_topologies(Schemas& schemas) {
   const Field routing =
       one_of("routing", choices({"even", "ecmp"}), "Split each transfer evenly over equal paths, or hash it onto one.")
           .otherwise(Choice{"even"});
+  const Field adaptive = one_of("routing", choices({"adaptive", "minimal"}),
+                                "Whether part of a busy link's load may go by way of a third switch or group.")
+                             .otherwise(Choice{"adaptive"});
   const auto topology = [&](std::string_view name, std::string_view doc, Fields fields) {
     add(schemas, {name, Kind::Topology, doc, std::move(fields), true});
   };
@@ -40,9 +43,10 @@ void add_topologies(Schemas& schemas) {
             whole("global_links", "Ports of each switch that lead to other groups.").positive(), cables,
             whole("spines",
                   "Makes each group a two-level tree (dragonfly+) with this many spines, which hold the global links.")
-                .positive()});
+                .positive(),
+            adaptive});
   topology("hyperx", "A grid of switches, fully meshed along each axis.",
-           {switch_, list_of(whole("shape", "Switches along each axis.").positive()), endpoints, cables});
+           {switch_, list_of(whole("shape", "Switches along each axis.").positive()), endpoints, cables, adaptive});
   topology("ideal", "A network without parts, over devices rather than ports.",
            {
                quantity<Bandwidth>("bandwidth", "Each device's rate, one direction.").required().positive(),

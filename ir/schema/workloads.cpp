@@ -235,7 +235,10 @@ void add_others(Schemas& schemas) {
        "One task of a `tasks` workload.",
        {op, anything("time", "Its measured time, or a map from devices to times."),
         anything("runs_on", "`cpu`, `accelerator`, or the devices that can run it."),
-        quantity<Bytes>("memory", "What it needs while it runs, beside its edges; left out, the operands of a `gemm` or an `attention`.").or_none(),
+        quantity<Bytes>(
+            "memory",
+            "What it needs while it runs, beside its edges; left out, the operands of a `gemm` or an `attention`.")
+            .or_none(),
         quantity<Bytes>("holds", "What stays on its device throughout, such as weights or a table.").otherwise(Bytes{}),
         one_of("collective", choices({"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"}),
                "Makes it an exchange from the tasks before it to those after it."),

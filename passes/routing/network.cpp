@@ -24,10 +24,18 @@ Network::Network(Totals& totals, Object& system, Faults faults, int largest_unit
   links_ = std::move(outer_.links);
   links_.reserve(links);
   direct_ = outer_.direct;
+  const auto note_adaptive = [&](const Web& web, int first_link) {
+    for (const Web::Hub& hub : web.hubs) {
+      if (hub.routes != nullptr && hub.routes->most_detours > 0)
+        adaptive_.emplace_back(hub.routes, first_link + hub.first_link);
+    }
+  };
+  note_adaptive(outer_, 0);
   for (Unit& unit : units_) {
     unit.first_link = static_cast<int>(links_.size());
     links_.insert(links_.end(), unit.table->web.links.begin(), unit.table->web.links.end());
     direct_ |= unit.table->web.direct;
+    note_adaptive(unit.table->web, unit.first_link);
   }
   classify_units();
   find_domains();

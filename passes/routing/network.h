@@ -38,6 +38,8 @@ class Network {
   int line(int axis, int device) const { return lines_[axis][device]; }
   int torus_axes() const { return static_cast<int>(lines_.size()); }
   bool has_direct_links() const { return direct_; }
+  /// The fabrics whose routes adapt to the load, each with its first link.
+  const std::vector<std::pair<const Routes*, int>>& adaptive() const { return adaptive_; }
   bool has_faults() const { return !faults_.empty(); }
 
  private:
@@ -105,6 +107,7 @@ class Network {
   std::vector<int> domains_;
   std::vector<std::vector<int>> lines_;
   bool direct_ = false;
+  std::vector<std::pair<const Routes*, int>> adaptive_;
   int sites_ = 0;
   std::vector<std::vector<int>> edges_of_hub_;
   std::unordered_map<int, HubTree> hub_trees_;

@@ -1,6 +1,8 @@
 #include "passes/routing/web.h"
 
 #include <algorithm>
+#include "ir/limits.h"
+#include "ir/text.h"
 
 namespace xhs::passes {
 namespace {
@@ -69,8 +71,17 @@ Time Web::forwarding(Object& device) {
 
 void Web::add_wiring(Object& container, int first) {
   const Wiring& wiring = totals_.design().wiring(container);
-  for (const Link& link : wiring.links) add_link(container, first, link);
+  const auto limit = [](const Pattern& ports, Location at) {
+    if (ports.size > limits::kSimulatedPorts)
+      fail(Code::Limit, at,
+           text("at most {} ports of one fabric or link can be simulated", grouped(limits::kSimulatedPorts)));
+  };
+  for (const Link& link : wiring.links) {
+    limit(link.a, link.at);
+    add_link(container, first, link);
+  }
   for (const Fabric& fabric : wiring.fabrics) {
+    limit(fabric.endpoints, fabric.at);
     if (fabric.endpoints.size > 0) add_fabric(totals_.built(fabric), first);
   }
 }

@@ -39,7 +39,7 @@ class PortWalk {
     std::vector<Claim> own;
     for (const Link& link : wiring.links) own.insert(own.end(), {{&link.a, link.at}, {&link.b, link.at}});
     for (const Fabric& fabric : wiring.fabrics) {
-      if (fabric.topology->schema->name != "ideal") own.push_back({&fabric.endpoints, fabric.at});
+      if (!fabric.ideal()) own.push_back({&fabric.endpoints, fabric.at});
     }
     std::ranges::stable_sort(own, {}, [](const Claim& claim) { return claim.at.begin; });
     claims.insert(claims.begin(), own.begin(), own.end());

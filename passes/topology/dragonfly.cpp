@@ -82,13 +82,49 @@ class Dragonfly final : public Topology {
         for (Count lane = 0; lane < lanes_; ++lane)
           add_links(1, trunk * real(ceil_div(fly.global_width_ - lane, lanes_)));
       }
+      if (read<Choice>(fly.site_.settings(), "routing").name == "adaptive")
+        most_detours = 4 * switches + 4 * fly.groups_ * lanes_;
+    }
+
+    void detour(Count link, const RouteSink& sink) const override {
+      const Count size = fly_.size_;
+      if (link < first_local_ || (link < first_global_ && fly_.spines_ > 0)) return;
+      if (link < first_global_) {
+        const Count source = (link - first_local_) / size;
+        const Count first = source - source % size;
+        const Count target = first + (link - first_local_) % size;
+        for (Count way = first; way < first + size; ++way) {
+          if (way == source || way == target) continue;
+          between(source, way, 1 / real(size - 2), sink);
+          between(way, target, 1 / real(size - 2), sink);
+        }
+        return;
+      }
+      const Count lane = (link - first_global_) % lanes_;
+      const Count here = (link - first_global_) / lanes_ / fly_.groups_;
+      const Count there = (link - first_global_) / lanes_ % fly_.groups_;
+      const double share = 1 / real(std::max<Count>(1, fly_.groups_ - 2));
+      for (Count way = 0; way < fly_.groups_; ++way) {
+        if (way == here || way == there) continue;
+        if (fly_.spines_ > 0) {  // spines of a group meet through its leaves, which is not counted
+          sink.add(first_global_ + here * fly_.groups_ + way, share);
+          sink.add(first_global_ + way * fly_.groups_ + there, share);
+          continue;
+        }
+        const Count middle = way * size + fly_.gateway(way, here, lane);
+        between(here * size + fly_.gateway(here, there, lane), middle, share, sink);
+        between(middle, there * size + fly_.gateway(there, here, lane), share, sink);
+      }
     }
 
    private:
     Time across(int from, int to, double share, const RouteSink& sink) const override {
+      return between(from / fly_.endpoints_, to / fly_.endpoints_, share, sink);
+    }
+
+    /// From one switch to another.
+    Time between(Count source, Count target, double share, const RouteSink& sink) const {
       const Count size = fly_.size_;
-      const Count source = from / fly_.endpoints_;
-      const Count target = to / fly_.endpoints_;
       const Count here = source / size;
       const Count there = target / size;
       const Count bundle = first_global_ + (here * fly_.groups_ + there) * lanes_;

@@ -67,7 +67,30 @@ class HyperX final : public Topology {
           grid_(grid),
           links_each_(neighbours(grid.shape_) + count_of(grid.shape_)),
           first_(add_links(grid.switches_ * links_each_, grid.site_.trunk * real(grid.width_))),
-          hop_(grid.site_.hop(grid.bill_.cables[1].lengths)) {}
+          hop_(grid.site_.hop(grid.bill_.cables[1].lengths)) {
+      if (read<Choice>(grid.site_.settings(), "routing").name == "adaptive") most_detours = 4 * grid.switches_;
+    }
+
+    void detour(Count link, const RouteSink& sink) const override {
+      if (link < first_) return;
+      const Count at = (link - first_) / links_each_;
+      Count there = (link - first_) % links_each_;
+      Count stride = 1;
+      Count offset = 0;
+      std::size_t axis = 0;
+      for (; there >= grid_.shape_[axis]; ++axis) {
+        there -= grid_.shape_[axis];
+        offset += grid_.shape_[axis];
+        stride *= grid_.shape_[axis];
+      }
+      const Count side = grid_.shape_[axis];
+      const Count here = at / stride % side;
+      for (Count way = 0; way < side; ++way) {
+        if (way == here || way == there) continue;
+        sink.add(first_ + at * links_each_ + offset + way, 1 / real(side - 2));
+        sink.add(first_ + (at + (way - here) * stride) * links_each_ + offset + there, 1 / real(side - 2));
+      }
+    }
 
    private:
     Time across(int from, int to, double share, const RouteSink& sink) const override {

@@ -14,8 +14,8 @@ namespace xhs::passes {
 struct Endpoints {
   Count ports = 0;
   Count devices = 0;
-  Count fewest_ports = 0;    ///< on any one device
-  bool uniform = true;       ///< every device has equally many
+  Count fewest_ports = 0;  ///< on any one device
+
   bool accelerators = true;  ///< every device is one
   std::map<Count, Count> nodes_by_ports;
   std::vector<std::pair<Object*, Count>> protocols;  ///< and the ports that speak each
@@ -89,7 +89,12 @@ class Routes {
   /// Adds the links between two attachments, each with the part of `share` that it carries. Returns the latency.
   virtual Time route(int from, int to, double share, const RouteSink& sink) const = 0;
 
+  /// Adds the longer ways that can stand in for a link, with equal shares that sum to 1; none if there is none.
+  virtual void detour(Count /*link*/, const RouteSink& /*sink*/) const {}
+
   std::vector<Bandwidth> capacities;
+  /// With more busy links than this, the others have no room for detours. Zero where routes do not adapt.
+  Count most_detours = 0;
 };
 
 /// Every switch and link. Vertices are the attachments, then the switches.

@@ -8,17 +8,11 @@
 namespace xhs::runtime {
 namespace {
 
-constexpr std::string_view kCollectives[] = {"all_reduce", "all_gather", "reduce_scatter",
-                                             "all_to_all", "broadcast",  "send_recv"};
 constexpr std::string_view kAlgorithms[] = {"ring", "direct", "in_network", "hierarchical", "tree", "halving_doubling"};
 constexpr Time kCannot{std::numeric_limits<double>::infinity()};
 
 }  // namespace
 
-Collective find_collective(std::string_view name) {
-  return static_cast<Collective>(std::ranges::find(kCollectives, name) - kCollectives);
-}
-std::string_view collective_name(Collective op) { return kCollectives[static_cast<int>(op)]; }
 Algorithm find_algorithm(std::string_view name) {
   return static_cast<Algorithm>(std::ranges::find(kAlgorithms, name) - kAlgorithms);
 }
@@ -30,11 +24,6 @@ std::string cannot_run(Algorithm algorithm, Collective op) {
   if (algorithm == Algorithm::Hierarchical && op != Collective::SendRecv)
     return "`hierarchical` needs ranks that divide equally among several domains or sites, more than one in each";
   return text("there is no `{}` algorithm for `{}`", algorithm_name(algorithm), collective_name(op));
-}
-
-double bus_factor(Collective op, Count ranks) {
-  if (op == Collective::Broadcast || op == Collective::SendRecv) return 1;
-  return (op == Collective::AllReduce ? 2 : 1) * ratio(ranks - 1, ranks);
 }
 
 Communicator::Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough)

@@ -11,16 +11,11 @@ namespace xhs::runtime {
 
 enum class Algorithm { Ring, Direct, InNetwork, Hierarchical, Tree, HalvingDoubling, Fastest };
 
-Collective find_collective(std::string_view name);
-std::string_view collective_name(Collective op);
 Algorithm find_algorithm(std::string_view name);
 std::string_view algorithm_name(Algorithm algorithm);
 
 /// Why a pinned algorithm has no price for an operation.
 std::string cannot_run(Algorithm algorithm, Collective op);
-
-/// nccl-tests' bus bandwidth is the size over the time, times this.
-double bus_factor(Collective op, Count ranks);
 
 struct Phase {
   const Traffic* traffic = nullptr;
@@ -39,7 +34,6 @@ class Communicator {
   Count size() const { return count_of(groups_.front()); }
   /// The members of the first group that share its first one's domain.
   Count in_domain() const { return in_domain_; }
-  const std::vector<Group>& groups() const { return groups_; }
 
   struct Price {
     Time time;  ///< alone on the network; infinite if the algorithm cannot run this operation here

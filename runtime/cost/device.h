@@ -86,4 +86,9 @@ Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype);
 /// Memory traffic alone, in `kernels` launches.
 Time traffic_time(const Device& device, Bytes bytes, double kernels = 1);
 
+/// The 16-bit type that a device has, if any.
+inline Dtype wide_type(const Device& device, Dtype otherwise) {
+  return device.has(Dtype::Bf16) ? Dtype::Bf16 : device.has(Dtype::Fp16) ? Dtype::Fp16 : otherwise;
+}
+
 }  // namespace xhs::runtime

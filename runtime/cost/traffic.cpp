@@ -37,13 +37,61 @@ Time Traffic::step_time(const Calibration& calibration) const {
   return latency + Time{std::lerp(calibration.scale_up_step, calibration.network_step, share)};
 }
 
+void TrafficBuilder::add(int link, double share) {
+  if (shares_[link] == 0) touched_.push_back(link);
+  shares_[link] += share;
+}
+
+/// The links between switches that are busier than every endpoint's all give the same part of their load to their
+/// detours: the part that leaves the fabric's busiest link least busy.
+void TrafficBuilder::adapt(const passes::Routes& routes, int first_link) {
+  const auto busy = [&](int link, double share) { return share / network_.links()[link].capacity.value; };
+  std::vector<int> own;
+  std::ranges::copy_if(touched_, std::back_inserter(own),
+                       [&](int link) { return link >= first_link && link < first_link + count_of(routes.capacities); });
+  std::ranges::stable_sort(own, std::greater<>(), [&](int link) { return busy(link, shares_[link]); });
+  std::map<int, double> changes;  // if all of their load went round
+  std::vector<LinkShare> ways;
+  double least = 0;  // that of the busiest link without detours
+  for (Count moved = 0; moved < count_of(own) && least == 0; ++moved) {
+    if (moved == routes.most_detours) return;
+    ways.clear();
+    routes.detour(own[moved] - first_link, {ways, first_link});
+    if (ways.empty()) {
+      least = busy(own[moved], shares_[own[moved]]);
+      continue;
+    }
+    changes[own[moved]] -= shares_[own[moved]];
+    for (const LinkShare& way : ways) changes[way.link] += way.share * shares_[own[moved]];
+  }
+  const auto busiest = [&](double part) {
+    double most = least;
+    for (const auto& [link, change] : changes) most = std::max(most, busy(link, shares_[link] + part * change));
+    return most;
+  };
+  // It is convex in the part, and of equals the least is taken.
+  constexpr int kRounds = 60;
+  double low = 0;
+  double high = 0.999;
+  for (int round = 0; round < kRounds && !changes.empty(); ++round) {
+    const double third = (high - low) / 3;
+    busiest(low + third) <= busiest(high - third) ? high -= third : low += third;
+  }
+  if (changes.empty() || at_most(busiest(0), busiest(high))) return;
+  for (const auto& [link, change] : changes) {
+    if (change != 0) add(link, high * change);
+  }
+}
+
 void TrafficBuilder::send(int from, int to, double share) {
   if (from == to || share == 0) return;
-  network_.find_route(from, to, route_);
-  for (const LinkShare& use : route_.links) {
-    if (shares_[use.link] == 0) touched_.push_back(use.link);
-    shares_[use.link] += use.share * share;
+  try {
+    network_.find_route(from, to, route_);
+  } catch (const Failure&) {
+    finish();  // the caller may go on to another plan
+    throw;
   }
+  for (const LinkShare& use : route_.links) add(use.link, use.share * share);
   const double network = route_.tier == Tier::Network ? 1 : 0;
   longest_ = {std::max(longest_.latency, route_.latency), std::max(longest_.network_share, network)};
   chain_sum_ = {chain_sum_.latency + route_.latency * share, chain_sum_.network_share + network * share};
@@ -63,6 +111,7 @@ void TrafficBuilder::end_chain() {
 }
 
 Traffic TrafficBuilder::finish() {
+  for (const auto& [routes, first_link] : network_.adaptive()) adapt(*routes, first_link);
   const Delay delay = longest_chain_.value_or(longest_);
   Traffic traffic{.latency = delay.latency,
                   .longest = longest_.latency,

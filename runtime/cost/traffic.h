@@ -48,6 +48,9 @@ class TrafficBuilder {
     double network_share = 0;
   };
 
+  void add(int link, double share);
+  void adapt(const passes::Routes& routes, int first_link);
+
   passes::Network& network_;
   passes::Route route_;
   std::vector<double> shares_;

@@ -11,7 +11,7 @@ class Annealer {
       : problem_(problem),
         dag_(problem.dag),
         platform_(problem.platform),
-        table_(problem, true),
+        table_(problem),
         state_(seed),
         blockers_(dag_.size()),
         turns_(dag_.size()) {}

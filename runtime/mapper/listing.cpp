@@ -132,7 +132,7 @@ class Scheduler {
         dag_(problem.dag),
         platform_(problem.platform),
         listing_(listing),
-        table_(problem, listing.contention),
+        table_(problem),
         diaries_(platform_.size()),
         useful_(platform_.sorts(), kNever),
         seen_(platform_.size(), -1),

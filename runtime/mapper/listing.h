@@ -13,7 +13,7 @@ struct Listing {
   };
   Priority priority = Priority::Upward;
   bool looks_ahead = false;  ///< adds the optimistic cost to a device's finish time
-  bool contention = true;
+
   /// Tries only the devices that hold an input, the first free one near each, and the first free one of each sort.
   bool shortlist = false;
   double share = 1;  ///< of each sort's devices, from the first

@@ -50,7 +50,9 @@ int Platform::host_of(int accelerator) {
   std::size_t shortest = std::numeric_limits<std::size_t>::max();
   passes::Route route;
   for (const int step : {-1, 1}) {
-    for (int other = accelerator; added && other >= 0 && other < network.device_count() && network.node(other) == network.node(accelerator); other += step) {
+    for (int other = accelerator;
+         added && other >= 0 && other < network.device_count() && network.node(other) == network.node(accelerator);
+         other += step) {
       if (network.device(other).kind() != Kind::Cpu || network.speed(other) == 0) continue;
       network.find_route(other, accelerator, route);
       if (route.links.size() < shortest) entry->second = other;

@@ -53,7 +53,7 @@ class Platform {
 
  private:
   int host_of(int accelerator);
- Way find_way(int from, int to);
+  Way find_way(int from, int to);
 
   Machine& machine_;
   std::vector<int> sort_of_;
@@ -64,7 +64,7 @@ class Platform {
   std::vector<Way> table_;
   llvm::DenseMap<std::pair<int, int>, Way> sparse_;  ///< where a table would be too large
   llvm::DenseMap<int, int> hosts_;
- TaskGraph network_;
+  TaskGraph network_;
   double mean_latency_ = 0;
   double mean_per_byte_ = 0;
   bool contended_ = false;

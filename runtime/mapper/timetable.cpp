@@ -4,10 +4,10 @@
 
 namespace xhs::runtime::mapper {
 
-Timetable::Timetable(const Problem& problem, bool contention)
+Timetable::Timetable(const Problem& problem)
     : problem_(problem),
       dag_(problem.dag),
-      contention_(contention && problem.platform.contended()),
+      contention_(problem.platform.contended()),
       placed_(dag_.size()),
       links_(contention_ ? problem.platform.network().links.size() : 0) {
   double all = 0;

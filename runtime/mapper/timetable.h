@@ -15,8 +15,7 @@ struct Schedule {
 
 class Timetable {
  public:
-  /// Without `contention`, links are never busy.
-  Timetable(const Problem& problem, bool contention);
+  explicit Timetable(const Problem& problem);
   void clear();
 
   /// When all of a task's inputs would be on a device. `blocker` gets the task whose output comes last.

@@ -4,6 +4,7 @@
 
 #include "ir/text.h"
 #include "ir/units.h"
+#include "runtime/plans.h"
 
 namespace xhs::runtime {
 namespace {
@@ -27,18 +28,15 @@ double number_in(const Map& record, std::string_view key) {
 
 /// The part of the breakdown that shrank or grew most. Each part is taken as its share of the workload's pace.
 std::string compare_workload(const std::string& name, const Map& before, const Map& after) {
-  const bool served = after.field("ttft") != nullptr;
-  const auto pace = [&](const Map& results) {
-    return served ? 1 / number_in(results, "tokens_per_s") : number_in(results, "time");
-  };
-  if (std::abs(pace(before) - pace(after)) <= 0.005 * pace(before) || pace(before) == 0 || pace(after) == 0)
+  if (std::abs(pace_of(before) - pace_of(after)) <= 0.005 * pace_of(before) || pace_of(before) == 0 ||
+      pace_of(after) == 0)
     return text("`{}` runs as fast as on the baseline.", name);
   const auto part = [&](const Map& results, const Value& key) {
     double sum = 0;
     for (const auto& [other, time] : results.field("breakdown")->map()->entries()) sum += time.number()->value;
-    return pace(results) * number_in(*results.field("breakdown")->map(), show(key)) / sum;
+    return pace_of(results) * number_in(*results.field("breakdown")->map(), show(key)) / sum;
   };
-  const double saved = pace(before) - pace(after);
+  const double saved = pace_of(before) - pace_of(after);
   Map parts = *before.field("breakdown")->map();
   parts.set_all(*after.field("breakdown")->map());
   const auto share = [&](const Map::Entry& entry) {
@@ -46,7 +44,7 @@ std::string compare_workload(const std::string& name, const Map& before, const M
   };
   const Map::Entry& most = *std::ranges::max_element(parts.entries(), {}, share);
   return text("`{}` runs {:.3g} times as fast as on the baseline, on {} against {}; {:.0f}% of the change is in `{}`.",
-              name, pace(before) / pace(after), counted(std::llround(number_in(after, "devices_used")), "device"),
+              name, pace_of(before) / pace_of(after), counted(std::llround(number_in(after, "devices_used")), "device"),
               grouped(std::llround(number_in(before, "devices_used"))), 100 * std::min(1.0, share(most)),
               show(most.first));
 }
@@ -137,6 +135,18 @@ std::vector<std::string> explain_winner(const Space& space, const Exploration& s
   for (const auto& [name, results] : winner.workloads.entries()) {
     if (const Value* before = baseline != nullptr ? baseline->workloads.find(name) : nullptr)
       reasons.push_back(compare_workload(show(name), *before->map(), *results.map()));
+  }
+  const auto guessed = [](const Outcome& point) {
+    return std::ranges::any_of(point.workloads.entries(), [](const Map::Entry& run) {
+      return *run.second.map()->field("calibration")->map()->field("generic")->boolean();
+    });
+  };
+  if (guessed(winner)) {
+    reasons.emplace_back(
+        "Its devices have no measurements, so its results rest on a generic calibration, and may be well off.");
+  } else if (std::ranges::any_of(search.points, guessed)) {
+    reasons.emplace_back(
+        "Some designs that it beats have devices without measurements, so their results may be well off.");
   }
   const Outcome* next = nullptr;
   for (const std::size_t index : search.scenarios[search.default_scenario].points) {

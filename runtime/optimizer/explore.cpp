@@ -15,6 +15,26 @@ constexpr double kMostListed = 20'000;
 constexpr Count kMostByDefault = 2'000;  ///< legal points that are all simulated unless a budget says otherwise
 constexpr Count kDefaultBudget = 64;
 
+/// The change of one param from its default that makes an illegal design legal, if a near one does: `nodes = 48`.
+std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries) {
+  try {
+    const Grid grid(space);
+    const Point origin = grid.located({});
+
+    const auto changed = [&](const Point& point) {
+      return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
+    };
+    for (const Point& point : grid.neighbours(origin, static_cast<Count>(tries), false, tries)) {
+      const Outcome outcome = Evaluation(space, point, runs).check();
+      const std::string& name = space.params[changed(point)]->name;
+      if (outcome.legal) return text("{} = {}", name, show(*outcome.params.field(name)));
+    }
+  } catch (const Failure&) {
+    return std::nullopt;  // the params themselves are at fault
+  }
+  return std::nullopt;
+}
+
 Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   std::vector<std::string> causes;
   Diagnostic fault{Code::Infeasible};
@@ -101,9 +121,7 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   const std::vector<Point> scenarios = grid.scenarios();
   Exploration result{.strategy = settings.strategy};
   if (settings.strategy == Strategy::Automatic) {
-    const bool small = space.goals.empty() || std::ranges::all_of(scenarios, [&](const Point& scenario) {
-                         return grid.size(scenario) <= kMostListed;
-                       });
+    const bool small = space.goals.empty() || grid.size() <= kMostListed;
     result.strategy = small && !settings.budget ? Strategy::Exhaustive : Strategy::Guided;
   }
   Count left = settings.budget.value_or(result.strategy == Strategy::Exhaustive ? std::numeric_limits<Count>::max() / 2
@@ -125,7 +143,7 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
     if (usual) result.default_scenario = result.scenarios.size() - 1;
     Pool pool(space, grid, farm, point, share, random, result);
     try {
-      search(pool, grid.size(point), settings.strategy == Strategy::Automatic && !settings.budget, result);
+      search(pool, grid.size(), settings.strategy == Strategy::Automatic && !settings.budget, result);
     } catch (const Stopped&) {
       result.proven = false;
       break;
@@ -158,27 +176,13 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   return result;
 }
 
-std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries) {
-  try {
-    const Grid grid(space);
-    const Point origin = grid.located({});
-    std::vector<Point> near = grid.neighbours(origin, tries);
-    const auto changed = [&](const Point& point) {
-      return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
-    };
-    std::ranges::stable_sort(near, {}, [&](const Point& point) {
-      const auto [here, there] = std::ranges::mismatch(point.places[changed(point)], origin.places[changed(point)]);
-      return std::abs(*here - *there);
-    });
-    for (const Point& point : std::span(near).first(std::min(near.size(), tries))) {
-      const Outcome outcome = Evaluation(space, point, runs).check();
-      const std::string& name = space.params[changed(point)]->name;
-      if (outcome.legal) return text("{} = {}", name, show(*outcome.params.field(name)));
-    }
-  } catch (const Failure&) {
-    return std::nullopt;  // the params themselves are at fault
+void add_with_advice(const Space& space, const Outcome& outcome, RunCache& runs, std::size_t tries, Diagnostics& into) {
+  const std::optional<std::string> change = outcome.legal ? std::nullopt : nearest_legal_change(space, runs, tries);
+  for (Diagnostic diagnostic : outcome.diagnostics.all()) {
+    if (change && diagnostic.error())
+      diagnostic.help += text("{}`{}` would pass", diagnostic.help.empty() ? "" : "; ", *change);
+    into.add(std::move(diagnostic));
   }
-  return std::nullopt;
 }
 
 }  // namespace xhs::runtime

@@ -65,7 +65,8 @@ struct Exploration {
 /// Throws a Failure for a fault of the spec that no choice of params mends.
 Exploration explore(const Space& space, RunCache& runs, const SearchSettings& settings);
 
-/// The change of one param from its default that makes an illegal design legal, if a near one does: `nodes = 48`.
-std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries);
+/// Adds the faults of the design at its defaults. If one of so many near changes of a param makes it legal, they say
+/// so.
+void add_with_advice(const Space& space, const Outcome& outcome, RunCache& runs, std::size_t tries, Diagnostics& into);
 
 }  // namespace xhs::runtime

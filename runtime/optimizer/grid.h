@@ -14,13 +14,14 @@ class Grid {
 
   /// A point for each combination of the open sweeps, with the params left at their defaults.
   std::vector<Point> scenarios() const;
-  /// The points of one scenario; where a domain depends on a param, as if it kept its size at the defaults.
-  double size(const Point& scenario) const;
+  /// The points of one scenario.
+  double size() const;
   /// The last param varies fastest.
   std::vector<Point> all(const Point& scenario) const;
   Point draw(const Point& scenario, std::mt19937_64& random) const;
-  /// The points that differ in one entry of one param, by at most `reach` places.
-  std::vector<Point> neighbours(const Point& point, Count reach, bool sweeps_too = false) const;
+  /// The points that differ in one entry of one param, by at most `reach` places; with `most`, so many, the nearest
+  /// first.
+  std::vector<Point> neighbours(const Point& point, Count reach, bool sweeps_too = false, std::size_t most = 0) const;
   /// The same point with each default that its domain holds named by its place.
   Point located(Point point) const;
   /// Likewise, with any other default drawn.
@@ -32,15 +33,15 @@ class Grid {
   struct Axis {
     std::size_t param = 0;
     bool sweep = false;
-    bool dependent = false;
+
     Count entries = 1;
     Count values = 1;
   };
-  Axis at(Axis axis, const Point& point) const;
+
   void extend(Point& point, std::size_t axis, bool sweeps, std::vector<Point>& into) const;
 
   const Space& space_;
-  std::vector<Axis> axes_;  ///< each after those that its domain reads
+  std::vector<Axis> axes_;
 };
 
 }  // namespace xhs::runtime

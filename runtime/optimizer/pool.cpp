@@ -66,7 +66,7 @@ void Pool::remove(const Outcome& outcome, bool simulated) {
   constexpr Code kFaultsOfTheSpec[] = {Code::UnknownTotal, Code::Unsupported, Code::DataFile, Code::Deadlock,
                                        Code::Cycle};
   const Diagnostic& fault = *outcome.first_error();
-  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with("in the baseline"))
+  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with(kInBaseline))
     throw Failure(fault);
   const auto same = std::ranges::find_if(result_.removed, [&](const Removal& known) {
     return known.example.code == fault.code && known.example.rule == fault.rule && known.simulated == simulated;

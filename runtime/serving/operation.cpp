@@ -71,6 +71,9 @@ Operation carry_most(Operation operation) {
     if (!passes) operation.limit = measure.ttft_p99 > service.max_ttft->value ? "max_ttft" : "max_tpot";
     return passes;
   });
+  // Near what the full batches carry, it is their queue that breaks `max_ttft`, and what caps them that binds.
+  constexpr double kSaturated = 0.9;
+  if (operation.limit == "max_ttft" && operation.offer.rate >= kSaturated * most) operation.limit = full;
   return operation;
 }
 

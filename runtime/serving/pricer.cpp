@@ -25,9 +25,7 @@ void add_model(const Service& service, const Model& model, const Layout& layout,
   into.weights +=
       Bytes{share * real(model.layers) * (layer.dense + layer.expert) * bytes_of(service.weights) +
             ends * model.embedding_weights() / real(layout.tp) * std::max(kWide, bytes_of(service.weights))};
-  // Every device of a tensor-parallel group needs all of a latent cache.
-  const double width = model.latent ? real(model.latent->kv_rank + model.latent->rope_dim)
-                                    : 2 * key_heads(model, layout.tp) * real(model.head_dim);
+  const double width = model.cache_width(key_heads(model, layout.tp));
   into.token += Bytes{share * cached_layers(model, service.lengths.context) * width * bytes_of(service.kv_cache)};
 }
 
@@ -47,10 +45,6 @@ std::unique_ptr<Communicator> connect(Machine& machine, std::span<const int> dev
 }  // namespace
 
 double Cost::total() const { return std::accumulate(parts.begin(), parts.end(), 0.0); }
-
-Dtype wide_type(const Device& device, Dtype otherwise) {
-  return device.has(Dtype::Bf16) ? Dtype::Bf16 : device.has(Dtype::Fp16) ? Dtype::Fp16 : otherwise;
-}
 
 Footprint footprint(const Service& service, const Layout& layout, Bytes capacity) {
   Footprint memory{.workspace = {service.software.workspace}, .usable = capacity * service.software.usable_memory};

@@ -99,7 +99,4 @@ class Pricer {
   Curve<double> drafting_;
 };
 
-/// The 16-bit type that a device has, or else `otherwise`.
-Dtype wide_type(const Device& device, Dtype otherwise);
-
 }  // namespace xhs::runtime::serving

@@ -85,6 +85,7 @@ Service read_service(Object& workload, const Device& device, DataSource* data) {
   for (const std::string_view field : {"input_tokens", "output_tokens", "samples"})
     need_at_most(workload, field, limits::kRequestTokens);
   need_at_most(workload, "draft_tokens", 1000);
+  check_imbalance(workload, service.model);
   if (software != nullptr) {
     need_at_most(*software, "block_tokens", 65'536);
     need_at_most(*software, "most_requests", 1'000'000);
@@ -103,9 +104,10 @@ Offer read_offer(Object& workload, const Service& service) {
                            text("`{}` has two loads: `concurrency` and `rate`", workload.name()),
                            "keep one, or neither for the most that it can carry"));
   }
-  offer.recorded = offer.concurrency == 0 && service.log != nullptr && service.log->timed && (service.log->span() > 0 || offer.rate == 0) &&
-                   read<bool>(workload, "recorded_arrivals");
-  if (offer.recorded && offer.rate == 0) offer.rate = real(count_of(service.log->entries)) / std::max(1e-6, service.log->span());
+  offer.recorded = offer.concurrency == 0 && service.log != nullptr && service.log->timed &&
+                   (service.log->span() > 0 || offer.rate == 0) && read<bool>(workload, "recorded_arrivals");
+  if (offer.recorded && offer.rate == 0)
+    offer.rate = real(count_of(service.log->entries)) / std::max(1e-6, service.log->span());
   return offer;
 }
 

@@ -23,9 +23,9 @@ Value cost_of_a_million(passes::Binding& binding, const Machine& machine, double
   std::vector<std::string> missing;
   const Value tco = binding.totals().named(system, "tco", missing);
   if (!missing.empty()) return {};
-  const Value lifetime =
-      is_container(system) ? read<Value>(system, "lifetime") : schema_of(Kind::Cluster)->find("lifetime")->fallback;
-  return convert<Money>(tco) * (machine.share_of_system() * 1e6 / (tokens_per_s * convert<double>(lifetime)));
+
+  return convert<Money>(tco) *
+         (machine.share_of_system() * 1e6 / (tokens_per_s * passes::site_figure(system, "lifetime")));
 }
 
 template <class Visit>

@@ -83,12 +83,6 @@ std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Coun
   return all;
 }
 
-Diagnostic plan_fault(Object& workload, const PoolChoices& choices, const Flaw& flaw) {
-  const bool written = flaw.field != "plan" && is_written(*choices.written, flaw.field);
-  return {Code::Plan, written ? place_of(*choices.written, flaw.field) : place_of(workload, "plan"), flaw.message,
-          flaw.help, workload.chain()};
-}
-
 Planner::Planner(const Service& service, Machine& machine, Ground ground, Object& workload)
     : service_(service), machine_(machine), ground_(std::move(ground)), workload_(workload) {
   if (std::ranges::count(ground_.separate, false) > 0) {
@@ -176,7 +170,7 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
 std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only) {
   std::optional<Flaw> why;
   const std::vector<Layout> all = layouts(service_.model, choices, count_of(devices), why);
-  if (all.empty() && !flaw_) flaw_ = plan_fault(workload_, choices, *why);
+  if (all.empty() && !flaw_) flaw_ = plan_fault(workload_, *choices.written, *why);
   std::optional<MemoryTier> tier;
   if (!ground_.offload.none()) tier = find_memory_tier(machine_, devices, ground_.offload, ground_.offload_at);
   std::map<Count, std::vector<int>> by_width;

@@ -70,7 +70,6 @@ class Planner {
 
 /// The layouts that the choices allow on so many devices. If there is none, `why` says why.
 std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Count devices, std::optional<Flaw>& why);
-Diagnostic plan_fault(Object& workload, const PoolChoices& choices, const Flaw& flaw);
 
 /// The most requests that the engine and the cache allow a replica.
 Count free_batch(const Pool& pool, bool prompts_only);

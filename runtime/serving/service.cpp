@@ -54,9 +54,7 @@ double cached_layers(const Model& model, double tokens) {
 }
 
 Bytes Service::cache_bytes(double tokens) const {
-  const Count width =
-      model.latent ? model.latent->kv_rank + model.latent->rope_dim : 2 * model.kv_heads * model.head_dim;
-  return {tokens * cached_layers(model, tokens) * real(width) * bytes_of(kv_cache)};
+  return {tokens * cached_layers(model, tokens) * model.cache_width(real(model.kv_heads)) * bytes_of(kv_cache)};
 }
 
 std::optional<Flaw> find_flaw(const Model& model, const Layout& layout) {

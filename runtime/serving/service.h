@@ -8,6 +8,7 @@
 #include "ir/model.h"
 #include "ir/requests.h"
 #include "runtime/cost/device.h"
+#include "runtime/plans.h"
 #include "runtime/training/job.h"
 
 namespace xhs::runtime::serving {

@@ -95,16 +95,16 @@ class Simulation {
       result.requests_per_s = real(audit_.requests) / now_;
       result.tokens_per_s = real(audit_.tokens_asked) / now_;
       result.in_flight = audit_.occupancy / now_;
-      result.overloaded = arrivals_.warm_up() > 0 && last_arrival_ > 0 && last_wait_ > last_arrival_ / 10 && last_wait_ > 2 * least_wait_ + longest_service_;
+      result.overloaded = arrivals_.warm_up() > 0 && last_arrival_ > 0 && last_wait_ > last_arrival_ / 10 &&
+                          last_wait_ > 2 * least_wait_ + longest_service_;
       opened_ = {};
     }
     if (offer_.recorded || closed_.time <= opened_.time) closed_ = snapshot();
     // Drawn arrivals came faster or slower than their mean, which is what the results state.
-const double window = offer_.recorded || offer_.concurrency > 0 ? closed_.time - opened_.time : count / offer_.rate;
-const auto busy = [&](const Cost& before, const Cost& after, const Bank& bank) {
+    const double window = offer_.recorded || offer_.concurrency > 0 ? closed_.time - opened_.time : count / offer_.rate;
+    const auto busy = [&](const Cost& before, const Cost& after, const Bank& bank) {
       const Cost spent = after + before * -1;
-      return bank.count == 0 ? Cost{}
-                             : spent * (1 / std::max(spent.total(), real(bank.count) * window));
+      return bank.count == 0 ? Cost{} : spent * (1 / std::max(spent.total(), real(bank.count) * window));
     };
     result.busy = busy(opened_.decoders, closed_.decoders, decoders_);
     result.prefill_busy = busy(opened_.readers, closed_.readers, readers_);

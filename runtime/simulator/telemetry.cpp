@@ -13,7 +13,7 @@ Map descending(const std::map<std::string, double>& amounts, Dimension dimension
   std::ranges::stable_sort(ordered, std::greater<>(), &std::pair<std::string, double>::second);
   Map record;
   for (const auto& [name, amount] : ordered) {
-    if (amount > 0) record.set(name, Number{amount, dimension});
+    if (amount > 0) record.add(name, Number{amount, dimension});
   }
   return record;
 }

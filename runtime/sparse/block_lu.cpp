@@ -32,7 +32,7 @@ class Builder {
         places_(columns_.size()),
         value_bytes_(pattern.complex ? 20 : 12) {
     double updates = 0;
-    for (int step = 0; step < count_of(columns_); ++step) {
+    for (int step = 0; step < count_of(columns_) && 2 * updates <= real(limits::kMappedEdges); ++step) {
       std::map<int, double> entries = {{step, 0}};
       for (const std::vector<Piece>& column : columns_of(step)) {
         for (const Piece& piece : column) entries[piece.block] += piece.entries;
@@ -43,8 +43,7 @@ class Builder {
     }
     if (2 * updates > real(limits::kMappedEdges)) {
       fail(Code::Limit, {},
-           text("blocks of {} give about {} updates, but the limit is {}", block, grouped(std::llround(updates)),
-                grouped(limits::kMappedEdges / 2)),
+           text("blocks of {} give more than the limit of {} updates", block, grouped(limits::kMappedEdges / 2)),
            "use a larger `block`, or `ordering = metis`");
     }
   }

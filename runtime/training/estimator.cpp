@@ -155,14 +155,14 @@ void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time w
 }
 
 void Estimator::add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights,
-                         double bytes_each, double count) {
+                         double bytes_each) {
   const double overlap = job_.software.dp_overlap;
   const Bytes dense{weights.dense * bytes_each};
   // With `sync_every`, a step stays within each site, and only one in so many crosses them all.
   const double crossing = placement_.several_sites() ? 1 / real(job_.sync_every) : 1;
-  if (crossing < 1) add(pass, {Axis::SiteData, op, dense, count * (1 - crossing), overlap}, plan, pass.idle_window);
-  add(pass, {Axis::Data, op, dense, count * crossing, overlap}, plan, pass.idle_window);
-  add(pass, {Axis::ExpertData, op, Bytes{weights.expert * bytes_each}, count, overlap}, plan, pass.idle_window);
+  if (crossing < 1) add(pass, {Axis::SiteData, op, dense, 1 - crossing, overlap}, plan, pass.idle_window);
+  add(pass, {Axis::Data, op, dense, crossing, overlap}, plan, pass.idle_window);
+  add(pass, {Axis::ExpertData, op, Bytes{weights.expert * bytes_each}, 1, overlap}, plan, pass.idle_window);
 }
 
 void Estimator::time_layers(const Plan& plan, bool with_network) {

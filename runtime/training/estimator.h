@@ -85,8 +85,7 @@ class Estimator {
   void balance_mixed_stages(const Plan& plan);
   void time_layers(const Plan& plan, bool with_network);
   void add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window);
-  void add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights, double bytes_each,
-                double count = 1);
+  void add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights, double bytes_each);
 
   const Job& job_;
   Placement& placement_;

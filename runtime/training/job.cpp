@@ -21,10 +21,6 @@ Flops Job::model_flops() const {
   return {6 * tokens() * (multiplied + attention)};
 }
 
-bool splits_heads(const Model& model, Count tp) {
-  return model.heads % tp == 0 && (model.kv_heads % tp == 0 || tp % model.kv_heads == 0);
-}
-
 std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   const Model& model = job.model;
   const auto least = [](Count width) { return real(std::max<Count>(1, width)); };

@@ -3,6 +3,7 @@
 
 #include "ir/model.h"
 #include "runtime/cost/device.h"
+#include "runtime/plans.h"
 
 namespace xhs::runtime {
 
@@ -64,13 +65,7 @@ struct Plan {
 };
 
 /// Why a plan cannot run on so many devices, and the field to blame; nothing if it can. A width of 0 is not yet chosen.
-struct Flaw {
-  std::string_view field;
-  std::string message;
-  std::string help;
-};
-std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices);
 
-bool splits_heads(const Model& model, Count tp);
+std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices);
 
 }  // namespace xhs::runtime

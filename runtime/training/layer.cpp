@@ -20,10 +20,7 @@ class LayerPricer {
         heads_(ratio(job.model.heads, plan.tp)),
         kv_heads_(std::max(1.0, ratio(job.model.kv_heads, plan.tp))),
         expert_share_(ratio(job.model.expert_layers(), job.model.layers)),
-        wide_(!narrow(job.precision)    ? job.precision
-              : device.has(Dtype::Bf16) ? Dtype::Bf16
-              : device.has(Dtype::Fp16) ? Dtype::Fp16
-                                        : job.precision),
+        wide_(!narrow(job.precision) ? job.precision : wide_type(device, job.precision)),
         speed_(device.calibration.sustained * job.software.gemm_speed) {}
 
   LayerWork price() {

@@ -87,10 +87,7 @@ void check_choices(Object& workload, const Job& job, const PlanChoices& choices,
     return found;
   };
   if (can_complete(widths)) return;
-  Object& written = *read<Object*>(workload, "plan");
-  const Location at = first->field != "plan" && is_written(written, first->field) ? place_of(written, first->field)
-                                                                                  : place_of(workload, "plan");
-  throw Failure({Code::Plan, at, first->message, first->help, workload.chain()});
+  throw Failure(plan_fault(workload, *read<Object*>(workload, "plan"), *first));
 }
 
 Map describe_plan(const Plan& plan, const std::vector<OffloadTier>& tiers) {
@@ -110,34 +107,6 @@ Map describe_plan(const Plan& plan, const std::vector<OffloadTier>& tiers) {
                       : tiers[plan.offload].name == "host" ? Value(Choice{"host"})
                                                            : Value(tiers[plan.offload].name)},
           {"order", Choice{kOrderNames[static_cast<int>(plan.order)]}}};
-}
-
-std::string plan_in_words(const Map& plan) {
-  constexpr std::pair<std::string_view, std::string_view> kUnsaid[] = {{"cp", "1"},
-                                                                       {"ep", "1"},
-                                                                       {"etp", "1"},
-                                                                       {"vp", "1"},
-                                                                       {"sequence_parallel", "false"},
-                                                                       {"schedule", "one_f_one_b"},
-                                                                       {"schedule", "interleaved"},
-                                                                       {"offload", "none"},
-                                                                       {"order", "pp_outermost"}};
-  std::vector<std::string> words;
-  for (const auto& [key, value] : plan.entries()) {
-    const std::string name = show(key);
-    if (value.list() != nullptr) {
-      words.clear();
-      for (const Value& group : value.list()->values()) words.push_back(plan_in_words(*group.map()));
-      return join(words, "; ");
-    }
-    if (name == "tokens_per_s") continue;
-    const std::string shown = value.map() != nullptr      ? text("({})", plan_in_words(*value.map()))
-                              : value.number() != nullptr ? show_exactly(value)
-                                                          : show(value);
-    if (std::ranges::count(kUnsaid, std::pair<std::string_view, std::string_view>(name, shown)) == 0)
-      words.push_back(shown == "true" ? name : text("{} {}", name, shown));
-  }
-  return join(words);
 }
 
 }  // namespace xhs::runtime

@@ -19,7 +19,4 @@ void check_choices(Object& workload, const Job& job, const PlanChoices& choices,
 
 Map describe_plan(const Plan& plan, const std::vector<OffloadTier>& tiers);
 
-/// `tp 8, pp 4, dp 16, ...`, without what is at its plainest.
-std::string plan_in_words(const Map& plan);
-
 }  // namespace xhs::runtime

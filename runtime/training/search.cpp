@@ -140,8 +140,8 @@ class Search {
   }
 
   bool forms_stage(Count dp, Count micro_batch) const {
-    return dp <= devices_ / plan_.replica_width() && micro_batch <= job_.global_batch &&
-           job_.global_batch % (dp * micro_batch) == 0 && plan_.replica_width() * dp % (plan_.ep * plan_.etp) == 0;
+    return dp <= devices_ / plan_.replica_width() && job_.global_batch % dp == 0 &&
+           job_.global_batch / dp % micro_batch == 0 && plan_.replica_width() * dp % (plan_.ep * plan_.etp) == 0;
   }
 
   /// Replicas and stages, the most devices first.
@@ -241,7 +241,7 @@ class Search {
   std::vector<Shape> shapes_;
   bool always_bubbles_ = false;
   Time least_layer_;
-  Time bar_ = kUnbounded;
+  Time bar_ = limits_.slowest;
 
   Found found_;
 };

@@ -1,6 +1,7 @@
 // The search for a training job's best plans, on the estimator. Bounds prune it, and never change what it finds.
 #pragma once
 
+#include <limits>
 #include "runtime/training/estimator.h"
 
 namespace xhs::runtime {
@@ -25,7 +26,8 @@ struct SearchLimits {
   std::size_t keep = 1;
   double fullest = 1;  ///< the share of memory that a plan may take
   bool prune = true;
-  std::function<bool(const Candidate&)> acceptable;  ///< may be empty
+  Time slowest{std::numeric_limits<double>::infinity()};  ///< no longer step is of use
+  std::function<bool(const Candidate&)> acceptable;       ///< may be empty
 };
 
 struct Found {

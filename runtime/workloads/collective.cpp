@@ -7,18 +7,6 @@
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
-namespace {
-
-void need_ranks(Object& workload, Count available) {
-  const Count ranks = read_optional<Count>(workload, "ranks").value_or(available);
-  if (ranks <= available) return;
-  throw Failure(fault_in(workload, "ranks", Code::Plan,
-                         text("`{}` asks for {}, but has {} to run on", workload.name(), counted(ranks, "rank"),
-                              counted(available, "device")),
-                         text("use `ranks = {}`", available)));
-}
-
-}  // namespace
 
 void check_collective(passes::Binding& binding, Object& workload) {
   Count available = 0;

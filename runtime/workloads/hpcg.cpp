@@ -242,14 +242,8 @@ class Solve {
 };
 
 void need_memory(Object& workload, const Grid& grid, Bytes capacity, Count devices) {
-  if (at_most(grid.bytes(), capacity.value)) return;
-  Diagnostic fault =
-      fault_in(workload, "grid", Code::OutOfMemory,
-               text("`{}` cannot fit: its matrices and vectors take {}, but the memory of {} is {}", workload.name(),
-                    show(Bytes{grid.bytes()}), counted(devices, "device"), show(capacity)),
-               "use a smaller `grid`, or add devices");
-  fault.excess = grid.bytes() / capacity.value - 1;
-  throw Failure(std::move(fault));
+  need_capacity(workload, "grid", "its matrices and vectors take", Bytes{grid.bytes()}, devices, capacity,
+                ", or a smaller `grid`");
 }
 
 /// The first `count` devices.
@@ -299,10 +293,7 @@ Run run_hpcg(const Request& request) {
   need_memory(workload, grid, capacity_of(teams), all);
   std::ranges::stable_sort(teams, std::greater<>(), [](const Team& team) { return team.device->bandwidth; });
   const std::optional<Count> pinned = read_optional<Count>(workload, "ranks");
-  if (pinned.value_or(0) > all)
-    throw Failure(fault_in(workload, "ranks", Code::Plan,
-                           text("`{}` asks for {}, but has {} to run on", workload.name(), counted(*pinned, "rank"),
-                                counted(all, "device"))));
+  need_ranks(workload, all);
   if (pinned) need_memory(workload, grid, capacity_of(first_of(teams, *pinned)), *pinned);
 
   std::unique_ptr<Solve> best;

@@ -21,8 +21,8 @@ std::vector<Stock> candidates(passes::Binding& binding, Object& workload) {
   }
   stock = able_to_run(std::move(stock), dtype, workload, "op");
   const Device first = stock.front().device;
-  const Bytes operands = price(op, first).bytes;
-  std::erase_if(stock, [&](const Stock& sort) { return !stream && operands > sort.device.capacity; });
+  const Bytes operands = operand_bytes(op);
+  std::erase_if(stock, [&](const Stock& sort) { return operands > sort.device.capacity; });
   if (stock.empty()) {
     throw Failure(fault_in(workload, "op", Code::OutOfMemory,
                            text("the operands of `{}` take {}, but `{}` has {}", workload.name(), show(operands),

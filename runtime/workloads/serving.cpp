@@ -186,7 +186,8 @@ class Server {
         if (!asks_for_most(cell.offer)) trial.push_back(cell.planner.rank(cell.offer).front());
       }
       const Measure all = combine(trial);
-      const std::tuple standing(all.overloaded, std::max(1.0, lateness(service_, all)), all.ttft + (service_.lengths.output - 1) * all.tpot);
+      const std::tuple standing(all.overloaded, std::max(1.0, lateness(service_, all)),
+                                all.ttft + (service_.lengths.output - 1) * all.tpot);
       if (count < cells_.size() && (all.overloaded || standing >= best)) continue;
       best = standing;
       used = count;
@@ -205,7 +206,8 @@ class Server {
     for (Cell& cell : cells_) {
       const double share = index++ < count ? cell.options.front().measure.tokens_per_s / all : 0;
       const double clients = real(offer_.concurrency);
-      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share, offer_.recorded, share};
+      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share,
+                    offer_.recorded, share};
       before += share;
     }
   }
@@ -260,7 +262,9 @@ class Server {
 
     // What it could carry instead.
     std::vector<Operation> most = offer_.recorded ? slowed_down(chosen) : std::vector<Operation>();
- for (Cell& cell : cells_) { if (!asks_for_most(offer_) && !offer_.recorded) most.push_back(cell.planner.confirm(cell.planner.rank({}), {}, 1).front());
+    for (Cell& cell : cells_) {
+      if (!asks_for_most(offer_) && !offer_.recorded)
+        most.push_back(cell.planner.confirm(cell.planner.rank({}), {}, 1).front());
     }
     const Measure reach = most.empty() ? all : combine(most);
     const bool reachable = !most.empty() && at_most(lateness(service, reach), 1);
@@ -325,11 +329,13 @@ void check_serving(passes::Binding& binding, Object& workload) {
   const Service service = read_service(workload, stock.front().device, nullptr);
   read_offer(workload, service);
   try {
-stock = able_to_run(std::move(stock), service.activations, workload, is_written(workload, "activations") ? "activations" : "weights");
-} catch (Failure& failure) {
-if (failure.diagnostic.code == Code::Dtype && narrow(service.activations)) failure.diagnostic.help = "add `activations = bf16` to keep the weights narrow and compute in 16 bits";
-throw;
-}
+    stock = able_to_run(std::move(stock), service.activations, workload,
+                        is_written(workload, "activations") ? "activations" : "weights");
+  } catch (Failure& failure) {
+    if (failure.diagnostic.code == Code::Dtype && narrow(service.activations))
+      failure.diagnostic.help = "add `activations = bf16` to keep the weights narrow and compute in 16 bits";
+    throw;
+  }
   stock = able_to_run(std::move(stock), service.kv_cache, workload, "kv_cache");
   Count devices = 0;
   Bytes capacity;
@@ -338,21 +344,21 @@ throw;
     capacity += sort.device.capacity * real(sort.count);
   }
   const Ground ground = read_ground(workload);
-  for (const PoolChoices* choices :
-       ground.separate.front() ? std::vector{&ground.reading, &ground.decoding} : std::vector{&ground.together}) {
-    if (std::optional<Flaw> why; layouts(service.model, *choices, devices, why).empty())
-      throw Failure(plan_fault(workload, *choices, *why));
-  }
+  Diagnostics faults;
+  const auto has_layouts = [&](const PoolChoices& choices) {
+    std::optional<Flaw> why;
+    const bool found = !layouts(service.model, choices, devices, why).empty();
+    if (!found) faults.add(plan_fault(workload, *choices.written, *why));
+    return found;
+  };
+  if (std::ranges::none_of(ground.separate, [&](bool separate) {
+        return separate ? has_layouts(ground.reading) && has_layouts(ground.decoding) : has_layouts(ground.together);
+      }))
+    throw Failure(faults.all().front());
   const Bytes weights{service.model.parameters() * bytes_of(service.weights)};
-  if (weights <= capacity) return;
-  Diagnostic fault = fault_in(workload, "model", Code::OutOfMemory,
-                              text("`{}` cannot fit: {} weights in {} are {}, but the memory of {} is {}",
-                                   workload.name(), show(service.model.parameters()), dtype_name(service.weights),
-                                   show(weights), counted(devices, "device"), show(capacity)),
-                              text("it takes at least {} such devices, before any cache",
-                                   grouped(std::llround(std::ceil(weights / capacity * real(devices))))));
-  fault.excess = weights / capacity - 1;
-  throw Failure(std::move(fault));
+  need_capacity(workload, "model",
+                text("{} weights in {} are", show(service.model.parameters()), dtype_name(service.weights)), weights,
+                devices, capacity, ", before any cache");
 }
 
 Run run_serving(const Request& request) { return Server(request).run(); }

@@ -54,8 +54,8 @@ std::string bottleneck(const Map& breakdown, Time step) {
         ->second;
   };
   const auto percent = [&](int i) { return 100 * convert<Time>(parts[i].second) / step; };
-  return text("It is bound by {}, which takes {:.0f}% of each step; next is {}, with {:.0f}%.", words(0), percent(0),
-              words(1), percent(1));
+  return text("It is bound by {}, which takes {:.0f}% of each step{}.", words(0), percent(0),
+              percent(1) < 0.5 ? "" : text("; next is {}, with {:.0f}%", words(1), percent(1)));
 }
 
 class Trainer {
@@ -88,7 +88,7 @@ class Trainer {
     for (const Candidate& candidate : found.best) {
       const double gain = &candidate - found.best.data() < kReplays ? 1 : kFarOff;
       if (accepted && at_most(step->time.value, gain * candidate.step.value)) break;
-      Step trial = simulate_step(estimator_, candidate.plan, request_.options.fold);
+      Step trial = simulate_step(estimator_, candidate.plan);
       const bool acceptable = !request_.acceptable || request_.acceptable(results(candidate, trial.time, &trial));
       if (step && std::pair(!acceptable, trial.time) >= std::pair(!accepted, step->time)) continue;
       step = std::move(trial);
@@ -104,15 +104,16 @@ class Trainer {
          {"memory_error", job_.software.memory_error < 0 ? Value() : Value(job_.software.memory_error)}});
     double busy = 0;
     for (const double share : step->busy) busy += share / real(count_of(step->busy));
-    run_.results.set_all({{"plans_priced", found.priced},
-                          {"estimated_step_time", chosen->step},
-                          {"breakdown", step->breakdown},
-                          {"bottleneck", bottleneck(step->breakdown, step->time)},
-                          {"exposed_communication", step->exposed_communication},
-                          {"memory", describe_memory(chosen->fit.memory)},
-                          {"algorithms", step->algorithms},
-                          {"utilisation", Map{{"compute", busy}}},
-                          {"calibration", std::move(calibration)}});
+    run_.results.set_all(
+        {{"plans_priced", found.priced},
+         {"estimated_step_time", chosen->step},
+         {"breakdown", step->breakdown},
+         {"bottleneck", bottleneck(step->breakdown, step->time) + idle_devices(chosen->plan.devices())},
+         {"exposed_communication", step->exposed_communication},
+         {"memory", describe_memory(chosen->fit.memory)},
+         {"algorithms", step->algorithms},
+         {"utilisation", Map{{"compute", busy}}},
+         {"calibration", std::move(calibration)}});
     List layers;
     estimator_.fit(chosen->plan);
     for (const StageRun& run : estimator_.stages()) layers.add(run.layers, run.count);
@@ -134,6 +135,7 @@ class Trainer {
     for (const bool steered : {true, false}) {
       if (steered && !request_.acceptable) continue;
       limits.acceptable = nullptr;
+      limits.slowest = steered ? slowest_acceptable() : SearchLimits{}.slowest;
       if (steered)
         limits.acceptable = [&](const Candidate& candidate) {
           return request_.acceptable(results(candidate, candidate.step, nullptr));
@@ -160,6 +162,38 @@ class Trainer {
     return found;
   }
 
+  /// The step past which a deadline fails whatever the plan, so that the search for one that meets it can be pruned.
+  /// Requirements that read more than the pace pass on these results.
+  Time slowest_acceptable() const {
+    constexpr Time kLongest{1e9};
+    constexpr Time kShortest{1e-9};
+    const auto passes = [&](Time step) {
+      const Time time = step * steps();
+      return request_.acceptable({{"step_time", step},
+                                  {"tokens_per_s", Rate{job_.tokens() / step.value}},
+                                  {"time", time},
+                                  {"time_to_train", time}});
+    };
+    if (passes(kLongest) || !passes(kShortest)) return SearchLimits{}.slowest;
+    Time good = kShortest;
+    Time bad = kLongest;
+    while (bad > 1.001 * good) {
+      const Time middle{std::sqrt(good.value * bad.value)};
+      (passes(middle) ? good : bad) = middle;
+    }
+    return bad;
+  }
+
+  std::string idle_devices(Count used) const {
+    const Count all = count_of(machine_.processors());
+    if (used == all) return "";
+    return text(" {} of {} stay idle: {}.", grouped(all - used), counted(all, "device"),
+                is_written(workload_, "plan") ? "no faster plan within the `plan` uses more"
+                                              : "no plan that divides the batch and the model among more is faster");
+  }
+
+  double steps() const { return read_optional<double>(workload_, "tokens").value_or(job_.tokens()) / job_.tokens(); }
+
   [[noreturn]] void refuse(const Candidate& leanest) {
     const Fit& fit = leanest.fit;
     const Map parts = describe_memory(fit.memory);
@@ -185,7 +219,7 @@ class Trainer {
   /// The results that expressions can read. Without a simulated step, devices count as always busy.
   Map results(const Candidate& candidate, Time step_time, const Step* step) {
     const Count used = candidate.plan.devices();
-    const Time time = step_time * (read_optional<double>(workload_, "tokens").value_or(job_.tokens()) / job_.tokens());
+    const Time time = step_time * steps();
     const std::span<const int> devices = std::span(placement_.devices()).first(used);
     auto [entry, added] = at_full_load_.try_emplace(used);
     if (added) {
@@ -239,13 +273,7 @@ class Trainer {
 
 void check_training(passes::Binding& binding, Object& workload) {
   const Job job = read_job(workload, false);
-  if (const double most = job.model.experts > 0 ? ratio(job.model.experts, job.model.top_k) : job.imbalance;
-      job.imbalance > most) {
-    throw Failure(
-        fault_in(workload, "routing_imbalance", Code::Range,
-                 text("`routing_imbalance` is {}, but an expert that gets every token has {} times the mean load",
-                      job.imbalance, most)));
-  }
+  check_imbalance(workload, job.model);
   Count devices = 0;
   Bytes capacity;
   for (const Stock& sort : able_to_run(inventory(binding, workload), job.precision, workload, "precision")) {
@@ -258,16 +286,10 @@ void check_training(passes::Binding& binding, Object& workload) {
                                             [](const Value& target) { return !target.none(); });
   const double each = job.width() + job.software.gradient_bytes + (offloads ? 0 : job.software.optimizer_bytes);
   const Bytes state{job.model.parameters() * each};
-  if (state <= capacity) return;
-  Diagnostic fault =
-      fault_in(workload, "model", Code::OutOfMemory,
-               text("`{}` cannot fit: {} weights x {} bytes with their gradients{} are {}, but the memory of {} is {}",
-                    workload.name(), show(job.model.parameters()), each, offloads ? "" : " and optimizer state",
-                    show(state), counted(devices, "device"), show(capacity)),
-               text("it takes at least {} such devices, before any activation",
-                    grouped(std::llround(std::ceil(state / capacity * real(devices))))));
-  fault.excess = state / capacity - 1;
-  throw Failure(std::move(fault));
+  need_capacity(workload, "model",
+                text("{} weights x {} bytes with their gradients{} are", show(job.model.parameters()), each,
+                     offloads ? "" : " and optimizer state"),
+                state, devices, capacity, ", before any activation");
 }
 
 /// Groups of a power of two straddle domains of 72 unless 8 devices of each stay idle, so both ways are tried.

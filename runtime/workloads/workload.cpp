@@ -1,6 +1,7 @@
 #include "runtime/workloads/workload.h"
 
 #include <algorithm>
+#include "ir/units.h"
 
 namespace xhs::runtime {
 namespace {
@@ -58,6 +59,28 @@ Run run_workload(const Request& request) {
   });
 }
 
+void need_ranks(Object& workload, Count available) {
+  const Count ranks = read_optional<Count>(workload, "ranks").value_or(available);
+  if (ranks <= available) return;
+  throw Failure(fault_in(workload, "ranks", Code::Plan,
+                         text("`{}` asks for {}, but has {} to run on", workload.name(), counted(ranks, "rank"),
+                              counted(available, "device")),
+                         text("use `ranks = {}`", available)));
+}
+
+void need_capacity(Object& workload, std::string_view field, const std::string& sum, Bytes need, Count devices,
+                   Bytes capacity, std::string_view before) {
+  if (need <= capacity) return;
+  Diagnostic fault =
+      fault_in(workload, field, Code::OutOfMemory,
+               text("`{}` cannot fit: {} {}, but the memory of {} is {}", workload.name(), sum, show(need),
+                    counted(devices, "device"), show(capacity)),
+               text("it takes at least {} such devices{}",
+                    grouped(std::llround(std::fmin(1e18, std::ceil(need / capacity * real(devices))))), before));
+  fault.excess = need / capacity - 1;
+  throw Failure(std::move(fault));
+}
+
 std::string data_path(Object& workload, std::string_view field) {
   const std::optional<std::string> path = read_optional<std::string>(workload, field);
   return path ? path_beside(place_of(workload, field).file->path(), *path) : "";
@@ -67,9 +90,11 @@ Value energy_of(std::optional<Power> draw, Time time) { return draw ? Value(*dra
 
 Map describe_calibration(const Calibration& calibration, double error) {
   const auto known = [](double figure) { return figure < 0 ? Value() : Value(figure); };
+  const bool generic = !calibration.ideal && calibration.name == "generic";
+  // A framework's error was measured on other devices.
   return {{"name", calibration.name},
-          {"generic", !calibration.ideal && calibration.name == "generic"},
-          {"error", known(error)},
+          {"generic", generic},
+          {"error", generic ? Value() : known(error)},
           {"gemm_error", known(calibration.gemm_error)},
           {"collective_error", known(calibration.collective_error)}};
 }

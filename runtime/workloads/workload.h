@@ -19,7 +19,7 @@ struct Options {
   DataSource* data = nullptr;
   bool keep_timeline = false;
   bool keep_trace = false;
-  bool fold = true;
+
   Boost boost;
 };
 
@@ -61,6 +61,11 @@ Run run_collective(const Request& request);
 Run run_kernel(const Request& request);
 Run run_trace(const Request& request);
 
+/// Throws `out-of-memory` unless the devices hold `need`. `sum` says what that is, and `before` what would come on top.
+void need_capacity(Object& workload, std::string_view field, const std::string& sum, Bytes need, Count devices,
+                   Bytes capacity, std::string_view before);
+/// Throws `plan` if the workload's `ranks` are more than it has.
+void need_ranks(Object& workload, Count available);
 /// A data file that a field names, as seen from the file that sets the field; empty if it is left out.
 std::string data_path(Object& workload, std::string_view field);
 /// `energy`, or `none` where a part's power is unknown.

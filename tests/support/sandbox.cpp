@@ -26,6 +26,8 @@ Json::Json(const std::string& content)
 
 Json Json::operator[](const std::string& path) const { return {root_, &node_->at(pointer(path))}; }
 bool Json::has(const std::string& path) const { return node_->contains(pointer(path)); }
+std::string Json::type() const { return node_->type_name(); }
+
 double Json::number() const { return node_->get<double>(); }
 std::string Json::text() const { return node_->is_string() ? node_->get<std::string>() : node_->dump(); }
 

@@ -17,6 +17,8 @@ class Json {
   /// `workloads.w.time`, `explore.front.0`
   Json operator[](const std::string& path) const;
   bool has(const std::string& path) const;
+  /// `null`, `number`, `string`, `boolean`, `array` or `object`.
+  std::string type() const;
   double number() const;
   /// A string without its quotes; anything else as JSON.
   std::string text() const;

@@ -28,15 +28,6 @@ namespace fs = std::filesystem;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-bool write_all(int file, std::string_view content) {
-  while (!content.empty()) {
-    const ssize_t written = ::write(file, content.data(), content.size());
-    if (written < 0 && errno != EINTR) return false;
-    content.remove_prefix(std::max<ssize_t>(0, written));
-  }
-  return true;
-}
-
 }  // namespace
 
 std::optional<std::string> Disk::read(const std::string& path, std::string& why) const {
@@ -68,12 +59,18 @@ std::optional<std::string> Disk::read_plainly(const std::string& path, std::stri
     why = last_error();
     return std::nullopt;
   }
+  if (S_ISCHR(status.st_mode)) {
+    why = "it is a device, not a file";
+    return std::nullopt;
+  }
+  // The compiler refuses a spec by its length, so the rest of a longer one is not read.
+  if (path.ends_with(".xhs") && status.st_size > limits::kSpecBytes) return std::string(limits::kSpecBytes + 1, ' ');
   constexpr std::size_t kChunk = 1 << 16;
   std::string content;
   std::size_t size = 0;
-  while (!S_ISCHR(status.st_mode) && std::max<Count>(status.st_size, static_cast<Count>(size)) <= limits::kDataBytes) {
+  while (std::max<Count>(status.st_size, static_cast<Count>(size)) <= limits::kDataBytes) {
     if (size == content.size())
-      content.resize(std::max<std::size_t>(status.st_size + 1, size == 0 ? kChunk : 2 * size));
+      content.resize(size == 0 && status.st_size > 0 ? status.st_size + 1 : std::max(kChunk, 2 * size));
     const ssize_t got = ::read(file, content.data() + size, content.size() - size);
     if (got == 0) {
       content.resize(size);
@@ -85,9 +82,7 @@ std::optional<std::string> Disk::read_plainly(const std::string& path, std::stri
     }
     size += std::max<ssize_t>(0, got);
   }
-  why = S_ISCHR(status.st_mode) ? "it is a device, not a file"
-                                : text("it is larger than {} bytes", grouped(limits::kDataBytes));
-  return std::nullopt;
+  fail(Code::Limit, {}, text("`{}` is larger than {} bytes", path, grouped(limits::kDataBytes)));
 }
 
 std::vector<std::string> Disk::list(const std::string& folder) const {
@@ -156,41 +151,16 @@ Hash Disk::digest(const std::string& prefix) {
   });
 }
 
-void write_file(const std::string& path, std::string_view content) {
-  struct stat status{};
-  const bool exists = ::stat(path.c_str(), &status) == 0;
-  const bool in_place = exists && !S_ISREG(status.st_mode);  // a pipe or a device
-  std::error_code error;
-  const std::string target = exists && !in_place ? fs::canonical(path, error).string() : path;
-  const std::string draft = in_place ? path : text("{}.{}.tmp", target, ::getpid());
-  constexpr mode_t kAnyone = 0666;
-  const int file = exists && ::access(path.c_str(), W_OK) != 0
-                       ? -1
-                       : ::open(draft.c_str(), O_WRONLY | O_CLOEXEC | (in_place ? 0 : O_CREAT | O_TRUNC), kAnyone);
-  bool done = file >= 0 && write_all(file, content) &&
-              (!exists || in_place || (::fchmod(file, status.st_mode) == 0 && ::fsync(file) == 0));
-  done = (file < 0 || ::close(file) == 0) && done && (in_place || ::rename(draft.c_str(), target.c_str()) == 0);
-  if (done) return;
-  const std::string why = last_error();
-  if (!in_place) ::unlink(draft.c_str());
-  fail(Code::Usage, {}, text("cannot write `{}`: {}", path, why));
+std::optional<std::string> Overlay::read(const std::string& path, std::string& why) const {
+  const auto open = texts.find(path);
+  return open != texts.end() ? open->second : Disk::read(path, why);
 }
 
-void make_folder(const std::string& path) {
-  std::error_code error;
-  if (!path.empty()) fs::create_directories(path, error);
-  if (error) fail(Code::Usage, {}, text("cannot create the folder `{}`: {}", path, error.message()));
-}
-
-void check_output(const std::string& path, const std::vector<std::string>& inputs) {
-  std::error_code error;
-  for (const std::string& input : inputs) {
-    if (path == input || fs::equivalent(path, input, error))
-      fail(Code::Usage, {}, text("writing `{}` would replace an input or another output", path), "name another file");
-  }
-  const fs::path folder = fs::path(path).parent_path();
-  if (!folder.empty() && !fs::is_directory(folder, error))
-    fail(Code::Usage, {}, text("cannot write `{}`: there is no folder `{}`", path, folder.string()));
+std::string read_named(const FileProvider& files, const std::string& path) {
+  std::string why;
+  std::optional<std::string> content = files.read(path, why);
+  if (!content) fail(Code::Usage, {}, text("cannot read `{}`: {}", path, why));
+  return std::move(*content);
 }
 
 }  // namespace xhs::tools

@@ -40,10 +40,16 @@ class Disk : public FileProvider, public DataSource {
   std::map<std::string, std::shared_ptr<const void>> known_;
 };
 
-/// Replaces a file whole or not at all, keeping its permissions and any link to it. Throws `usage`.
-void write_file(const std::string& path, std::string_view content);
-void make_folder(const std::string& path);
-/// Throws `usage` if writing `path` would replace one of the spec's own files, or if its folder does not exist.
-void check_output(const std::string& path, const std::vector<std::string>& inputs);
+/// The disk, with texts in the place of some files.
+class Overlay : public Disk {
+ public:
+  explicit Overlay(std::map<std::string, std::string> open = {}) : texts(std::move(open)) {}
+  std::optional<std::string> read(const std::string& path, std::string& why) const override;
+
+  std::map<std::string, std::string> texts;  ///< by path
+};
+
+/// A file that the call names. Throws `usage`.
+std::string read_named(const FileProvider& files, const std::string& path);
 
 }  // namespace xhs::tools

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <llvm/ADT/StringExtras.h>
 #include "ir/model.h"
 #include "ir/text.h"
 #include "runtime/optimizer/answers.h"
@@ -62,13 +63,25 @@ List describe_unchecked(const std::vector<const Statement*>& requirements) {
   return list;
 }
 
+std::string uri_of(const std::string& path) {
+  if (!path.starts_with('/')) return path;
+  std::string uri = "file://";
+  for (const char c : path)
+    uri += llvm::isAlnum(c) || std::string_view("/-._~").find(c) != std::string_view::npos
+               ? std::string(1, c)
+               : text("%{:02X}", static_cast<unsigned char>(c));
+  return uri;
+}
+
+std::string message_with_help(const Diagnostic& fault) {
+  return fault.help.empty() ? fault.message : text("{}\nhelp: {}", fault.message, fault.help);
+}
+
 Map describe_models(passes::Binding& binding) {
   Map models;
   for (const Global& global : binding.space().globals) {
-    const bool callable = std::ranges::all_of(global.parameters,
-                                              [](const Variable* parameter) { return parameter->fallback != nullptr; });
     if (!global.listed || global.sort != Global::Sort::Declaration || global.type.kinds != only(Kind::Model) ||
-        !callable)
+        !global.callable())
       continue;
     try {
       const Model model = read_model(*binding.evaluator().global(global).object());

@@ -9,6 +9,9 @@ namespace xhs::tools {
 inline constexpr int kResultFormat = 1;
 
 List describe_diagnostics(const Diagnostics& diagnostics);
+std::string message_with_help(const Diagnostic& fault);
+/// A path that is not absolute is its own URI.
+std::string uri_of(const std::string& path);
 List describe_unchecked(const std::vector<const Statement*>& requirements);
 /// Each model that the root file declares or imports by name.
 Map describe_models(passes::Binding& binding);

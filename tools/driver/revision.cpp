@@ -10,6 +10,7 @@
 
 #include "ir/diagnostic.h"
 #include "ir/text.h"
+#include "tools/driver/output.h"
 
 namespace xhs::tools {
 namespace {

@@ -13,7 +13,6 @@ class Revision : public Disk {
 
   std::optional<std::string> read(const std::string& path, std::string& why) const override;
   std::vector<std::string> list(const std::string& folder) const override;
-  const std::string& commit() const { return commit_; }
 
  private:
   /// Nothing for a path outside the repository.

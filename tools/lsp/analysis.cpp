@@ -29,14 +29,7 @@ Analysis::Analysis(const std::string& path, std::string content, const FileProvi
   design_.emplace(space(), Point{}, runs_);
   attempt(diagnostics_, [&] {
     passes::check_the_rest(*design_, diagnostics_);
-    const runtime::Outcome outcome = design_->check();
-    const std::optional<std::string> change =
-        outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), runs_, 8);
-    for (Diagnostic diagnostic : outcome.diagnostics.all()) {
-      if (change && diagnostic.error())
-        diagnostic.help += text("{}`{}` would pass", diagnostic.help.empty() ? "" : "; ", *change);
-      diagnostics_.add(std::move(diagnostic));
-    }
+    runtime::add_with_advice(space(), design_->check(), runs_, 8, diagnostics_);
   });
 }
 
@@ -48,10 +41,8 @@ std::optional<Value> Analysis::value_of(const Expr& expr) {
 }
 
 std::optional<Value> Analysis::value_of(const Global& global) {
-  const bool callable =
-      std::ranges::all_of(global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
   const bool lowered = global.value != nullptr || global.sort == Global::Sort::Baseline;
-  if (!design_ || !callable || !lowered || global.sort == Global::Sort::Function) return std::nullopt;
+  if (!design_ || !global.callable() || !lowered || global.sort == Global::Sort::Function) return std::nullopt;
   return if_known([&] { return design_->evaluator().global(global); });
 }
 

@@ -25,7 +25,7 @@ struct Use {
   const SourceFile* module = nullptr;
   const Expr* expr = nullptr;  ///< whose value it has, if it is read here
   const Body* body = nullptr;  ///< that it stands in, if it defines a member
-  bool dotted = false;         ///< it follows a dot
+  Location alias;              ///< where a module got the name that is used here
 };
 
 class Analysis {

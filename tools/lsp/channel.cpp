@@ -5,6 +5,7 @@
 #include <istream>
 #include <ostream>
 
+#include "frontend/readers/json.h"
 #include "ir/limits.h"
 #include "ir/text.h"
 #include "tools/driver/json.h"
@@ -33,8 +34,7 @@ std::optional<std::string> Channel::read_frame() {
 }
 
 void Channel::accept(const std::string& body) {
-  Json message =
-      Json::parse(body, [](int depth, Json::parse_event_t, const Json&) { return depth <= limits::kNesting; }, false);
+  Json message = frontend::parse_json(body);
   const bool called = message.is_object() && message.contains("method") && message["method"].is_string();
   const Json id =
       message.is_object() && message.contains("id") && (message["id"].is_number() || message["id"].is_string())

@@ -1,4 +1,4 @@
-// Completion and signatures. What is half typed is read from the text before the cursor; the rest of the file, which
+// Completion. What is half typed is read from the text before the cursor; the rest of the file, which
 // the compiler has checked without that member, gives the names and their types.
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSet.h>
@@ -8,6 +8,7 @@
 #include "ir/units.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
+#include "tools/lsp/typing.h"
 
 namespace xhs::tools::lsp {
 namespace {
@@ -32,51 +33,12 @@ constexpr const char* kUnits[] = {
     "kW",    "MW",   "J",    "kWh",  "ns",    "us",    "ms",      "s",       "min",     "h",       "days",
     "years", "m",    "km",   "U",    "kg",    "USD",   "USD/kWh", "kg/kWh",  "Hz",      "%"};
 
-StringRef before(const SourceFile& file, std::uint32_t offset) { return StringRef(file.content()).take_front(offset); }
-std::uint32_t end_of(const SourceFile& file, StringRef words) {
-  return static_cast<std::uint32_t>(words.end() - file.content().data());
-}
-
 /// Drops a bracket that closes the text, with all inside it.
 StringRef without_brackets(StringRef words) {
   for (int depth = 0; !words.empty() && (depth > 0 || words.back() == ']' || words.back() == ')');
        words = words.drop_back())
     depth += words.back() == ']' || words.back() == ')' ? 1 : words.back() == '[' || words.back() == '(' ? -1 : 0;
   return words;
-}
-
-struct OpenCall {
-  std::string callee;
-  int position = 0;   ///< of the argument
-  std::string named;  ///< if it has a name
-};
-
-/// The innermost call whose bracket is still open.
-std::optional<OpenCall> open_call(const SourceFile& file, std::uint32_t offset) {
-  OpenCall call;
-  int depth = 0;
-  for (StringRef words = before(file, offset).take_back(2000); !words.empty(); words = words.drop_back()) {
-    const char c = words.back();
-    depth += c == ')' || c == ']' || c == '}' ? 1 : c == '(' || c == '[' || c == '{' ? -1 : 0;
-    if (depth == 0 && c == ',') ++call.position;
-    if (depth == 0 && c == '=' && call.position == 0)
-      call.named = word_before(file, end_of(file, words.drop_back().rtrim())).text();
-    if (depth >= 0) continue;
-    if (c == '{') return std::nullopt;
-    call.callee = word_before(file, end_of(file, words.drop_back())).text();
-    if (c == '(' && !call.callee.empty()) return call;
-    call = {};
-    depth = 0;
-  }
-  return std::nullopt;
-}
-
-const Global* visible(const Space& space, std::string_view name) {
-  const Global* found = nullptr;
-  for (const Global& global : space.globals) {
-    if (global.name == name && (found == nullptr || global.listed)) found = &global;
-  }
-  return found;
 }
 
 class Completer {
@@ -194,8 +156,7 @@ class Completer {
     const Schema* schema = bodies_[0]->schema;
     for (std::size_t i = 0; schema != nullptr && i < schema->fields.size(); ++i) {
       const Field& field = schema->fields[i];
-      if (field.settable() && std::ranges::count(bodies_[0]->members, field.name, &Member::name) == 0)
-        add_field(field, true);
+      if (field.settable() && bodies_[0]->find(field.name) == nullptr) add_field(field, true);
     }
     add_members(bodies_[0]->base);
     const bool container = schema == nullptr || among(schema->kind, kContainers);
@@ -309,46 +270,5 @@ class Completer {
 }  // namespace
 
 List completions(const Cursor& cursor) { return Completer(cursor).run(); }
-
-Value signature_help(const Cursor& cursor) {
-  const std::optional<OpenCall> call = open_call(cursor.file(), cursor.offset);
-  if (!call) return {};
-  std::vector<std::string> parameters;
-  std::vector<std::string_view> docs;
-  std::string doc;
-  const std::vector<LibraryPart>& library = cursor.workspace.library();
-  const Global* global = visible(cursor.analysis.space(), call->callee);
-  if (global != nullptr && global->at.users()) {
-    for (const syntax::Member& member : cursor.analysis.tree(*global->at.file).members) {
-      if (member.name.at == global->at) parameters = parameters_of(member);
-    }
-    doc = global->doc;
-  } else if (const auto part = std::ranges::find(library, call->callee, &LibraryPart::name); part != library.end()) {
-    parameters = part->parameters;
-    doc = part->doc;
-  } else if (const Schema* schema = find_schema(call->callee)) {
-    for (const Field& field : schema->fields) {
-      parameters.push_back(
-          text("{}: {}{}", field.name, field.type.name(), field.fallback.none() ? "" : " = " + show(field.fallback)));
-      docs.push_back(field.doc);
-    }
-    doc = schema->doc;
-  } else if (const Builtin* builtin = find_builtin(call->callee)) {
-    doc = builtin->doc;
-  } else {
-    return {};
-  }
-  List listed;
-  int active = call->position;
-  for (int i = 0; i < count_of(parameters); ++i) {
-    listed.add(Map{{"label", parameters[i]}, {"documentation", std::string(docs.empty() ? "" : docs[i])}});
-    if (parameters[i].starts_with(call->named + ':')) active = i;
-  }
-  return Map{{"signatures", List{Map{{"label", text("{}({})", call->callee, join(parameters))},
-                                     {"documentation", doc},
-                                     {"parameters", std::move(listed)}}}},
-             {"activeSignature", 0},
-             {"activeParameter", active}};
-}
 
 }  // namespace xhs::tools::lsp

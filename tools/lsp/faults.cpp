@@ -29,12 +29,9 @@ Map describe_fault(Workspace& workspace, Analysis& analysis, const Diagnostic& f
   for (const Note& note : fault.notes) {
     if (note.at.users()) related.add(Map{{"location", workspace.location(note.at)}, {"message", note.message}});
   }
-  return {{"range", range_of(at)},
-          {"severity", fault.error() ? 1 : 2},
-          {"code", std::string(describe(fault.code).name)},
-          {"source", "xhsc"},
-          {"message", fault.help.empty() ? fault.message : text("{}\nhelp: {}", fault.message, fault.help)},
-          {"relatedInformation", std::move(related)}};
+  return {
+      {"range", range_of(at)}, {"severity", fault.error() ? 1 : 2},   {"code", std::string(describe(fault.code).name)},
+      {"source", "xhsc"},      {"message", message_with_help(fault)}, {"relatedInformation", std::move(related)}};
 }
 
 /// The groups of a pattern in a text; empty if it does not match.

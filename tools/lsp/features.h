@@ -22,6 +22,8 @@ Map import_edit(Analysis& analysis, const std::string& module, const std::string
 
 // completion.cpp
 List completions(const Cursor& cursor);
+
+// signatures.cpp
 Value signature_help(const Cursor& cursor);
 
 // navigation.cpp

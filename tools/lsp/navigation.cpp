@@ -65,6 +65,12 @@ struct Occurrences {
 const Use& renamable(const Cursor& cursor) {
   const Use* use = cursor.analysis.use_at(cursor.offset);
   const Location defined = use != nullptr ? cursor.analysis.definition(*use) : Location{};
+  if (use != nullptr && use->alias.file != nullptr) return *use;
+  if (use != nullptr && use->expr != nullptr && use->expr->op == Op::Field && use->field == nullptr &&
+      defined.file == nullptr)
+    fail(
+        Code::Usage, {},
+        "the template that this name belongs to is known only once the design is built: rename it where it is defined");
   const bool alias = use != nullptr && use->global != nullptr && use->at.text() != use->global->name;
   const bool fixed = use == nullptr || use->field != nullptr || use->module != nullptr ||
                      (use->global != nullptr &&
@@ -141,7 +147,8 @@ Value rename(const Cursor& cursor, const std::string& name) {
   const Occurrences found(cursor);
   if (found.doubtful)
     fail(Code::Usage, {}, text("other templates have a `{}` too, and some reads could be of either", target.at.text()));
-  const bool alias = target.global != nullptr && target.at.text() != target.global->name;
+  const bool alias =
+      target.alias.file != nullptr || (target.global != nullptr && target.at.text() != target.global->name);
   Overlay trial(cursor.workspace.files().texts);
   std::map<std::string, List> edits;
   std::map<std::string, std::string> texts;

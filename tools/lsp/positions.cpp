@@ -57,16 +57,6 @@ std::string path_of(const std::string& uri) {
   return path_beside("", path);
 }
 
-std::string uri_of(const std::string& path) {
-  if (!path.starts_with('/')) return path;
-  std::string uri = "file://";
-  for (const char c : path)
-    uri += llvm::isAlnum(c) || std::string_view("/-._~").find(c) != std::string_view::npos
-               ? std::string(1, c)
-               : text("%{:02X}", static_cast<unsigned char>(c));
-  return uri;
-}
-
 Location word_before(const SourceFile& file, std::uint32_t offset) {
   Location word{&file, offset, offset};
   const auto letter = [](char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); };

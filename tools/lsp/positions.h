@@ -5,6 +5,7 @@
 
 #include "ir/source.h"
 #include "ir/value.h"
+#include "tools/driver/records.h"
 
 namespace xhs::tools::lsp {
 
@@ -18,7 +19,6 @@ Map edit_of(Location at, std::string replacement);
 
 /// Any URI that is not a file's is its own path.
 std::string path_of(const std::string& uri);
-std::string uri_of(const std::string& path);
 
 /// The letters, digits and underscores that end at `offset`.
 Location word_before(const SourceFile& file, std::uint32_t offset);

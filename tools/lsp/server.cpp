@@ -9,13 +9,11 @@
 #include "tools/driver/identity.h"
 #include "tools/lsp/channel.h"
 #include "tools/lsp/features.h"
+#include "tools/lsp/lenses.h"
 #include "tools/lsp/positions.h"
-#include "tools/xhsc/summary.h"
 
 namespace xhs::tools::lsp {
 namespace {
-
-constexpr const char* kSimulate = "xhsc.simulate";
 
 Map capabilities() {
   List types;
@@ -42,29 +40,6 @@ std::uint32_t offset_in(const SourceFile& file, const Json& position) {
   return offset_of(file, position.at("line").get<Count>(), position.at("character").get<Count>());
 }
 
-/// One line for a workload's lens.
-std::string headline(const Map& results) {
-  std::vector<std::string> figures;
-  for (const char* key : {"step_time", "mfu", "tokens_per_s", "ttft_p99", "tpot_p99", "flop_rate", "bus_bandwidth"}) {
-    if (const Value* value = results.field(key)) figures.push_back(text("{} {}", key, show_figure(key, *value)));
-  }
-  return figures.empty() ? "time " + show(*results.field("time")) : join(figures);
-}
-
-/// What simulations in the background share with the server.
-struct Simulations {
-  std::mutex mutex;
-  std::map<std::string, std::pair<Hash, Map>>
-      headlines;  ///< by path: the text that was simulated, and a line for each workload
-  std::atomic<int> running = 0;
-};
-
-Hash version_of(const Space& space) {
-  Hash hash = 0;
-  for (const auto& file : space.files) hash = file->library() ? hash : mix_text(hash, file->content());
-  return hash;
-}
-
 class Server {
  public:
   Server(std::istream& in, std::ostream& out) : channel_(in, out) {}
@@ -80,7 +55,7 @@ class Server {
       if (channel_.idle()) guarded({}, [&] { publish(); });
     }
     const int status = shut_down_ ? 0 : 1;
-    if (simulations_.running > 0) std::_Exit(status);  // a simulation cannot be stopped half way
+    if (simulating_ > 0) std::_Exit(status);  // a simulation cannot be stopped half way
     return status;
   }
 
@@ -185,7 +160,7 @@ class Server {
     if (method == "documentSymbol") return document_symbols(*analysis);
     if (method == "inlayHint") return inlay_hints(*analysis);
     if (method == "semanticTokens/full") return Map{{"data", semantic_tokens(*analysis)}};
-    if (method == "codeLens") return lenses(*analysis);
+    if (method == "codeLens") return lenses_.list(*analysis, workspace_.uri(analysis->file()));
     if (method == "codeAction")
       return quick_fixes({workspace_, *analysis, offset_in(file, params.at("range").at("start"))},
                          offset_in(file, params.at("range").at("end")));
@@ -197,60 +172,26 @@ class Server {
     return List{edit_of({&file, start, static_cast<std::uint32_t>(file.content().size())}, laid_out->substr(start))};
   }
 
-  List lenses(Analysis& analysis) {
-    const std::lock_guard lock(simulations_.mutex);
-    const auto& [version, known] = simulations_.headlines[analysis.file().path()];
-    List all;
-    for (const Global* workload :
-         analysis.space().system != nullptr ? analysis.space().portfolio : std::vector<const Global*>()) {
-      const Value* line = known.field(workload->name);
-      all.add(
-          Map{{"range", range_of(workload->at)},
-              {"command",
-               Map{{"title", line != nullptr && version == version_of(analysis.space()) ? *line : Value("Simulate")},
-                   {"command", kSimulate},
-                   {"arguments", List{workspace_.uri(analysis.file())}}}}});
-    }
-    return all;
-  }
-
   /// It runs beside the editing, on the files as they are now.
   void simulate(const Json& id, const std::string& path) {
-    ++simulations_.running;
+    ++simulating_;
     std::thread([this, id, path, texts = workspace_.files().texts] {
       guarded(id, [&] {
-        Overlay files(texts);
-        std::string why;
-        const frontend::Compilation compilation = frontend::compile(path, files.read(path, why).value_or(""), files);
-        if (compilation.diagnostics.failed()) fail(Code::Usage, {}, "the spec has errors");
-        runtime::RunCache runs({.data = &files});
-        const runtime::Outcome outcome = runtime::Evaluation(*compilation.space, {}, runs).simulate();
-        Map lines;
-        std::vector<std::string> message;
-        for (const auto& [name, results] : outcome.workloads.entries()) {
-          lines.set(name, headline(*results.map()));
-          message.push_back(
-              text("{}: {}. {}", show(name), headline(*results.map()), show(*results.map()->field("bottleneck"))));
-        }
-        if (!outcome.feasible()) message.push_back(outcome.first_error()->message);
-        {
-          const std::lock_guard lock(simulations_.mutex);
-          simulations_.headlines[path] = {version_of(*compilation.space), std::move(lines)};
-        }
+        const Lenses::Simulated outcome = lenses_.simulate(path, texts);
         if (channel_.owes(id))
-          channel_.notify("window/showMessage",
-                          Map{{"type", outcome.feasible() ? 3 : 1}, {"message", join(message, "\n")}});
+          channel_.notify("window/showMessage", Map{{"type", outcome.feasible ? 3 : 1}, {"message", outcome.message}});
         if (refreshes_) channel_.ask("workspace/codeLens/refresh");
-        channel_.answer(id, Map{{"workloads", outcome.workloads}, {"feasible", outcome.feasible()}});
+        channel_.answer(id, Map{{"workloads", outcome.workloads}, {"feasible", outcome.feasible}});
       });
-      --simulations_.running;
+      --simulating_;
     }).detach();
   }
 
   Channel channel_;
   Workspace workspace_;
   std::map<std::string, Count> versions_;
-  Simulations simulations_;
+  Lenses lenses_;
+  std::atomic<int> simulating_ = 0;
   bool initialised_ = false;
   bool shut_down_ = false;
   bool refreshes_ = false;

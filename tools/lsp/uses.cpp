@@ -66,7 +66,8 @@ class Pairing {
     const auto file = std::ranges::find_if(space_.files, [&](const auto& known) { return known->path() == path; });
     if (file == space_.files.end()) return;
     add({.module = file->get()}, member.name.at);
-    if (!member.extra.text.empty()) add({.module = modules_[member.extra.text] = file->get()}, member.extra.at);
+    if (!member.extra.text.empty())
+      add(modules_[member.extra.text] = {.module = file->get(), .alias = member.extra.at}, member.extra.at);
     for (const auto& [name, alias] : member.imported) {
       const Global* global = imported_[alias.text] = global_in(file->get(), name.text);
       if (global != nullptr) add({.global = global}, name.at);
@@ -131,10 +132,9 @@ class Pairing {
     if (source.tag == Syntax::Tag::Clause) define(source.text_at);
     if (source.tag == Syntax::Tag::Name || source.tag == Syntax::Tag::Field) {
       Use use = meaning(source, callee);
-      use.dotted = source.tag == Syntax::Tag::Field;
-      if (use.expr == nullptr && !use.dotted && modules_.contains(source.text)) use.module = modules_[source.text];
-      if (use.dotted && use.expr != nullptr && use.expr->op == Op::Field && use.member == nullptr &&
-          use.field == nullptr)
+      const bool dotted = source.tag == Syntax::Tag::Field;
+      if (use.expr == nullptr && !dotted && modules_.contains(source.text)) use = modules_[source.text];
+      if (dotted && use.expr != nullptr && use.expr->op == Op::Field && use.member == nullptr && use.field == nullptr)
         use.variable = parameter_of(use.expr->operands[0]->type.innermost().shape, source.text);
       if (use.expr != nullptr || use.module != nullptr) add(use, source.text_at);
     }
@@ -170,7 +170,7 @@ class Pairing {
   std::map<std::uint32_t, Use> defined_;
   std::map<std::uint32_t, Use> members_;
   std::map<std::string, const Global*> imported_;
-  std::map<std::string, const SourceFile*> modules_;
+  std::map<std::string, Use> modules_;
   std::vector<Use> uses_;
 };
 

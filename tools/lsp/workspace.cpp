@@ -7,6 +7,7 @@
 
 #include "ir/text.h"
 #include "tools/driver/identity.h"
+#include "tools/driver/output.h"
 #include "tools/lsp/positions.h"
 
 namespace xhs::tools::lsp {
@@ -21,11 +22,6 @@ std::string library_folder() {
 }
 
 }  // namespace
-
-std::optional<std::string> Overlay::read(const std::string& path, std::string& why) const {
-  const auto open = texts.find(path);
-  return open != texts.end() ? open->second : Disk::read(path, why);
-}
 
 void Workspace::open(const std::string& path, const std::string& uri, std::string content) {
   files_.texts[path] = std::move(content);
@@ -56,10 +52,7 @@ void Workspace::touch(const std::string& path) {
 
 std::shared_ptr<Analysis> Workspace::analysis(const std::string& path) {
   if (const auto known = analyses_.find(path); known != analyses_.end()) return known->second;
-  std::string why;
-  std::optional<std::string> content = files_.read(path, why);
-  if (!content) fail(Code::Usage, {}, text("cannot read `{}`: {}", path, why));
-  auto made = std::make_shared<Analysis>(path, std::move(*content), files_);
+  auto made = std::make_shared<Analysis>(path, read_named(files_, path), files_);
   if (files_.texts.contains(path)) analyses_[path] = made;
   return made;
 }

@@ -8,14 +8,6 @@
 
 namespace xhs::tools::lsp {
 
-class Overlay : public Disk {
- public:
-  explicit Overlay(std::map<std::string, std::string> open = {}) : texts(std::move(open)) {}
-  std::optional<std::string> read(const std::string& path, std::string& why) const override;
-
-  std::map<std::string, std::string> texts;  ///< by path
-};
-
 /// A declaration of the standard library, by its syntax alone.
 struct LibraryPart {
   std::string module;

@@ -3,7 +3,7 @@
 #include "frontend/compile.h"
 #include "ir/fields.h"
 #include "passes/binding.h"
-#include "tools/driver/disk.h"
+#include "tools/driver/output.h"
 
 namespace xhs::tools {
 namespace {

@@ -91,7 +91,9 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
       ->option_text("N")
       ->check(CLI::Range(Count{1}, Count{1} << 20))
       ->needs(calibrate);
-  app.add_option("--explain", call.explain, "Describe a diagnostic code, or the fields of a kind")->option_text("CODE");
+  app.add_option("--explain", call.explain,
+                 "Describe a diagnostic code, the fields of a kind, or a part of the library")
+      ->option_text("WORD");
   app.add_option_function<std::string>(
          "--list", [&](const std::string& word) { call.list = word; }, "Show what the standard library has")
       ->option_text("[WORD]")

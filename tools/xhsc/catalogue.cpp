@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
+#include <utility>
 #include "frontend/compile.h"
 #include "ir/schema/schema.h"
 #include "tools/xhsc/terminal.h"
@@ -21,12 +22,7 @@ std::string explain_schema(const Schema& schema) {
   Table table;
   std::string blocks;
   for (const Field& field : schema.fields) {
-    const std::string role = field.role == Role::Required ? "required"
-                             : field.role == Role::Result ? "result"
-                             : field.role != Role::Input  ? "total"
-                             : field.fallback.none()      ? ""
-                                                          : "= " + show(field.fallback);
-    table.add({std::string(field.name), field.type.name(), role, std::string(field.doc)});
+    table.add({std::string(field.name), field.type.name(), role_in_words(field), std::string(field.doc)});
     if (field.block) blocks += '\n' + explain_schema(*field.type.schema);
   }
   return text("{}: {}\n\n{}{}", schema.name, schema.doc, table.draw(true), blocks);
@@ -45,7 +41,15 @@ std::string signature(const Global& global) {
 
 }  // namespace
 
-std::string explain(std::string_view word) {
+std::string role_in_words(const Field& field) {
+  return field.role == Role::Required ? "required"
+         : field.role == Role::Result ? "result"
+         : field.role != Role::Input  ? "total"
+         : field.fallback.none()      ? ""
+                                      : "= " + show(field.fallback);
+}
+
+std::string explain(const FileProvider& files, std::string_view word) {
   std::vector<std::string> parts;
   std::vector<std::string_view> known;
   for (const CodeEntry& entry : all_codes()) {
@@ -57,10 +61,17 @@ std::string explain(std::string_view word) {
     if (schema->name == word) parts.push_back(explain_schema(*schema));
     known.push_back(schema->name);
   }
+  const std::vector<LibraryEntry> entries = parts.empty() ? library_entries(files) : std::vector<LibraryEntry>();
+  for (const LibraryEntry& entry : entries) {
+    if (entry.name == word)
+      parts.push_back(text("from {} import {}\n\n{}\n\n{}\n", entry.module, word, entry.doc,
+                           entry.written.empty() ? text("{} {}", entry.kind, entry.signature) : entry.written));
+    known.push_back(entry.name);
+  }
   const std::string guess = suggest(word, known);
   if (parts.empty())
-    fail(Code::Usage, {}, text("`{}` is neither a diagnostic code nor a kind", word),
-         guess.empty() ? "the codes are " + codes : guess);
+    fail(Code::Usage, {}, text("`{}` is not a diagnostic code, a kind or a name in the library", word),
+         guess.empty() ? "`xhsc --list` shows the library, and the codes are " + codes : guess);
   return join(parts, "\n");
 }
 
@@ -73,23 +84,34 @@ std::string import_all(const FileProvider& files, std::string_view module) {
   return text("from {} import {}\n", module, join(names));
 }
 
-std::string list_library(const FileProvider& files, std::string_view word) {
-  std::string out;
+std::vector<LibraryEntry> library_entries(const FileProvider& files) {
+  std::vector<LibraryEntry> entries;
   for (const std::string_view module : files.library_modules()) {
     const frontend::Compilation compilation = frontend::compile("list", import_all(files, module), files);
-    std::string entries;
     for (const Global& global : compilation.space->globals) {
-      if (global.at.file == nullptr || global.at.file->path() != module || global.doc.empty()) continue;
-      const std::string kind = global.sort == Global::Sort::Function ? "fn"
-                               : global.body != nullptr              ? std::string(kind_name(global.body->schema->kind))
-                                                                     : "let";
-      const std::string entry = text("  {} {}\n      {}\n", kind, signature(global),
-                                     join({llvm::StringRef(global.doc).split('\n').first.str()}));
-      if (llvm::StringRef(text("{}{}{}", module, entry, global.doc)).contains_insensitive(word)) entries += entry;
+      if (global.at.file == nullptr || global.at.file->path() != module) continue;
+      const std::string_view kind = global.sort == Global::Sort::Function ? "fn"
+                                    : global.body != nullptr              ? kind_name(global.body->schema->kind)
+                                                                          : "let";
+      entries.push_back({std::string(module), std::string(kind), global.name, signature(global), global.doc,
+                         global.body != nullptr ? std::string(global.body->at.text()) : ""});
     }
-    if (!entries.empty()) out += text("{}{}\n{}", out.empty() ? "" : "\n", module, entries);
   }
-  return out.empty() ? text("Nothing in the library matches `{}`.\n", word) : out;
+  return entries;
+}
+
+std::string list_library(const FileProvider& files, std::string_view word) {
+  std::string out;
+  std::string module;
+  for (const LibraryEntry& entry : library_entries(files)) {
+    const std::string lines =
+        text("  {} {}\n      {}\n", entry.kind, entry.signature, entry.doc.substr(0, entry.doc.find('\n')));
+    if (entry.doc.empty() || !llvm::StringRef(entry.module + lines + entry.doc).contains_insensitive(word)) continue;
+    if (std::exchange(module, entry.module) != entry.module) out += module + '\n';
+    out += lines;
+  }
+  return out.empty() ? text("Nothing in the library matches `{}`.\n", word)
+                     : out + "\n`xhsc --explain NAME` shows a part's figures and their source.\n";
 }
 
 }  // namespace xhs::tools

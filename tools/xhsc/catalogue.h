@@ -1,13 +1,27 @@
 // `--explain` and `--list`: what the compiler and the standard library hold.
 #pragma once
 
+#include "ir/schema/schema.h"
 #include "ir/source.h"
 
 namespace xhs::tools {
 
-/// A diagnostic code's rule with an example, or the fields of a kind or a built-in base. Throws `usage` for any other
-/// word.
-std::string explain(std::string_view word);
+/// A diagnostic code's rule with an example, the fields of a kind or a built-in base, or a declaration of the library
+/// as it is written. Throws `usage` for any other word.
+std::string explain(const FileProvider& files, std::string_view word);
+
+/// `required`, `result`, `total`, `= 4 GB`, or nothing.
+std::string role_in_words(const Field& field);
+
+struct LibraryEntry {
+  std::string module;
+  std::string kind;
+  std::string name;
+  std::string signature;
+  std::string doc;
+  std::string written;  ///< empty unless it is a declaration
+};
+std::vector<LibraryEntry> library_entries(const FileProvider& files);
 /// A statement that imports every name of a library module, which has them all compiled.
 std::string import_all(const FileProvider& files, std::string_view module);
 /// The library's declarations whose module, kind, name or description holds `word`.

@@ -19,7 +19,7 @@ constexpr int kInterrupted = 130;
 
 class Command {
  public:
-  explicit Command(const Console& console) : console_(console) {}
+  explicit Command(const Console& console) : console_(console), disk_(console.texts) {}
 
   int run(const std::vector<std::string>& arguments) {
     call_.json = std::ranges::count(arguments, "--json") > 0;
@@ -36,7 +36,12 @@ class Command {
           {Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
     }
     if (study_) study_->finish();
-    return console_.launch.rank > 0 ? speak_for_one() : speak();
+    try {
+      return console_.launch.rank > 0 ? speak_for_one() : speak();
+    } catch (const std::exception& error) {
+      console_.err << "xhsc: error[limit]: the result is too large to print: " << error.what() << '\n';
+      return 1;
+    }
   }
 
  private:
@@ -47,7 +52,7 @@ class Command {
                       call_.diagnostics == "sarif");
     if (console_.launch.rank > 0 && !call_.explore) return;
     if (!call_.answer.empty() || call_.explain || call_.list) {
-      reply_.summary = call_.explain ? explain(*call_.explain)
+      reply_.summary = call_.explain ? explain(disk_, *call_.explain)
                        : call_.list  ? list_library(disk_, *call_.list)
                                      : call_.answer;
       reply_.result.set("text", reply_.summary);
@@ -73,7 +78,8 @@ class Command {
                      : call_.json                 ? to_json(reply_.result) + '\n'
                                                   : reply_.exported.value_or(reply_.summary))
                  << std::flush;
-    if (!console_.out) console_.err << "xhsc: error[usage]: cannot write to standard output\n";
+    if (!console_.out)
+      console_.err << "xhsc: error[usage]: cannot write to standard output: the disk may be full, or the pipe closed\n";
     const auto in_setting = [](const Diagnostic& fault) {
       return fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath;
     };
@@ -92,7 +98,7 @@ class Command {
   }
 
   const Console& console_;
-  Disk disk_;
+  Overlay disk_;
   Call call_;
   Response reply_;
   // Each of these holds files that diagnostics point into.

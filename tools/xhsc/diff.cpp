@@ -3,25 +3,19 @@
 #include <filesystem>
 #include <set>
 
+#include <llvm/ADT/StringExtras.h>
 #include "ir/fields.h"
 #include "ir/text.h"
-#include "runtime/training/read.h"
-#include "tools/driver/markdown.h"
+#include "runtime/plans.h"
 #include "tools/driver/records.h"
 #include "tools/driver/revision.h"
 #include "tools/xhsc/emit/emit.h"
-#include "tools/xhsc/summary.h"
-#include "tools/xhsc/terminal.h"
 
 namespace xhs::tools {
 namespace {
 
 using runtime::Evaluation;
 using runtime::Outcome;
-
-constexpr std::pair<const char*, const char*> kSections[] = {
-    {"params", "Params"}, {"parts", "Parts"},         {"figures", "Figures"},
-    {"totals", "Totals"}, {"workloads", "Workloads"}, {"reports", "Reports and goals"}};
 
 /// Plain values by their dotted paths, so many records deep.
 void flatten(const Map& record, const std::string& prefix, int depth, Map& into) {
@@ -48,10 +42,35 @@ void add_figures(Object& object, const std::string& name, Map& into) {
   }
 }
 
+/// What the search is asked, as it is written.
+Map rules_of(const Space& space) {
+  const auto words = [](const Expr& expr) {
+    llvm::SmallVector<llvm::StringRef> parts;
+    llvm::SplitString(expr.at.text(), parts);
+    return llvm::join(parts, " ");
+  };
+  Map rules;
+  for (const Global* param : space.params) {
+    if (param->domain != nullptr) rules.set(param->name + " in", words(*param->domain));
+  }
+  for (const Statement& top : space.requirements) {
+    const std::function<void(const Statement&)> add = [&](const Statement& rule) {
+      if (rule.sort == Statement::Sort::Require) rules.set("require " + words(*rule.operands[0]), "yes");
+      std::ranges::for_each(rule.nested, add);
+    };
+    add(top);
+  }
+  for (std::size_t i = 0; i < space.goals.size(); ++i)
+    rules.set(text("goal {}", i + 1),
+              (space.goals[i].maximize ? "maximize " : "minimize ") + words(*space.goals[i].value));
+  return rules;
+}
+
 /// Everything that is compared, by section.
 Map facts_of(Evaluation* design, const Outcome& outcome) {
   Map parts;
   Map figures;
+  Hash content = 0;
   Diagnostics unknowable;
   attempt(unknowable, [&] {
     if (design == nullptr || outcome.system.entries().empty()) return;
@@ -59,11 +78,17 @@ Map facts_of(Evaluation* design, const Outcome& outcome) {
       const std::string name = text("{} {}", line.kind, line.part.substr(0, line.part.find_first_of(" (")));
       if (line.kind != "optic")
         parts.set(name, line.count + (parts.field(name) != nullptr ? parts.field(name)->number()->value : 0));
-      if (line.object != nullptr) add_figures(*line.object, line.object->name(), figures);
+      if (line.object == nullptr) continue;
+      add_figures(*line.object, line.object->name(), figures);
+      if (!among(line.object->kind(), kHardware)) continue;
+      for (const Branch& ports : design->design().contents(*line.object).ports.branches)
+        add_figures(*ports.element, ports.element->name(), figures);
     }
+    content = fingerprint(*design->system());
     for (const Global* workload : design->space().portfolio) {
       try {
         add_figures(*design->evaluator().global(*workload).object(), workload->name, figures);
+        content = mix(content, fingerprint(*design->evaluator().global(*workload).object()));
       } catch (const NeedsResults&) {
         continue;
       }
@@ -85,8 +110,14 @@ Map facts_of(Evaluation* design, const Outcome& outcome) {
   Map reports = outcome.reports;
   for (std::size_t i = 0; i < outcome.goals.size(); ++i)
     reports.set(std::string(design->space().goals[i].value->at.text()), outcome.goals[i]);
-  return {{"params", outcome.params}, {"parts", parts},         {"figures", figures},
-          {"totals", totals},         {"workloads", workloads}, {"reports", reports}};
+  return {{"content", text("{}", content)},
+          {"rules", design != nullptr ? rules_of(design->space()) : Map{}},
+          {"params", outcome.params},
+          {"parts", parts},
+          {"figures", figures},
+          {"totals", totals},
+          {"workloads", workloads},
+          {"reports", reports}};
 }
 
 /// With `shared`, only the names that both have: a part that came or went is listed among the parts, not figure by
@@ -114,28 +145,6 @@ List only_in(const Diagnostics& own, const Diagnostics& other) {
       left.add(fault);
   }
   return describe_diagnostics(left);
-}
-
-Table::Row row_of(const Value& change) {
-  const Map& record = *change.map();
-  const std::string name = show(*record.field("name"));
-  const Value& from = *record.field("old");
-  const Value& to = *record.field("new");
-  const auto cell = [&](const Value& value) { return value.none() ? "-" : show_figure(name, from, to, value); };
-  return {name, cell(from), cell(to), show_change(from, to)};
-}
-
-std::vector<std::string> legality_lines(const Map& diff) {
-  const Map& legality = *diff.field("legality")->map();
-  const auto verdict = [&](const char* side) { return *legality.field(side)->boolean() ? "passes" : "fails"; };
-  std::vector<std::string> lines = {text("The old design {}, and the new one {}.", verdict("old"), verdict("new"))};
-  for (const auto& [key, word] : {std::pair("introduced", "New"), {"fixed", "Gone"}}) {
-    for (const Value& fault : legality.field(key)->list()->values())
-      lines.push_back(text("{}: {} {}: {}", word, show(*fault.map()->field("code")),
-                           show(*fault.map()->field("severity")), show(*fault.map()->field("message"))));
-  }
-  if (!*diff.field("changed")->boolean()) lines.emplace_back("Nothing else has changed.");
-  return lines;
 }
 
 }  // namespace
@@ -173,39 +182,15 @@ Map Diff::compare(Evaluation& design, const Outcome& outcome) {
                             {"introduced", only_in(outcome.diagnostics, outcome_.diagnostics)},
                             {"fixed", only_in(outcome_.diagnostics, outcome.diagnostics)}}}};
   bool changed = false;
-  for (const auto& [key, title] : kSections) {
+  for (const auto& [key, title] : kDiffSections) {
     List list = changes(*before.field(key)->map(), *after.field(key)->map(), key == std::string_view("figures"),
                         key == std::string_view("parts") ? Value(0) : Value());
     changed |= list.size() > 0;
     diff.set(key, std::move(list));
   }
-  diff.set("changed", changed);
+  const bool unlisted = !changed && !equal(*before.field("content"), *after.field("content"));
+  diff.set_all({{"changed", changed || unlisted}, {"unlisted", unlisted}});
   return diff;
-}
-
-std::string diff_as_text(const Map& diff) {
-  std::string out = text("Against {}\n  {}\n", show(*diff.field("old")), join(legality_lines(diff), "\n  "));
-  for (const auto& [key, title] : kSections) {
-    Table table;
-    table.add({"", "old", "new"});
-    for (const Value& change : diff.field(key)->list()->values()) table.add(row_of(change));
-    if (diff.field(key)->list()->size() > 0) out += text("\n{}\n{}", title, table.draw());
-  }
-  return out;
-}
-
-std::string diff_as_markdown(const Map& diff, const Map& provenance) {
-  std::string out = text("### Design changes against {}\n\n", markdown_text(show(*diff.field("old"))));
-  for (const std::string& line : legality_lines(diff)) out += text("- {}\n", markdown_text(line));
-  for (const auto& [key, title] : kSections) {
-    if (diff.field(key)->list()->size() > 0) out += text("\n| {} | Old | New | Change |\n|---|--:|--:|--:|\n", title);
-    for (const Value& change : diff.field(key)->list()->values()) {
-      Table::Row cells = row_of(change);
-      std::ranges::transform(cells, cells.begin(), markdown_text);
-      out += text("| {} |\n", join(cells, " | "));
-    }
-  }
-  return text("{}\n<sub>{}</sub>\n", out, markdown_text(provenance_in_words(provenance)));
 }
 
 }  // namespace xhs::tools

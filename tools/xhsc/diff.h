@@ -10,6 +10,15 @@
 
 namespace xhs::tools {
 
+/// Each list of changes, by its key and its title.
+inline constexpr std::pair<const char*, const char*> kDiffSections[] = {{"params", "Params"},
+                                                                        {"rules", "Domains, requirements and goals"},
+                                                                        {"parts", "Parts"},
+                                                                        {"figures", "Figures"},
+                                                                        {"totals", "Totals"},
+                                                                        {"workloads", "Workloads"},
+                                                                        {"reports", "Reports and goals"}};
+
 class Diff {
  public:
   /// Reads and evaluates the old design. One with errors counts as not legal.

@@ -7,6 +7,7 @@
 #include "ir/limits.h"
 #include "ir/text.h"
 #include "tools/driver/disk.h"
+#include "tools/driver/output.h"
 
 namespace xhs::tools {
 namespace {
@@ -45,12 +46,10 @@ std::string format_files(const Call& call, const FileProvider& files, std::deque
   std::string said;
   for (const std::string& path : call.files) {
     attempt(diagnostics, [&] {
-      std::string why;
-      std::optional<std::string> content = files.read(path, why);
-      if (!content) fail(Code::Usage, {}, text("cannot read `{}`: {}", path, why));
-      if (count_of(*content) > limits::kSpecBytes)
+      std::string content = read_named(files, path);
+      if (count_of(content) > limits::kSpecBytes)
         fail(Code::Limit, {}, text("`{}` is larger than a spec may be", path));
-      const SourceFile& source = sources.emplace_back(path, std::move(*content));
+      const SourceFile& source = sources.emplace_back(path, std::move(content));
       const std::optional<std::string> laid_out = syntax::format(source, diagnostics);
       if (!laid_out || *laid_out == source.content()) return;
       if (call.check) {

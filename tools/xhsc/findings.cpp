@@ -4,20 +4,16 @@
 
 #include "ir/text.h"
 #include "tools/driver/identity.h"
-#include "tools/lsp/positions.h"
+#include "tools/driver/records.h"
 
 namespace xhs::tools {
 namespace {
-
-std::string full_message(const Diagnostic& fault) {
-  return fault.help.empty() ? fault.message : text("{}\nhelp: {}", fault.message, fault.help);
-}
 
 Map physical(Location at) {
   const SourceFile& file = *at.file;
   const std::string path = path_beside("", file.path());
   const std::string uri =
-      path.starts_with('/') ? lsp::uri_of(path) : lsp::uri_of('/' + path).substr(std::string_view("file:///").size());
+      path.starts_with('/') ? uri_of(path) : uri_of('/' + path).substr(std::string_view("file:///").size());
   return {{"physicalLocation", Map{{"artifactLocation", Map{{"uri", uri}}},
                                    {"region", Map{{"startLine", file.line(at.begin)},
                                                   {"startColumn", file.column(at.begin)},
@@ -51,7 +47,7 @@ Map as_sarif(const Diagnostics& diagnostics, const Map& provenance) {
     }
     results.add(Map{{"ruleId", std::string(describe(fault.code).name)},
                     {"level", fault.error() ? "error" : "warning"},
-                    {"message", Map{{"text", full_message(fault)}}},
+                    {"message", Map{{"text", message_with_help(fault)}}},
                     {"locations", fault.at.users() ? List{physical(fault.at)} : List{}},
                     {"relatedLocations", std::move(related)}});
   }
@@ -74,7 +70,7 @@ std::string as_annotations(const Diagnostics& diagnostics) {
                           at.file->line(at.begin), at.file->column(at.begin), at.file->line(at.end))
                    : "";
     out += text("::{} {}title={}::{}\n", fault.error() ? "error" : "warning", place, describe(fault.code).name,
-                escaped(full_message(fault), "%\r\n"));
+                escaped(message_with_help(fault), "%\r\n"));
   }
   return out;
 }

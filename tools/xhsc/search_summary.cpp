@@ -3,7 +3,7 @@
 
 #include "ir/units.h"
 #include "runtime/optimizer/answers.h"
-#include "runtime/training/read.h"
+#include "runtime/plans.h"
 #include "tools/xhsc/summary.h"
 #include "tools/xhsc/terminal.h"
 
@@ -85,11 +85,12 @@ std::string summarise_tally(const Exploration& search) {
   constexpr double kExact = 1e15;
   const std::string size =
       search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
-  std::string out = text("Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal),
-                         grouped(count_of(search.points)),
-                         search.proven ? ""
-                                       : text(" ({} search: the winner is the best found, not a proven optimum)",
-                                              runtime::kStrategyNames[static_cast<int>(search.strategy)]));
+  std::string out = text(
+      "Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal), grouped(count_of(search.points)),
+      search.proven || search.points.empty()
+          ? ""
+          : text(" ({} search{})", runtime::kStrategyNames[static_cast<int>(search.strategy)],
+                 search.winner() != nullptr ? ": the winner is the best found, not a proven optimum" : ""));
   Table table;
   for (const runtime::Removal& removal : search.removed) {
     const Diagnostic& example = removal.example;
@@ -123,7 +124,10 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
                                                              : show_change(winner.goals[0], cheapest.goals[0]),
                    goal_name(space.goals[0])));
   }
-  lines.emplace_back(search.proven ? "It is proven: every legal design was simulated."
+  if (search.error == 0 && !winner.workloads.entries().empty())
+    lines.emplace_back(
+        "No measurements give the error of these results, so a cheaper design close behind may be as good.");
+  lines.emplace_back(search.proven ? "It is proven under this model: every legal design was simulated."
                                    : "It is the best found, not a proven optimum.");
   return lines;
 }

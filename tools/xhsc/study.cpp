@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <filesystem>
 #include "ir/text.h"
 #include "tools/driver/identity.h"
+#include "tools/driver/output.h"
 #include "tools/xhsc/apply.h"
 #include "tools/xhsc/csv.h"
 #include "tools/xhsc/emit/emit.h"
@@ -55,10 +57,7 @@ void Study::finish() {
 }
 
 bool Study::compile() {
-  std::string why;
-  const std::optional<std::string> content = disk_.read(call_.file(), why);
-  if (!content) fail(Code::Usage, {}, text("cannot read `{}`: {}", call_.file(), why));
-  original_ = *content;
+  original_ = read_named(disk_, call_.file());
   compilation_ = frontend::compile(call_.file(), original_, disk_, call_.settings);
   diagnostics_.add(compilation_.diagnostics);
   std::vector<std::string> taken = {call_.diff};
@@ -132,8 +131,14 @@ void Study::explore(runtime::RunCache& detailed, Evaluation& usual, const Outcom
   const Outcome* baseline = compared ? &*compared : nullptr;
   reply_.result.set("explore", describe_exploration(space(), found, baseline));
   reply_.summary = summarise_search(space(), found, baseline);
-  if (!call_.csv.empty()) write_file(call_.csv, designs_as_csv(space(), found.points, disk_.provenance()));
-  if (std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0) return;
+  const bool interrupted = std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0;
+  // Part of a search does not replace the whole of an earlier one.
+  if (std::error_code error; interrupted && std::filesystem::is_regular_file(call_.csv, error)) {
+    reply_.summary += text("\n{} was left as it is.\n", call_.csv);
+  } else if (!call_.csv.empty()) {
+    write_file(call_.csv, designs_as_csv(space(), found.points, disk_.provenance()));
+  }
+  if (interrupted) return;
   if (winner == nullptr && !diagnostics_.failed() &&
       (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir")))
     fail(Code::Infeasible, {},
@@ -150,12 +155,7 @@ void Study::explore(runtime::RunCache& detailed, Evaluation& usual, const Outcom
 }
 
 void Study::describe_one(Evaluation& design, const Outcome& outcome) {
-  const std::optional<std::string> change =
-      outcome.legal ? std::nullopt : runtime::nearest_legal_change(space(), *runs_, 48);
-  for (Diagnostic diagnostic : outcome.diagnostics.all()) {
-    if (change && diagnostic.error() && diagnostic.help.empty()) diagnostic.help = text("`{}` would pass", *change);
-    diagnostics_.add(std::move(diagnostic));
-  }
+  runtime::add_with_advice(space(), outcome, *runs_, 48, diagnostics_);
   reply_.summary = summarise_design(space(), outcome);
   if (diff_) {
     const Map changes = diff_->compare(design, outcome);

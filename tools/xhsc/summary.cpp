@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/units.h"
-#include "runtime/training/read.h"
+#include "runtime/plans.h"
 #include "tools/xhsc/terminal.h"
 
 namespace xhs::tools {
@@ -163,7 +163,12 @@ std::string show_change(const Value& from, const Value& to) {
 }
 
 std::string show_figure(std::string_view key, const Value& from, const Value& to, const Value& value) {
-  return show_figure(key, from) == show_figure(key, to) ? show_exactly(value) : show_figure(key, value);
+  if (show_figure(key, from) != show_figure(key, to)) return show_figure(key, value);
+  if (from.number() == nullptr || to.number() == nullptr) return show_exactly(value);
+  int digits = 5;
+  const auto rounded = [&](const Value& figure) { return std::stod(text("{:.{}g}", figure.number()->value, digits)); };
+  while (digits < 12 && rounded(from) == rounded(to)) ++digits;
+  return show_exactly(Number{rounded(value), value.number()->dimension});
 }
 
 std::string show_figure(std::string_view key, const Value& value) {

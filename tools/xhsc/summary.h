@@ -24,7 +24,7 @@ std::vector<std::string> answers(const Space& space, const runtime::Exploration&
 
 /// `+12.5%`; empty unless both are numbers that differ.
 std::string show_change(const Value& from, const Value& to);
-/// One of two figures, with all its digits if they would otherwise look alike.
+/// One of two figures, with more digits if they would otherwise look alike.
 std::string show_figure(std::string_view key, const Value& from, const Value& to, const Value& value);
 /// A figure by its key: shares as percentages, and `unknown` for what has no value.
 std::string show_figure(std::string_view key, const Value& value);

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include <functional>
+#include <map>
 #include "ir/diagnostic.h"
 #include "ir/quantity.h"
 #include "tools/driver/launch.h"
@@ -19,7 +20,8 @@ struct Console {
   /// Asked during a search, which stops once it is true.
   std::function<bool()> interrupted;
   Launch launch;
-  std::istream* in = nullptr;  ///< for `--lsp`
+  std::istream* in = nullptr;                ///< for `--lsp`
+  std::map<std::string, std::string> texts;  ///< by path, in the place of files
 };
 
 std::string render(const Diagnostic& diagnostic, bool colour);

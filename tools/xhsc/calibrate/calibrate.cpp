@@ -5,6 +5,7 @@
 #include "frontend/readers/measurements.h"
 #include "ir/text.h"
 #include "tools/driver/disk.h"
+#include "tools/driver/output.h"
 #include "tools/xhsc/calibrate/declarations.h"
 #include "tools/xhsc/terminal.h"
 
@@ -68,8 +69,7 @@ void Calibrator::run(const Call& call, const FileProvider& files, Diagnostics& d
   if (!call.file().empty()) inputs.push_back(call.file());
   if (!call.output.empty() && !to_folder) check_output(call.output, inputs);
   for (const std::string& path : inputs) {
-    if (std::string why; !fs::is_fifo(path, error) && !files.read(path, why))
-      fail(Code::Usage, {}, text("cannot read `{}`: {}", path, why));
+    if (!fs::is_fifo(path, error)) read_named(files, path);
   }
   std::vector<std::string> names;
   for (const std::string& path : call.calibrate) {

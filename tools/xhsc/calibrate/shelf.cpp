@@ -23,9 +23,8 @@ Shelf::Shelf(const FileProvider& files, const std::string& own, Diagnostics& dia
     diagnostics.add(unit.compilation.diagnostics);
     if (diagnostics.failed()) return;
     for (const Global& global : unit.compilation.space->globals) {
-      const bool callable = std::ranges::all_of(
-          global.parameters, [](const Variable* parameter) { return parameter->fallback != nullptr; });
-      if (global.sort != Global::Sort::Declaration || !callable || !(global.listed || global.at.users())) continue;
+      if (global.sort != Global::Sort::Declaration || !global.callable() || !(global.listed || global.at.users()))
+        continue;
       const bool added = entries_.try_emplace(global.name, &unit, &global).second;
       if (added && global.type.kinds == only(Kind::Accelerator)) accelerators_.push_back(global.name);
     }

@@ -1,8 +1,8 @@
 // The configuration of ASTRA-sim 2's analytical back end.
 #include <algorithm>
 
-#include "tools/driver/disk.h"
 #include "tools/driver/json.h"
+#include "tools/driver/output.h"
 #include "tools/xhsc/emit/emit.h"
 
 namespace xhs::tools {
@@ -64,10 +64,12 @@ std::string write_astra_sim(const NamedRun& run, const std::string& folder) {
          "use `--emit chakra`");
   make_folder(folder);
   const auto path = [&](std::string_view name) { return text("{}/{}", folder, name); };
-  write_chakra(*mapped.trace, path(run.name), path("comm_groups.json"), false);
-  write_file(path("network.yml"), network(mapped.dimensions));
-  write_file(path("system.json"), to_json(system(mapped)) + '\n');
-  write_file(path("remote_memory.json"), to_json(Map{{"memory-type", "NO_MEMORY_EXPANSION"}}) + '\n');
+  Outputs outputs;
+  write_chakra(*mapped.trace, path(run.name), path("comm_groups.json"), false, outputs);
+  outputs.add(path("network.yml"), network(mapped.dimensions));
+  outputs.add(path("system.json"), to_json(system(mapped)) + '\n');
+  outputs.add(path("remote_memory.json"), to_json(Map{{"memory-type", "NO_MEMORY_EXPANSION"}}) + '\n');
+  outputs.commit();
   return text(
       "--workload-configuration={} --comm-group-configuration={} --system-configuration={} --network-configuration={} "
       "--remote-memory-configuration={}",

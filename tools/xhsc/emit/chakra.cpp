@@ -2,8 +2,9 @@
 #include <filesystem>
 #include <set>
 
-#include "tools/driver/disk.h"
+#include "frontend/readers/chakra_record.h"
 #include "tools/driver/json.h"
+#include "tools/driver/output.h"
 #include "tools/xhsc/emit/emit.h"
 
 namespace xhs::tools {
@@ -31,7 +32,7 @@ struct Writer {
 // Field numbers and enumerations of et_def.proto.
 enum NodeField { kId = 1, kName, kType, kDataDeps = 5, kDuration = 7, kInputs, kAttribute = 10 };
 enum Encoding { kInt32 = 7, kInt64 = 9, kUint64 = 13, kBool = 27, kString = 29 };
-enum NodeType { kMetadata = 1, kLoad, kStore, kCompute, kSend, kReceive, kCollective };
+using enum frontend::ChakraRecord::Type;
 constexpr int kCommTypes[] = {0, 2, 7, 6, 5};  ///< by Collective
 
 std::string group_name(int group) { return text("{}", group + 1); }
@@ -107,20 +108,21 @@ std::string encode(const Trace& trace, int rank, bool inline_groups) {
 
 }  // namespace
 
-void write_chakra(const Trace& trace, const std::string& prefix, const std::string& groups_path, bool inline_groups) {
+void write_chakra(const Trace& trace, const std::string& prefix, const std::string& groups_path, bool inline_groups,
+                  Outputs& outputs) {
   std::error_code error;
   if (const std::string stale = text("{}.{}.et", prefix, trace.ranks.size()); std::filesystem::exists(stale, error)) {
     fail(Code::Usage, {}, text("`{}` is of a trace with more ranks, and would be read as part of this one", stale),
          "remove that trace, or write elsewhere");
   }
   for (int rank = 0; rank < count_of(trace.ranks); ++rank)
-    write_file(text("{}.{}.et", prefix, rank), encode(trace, rank, inline_groups));
+    outputs.add(text("{}.{}.et", prefix, rank), encode(trace, rank, inline_groups));
   std::vector<std::string> groups;
   for (int group = 0; group < count_of(trace.groups); ++group) {
     if (trace.groups[group].size() < trace.ranks.size())
       groups.push_back(text("\n \"{}\": {}", group_name(group), to_json(ranks_of(trace.groups[group]), false)));
   }
-  write_file(groups_path, text("{{{}\n}}\n", join(groups, ",")));
+  outputs.add(groups_path, text("{{{}\n}}\n", join(groups, ",")));
 }
 
 }  // namespace xhs::tools

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/workloads/workload.h"
+#include "tools/driver/output.h"
 
 namespace xhs::tools {
 
@@ -31,7 +32,8 @@ std::string folded_graph(passes::Binding& binding);
 std::string perfetto_timeline(const std::vector<NamedRun>& runs);
 
 /// Writes `PREFIX.RANK.et` and the groups file. With `inline_groups` the traces list their groups too, as PyTorch's do.
-void write_chakra(const Trace& trace, const std::string& prefix, const std::string& groups_path, bool inline_groups);
+void write_chakra(const Trace& trace, const std::string& prefix, const std::string& groups_path, bool inline_groups,
+                  Outputs& outputs);
 /// Writes the traces and ASTRA-sim's configuration into a folder. Returns the arguments that run them.
 std::string write_astra_sim(const NamedRun& run, const std::string& folder);
 

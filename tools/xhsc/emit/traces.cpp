@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "ir/text.h"
-#include "tools/driver/disk.h"
+#include "tools/driver/output.h"
 #include "tools/xhsc/emit/emit.h"
 
 namespace xhs::tools {
@@ -19,8 +19,10 @@ std::string export_trace(const NamedRun& run, bool astra_sim, const std::string&
                              : several ? text("{}.{}", output, run.name)
                                        : output;
   make_folder(fs::path(prefix).parent_path());
+  Outputs outputs;
   write_chakra(*run.run->trace.trace, prefix,
-               in_folder ? (folder / "comm_groups.json").string() : prefix + ".comm_groups.json", true);
+               in_folder ? (folder / "comm_groups.json").string() : prefix + ".comm_groups.json", true, outputs);
+  outputs.commit();
   return text("\nWrote {} of {} as {}.RANK.et\n", counted(count_of(run.run->trace.trace->ranks), "rank"), run.name,
               prefix);
 }

@@ -5,6 +5,7 @@
 #include "ir/text.h"
 #include "ir/units.h"
 #include "runtime/optimizer/answers.h"
+#include "runtime/plans.h"
 #include "runtime/training/read.h"
 #include "tools/driver/json.h"
 #include "tools/driver/records.h"
@@ -35,7 +36,7 @@ Map measures_of(const Space& space, const Outcome& point) {
   all.set_all(point.reports);
   for (const auto& [name, results] : point.workloads.entries()) {
     const char* key = results.map()->field("step_time") != nullptr ? "step_time"
-                      : results.map()->field("ttft") != nullptr    ? "tokens_per_s"
+                      : runtime::is_served(*results.map())         ? "tokens_per_s"
                                                                    : "time";
     all.set(text("{}.{}", show(name), key), *results.map()->field(key));
   }

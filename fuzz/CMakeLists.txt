@@ -1,0 +1,12 @@
+# With libFuzzer, each file here is a program. In any other build it is only compiled, so that it is kept up to date.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  if(XHS_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} "${source}")
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT "${source}")
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE xhs_tools nlohmann_json::nlohmann_json)
+endforeach()

@@ -1,0 +1,8 @@
+// Tables of measurements.
+#include "frontend/readers/measurements.h"
+#include "fuzz/target.h"
+
+void xhs::fuzz::try_input(const std::string& input) {
+  Measurements measurements;
+  frontend::read_measurements(Files({{"data.csv", input}}), "data.csv", 8, measurements);
+}

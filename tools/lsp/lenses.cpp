@@ -1,0 +1,62 @@
+#include "tools/lsp/lenses.h"
+
+#include "ir/text.h"
+#include "tools/driver/disk.h"
+#include "tools/lsp/positions.h"
+#include "tools/xhsc/summary.h"
+
+namespace xhs::tools::lsp {
+namespace {
+
+/// One line for a workload's lens.
+std::string headline(const Map& results) {
+  std::vector<std::string> figures;
+  for (const char* key : {"step_time", "mfu", "tokens_per_s", "ttft_p99", "tpot_p99", "flop_rate", "bus_bandwidth"}) {
+    if (const Value* value = results.field(key)) figures.push_back(text("{} {}", key, show_figure(key, *value)));
+  }
+  return figures.empty() ? "time " + show(*results.field("time")) : join(figures);
+}
+
+Hash version_of(const Space& space) {
+  Hash hash = 0;
+  for (const auto& file : space.files) hash = file->library() ? hash : mix_text(hash, file->content());
+  return hash;
+}
+
+}  // namespace
+
+List Lenses::list(const Analysis& analysis, const std::string& uri) {
+  if (analysis.space().system == nullptr) return {};
+  const std::lock_guard lock(mutex_);
+  const auto& [version, known] = headlines_[analysis.file().path()];
+  List all;
+  for (const Global* workload : analysis.space().portfolio) {
+    const Value* line = version == version_of(analysis.space()) ? known.field(workload->name) : nullptr;
+    all.add(Map{{"range", range_of(workload->at)},
+                {"command", Map{{"title", line != nullptr ? *line : Value("Simulate")},
+                                {"command", kSimulate},
+                                {"arguments", List{uri}}}}});
+  }
+  return all;
+}
+
+Lenses::Simulated Lenses::simulate(const std::string& path, const std::map<std::string, std::string>& texts) {
+  Overlay files(texts);
+  const frontend::Compilation compilation = frontend::compile(path, read_named(files, path), files);
+  if (compilation.diagnostics.failed()) fail(Code::Usage, {}, "the spec has errors");
+  runtime::RunCache runs({.data = &files});
+  const runtime::Outcome outcome = runtime::Evaluation(*compilation.space, {}, runs).simulate();
+  Map lines;
+  std::vector<std::string> message;
+  for (const auto& [name, results] : outcome.workloads.entries()) {
+    lines.set(name, headline(*results.map()));
+    message.push_back(
+        text("{}: {}. {}", show(name), headline(*results.map()), show(*results.map()->field("bottleneck"))));
+  }
+  if (!outcome.feasible()) message.push_back(outcome.first_error()->message);
+  const std::lock_guard lock(mutex_);
+  headlines_[path] = {version_of(*compilation.space), std::move(lines)};
+  return {outcome.workloads, outcome.feasible(), join(message, "\n")};
+}
+
+}  // namespace xhs::tools::lsp
