@@ -4,5 +4,6 @@
 
 void xhs::fuzz::try_input(const std::string& input) {
   Measurements measurements;
-  frontend::read_measurements(Files({{"data.csv", input}}), "data.csv", 8, measurements);
+  Diagnostics refusals;  // they point into the measurements
+  attempt(refusals, [&] { frontend::read_measurements(Files({{"data.csv", input}}), "data.csv", 8, measurements); });
 }

@@ -4,6 +4,9 @@
 
 void xhs::fuzz::try_input(const std::string& input) {
   Measurements measurements;
-  frontend::read_measurements(Files({{"data.log", "# nThread 1 nGpus 1\n" + input}}), "data.log",
-                              input.size() % 2 == 0 ? 8 : 0, measurements);
+  Diagnostics refusals;  // they point into the measurements
+  attempt(refusals, [&] {
+    frontend::read_measurements(Files({{"data.log", "# nThread 1 nGpus 1\n" + input}}), "data.log",
+                                input.size() % 2 == 0 ? 8 : 0, measurements);
+  });
 }

@@ -3,6 +3,9 @@ function(xhs_plugin name)
   add_library(xhs_${name} MODULE ${name}.cpp)
   target_link_libraries(xhs_${name} PRIVATE xhs_options ${ARGN})
   set_target_properties(xhs_${name} PROPERTIES CXX_VISIBILITY_PRESET default PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/xhsc")
+  if(NOT name STREQUAL learner) # LibTorch shares the runtime's objects; the others load beside any program's own runtime
+    target_link_options(xhs_${name} PRIVATE ${XHS_OWN_RUNTIME} LINKER:--exclude-libs,ALL)
+  endif()
   add_dependencies(xhsc xhs_${name})
 endfunction()
 

@@ -21,7 +21,8 @@ dependencies:
   - cli11
   - fmt
   - nlohmann_json
-  - libsqlite
+  # Later builds link ICU, which needs a newer libstdc++ than that of many programs that use libxhs.
+  - libsqlite=3.50.4
   - rapidcheck
   - metis=5.1.0
   - suitesparse=7

@@ -136,7 +136,10 @@ class Spec {
     return run(flags);
   }
   /// `ir`, `bom`, `dot` or `perfetto`.
-  Result emit(const std::string& format) const { return run({"--emit=" + format}); }
+  Result emit(const std::string& format) const {
+    const Result exported = run({"--emit=" + format});
+    return exported.ok() ? exported : run({"--json", "--emit=" + format, "--output=/dev/null"});
+  }
 
  private:
   Spec(std::string path, std::optional<std::string> source) : path_(std::move(path)), source_(std::move(source)) {}

@@ -1,9 +1,9 @@
-// Checks a pod, simulates it at two sizes, and searches for the fastest that a feed of 90 kW allows.
+// api_example [STORE]: simulates a pod at two sizes, and searches for the fastest that a feed of 90 kW allows.
 #include <xhs/xhs.h>
 
 #include <iostream>
 
-int main() try {
+int main(int count, char** arguments) try {
   const xhs::Spec spec = xhs::Spec::from_text(R"(
     from std.models import llama3_8b
     from std.nvidia import dgx_h100, superpod
@@ -21,7 +21,9 @@ int main() try {
       std::cout << nodes << " nodes: " << problem.code << " on line " << problem.line << '\n';
   }
 
-  const xhs::Result search = spec.explore();
+  xhs::Search settings;
+  if (count > 1) settings.store = arguments[1];
+  const xhs::Result search = spec.explore(settings);
   std::cerr << search.messages();
   if (search.ok()) std::cout << "best: " << search.text("explore.best.params.nodes") << " nodes\n";
   return search.status();

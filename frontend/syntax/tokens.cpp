@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <llvm/ADT/StringExtras.h>
 #include "ir/limits.h"
 
 namespace xhs::syntax {
@@ -146,7 +147,8 @@ class Filter {
   /// `1,024` and `3,35 TB/s` are errors where two values cannot stand, and draw a warning where they can.
   void check_commas(Token& first) {
     std::size_t last_number = 0;
-    bool thousands = first.at.text().size() <= 3;
+    const bool whole_first = llvm::all_of(first.at.text(), llvm::isDigit);
+    bool thousands = whole_first && first.at.text().size() <= 3;
     bool zero_led = false;
     for (; comma_joins(last_number); last_number += 2) {
       const llvm::StringRef digits = llvm::StringRef(in_[next_ + last_number + 2].at.text()).split('.').first;
@@ -156,12 +158,17 @@ class Filter {
     numbers_end_ = next_ + last_number + 1;
     const std::size_t opener = levels_.back().opener;
     const std::size_t after = ahead(last_number + 1);
-    const bool alone = opener == L::BODY_OPEN || last() == L::ASSIGN ||
-                       (opener == L::MAP_OPEN && after != L::COLON && ahead(last_number + 2) != L::COLON);
+    std::size_t past_unit = last_number + 1;
+    while (ahead(past_unit) == L::ID || ahead(past_unit) == L::SLASH || ahead(past_unit) == L::NEWLINE) {
+      if (next_ + ++past_unit >= in_.size()) break;
+    }
+    const bool keyless = ahead(past_unit) == L::COMMA || ahead(past_unit) == L::BRACE_CLOSE;
+    const bool alone = opener == L::BODY_OPEN || last() == L::ASSIGN || (opener == L::MAP_OPEN && keyless);
     // A space after the commas on either side shows that this one is meant otherwise.
     const bool set_apart = (last() == L::COMMA && out_.back().at.end < first.at.begin) ||
                            (after == L::COMMA && ahead(last_number + 2) != L::NEWLINE && !touching(last_number + 2));
-    const bool decimal = last_number == 2 && (after == L::ID || after == L::PERCENT || set_apart);
+    const bool pair = whole_first && last_number == 2 && llvm::all_of(in_[next_ + 2].at.text(), llvm::isDigit);
+    const bool decimal = pair && (after == L::ID || after == L::PERCENT || set_apart);
     if (!alone && !zero_led && (opener == L::MAP_OPEN || !(thousands || decimal))) return;
     const Location whole{first.at.file, first.at.begin, in_[next_ + last_number].at.end};
     const auto spelled = [&](std::string_view between) {
@@ -170,8 +177,9 @@ class Filter {
       return text("`{}`", join(parts, between));
     };
     std::vector<std::string> fixes;
-    if (thousands || last_number > 2) fixes.push_back(spelled("_"));
-    if (last_number == 2) fixes.push_back(spelled("."));
+    if (thousands) fixes.push_back(spelled("_"));
+    if (pair) fixes.push_back(spelled("."));
+    if (fixes.empty()) fixes.emplace_back("`_` between groups of digits and `.` before decimals");
     const bool wrong = alone || zero_led;
     diagnostics_.add({wrong ? Code::Syntax : Code::SplitNumber, whole,
                       text("`{}` {} read as {} numbers", whole.text(), wrong ? "would be" : "is",

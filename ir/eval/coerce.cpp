@@ -43,6 +43,10 @@ void check_bound(const Value& value, const Field& field, Location at) {
     const auto need = [&](bool holds, std::string_view range) {
       if (!holds) fail(Code::Range, at, text("`{}` is {}, but must be {}", field.name, show(value), range));
     };
+    // Far beyond any real figure, and near enough to 1 that products of a few do not overflow.
+    need(std::abs(x) <= 1e60, "at most 1e60 in base units");
+    need(x <= 0 || x >= 1e-60 || field.bound == Bound::NonNegative || field.bound == Bound::Share,
+         "at least 1e-60 in base units");
     switch (field.bound) {
       case Bound::NonNegative: need(x >= 0, "at least 0"); break;
       case Bound::Positive: need(x > 0, "more than 0"); break;

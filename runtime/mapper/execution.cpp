@@ -17,8 +17,7 @@ class Executor {
  public:
   /// With a `lead`, an input is sent no sooner than so many tasks before its reader.
   Executor(const Problem& problem, const Schedule& schedule, Manner manner, int lead)
-      : problem_(problem),
-        dag_(problem.dag),
+      : dag_(problem.dag),
         platform_(problem.platform),
         first_copy_(dag_.outputs.size(), -1),
         execution_{schedule.devices, std::vector<int>(dag_.size())} {
@@ -140,7 +139,6 @@ class Executor {
     }
   }
 
-  const Problem& problem_;
   const Dag& dag_;
   Platform& platform_;
   std::vector<int> first_copy_;

@@ -52,9 +52,10 @@ Run run_workload(const Request& request) {
            "add `system = ...`");
     check_workload(request.binding, request.workload);
     Run run = sort_of(request.workload).run(request);
-    const Value* time = run.results.field("time");
-    if (!std::isfinite(time->number()->value))
-      fail(Code::Range, {}, text("the time of `{}` overflows", request.workload.name()));
+    for (const auto& [name, value] : run.results.entries()) {
+      if (value.number() != nullptr && !std::isfinite(value.number()->value))
+        fail(Code::Range, {}, text("the {} of `{}` overflows", show(name), request.workload.name()));
+    }
     return run;
   });
 }
