@@ -74,7 +74,8 @@ def past_the_limits() -> dict[str, Files]:
         "10^9 servers under one fabric": spec(POD + "system = superpod(nodes = 1e9)"),
         "10^12 links": spec(
             "protocol p { bandwidth = 1 GB/s }\nswitch s { port p[1e6] = p }\n"
-            "rack r { part s[1e6] = s; for i in 0..<1e6 { for j in 0..<1e6 { link s[i].p[j] -- s[j].p[i] } } }\nsystem = r"
+            "rack r { part s[1e6] = s\n"
+            "for i in 0..<1e6 { for j in 0..<1e6 { link s[i].p[j] -- s[j].p[i] } } }\nsystem = r"
         ),
         "10^9 tasks": tasks(10**9),
         "10^10 edges": tasks(100_000, "edge t -> t"),

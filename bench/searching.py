@@ -37,8 +37,8 @@ def compare(space: str, rows: dict[str, list[list[float]]]) -> None:
     print("  strategy    32 simulations: within 1%, median behind, CPU-s   at guided's CPU time   hypervolume")
     for name in STRATEGIES:
         cells = [
-            f"{sum(gap <= 1 for gap in behind(name, c)):>8}/{len(rows[name]):<2} {statistics.median(behind(name, c)):>7.2f}%"
-            for c in (BEST, IN_TIME)
+            f"{sum(gap <= 1 for gap in gaps):>8}/{len(gaps):<2} {statistics.median(gaps):>7.2f}%"
+            for gaps in (behind(name, BEST), behind(name, IN_TIME))
         ]
         seconds, volume = (statistics.mean(row[column] for row in rows[name]) for column in (SECONDS, VOLUME))
         print(f"  {name:<26}{cells[0]} {seconds:>10.2f}   {cells[1]} {f'{100 * volume:.1f}%' if volume else '-':>14}")

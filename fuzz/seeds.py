@@ -42,7 +42,8 @@ def from_cases() -> Iterator[tuple[str, bytes]]:
 
 def from_export(xhsc: str) -> Iterator[tuple[str, bytes]]:
     for op in ("all_reduce", "send_recv"):
-        spec = f"from std.nvidia import dgx_h100\nsystem = dgx_h100\nworkload w: collective {{ op = {op}; size = 1 MB; ranks = 2 }}"
+        spec = "from std.nvidia import dgx_h100\nsystem = dgx_h100\n"
+        spec += f"workload w: collective {{ op = {op}; size = 1 MB; ranks = 2 }}"
         with tempfile.TemporaryDirectory() as folder:
             command = [xhsc, "/dev/stdin", "--emit", "chakra", "-o", f"{folder}/t"]
             subprocess.run(command, input=spec.encode(), check=True, capture_output=True)

@@ -69,10 +69,10 @@ Reply run_in(const Sandbox& box, const std::string& script) {
            box.path(""), script));
 }
 
-void check_session(const Sandbox& box, const std::string& session) {
+void check_transcript(const Sandbox& box, const std::string& transcript) {
   std::string printed;
   std::size_t at = 0;
-  for (const std::string& line : split(session, '\n')) {
+  for (const std::string& line : split(transcript, '\n')) {
     if (line.starts_with("$ ")) {
       printed = squeezed(run_in(box, line.substr(2) + " 2>&1").out);
       at = 0;
@@ -99,7 +99,7 @@ void check_block(const Sandbox& box, const Block& block) {
   } else if (block.language == "xhs") {
     succeeds(xhsc({box.write("snippet.xhs", block.content), "--simulate"}));
   } else if (block.language == "console") {
-    check_session(box, block.content);
+    check_transcript(box, block.content);
   } else if (block.language == "sh" && block.content.starts_with("scripts/")) {  // CI runs these
     for (const std::string& line : split(block.content, '\n'))
       CHECK(std::filesystem::exists(source_path(line.substr(0, line.find(' ')))));

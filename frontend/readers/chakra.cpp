@@ -162,7 +162,8 @@ class ChakraReader {
     const auto nodes_in = [](std::string_view bytes) {
       Count records = 0;
       try {
-        for (Message stream(bytes); !stream.done(); ++records) stream.take(stream.varint());
+        for (Message stream(bytes); !stream.done() && records - 1 <= limits::kSimulatedTasks; ++records)
+          stream.take(stream.varint());
       } catch (const MalformedMessage&) {
         return Count{0};  // reading it says where
       }

@@ -1,5 +1,7 @@
 #include "runtime/simulator/engine.h"
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -50,11 +52,7 @@ class Engine {
       if (waiting_[task] == 0) ready(task, -1);
     }
     for (;;) {
-      while (!timers_.empty() && timers_.top().first <= now_) {
-        const int task = timers_.top().second;
-        timers_.pop();
-        expire(task);
-      }
+      for (int task = take_due(); task >= 0; task = take_due()) expire(task);
       if (dispatch()) continue;
       now_ = std::min(solver_.next_finish(), timers_.empty() ? kNever : timers_.top().first);
       if (now_ == kNever) break;
@@ -111,7 +109,18 @@ class Engine {
 
   void begin(int task) {
     replay_.spans[task].start = now_;
-    timers_.emplace(now_ + graph_.tasks[task].duration.value, task);
+    const double duration = graph_.tasks[task].duration.value;
+    if (duration == 0) return instant_.push_back(task);
+    timers_.emplace(now_ + duration, task);
+  }
+
+  /// A task whose time is up, or -1.
+  int take_due() {
+    if (!instant_.empty()) return instant_.pop_back_val();
+    if (timers_.empty() || timers_.top().first > now_) return -1;
+    const int task = timers_.top().second;
+    timers_.pop();
+    return task;
   }
 
   void expire(int id) {
@@ -155,6 +164,7 @@ class Engine {
   std::vector<int> stirred_;
   std::vector<Split> splits_;
   MinHeap<std::pair<double, int>> timers_;
+  llvm::SmallVector<int> instant_;  ///< tasks that take no time, which need not pass through the heap
   Replay replay_;
   std::size_t finished_ = 0;
   double now_ = 0;

@@ -17,6 +17,12 @@ FlowSolver::FlowSolver(std::span<const double> capacities) : links_(capacities.s
   for (std::size_t i = 0; i < capacities.size(); ++i) links_[i].capacity = capacities[i];
 }
 
+bool FlowSolver::undisturbed(const Flow& flow) const {
+  return std::ranges::all_of(std::span(flow.links, flow.link_count), [&](const LinkShare& use) {
+    return links_[use.link].uses.size() == 1 && !links_[use.link].dirty;
+  });
+}
+
 void FlowSolver::touch(const Flow& flow) {
   for (const LinkShare& use : std::span(flow.links, flow.link_count)) {
     if (!links_[use.link].dirty) dirty_.push_back(use.link);
@@ -32,17 +38,25 @@ void FlowSolver::start(int tag, std::span<const LinkShare> links, double bytes) 
   }
   const int id = free_.back();
   free_.pop_back();
-  flows_[id] = {.links = links.data(),
-                .link_count = static_cast<int>(links.size()),
-                .tag = tag,
-                .remaining = bytes,
-                .since = now_};
-  flows_[id].narrowest =
-      std::ranges::max(links, {}, [&](const LinkShare& use) { return use.share / links_[use.link].capacity; }).link;
+  Flow& flow = flows_[id] = {.links = links.data(),
+                             .link_count = static_cast<int>(links.size()),
+                             .tag = tag,
+                             .remaining = bytes,
+                             .since = now_};
+  const LinkShare narrowest =
+      std::ranges::max(links, {}, [&](const LinkShare& use) { return use.share / links_[use.link].capacity; });
+  flow.narrowest = narrowest.link;
   fixed_[id] = 0;
   started_ = true;
   for (const LinkShare& use : links) links_[use.link].uses.push_back({id, use.share});
-  touch(flows_[id]);
+  flow.alone = undisturbed(flow);
+  if (!flow.alone) return touch(flow);
+  // Most flows of a training step meet no other, and need no solve when they start or end.
+  for (const LinkShare& use : links) links_[use.link].demand = use.share;
+  flow.rate = links_[narrowest.link].capacity / narrowest.share;
+  flow.bottleneck = narrowest.link;
+  fixed_[id] = ++solves_;
+  due_.push({now_ + bytes / flow.rate, id, solves_});
 }
 
 double FlowSolver::next_finish() {
@@ -58,9 +72,15 @@ const std::vector<FlowSolver::Finished>& FlowSolver::advance(double time) {
     const int id = due_.top().flow;
     if (fixed_[id] != due_.top().solve) continue;
     fixed_[id] = kRetired;
-    retired_.push_back(id);
-    finished_.push_back({flows_[id].tag, flows_[id].bottleneck});
-    touch(flows_[id]);
+    const Flow& flow = flows_[id];
+    finished_.push_back({flow.tag, flow.bottleneck});
+    if (flow.alone && undisturbed(flow)) {
+      for (const LinkShare& use : std::span(flow.links, flow.link_count)) links_[use.link].uses.clear();
+      free_.push_back(id);
+    } else {
+      retired_.push_back(id);
+      touch(flow);
+    }
   }
   return finished_;
 }
@@ -157,6 +177,7 @@ void FlowSolver::fill() {
       flow.since = now_;
       flow.rate = level;
       flow.bottleneck = l;
+      flow.alone = false;
       waiting -= flow.link_count;
       if (flow.remaining <= horizon * level) {
         const double left = flow.remaining / level;

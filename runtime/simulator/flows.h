@@ -40,6 +40,7 @@ class FlowSolver {
     int narrowest = 0;
     int bottleneck = 0;
     unsigned gathered = 0;
+    bool alone = false;  ///< it started on idle links, and no solve has met it since
   };
   struct Use {
     int flow;
@@ -66,6 +67,7 @@ class FlowSolver {
     bool operator>(const Due& other) const { return time != other.time ? time > other.time : flow > other.flow; }
   };
 
+  bool undisturbed(const Flow& flow) const;
   void touch(const Flow& flow);
   void solve();
   void gather(int first_link);

@@ -32,18 +32,23 @@ Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTi
       placement_(placement),
       tiers_(std::move(tiers)),
       links_(placement.calibration()),
-      inner_(placement.sorts().size()),
+      plain_(placement.sorts().size()),
+      inner_(plain_.size()),
       timed_(inner_.size()) {
   for (double* efficiency : {&links_.scale_up_efficiency, &links_.host_efficiency, &links_.network_efficiency})
     *efficiency = std::min(1.0, *efficiency * job.software.collective_speed);
 }
 
 void Estimator::prepare_layer(const Plan& plan) {
-  const Hash key = mix(mix(mix(mix(plan.tp, plan.cp), mix(plan.ep, plan.etp)), plan.micro_batch),
-                       2 * static_cast<Hash>(plan.recompute) + (plan.sequence_parallel ? 1 : 0));
+  const Hash shape =
+      mix(mix(mix(plan.tp, plan.cp), mix(plan.ep, plan.etp)), 2 * plan.micro_batch + (plan.sequence_parallel ? 1 : 0));
+  const Hash key = mix(shape, static_cast<Hash>(plan.recompute));
   if (std::exchange(layer_key_, key) == key) return;
-  for (std::size_t sort = 0; sort < inner_.size(); ++sort)
-    inner_[sort].work = layer_work(job_, plan, *placement_.sorts()[sort], gemms_);
+  const bool known = std::exchange(shape_key_, shape) == shape;
+  for (std::size_t sort = 0; sort < inner_.size(); ++sort) {
+    if (!known) plain_[sort] = layer_work(job_, plan, *placement_.sorts()[sort], gemms_);
+    add_recompute(inner_[sort].work = plain_[sort], plan.recompute);
+  }
   if (plan.ep == kAnyExperts) return;
   weights_ = layer_weights(job_.model, plan);
   stored_ = stored_activations(job_, plan);

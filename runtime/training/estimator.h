@@ -92,12 +92,14 @@ class Estimator {
   std::vector<OffloadTier> tiers_;
   Calibration links_;
   GemmTimes gemms_;
+  Hash shape_key_ = 0;
   Hash layer_key_ = 0;
   Hash stages_key_ = 0;
   Hash inner_key_ = 0;
   Hash timed_key_ = 0;
   Hash end_key_ = 0;
-  std::vector<TimedLayer> inner_;  ///< by sort, with the exchanges that stay inside a replica or an expert group
+  std::vector<LayerWork> plain_;   ///< by sort, without recomputation
+  std::vector<TimedLayer> inner_;  ///< with the exchanges that stay inside a replica or an expert group
   std::vector<TimedLayer> timed_;  ///< and with ZeRO's
   LayerWeights weights_;
   Stored stored_;

@@ -31,7 +31,8 @@ class LayerPricer {
     // Two norms, each read and written, and two residual sums of two inputs.
     elementwise(10 * tokens_ * hidden_ / (plan_.sequence_parallel ? tp_ : 1), 4, 1);
     tensor_exchanges();
-    recompute();
+    work_.selective =
+        (software_.flash_attention ? elementwise_ : work_.forward.attention) + software_.selective_share * linear_;
 
     const double vocab = real(model_.vocab) / tp_;
     // The loss makes three passes over 32-bit logits.
@@ -44,9 +45,10 @@ class LayerPricer {
 
  private:
   Time gemm(const Gemm& shape, double speed) {
-    Hash key = mix(reinterpret_cast<std::uintptr_t>(&device_), static_cast<Hash>(shape.dtype));
-    for (const double figure : {shape.m, shape.n, shape.k, shape.batch, shape.conversion, speed})
-      key = mix_real(key, figure);
+    // Each figure is mixed by itself, so that the processor works on all at once.
+    const Hash key = mix(reinterpret_cast<std::uintptr_t>(&device_), static_cast<Hash>(shape.dtype)) +
+                     mix_real(1, shape.m) + mix_real(2, shape.n) + mix_real(3, shape.k) + mix_real(4, shape.batch) +
+                     mix_real(5, shape.conversion) + mix_real(6, speed);
     const auto [entry, added] = known_.try_emplace(key >> 1);
     if (added) entry->second = gemm_time(device_, shape, speed);
     return entry->second;
@@ -183,18 +185,6 @@ class LayerPricer {
     work_.backward.exchanges.push_back(both_ways);
   }
 
-  void recompute() {
-    if (plan_.recompute == Recompute::Full) {
-      work_.recompute = work_.forward.compute;
-      work_.backward.attention += work_.forward.attention;
-      work_.backward.exchanges.append(work_.forward.exchanges);
-    } else if (plan_.recompute == Recompute::Selective) {
-      work_.recompute =
-          (software_.flash_attention ? elementwise_ : work_.forward.attention) + software_.selective_share * linear_;
-    }
-    work_.backward.compute += work_.recompute;
-  }
-
   GemmTimes& known_;
   const Job& job_;
   const Model& model_;
@@ -218,6 +208,17 @@ class LayerPricer {
 
 LayerWork layer_work(const Job& job, const Plan& plan, const Device& device, GemmTimes& known) {
   return LayerPricer(job, plan, device, known).price();
+}
+
+void add_recompute(LayerWork& work, Recompute recompute) {
+  if (recompute == Recompute::Full) {
+    work.recompute = work.forward.compute;
+    work.backward.attention += work.forward.attention;
+    work.backward.exchanges.append(work.forward.exchanges);
+  } else if (recompute == Recompute::Selective) {
+    work.recompute = work.selective;
+  }
+  work.backward.compute += work.recompute;
 }
 
 LayerWeights layer_weights(const Model& model, const Plan& plan) {

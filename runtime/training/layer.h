@@ -33,6 +33,7 @@ struct LayerWork {
   Pass backward;
   Time recompute;        ///< the part of the backward pass that repeats the forward one
   Time weight_gradient;  ///< the part of it that nothing upstream waits for
+  Time selective;        ///< the part of the forward pass that selective recomputation would repeat
   Time embedding;        ///< forward; the backward pass takes as long
   Time head;             ///< forward, with the loss; the backward pass takes twice as long
   Bytes boundary;        ///< what one device sends to the next stage
@@ -44,8 +45,9 @@ inline constexpr Count kAnyExperts = 0;
 /// Times of GEMMs by a hash of their shape, device and speed. The plans of one job meet the same few again and again.
 using GemmTimes = llvm::DenseMap<Hash, Time>;
 
-/// Reads only the plan's tp, cp, ep, etp, micro_batch, sequence_parallel and recompute.
+/// Without recomputation. Reads only the plan's tp, cp, ep, etp, micro_batch and sequence_parallel.
 LayerWork layer_work(const Job& job, const Plan& plan, const Device& device, GemmTimes& known);
+void add_recompute(LayerWork& work, Recompute recompute);
 
 /// The weights that one device holds of one layer, before ZeRO.
 struct LayerWeights {

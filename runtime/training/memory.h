@@ -18,7 +18,7 @@ struct Memory {
   Bytes total() const { return weights + gradients + optimizer + activations + logits + buffers + fragmentation; }
 };
 
-/// What one micro-batch leaves for the backward pass. Reads the same of the plan as layer_work.
+/// What one micro-batch leaves for the backward pass. Reads what layer_work does of the plan, and `recompute`.
 struct Stored {
   Bytes each_layer;
   Bytes working;  ///< of the one layer whose backward pass is running

@@ -75,6 +75,7 @@ class StepBuilder {
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       for (const Count p : simulated_) pipelines_[p][stage].last = gathered[stage];
     }
+    reserve_tasks();
     for (const Count p : simulated_) schedule(p);
     for (Count stage = 0; stage < plan_.pp; ++stage) finish_stage(stage, gathered[stage]);
 
@@ -192,6 +193,18 @@ class StepBuilder {
                          {after});
     }
     return after;
+  }
+
+  /// A pass is its transfers, its compute, two joins and the two parts of a send.
+  void reserve_tasks() {
+    Count each_round = 0;
+    for (const Count p : simulated_) {
+      for (const Worker& worker : pipelines_[p])
+        each_round += count_of(worker.forward) + count_of(worker.backward) + 12;
+    }
+    const Count tasks = std::min(limits::kSimulatedTasks, each_round * (micro_batches_ * plan_.vp + 1));
+    graph_.tasks.reserve(tasks);
+    graph_.edges.reserve(tasks + tasks / 2);
   }
 
   void schedule(Count p) {

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -27,6 +28,9 @@ int main(int count, char** arguments) {
   // A closed pipe or a limit on file sizes is then a write that fails, which is reported.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // A search frees and allocates the same megabytes for each design. Kept, they are not faulted in again.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   std::cin.tie(nullptr);  // the language server reads and writes on different threads
   const auto variable = [](const char* name) {
     return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : "");
