@@ -1,12 +1,12 @@
 #include "runtime/plugin.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 
-#include <link.h>
-#include <llvm/ADT/SmallString.h>
 #include "ir/text.h"
 
 namespace xhs::runtime {
@@ -17,7 +17,8 @@ void* find_in_plugin(const char* plugin, const char* symbol, std::string& why) {
   link_map* home = nullptr;
   ::dladdr1(reinterpret_cast<void*>(&find_in_plugin), &unused, reinterpret_cast<void**>(&home), RTLD_DL_LINKMAP);
   llvm::SmallString<256> program;
-  llvm::sys::fs::real_path(home != nullptr && home->l_name[0] != 0 ? home->l_name : "/proc/self/exe", program);
+  const char* const self = home != nullptr && home->l_name[0] != 0 ? home->l_name : "/proc/self/exe";
+  if (llvm::sys::fs::real_path(self, program)) program = self;
   const std::string folder =
       llvm::sys::Process::GetEnv("XHS_PLUGINS")
           .value_or(llvm::sys::path::parent_path(llvm::sys::path::parent_path(program)).str() + "/lib/xhsc");
