@@ -2,6 +2,9 @@
 # have brought already. Every path to the toolchain's environment is removed from what is installed.
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
 
 function(needed_by variable)
   set(found "")

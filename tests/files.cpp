@@ -143,6 +143,7 @@ TEST_CASE("definitions that each name the one before twice take no exponential t
 
 TEST_CASE("an output that cannot be written leaves nothing half done") {
   const Sandbox box;
+  box.write("design.xhs", kServer + std::string("workload w: collective { op = all_reduce; size = 1 GB }"));
   const auto fails = [&](const std::string& line, const std::string& words) {
     const Reply reply = shell(text("cd '{}' && set -o pipefail && {}", box.path(""), line));
     INFO(line << '\n' << reply.err);
