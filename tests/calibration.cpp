@@ -107,6 +107,40 @@ TEST_CASE("a known framework is recovered within 2% on another model") {
   CHECK(steps[0] == Near{measure(3584, 4, 8192), 0.02});
 }
 
+TEST_CASE("a known engine is recovered within 3% on another model, and states its error on experts") {
+  const auto job = [](const std::string& model, int input, int concurrency, const std::string& software) {
+    return text(
+        "serving {{ model = {}; input_tokens = {}; output_tokens = 200; concurrency = {}; software = {}\n"
+        "samples = 200; plan {{ tp = 1; pp = 1 }} }}\n",
+        model, input, concurrency, software);
+  };
+  const std::string models = "from std.models import llama2_7b, llama3_8b, mixtral_8x7b, qwen3_8b\n";
+  const auto measure = [&](const std::string& model, int input, int concurrency) {
+    return results(text(
+        "{}{}system = chip\nsoftware truth {{ memory_speed = 0.9; decode_speed = 0.8; iteration_overhead = 1 ms }}\n"
+        "workload w: {}",
+        kParts, models, job(model, input, concurrency, "truth")))["workloads.w.tpot"]
+        .number();
+  };
+  const auto rows = [&](const std::string& model) {
+    std::string lines;
+    for (const int input : {100, 2000}) {
+      for (const int concurrency : {1, 8, 32})
+        lines +=
+            text("ours,chip,{},bf16,{},200,{},{}\n", model, input, concurrency, measure(model, input, concurrency));
+    }
+    return lines;
+  };
+  const auto fitted = [&](const std::string& table, const std::string& model, const std::string& result) {
+    return predict(table, "known", "fitted\ncalibration known {}\n" + models, {job(model, 1000, 16, "ours")},
+                   result)[0];
+  };
+  const std::string all = "software,gpu,model,weights_dtype,input_tokens,output_tokens,concurrency,tpot_seconds\n" +
+                          rows("llama2_7b") + rows("llama3_8b") + rows("mixtral_8x7b");
+  CHECK(fitted(all, "qwen3_8b", "tpot") == Near{measure("qwen3_8b", 1000, 16), 0.03});
+  CHECK(fitted(all, "mixtral_8x7b", "calibration.error") < 0.05);
+}
+
 Measurements read(const std::string& content, const std::string& name = "runs.csv") {
   const Sandbox box;
   Measurements measurements;

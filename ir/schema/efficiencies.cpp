@@ -194,6 +194,7 @@ void add_efficiencies(Schemas& schemas) {
            delay("request_overhead", 5e-6, "The same for each request in the iteration: sampling and streaming."),
            error("tpot_error", "Mean error on times for each output token left out of the fit."),
            error("throughput_error", "The same for the most tokens a second."),
+           error("moe_serving_error", "The same for either figure, on mixtures of experts."),
        }});
 }
 

@@ -113,18 +113,19 @@ class EngineFit {
     Score scores[] = {{software_.name, "tpot", by_model ? "model" : "tp"},
                       {software_.name, "throughput", by_model ? "model" : "tp"},
                       {software_.name, "noisy", "all of them"}};
+    Score experts{software_.name, "moe_serving", ""};
     for (int fold = folds > 1 ? 0 : folds; fold <= folds; ++fold) {
       solve(fold);
       for (Sample& sample : samples_) {
-        if (sample.fold == (fold < folds ? fold : -1))
-          scores[sample.run->noisy ? 2
-                 : sample.timed()  ? 0
-                                   : 1]
-              .add(relative_error(predict(sample, true), sample.measured()));
+        if (sample.fold != (fold < folds ? fold : -1)) continue;
+        const double error = relative_error(predict(sample, true), sample.measured());
+        scores[sample.run->noisy ? 2 : sample.timed() ? 0 : 1].add(error);
+        if (sample.run->model.experts > 0) experts.add(error);
       }
     }
     software_.tpot_error = scores[0].stated();
     software_.throughput_error = scores[1].stated();
+    software_.moe_serving_error = experts.stated();
     std::ranges::copy_if(scores, std::back_inserter(fits_.scores), [](const Score& score) { return score.rows > 0; });
     return software_;
   }

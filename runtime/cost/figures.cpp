@@ -107,6 +107,7 @@ constexpr Figure<Software> kSoftware[] = {
     {"request_overhead", &Software::request_overhead},
     {"tpot_error", &Software::tpot_error},
     {"throughput_error", &Software::throughput_error},
+    {"moe_serving_error", &Software::moe_serving_error},
 };
 
 constexpr SoftwareFlag kFlags[] = {

@@ -133,6 +133,7 @@ struct Software {
   double request_overhead = 0;
   double tpot_error = -1;
   double throughput_error = -1;
+  double moe_serving_error = -1;
 };
 
 template <class Profile>

@@ -36,6 +36,17 @@ void for_each_pool(std::span<const Operation> operations, Visit visit) {
   }
 }
 
+/// The framework's error on runs of this sort, or -1. A table of measured runs has neither pools nor speculation.
+double measured_error(const Operation& operation) {
+  const Service& service = operation.fleet.main.pricer->service();
+  const Software& software = service.software;
+  if (operation.fleet.prefill || service.draft_tokens > 0) return -1;
+  if (service.model.experts > 0) return software.moe_serving_error;
+  const bool saturated = operation.limit == "kv_cache" || operation.limit == "max_batch";
+  return software.tpot_error < 0 || (saturated && software.throughput_error >= 0) ? software.throughput_error
+                                                                                  : software.tpot_error;
+}
+
 std::string bottleneck(std::string_view limit, const Cost& shares) {
   constexpr std::pair<std::string_view, std::string_view> kLimits[] = {
       {"load", "It carries the load that it is given"},
@@ -172,11 +183,7 @@ Map explain_results(passes::Binding& binding, Machine& machine, std::span<const 
 
   const Pricer& pricer = *main.fleet.main.pricer;
   const Software& software = pricer.service().software;
-  const bool saturated = main.limit == "kv_cache" || main.limit == "max_batch";
-  const double error = software.tpot_error < 0 || (saturated && software.throughput_error >= 0)
-                           ? software.throughput_error
-                           : software.tpot_error;
-  Map calibration = describe_calibration(pricer.device().calibration, error);
+  Map calibration = describe_calibration(pricer.device().calibration, measured_error(main));
   calibration.set("software", software.name);
   return {{"samples", all.samples},
           {"warm_up", all.warm_up},
