@@ -7,7 +7,8 @@
 namespace xhs::passes {
 namespace {
 
-/// A path's cost is the sum of these, so it takes the widest links, and of equal ones the fewest.
+/// A path's cost is the sum of these, so it takes the widest links, and of equal ones the fewest. The bandwidth is the
+/// rated one of the ports that work: routes know of a failed port, but not of a slow one.
 double cost_of(Bandwidth bandwidth) { return 1e11 / bandwidth.value; }
 
 /// So little that a link between two accelerators is always preferred to a way through a switch.
@@ -106,14 +107,14 @@ void Web::add_link(Object& container, int first, const Link& link) {
   }
 }
 
-void Web::add_wire(const Port& a, const Port& b, Bandwidth bandwidth, Time latency, int kind) {
-  bandwidth = bandwidth * std::min(a.speed, b.speed);
+void Web::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind) {
+  const Bandwidth bandwidth = rated * std::min(a.speed, b.speed);
   if (bandwidth.value == 0 || a.device == b.device) return;
-  const auto [entry, added] = wires_.try_emplace(std::minmax(a.device, b.device), static_cast<int>(edges.size()));
+  const auto [entry, added] = wires_.try_emplace(std::minmax(a.device, b.device), static_cast<int>(bundles_.size()));
   if (added) {
     const bool accelerators = a.owner->kind() == Kind::Accelerator && b.owner->kind() == Kind::Accelerator;
     direct |= accelerators;
-    wire_edges_.emplace_back(entry->second, accelerators);
+    bundles_.push_back({static_cast<int>(edges.size()), accelerators});
     for (const Port* port : {&a, &b}) {
       edges.push_back({port->device, static_cast<int>(hubs.size()), 0, forwarding(*port->owner),
                        static_cast<int>(ends_.size()), 1});
@@ -130,7 +131,9 @@ void Web::add_wire(const Port& a, const Port& b, Bandwidth bandwidth, Time laten
                     (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b)});
     links.insert(links.end(), 2, {{}, kind});
   }
-  Hub& hub = hubs[edges[entry->second].hub];
+  Bundle& bundle = bundles_[entry->second];
+  bundle.rated += rated;
+  Hub& hub = hubs[edges[bundle.edge].hub];
   hub.latency = std::max(hub.latency, latency);
   links[hub.first_link].capacity += bandwidth;
   links[hub.first_link + 1].capacity += bandwidth;
@@ -156,6 +159,7 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
   Object& settings = fabric.site->settings();
   std::vector<Attachment> attachments;
   std::vector<Object*> owners;
+  std::vector<Bandwidth> rated;
   Object* protocol = nullptr;
   Attachment port{.bandwidth = fabric.site->ends.slowest};
   Numbering(totals_).expand(fabric.fabric().endpoints, owner, first, [&](const Selected& run) {
@@ -170,7 +174,9 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
       if (topology.attaches_ports() || attachments.empty() || attachments.back().device != run.device) {
         attachments.push_back({run.device, 0, run.position + i, {}, port.latency});
         owners.push_back(run.object);
+        rated.emplace_back();
       }
+      if (rate.value > 0) rated.back() += port.bandwidth;
       ++attachments.back().ports;
       attachments.back().bandwidth += rate;
     }
@@ -212,7 +218,7 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
       for (std::size_t i = lead; i < end; i += planes) {
         if (attachments[i].bandwidth.value == 0) continue;
         ends_.push_back(static_cast<int>(i));
-        bandwidth += attachments[i].bandwidth;
+        bandwidth += rated[i];
         ++edge.ends;
       }
       // Traffic splits over all the planes that the device is on, so together they are one wide way.
@@ -224,10 +230,8 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
 }
 
 void Web::finish() {
-  for (const auto& [edge, accelerators] : wire_edges_) {
-    edges[edge].cost = edges[edge + 1].cost =
-        cost_of(links[hubs[edges[edge].hub].first_link].capacity) / 2 * (accelerators ? kDirectDiscount : 1);
-  }
+  for (const auto& [edge, accelerators, rated] : bundles_)
+    edges[edge].cost = edges[edge + 1].cost = cost_of(rated) / 2 * (accelerators ? kDirectDiscount : 1);
   wires_.clear();
   std::ranges::stable_sort(edges, {}, &Edge::device);
 }

@@ -102,11 +102,18 @@ class Web {
     double speed;
   };
 
+  /// The wires between two devices, which are one hub.
+  struct Bundle {
+    int edge;           ///< the first of its two
+    bool accelerators;  ///< both ends are
+    Bandwidth rated;
+  };
+
   double speed(int device, const Object& part, std::string_view port, Count index) const;
   std::vector<Port> ports(const Pattern& pattern, Object& container, int first);
   int kind(std::string name, Tier tier, bool contended, Location at);
   void add_link(Object& container, int first, const Link& link);
-  void add_wire(const Port& a, const Port& b, Bandwidth bandwidth, Time latency, int kind);
+  void add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind);
   void add_fabric(const BuiltFabric& fabric, int first);
   bool add_as_wires(const BuiltFabric& fabric, int first, std::span<const Attachment> attachments, int kind);
   Time forwarding(Object& device);
@@ -117,8 +124,8 @@ class Web {
   int first_;
   std::vector<int> ends_;  ///< attachments of fabrics; 0 or 1 for wires
   std::vector<std::unique_ptr<Routes>> routes_;
-  llvm::DenseMap<std::pair<int, int>, int> wires_;  ///< the first edge of the hub between two devices
-  std::vector<std::pair<int, bool>> wire_edges_;    ///< those edges, and whether both ends are accelerators
+  std::vector<Bundle> bundles_;
+  llvm::DenseMap<std::pair<int, int>, int> wires_;  ///< the bundle between two devices
   llvm::DenseMap<const Object*, Time> forwarding_;
 };
 
