@@ -58,6 +58,22 @@ std::string bottleneck(const Map& breakdown, Time step) {
               percent(1) < 0.5 ? "" : text("; next is {}, with {:.0f}%", words(1), percent(1)));
 }
 
+/// Transfers that hold a pipeline up show in the breakdown as its bubble, so the critical path names their links.
+std::string hidden_link(const Map& results, Time step, Time exposed) {
+  constexpr double kNotable = 0.1;
+  std::string name;
+  Time longest;
+  for (const auto& [resource, time] : results.field("critical_path")->map()->entries()) {
+    const std::string& own = *resource.string();
+    const bool link = own != "compute" && results.field("utilisation")->map()->field(own) != nullptr;
+    if (!link || convert<Time>(time) <= longest) continue;
+    name = own;
+    longest = convert<Time>(time);
+  }
+  if (longest < exposed + kNotable * step) return "";
+  return text(" Transfers over {} take {:.0f}% of the critical path.", name, 100 * longest / step);
+}
+
 class Trainer {
  public:
   Trainer(const Request& request, Machine& machine, Count per_domain)
@@ -104,21 +120,23 @@ class Trainer {
          {"memory_error", job_.software.memory_error < 0 ? Value() : Value(job_.software.memory_error)}});
     double busy = 0;
     for (const double share : step->busy) busy += share / real(count_of(step->busy));
-    run_.results.set_all(
-        {{"plans_priced", found.priced},
-         {"estimated_step_time", chosen->step},
-         {"breakdown", step->breakdown},
-         {"bottleneck", bottleneck(step->breakdown, step->time) + idle_devices(chosen->plan.devices())},
-         {"exposed_communication", step->exposed_communication},
-         {"memory", describe_memory(chosen->fit.memory)},
-         {"algorithms", step->algorithms},
-         {"utilisation", Map{{"compute", busy}}},
-         {"calibration", std::move(calibration)}});
+    run_.results.set_all({{"plans_priced", found.priced},
+                          {"estimated_step_time", chosen->step},
+                          {"breakdown", step->breakdown},
+                          {"bottleneck", bottleneck(step->breakdown, step->time)},
+                          {"exposed_communication", step->exposed_communication},
+                          {"memory", describe_memory(chosen->fit.memory)},
+                          {"algorithms", step->algorithms},
+                          {"utilisation", Map{{"compute", busy}}},
+                          {"calibration", std::move(calibration)}});
     List layers;
     estimator_.fit(chosen->plan);
     for (const StageRun& run : estimator_.stages()) layers.add(run.layers, run.count);
     run_.results.set("stage_layers", std::move(layers));
     add_telemetry(run_, std::move(step->timeline), request_.options);
+    run_.results.set("bottleneck", *run_.results.field("bottleneck")->string() +
+                                       hidden_link(run_.results, step->time, step->exposed_communication) +
+                                       idle_devices(chosen->plan.devices()));
     if (request_.options.keep_trace)
       run_.trace = map_trace(trace_step(estimator_, chosen->plan), machine_,
                              std::span(placement_.devices()).first(chosen->plan.devices()));
