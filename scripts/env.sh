@@ -73,13 +73,13 @@ enter_environment() {
 tree=$root/build${XHS_SANITIZE:+/sanitize-${XHS_SANITIZE%%,*}}
 
 configure_and_build() {
-  local stamp=$tree/.environment options=()
+  local stamp=$tree/.environment settings="$prefix $root${XHS_SANITIZE:+ $XHS_SANITIZE}" options=()
   [ -z "${XHS_SANITIZE:-}" ] || options=("-DXHS_SANITIZE=$XHS_SANITIZE" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
     "-DCMAKE_BUILD_RPATH=$prefix/lib")
-  if [ "$(cat "$stamp" 2>/dev/null)" != "$prefix $root" ]; then
+  if [ "$(cat "$stamp" 2>/dev/null)" != "$settings" ]; then
     say "configuring and building; the first build takes a few minutes"
     cmake --fresh -S "$root" -B "$tree" "${options[@]}" -G Ninja --log-level=WARNING >&2 || return
-    printf '%s\n' "$prefix $root" >"$stamp"
+    printf '%s\n' "$settings" >"$stamp"
   fi
   cmake --build "$tree" --parallel "$(nproc)" --target "$@" | sed -u '/^ninja: no work to do/d' >&2
   return "${PIPESTATUS[0]}"
