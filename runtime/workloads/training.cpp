@@ -61,17 +61,15 @@ std::string bottleneck(const Map& breakdown, Time step) {
 /// Transfers that hold a pipeline up show in the breakdown as its bubble, so the critical path names their links.
 std::string hidden_link(const Map& results, Time step, Time exposed) {
   constexpr double kNotable = 0.1;
-  std::string name;
-  Time longest;
-  for (const auto& [resource, time] : results.field("critical_path")->map()->entries()) {
-    const std::string& own = *resource.string();
-    const bool link = own != "compute" && results.field("utilisation")->map()->field(own) != nullptr;
-    if (!link || convert<Time>(time) <= longest) continue;
-    name = own;
-    longest = convert<Time>(time);
+  const Map& utilisation = *results.field("utilisation")->map();
+  for (const auto& [resource, time] : results.field("critical_path")->map()->entries()) {  // the longest first
+    const std::string& name = *resource.string();
+    const Time spent = convert<Time>(time);
+    if (spent < exposed + kNotable * step) break;
+    if (name != "compute" && utilisation.field(name) != nullptr)
+      return text(" Transfers over {} take {:.0f}% of the critical path.", name, 100 * spent / step);
   }
-  if (longest < exposed + kNotable * step) return "";
-  return text(" Transfers over {} take {:.0f}% of the critical path.", name, 100 * longest / step);
+  return "";
 }
 
 class Trainer {
