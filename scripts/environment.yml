@@ -17,13 +17,11 @@ dependencies:
   - libboost-devel=1.91
   - eigen=3.4
   - catch2=3.16
-  - tbb-devel
   - cli11
   - fmt
   - nlohmann_json
   # Later builds link ICU, which needs a newer libstdc++ than that of many programs that use libxhs.
   - libsqlite=3.50.4
-  - rapidcheck
   - metis=5.1.0
   - suitesparse=7
   - mpich
