@@ -10,9 +10,9 @@
 #include <iostream>
 
 #include "frontend/compile.h"
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 #include "runtime/optimizer/grid.h"
-#include "runtime/training/read.h"
+#include "runtime/workloads/training/read.h"
 #include "tools/driver/disk.h"
 
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/diagnostic.h"
-#include "ir/space.h"
+#include "ir/space/space.h"
+#include "ir/support/diagnostic.h"
 
 namespace xhs::frontend {
 
@@ -18,8 +18,5 @@ struct Compilation {
 /// Parses, resolves, type-checks and lowers a spec and its imports. Each of `settings` is `name=EXPR`.
 Compilation compile(const std::string& path, std::string content, const FileProvider& files,
                     const std::vector<std::string>& settings = {});
-
-/// The path under which a setting appears in diagnostics.
-inline constexpr std::string_view kSettingPath = "--set";
 
 }  // namespace xhs::frontend

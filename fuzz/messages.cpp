@@ -2,7 +2,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <sstream>
 #include "fuzz/target.h"
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/lsp/channel.h"
 
 void xhs::fuzz::try_input(const std::string& input) {

@@ -3,7 +3,7 @@
 #include "frontend/compile.h"
 #include "frontend/syntax/format.h"
 #include "fuzz/target.h"
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 #include "tools/xhsc/terminal.h"
 
 void xhs::fuzz::try_input(const std::string& input) {

@@ -1,7 +1,7 @@
 // What the fuzz targets share. Any input may be refused with a Failure; anything else that it causes is a finding.
 #pragma once
 
-#include "ir/diagnostic.h"
+#include "ir/support/diagnostic.h"
 #include "tools/driver/disk.h"
 
 namespace xhs::fuzz {

@@ -2,7 +2,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <filesystem>
 
-#include "ir/codes.h"
+#include "ir/support/codes.h"
 #include "tests/support/sandbox.h"
 
 namespace xhs::test {

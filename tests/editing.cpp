@@ -4,7 +4,7 @@
 
 #include "frontend/syntax/format.h"
 #include "frontend/syntax/words.h"
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tests/support/bound.h"
 #include "tests/support/sandbox.h"
 

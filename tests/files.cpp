@@ -4,7 +4,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <filesystem>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tests/support/sandbox.h"
 
 namespace xhs::test {

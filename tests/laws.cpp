@@ -1,6 +1,6 @@
 // What must hold of the cost model, the estimator and the simulator, on seeded random inputs.
-#include "runtime/training/read.h"
-#include "runtime/training/step.h"
+#include "runtime/workloads/training/read.h"
+#include "runtime/workloads/training/step.h"
 #include "tests/support/bound.h"
 
 namespace xhs::test {

@@ -1,5 +1,5 @@
 // The standard library against its sources.
-#include "ir/fields.h"
+#include "ir/space/fields.h"
 #include "tests/support/bound.h"
 #include "tools/xhsc/catalogue.h"
 

@@ -3,7 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <sstream>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tests/support/sandbox.h"
 #include "tools/driver/json.h"
 #include "tools/lsp/server.h"

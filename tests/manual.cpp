@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include <catch2/interfaces/catch_interfaces_capture.hpp>
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tests/support/sandbox.h"
 
 namespace xhs::test {

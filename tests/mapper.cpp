@@ -1,7 +1,7 @@
 // The mapper against published schedules, exact optima and recorded workflows.
 #include <catch2/catch_test_macros.hpp>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tests/support/bound.h"
 #include "tests/support/graphs.h"
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include <sstream>
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tests/support/sandbox.h"
 #include "tools/xhsc/command.h"
 

@@ -2,10 +2,10 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "frontend/readers/dates.h"
-#include "ir/text.h"
-#include "runtime/serving/read.h"
-#include "runtime/serving/simulation.h"
-#include "runtime/serving/steady.h"
+#include "ir/support/text.h"
+#include "runtime/workloads/serving/read.h"
+#include "runtime/workloads/serving/simulation.h"
+#include "runtime/workloads/serving/steady.h"
 #include "tests/support/bound.h"
 #include "tests/support/sandbox.h"
 

@@ -2,8 +2,8 @@
 #include <catch2/catch_test_macros.hpp>
 #include <set>
 
-#include "ir/text.h"
-#include "runtime/sparse/block_lu.h"
+#include "ir/support/text.h"
+#include "runtime/workloads/sparse_lu/block_lu.h"
 #include "tests/support/bound.h"
 #include "tests/support/sandbox.h"
 

@@ -3,7 +3,7 @@
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/edmonds_karp_max_flow.hpp>
 
-#include "passes/cabling.h"
+#include "passes/hardware/cabling.h"
 #include "tests/support/bound.h"
 
 namespace xhs::test {

@@ -9,8 +9,8 @@
 #include <unordered_map>
 
 #include "frontend/syntax/tree.h"
-#include "ir/schema/schema.h"
-#include "ir/space.h"
+#include "ir/space/schema.h"
+#include "ir/space/space.h"
 
 namespace xhs::frontend {
 

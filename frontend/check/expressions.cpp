@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "frontend/check/checker.h"
-#include "ir/limits.h"
-#include "ir/units.h"
+#include "ir/support/limits.h"
+#include "ir/support/units.h"
 
 namespace xhs::frontend {
 namespace {

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "frontend/check/checker.h"
-#include "frontend/compile.h"
 
 namespace xhs::frontend {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "frontend/check/checker.h"
 #include "frontend/readers/encoding.h"
-#include "ir/limits.h"
-#include "ir/units.h"
+#include "ir/support/limits.h"
+#include "ir/support/units.h"
 
 namespace xhs::frontend {
 namespace {

@@ -4,8 +4,8 @@
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/SmallVector.h>
 #include "frontend/check/checker.h"
-#include "ir/eval/builtins.h"
-#include "ir/units.h"
+#include "ir/space/builtins.h"
+#include "ir/support/units.h"
 
 namespace xhs::frontend {
 namespace {

@@ -1,6 +1,6 @@
 // The types of operators, dimensions included.
 #include "frontend/check/checker.h"
-#include "ir/units.h"
+#include "ir/support/units.h"
 
 namespace xhs::frontend {
 namespace {

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "frontend/check/checker.h"
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 
 namespace xhs::frontend {
 namespace {

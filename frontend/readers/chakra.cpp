@@ -8,8 +8,8 @@
 #include "frontend/readers/gzip.h"
 #include "frontend/readers/json.h"
 #include "frontend/readers/protobuf.h"
-#include "ir/diagnostic.h"
-#include "ir/limits.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/limits.h"
 
 namespace xhs::frontend {
 namespace {

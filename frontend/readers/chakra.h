@@ -1,7 +1,7 @@
 // Reads a set of Chakra execution traces, `PREFIX.RANK.et` or `PREFIX.RANK.et.gz`, with each producer's quirks.
 #pragma once
 
-#include "ir/trace.h"
+#include "ir/data/trace.h"
 
 namespace xhs::frontend {
 

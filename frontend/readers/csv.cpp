@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "ir/diagnostic.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/quantity.h"
-#include "ir/source.h"
+#include "ir/support/quantity.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

@@ -2,8 +2,8 @@
 
 #include "frontend/readers/encoding.h"
 #include "frontend/readers/gzip.h"
-#include "ir/diagnostic.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "ir/source.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

@@ -3,8 +3,8 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <zlib.h>
 
-#include "ir/diagnostic.h"
-#include "ir/limits.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/limits.h"
 
 namespace xhs::frontend {
 

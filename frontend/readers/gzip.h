@@ -1,7 +1,7 @@
 // Files that users may have compressed.
 #pragma once
 
-#include "ir/source.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

@@ -1,7 +1,7 @@
 #include "frontend/readers/huggingface.h"
 
 #include "frontend/readers/json.h"
-#include "ir/diagnostic.h"
+#include "ir/support/diagnostic.h"
 
 namespace xhs::frontend {
 namespace {

@@ -1,8 +1,8 @@
 // Reads a Hugging Face `config.json`. What each architecture leaves unsaid is data: stdlib/huggingface.json.
 #pragma once
 
-#include "ir/source.h"
-#include "ir/value.h"
+#include "ir/space/value.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

@@ -2,8 +2,8 @@
 
 #include "frontend/readers/encoding.h"
 #include "frontend/readers/gzip.h"
-#include "ir/diagnostic.h"
-#include "ir/limits.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/limits.h"
 
 namespace xhs::frontend {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ir/source.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

@@ -6,9 +6,9 @@
 #include <charconv>
 
 #include "frontend/readers/data_file.h"
-#include "ir/diagnostic.h"
-#include "ir/limits.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {

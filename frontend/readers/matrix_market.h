@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "ir/source.h"
-#include "ir/sparse_pattern.h"
+#include "ir/data/sparse_pattern.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

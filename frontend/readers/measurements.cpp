@@ -6,10 +6,10 @@
 #include "frontend/readers/csv.h"
 #include "frontend/readers/encoding.h"
 #include "frontend/readers/gzip.h"
-#include "ir/limits.h"
-#include "ir/text.h"
-#include "ir/trace.h"
-#include "ir/type.h"
+#include "ir/data/trace.h"
+#include "ir/space/type.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {

@@ -2,7 +2,7 @@
 // logs. docs/calibration.md lists the columns.
 #pragma once
 
-#include "ir/measurements.h"
+#include "ir/data/measurements.h"
 
 namespace xhs::frontend {
 

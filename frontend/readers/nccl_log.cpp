@@ -7,8 +7,8 @@
 #include <map>
 
 #include "frontend/readers/measurements.h"
-#include "ir/text.h"
-#include "ir/trace.h"
+#include "ir/data/trace.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {

@@ -10,9 +10,9 @@
 #include "frontend/readers/data_file.h"
 #include "frontend/readers/dates.h"
 #include "frontend/readers/json.h"
-#include "ir/diagnostic.h"
-#include "ir/limits.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {

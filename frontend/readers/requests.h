@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "ir/requests.h"
-#include "ir/source.h"
+#include "ir/data/requests.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

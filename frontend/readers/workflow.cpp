@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "frontend/readers/json.h"
-#include "ir/diagnostic.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {

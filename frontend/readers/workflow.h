@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "ir/source.h"
-#include "ir/workflow.h"
+#include "ir/data/workflow.h"
+#include "ir/support/source.h"
 
 namespace xhs::frontend {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "frontend/syntax/tokens.h"
-#include "ir/schema/schema.h"
+#include "ir/space/schema.h"
 
 namespace xhs::syntax {
 namespace {

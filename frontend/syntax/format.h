@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "ir/diagnostic.h"
+#include "ir/support/diagnostic.h"
 
 namespace xhs::syntax {
 

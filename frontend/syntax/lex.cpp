@@ -3,7 +3,7 @@
 #include <llvm/Support/ConvertUTF.h>
 
 #include "frontend/syntax/tokens.h"
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 
 namespace xhs::syntax {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include <llvm/ADT/StringExtras.h>
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 
 namespace xhs::syntax {
 namespace {

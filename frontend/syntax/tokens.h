@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "ir/diagnostic.h"
-#include "ir/quantity.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/quantity.h"
 
 namespace xhs::syntax {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "ir/source.h"
+#include "ir/support/source.h"
 
 namespace xhs::syntax {
 

@@ -1,7 +1,7 @@
 // rack-power, rack-height and rack-weight: a container's contents against its limits.
 #include <algorithm>
 
-#include "ir/units.h"
+#include "ir/support/units.h"
 #include "passes/rules/rules.h"
 
 namespace xhs::passes {

@@ -2,7 +2,7 @@
 // are visited together.
 #pragma once
 
-#include "passes/totals.h"
+#include "passes/hardware/totals.h"
 
 namespace xhs::passes {
 

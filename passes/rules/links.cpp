@@ -1,5 +1,5 @@
 // port-count, protocol and cable-reach for `link` statements. A fabric's are found as it is built.
-#include "ir/units.h"
+#include "ir/support/units.h"
 #include "passes/rules/rules.h"
 
 namespace xhs::passes {

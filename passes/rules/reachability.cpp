@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 #include "passes/rules/claims.h"
 #include "passes/rules/rules.h"
 

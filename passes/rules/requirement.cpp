@@ -1,6 +1,6 @@
 // requirement: the user's own `require`, with the arithmetic that failed.
-#include "ir/units.h"
-#include "passes/legality.h"
+#include "ir/support/units.h"
+#include "passes/rules/legality.h"
 
 namespace xhs::passes {
 namespace {

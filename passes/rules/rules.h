@@ -1,8 +1,8 @@
-// The legality rules, one in each file of this folder. To add one, give it a code in ir/codes.cpp and call it from
-// passes/legality.cpp.
+// The legality rules, one in each file of this folder. To add one, give it a code in ir/support/codes.cpp and call it
+// from passes/rules/legality.cpp.
 #pragma once
 
-#include "passes/totals.h"
+#include "passes/hardware/totals.h"
 
 namespace xhs::passes {
 

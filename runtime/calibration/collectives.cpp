@@ -1,7 +1,7 @@
 // Fitting collectives. The systems with one sort of GPU are fitted together, each with a network rate of its own, and
 // then each alone, starting from there. Runs inside a node give the figures of scale-up links; the others give the
 // rest.
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "runtime/calibration/fits.h"
 #include "runtime/calibration/least_squares.h"
 #include "runtime/cost/collective.h"

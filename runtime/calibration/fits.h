@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "ir/measurements.h"
-#include "runtime/machine.h"
+#include "ir/data/measurements.h"
+#include "runtime/simulator/machine.h"
 
 namespace xhs::runtime {
 

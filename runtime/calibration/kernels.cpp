@@ -1,11 +1,11 @@
 // Fitting GEMMs and attention: the formula's figures, then a table of what they leave.
 #include <numeric>
 
-#include "ir/text.h"
-#include "ir/units.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
 #include "runtime/calibration/fits.h"
 #include "runtime/calibration/least_squares.h"
-#include "runtime/optimizer/parallel.h"
+#include "runtime/support/parallel.h"
 
 namespace xhs::runtime {
 namespace {

@@ -1,12 +1,12 @@
 // Fitting each inference engine's speeds and overheads to measured times for each token and to throughputs.
 #include <deque>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "runtime/calibration/fits.h"
 #include "runtime/calibration/least_squares.h"
-#include "runtime/serving/operation.h"
-#include "runtime/serving/simulation.h"
-#include "runtime/serving/steady.h"
+#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/simulation.h"
+#include "runtime/workloads/serving/steady.h"
 
 namespace xhs::runtime {
 namespace {

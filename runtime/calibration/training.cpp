@@ -2,10 +2,10 @@
 // memory.
 #include <bit>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "runtime/calibration/fits.h"
 #include "runtime/calibration/least_squares.h"
-#include "runtime/training/step.h"
+#include "runtime/workloads/training/step.h"
 
 namespace xhs::runtime {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <llvm/ADT/SmallVector.h>
 
-#include "ir/trace.h"
+#include "ir/data/trace.h"
 #include "runtime/cost/traffic.h"
 
 namespace xhs::runtime {

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "ir/fields.h"
-#include "ir/units.h"
+#include "ir/space/fields.h"
+#include "ir/support/units.h"
 
 namespace xhs::runtime {
 namespace {
 
-constexpr std::string_view kDtypeNames[] = {"fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "fp4", "int8", "int4"};
-constexpr double kDtypeBytes[] = {8, 4, 4, 2, 2, 1, 0.5, 1, 0.5};
 constexpr double kIdleShare = 0.15;
 /// An estimate of the share of power above idle that memory at full rate takes, at a fixed energy for each byte.
 constexpr double kStreamingShare = 0.4;
@@ -21,8 +19,8 @@ Time roofline(Time compute, Time memory, double knee) {
 }
 
 FlopRate matrix_rate(const Device& device, Dtype dtype, double speed) {
-  return device.peak(dtype) * std::min(1.0, speed * (narrow(dtype) ? device.calibration.narrow_efficiency
-                                                                   : device.calibration.matrix_efficiency));
+  return device.peak(dtype) * std::min(1.0, speed * (low_precision(dtype) ? device.calibration.narrow_efficiency
+                                                                          : device.calibration.matrix_efficiency));
 }
 
 /// Libraries divide a long sum among more cores, so the serial part of it grows slowly.
@@ -35,12 +33,6 @@ Time corrected(Time time, const Residuals& residuals, const Device& device, cons
 }
 
 }  // namespace
-
-Dtype find_dtype(std::string_view name) {
-  return static_cast<Dtype>(std::ranges::find(kDtypeNames, name) - kDtypeNames);
-}
-std::string_view dtype_name(Dtype dtype) { return kDtypeNames[static_cast<int>(dtype)]; }
-double bytes_of(Dtype dtype) { return kDtypeBytes[static_cast<int>(dtype)]; }
 
 std::string Device::dtypes() const {
   std::vector<std::string> names;
@@ -97,11 +89,11 @@ Attention decode_attention(double batch, double sequence, double heads, double k
 }
 
 GridPlace place_on_grid(const Gemm& gemm) {
-  return locate(kGemmGrid, narrow(gemm.dtype) ? 1 : 0, {gemm.m * gemm.batch, gemm.n, gemm.k});
+  return locate(kGemmGrid, low_precision(gemm.dtype) ? 1 : 0, {gemm.m * gemm.batch, gemm.n, gemm.k});
 }
 
 GridPlace place_on_grid(const Attention& attention) {
-  const int variant = narrow(attention.dtype) ? 1 : 0;
+  const int variant = low_precision(attention.dtype) ? 1 : 0;
   if (!attention.decodes())
     return locate(kPrefillGrid, variant, {attention.batch * attention.heads, 2 * attention.keys});
   return locate(kDecodeGrid, variant + (attention.heads == attention.kv_heads ? 2 : 0),
@@ -114,7 +106,7 @@ Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
   const Bandwidth bandwidth = device.bandwidth * c.memory_efficiency;
   Time time = Time{c.kernel_overhead + c.wave_time * serial_growth(gemm.k)} +
               roofline(padded / matrix_rate(device, gemm.dtype, speed), gemm.bytes() / bandwidth, c.knee);
-  if (narrow(gemm.dtype)) {
+  if (low_precision(gemm.dtype)) {
     const Bytes converted{gemm.m * gemm.k * gemm.batch * (2 + bytes_of(gemm.dtype)) * c.quantize_passes};
     time += gemm.conversion * (Time{c.quantize_overhead} + converted / bandwidth);
   }
@@ -130,7 +122,7 @@ Time least_gemm_time(const Device& device, Flops flops, Dtype dtype, double spee
 Time attention_time(const Device& device, const Attention& attention, double speed) {
   constexpr double kUsualWidth = 256;  // of a key and a value together
   const Calibration& c = device.calibration;
-  const bool eight_bit = narrow(attention.dtype);
+  const bool eight_bit = low_precision(attention.dtype);
   const double efficiency = std::min(1.0, speed * (eight_bit ? c.narrow_attention_efficiency : c.attention_efficiency));
   const double softmax = 1 + c.softmax_share * (kUsualWidth / (attention.key_dim + attention.value_dim) - 1);
   const Time compute = attention.flops() * softmax * (1 + c.attention_tile / attention.keys) /

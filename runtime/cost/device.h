@@ -3,16 +3,10 @@
 
 #include <array>
 
+#include "ir/design/dtype.h"
 #include "runtime/cost/figures.h"
 
 namespace xhs::runtime {
-
-enum class Dtype { Fp64, Fp32, Tf32, Bf16, Fp16, Fp8, Fp4, Int8, Int4 };
-Dtype find_dtype(std::string_view name);
-std::string_view dtype_name(Dtype dtype);
-double bytes_of(Dtype dtype);
-/// Eight bits or fewer: operands are converted on the way in, and results are 16 bits wide.
-inline bool narrow(Dtype dtype) { return dtype >= Dtype::Fp8; }
 
 struct Device {
   std::string name;
@@ -45,7 +39,8 @@ struct Gemm {
 
   Flops flops() const { return {2 * m * n * k * batch}; }
   Bytes bytes() const {
-    return {batch * ((m * k + k * n * stored) * bytes_of(dtype) + m * n * (narrow(dtype) ? 2 : bytes_of(dtype)))};
+    return {batch *
+            ((m * k + k * n * stored) * bytes_of(dtype) + m * n * (low_precision(dtype) ? 2 : bytes_of(dtype)))};
   }
 };
 
@@ -64,8 +59,9 @@ struct Attention {
   bool decodes() const { return queries == 1; }
   Flops flops() const { return {2 * batch * heads * queries * keys * (key_dim + value_dim)}; }
   Bytes bytes() const {
-    return {batch * (key_dim + value_dim) *
-            (stored_keys * kv_heads * bytes_of(dtype) + queries * heads * (narrow(dtype) ? 2 : bytes_of(dtype)))};
+    return {
+        batch * (key_dim + value_dim) *
+        (stored_keys * kv_heads * bytes_of(dtype) + queries * heads * (low_precision(dtype) ? 2 : bytes_of(dtype)))};
   }
 };
 

@@ -1,6 +1,6 @@
 #include "runtime/cost/figures.h"
 
-#include "ir/fields.h"
+#include "ir/space/fields.h"
 
 namespace xhs::runtime {
 namespace {

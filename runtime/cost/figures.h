@@ -1,12 +1,12 @@
 // Calibrations and software profiles as plain numbers. Each member is the field of the same name in
-// ir/schema/efficiencies.cpp, which says what it means; times are in seconds and sizes in bytes.
+// ir/space/tables/efficiencies.cpp, which says what it means; times are in seconds and sizes in bytes.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <string>
 
-#include "ir/object.h"
+#include "ir/space/object.h"
 #include "runtime/cost/residuals.h"
 
 namespace xhs::runtime {

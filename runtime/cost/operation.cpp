@@ -1,7 +1,7 @@
 #include "runtime/cost/operation.h"
 
-#include "ir/fields.h"
-#include "ir/text.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
 
 namespace xhs::runtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "ir/hash.h"
+#include "ir/support/hash.h"
 #include "runtime/cost/collective.h"
 
 namespace xhs::runtime {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "ir/fields.h"
-#include "ir/text.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
 
 namespace xhs::runtime {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/object.h"
+#include "ir/space/object.h"
 
 namespace xhs::runtime {
 

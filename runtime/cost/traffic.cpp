@@ -134,13 +134,4 @@ Traffic TrafficBuilder::finish() {
   return traffic;
 }
 
-void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration) {
-  for (const passes::LinkKind& kind : network.link_kinds()) graph.resources.push_back(kind.name);
-  graph.links.reserve(network.links().size());
-  for (const passes::DirectedLink& link : network.links()) {
-    const passes::LinkKind& kind = network.link_kinds()[link.kind];
-    graph.links.push_back({link.capacity.value * link_efficiency(kind.tier, calibration), link.kind, kind.contended});
-  }
-}
-
 }  // namespace xhs::runtime

@@ -1,11 +1,16 @@
 // The load that simultaneous transfers put on a network, and how long it takes there alone.
 #pragma once
 
-#include "passes/routing/network.h"
+#include "passes/hardware/routing/network.h"
 #include "runtime/cost/figures.h"
-#include "runtime/simulator/graph.h"
 
 namespace xhs::runtime {
+
+using passes::LinkShare;
+
+/// Links with the share of a flow's bytes that crosses each. A phase of a collective is one flow whose load is the sum
+/// of its members' routes: they advance in step.
+using Load = std::vector<LinkShare>;
 
 /// Transfers that advance in step, for each byte of the flow that stands for them.
 struct Traffic {
@@ -63,8 +68,5 @@ class TrafficBuilder {
   bool reducer_ = false;
   bool other_switch_ = false;
 };
-
-/// The network's links for the engine, at the speeds that the calibration leaves them.
-void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration);
 
 }  // namespace xhs::runtime

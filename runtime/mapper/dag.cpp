@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/limits.h"
-#include "ir/text.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 
 namespace xhs::runtime::mapper {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/diagnostic.h"
-#include "ir/quantity.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/quantity.h"
 
 namespace xhs::runtime::mapper {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "runtime/mapper/annealing.h"
 #include "runtime/mapper/listing.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 
 namespace xhs::runtime::mapper {
 

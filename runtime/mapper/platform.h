@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "runtime/machine.h"
 #include "runtime/mapper/dag.h"
+#include "runtime/simulator/machine.h"
 
 namespace xhs::runtime::mapper {
 

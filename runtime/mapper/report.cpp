@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/fields.h"
-#include "ir/text.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
 #include "runtime/mapper/listing.h"
 
 namespace xhs::runtime::mapper {

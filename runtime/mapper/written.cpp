@@ -7,10 +7,10 @@
 
 #include <map>
 
-#include "ir/fields.h"
-#include "ir/limits.h"
-#include "ir/text.h"
-#include "ir/workflow.h"
+#include "ir/data/workflow.h"
+#include "ir/space/fields.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 #include "runtime/cost/operation.h"
 #include "runtime/workloads/workload.h"
 

@@ -1,8 +1,8 @@
 // The graph of a `tasks` workload: its members, or its workflow file.
 #pragma once
 
-#include "ir/data.h"
-#include "ir/object.h"
+#include "ir/data/data.h"
+#include "ir/space/object.h"
 #include "runtime/mapper/dag.h"
 
 namespace xhs::runtime::mapper {

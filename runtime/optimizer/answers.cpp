@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/text.h"
-#include "ir/units.h"
-#include "runtime/plans.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
+#include "runtime/workloads/plans.h"
 
 namespace xhs::runtime {
 namespace {

@@ -2,7 +2,7 @@
 // threads.
 #pragma once
 
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 #include "runtime/optimizer/farm.h"
 
 namespace xhs::runtime {

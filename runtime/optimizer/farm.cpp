@@ -2,11 +2,11 @@
 
 #include <mutex>
 
-#include "ir/fields.h"
-#include "ir/text.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "runtime/evaluation/packing.h"
 #include "runtime/optimizer/hardware_graph.h"
-#include "runtime/optimizer/parallel.h"
-#include "runtime/packing.h"
+#include "runtime/support/parallel.h"
 
 namespace xhs::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 
 namespace xhs::runtime {
 

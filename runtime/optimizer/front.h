@@ -1,7 +1,7 @@
 // Ordering designs by their goals.
 #pragma once
 
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 
 namespace xhs::runtime {
 

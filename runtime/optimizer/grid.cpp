@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/limits.h"
-#include "passes/binding.h"
+#include "ir/support/limits.h"
+#include "passes/hardware/binding.h"
 
 namespace xhs::runtime {
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "ir/eval/evaluator.h"
+#include "ir/space/evaluator.h"
 
 namespace xhs::runtime {
 

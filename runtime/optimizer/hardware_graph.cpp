@@ -1,6 +1,6 @@
 #include "runtime/optimizer/hardware_graph.h"
 
-#include "ir/fields.h"
+#include "ir/space/fields.h"
 #include "runtime/cost/device.h"
 
 namespace xhs::runtime {

@@ -1,7 +1,7 @@
 // A design's hardware as a small graph: one node for each template and each fabric, however large the machine.
 #pragma once
 
-#include "passes/binding.h"
+#include "passes/hardware/binding.h"
 
 namespace xhs::runtime {
 

@@ -2,11 +2,11 @@
 // far.
 #include <algorithm>
 
-#include "ir/fields.h"
+#include "ir/space/fields.h"
 #include "plugins/api.h"
 #include "runtime/optimizer/hardware_graph.h"
 #include "runtime/optimizer/surrogate.h"
-#include "runtime/plugin.h"
+#include "runtime/support/plugin.h"
 
 namespace xhs::runtime {
 namespace {

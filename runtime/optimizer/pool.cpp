@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 
 namespace xhs::runtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/optimizer/grid.h"
-#include "runtime/optimizer/parallel.h"
+#include "runtime/support/parallel.h"
 
 namespace xhs::runtime {
 namespace {

@@ -1,7 +1,7 @@
 // How each goal responds to each resource and param. Every figure is a whole evaluation, with the plans searched again.
 #pragma once
 
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 
 namespace xhs::runtime {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "passes/topology/topology.h"
+#include "passes/hardware/topology.h"
 
 namespace xhs::runtime {
 

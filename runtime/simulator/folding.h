@@ -3,7 +3,7 @@
 // colour refinement; in the worst case every actor is its own class, which is the unfolded run.
 #pragma once
 
-#include "ir/hash.h"
+#include "ir/support/hash.h"
 #include "runtime/simulator/graph.h"
 
 namespace xhs::runtime {

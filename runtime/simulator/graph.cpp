@@ -2,8 +2,8 @@
 
 #include <llvm/ADT/DenseMap.h>
 
-#include "ir/hash.h"
-#include "ir/limits.h"
+#include "ir/support/hash.h"
+#include "ir/support/limits.h"
 
 namespace xhs::runtime {
 
@@ -47,6 +47,15 @@ void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links) {
   for (Load& load : loads) {
     for (LinkShare& use : load) use.link = renumbered[use.link];
     std::erase_if(load, [](const LinkShare& use) { return use.link < 0; });
+  }
+}
+
+void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration) {
+  for (const passes::LinkKind& kind : network.link_kinds()) graph.resources.push_back(kind.name);
+  graph.links.reserve(network.links().size());
+  for (const passes::DirectedLink& link : network.links()) {
+    const passes::LinkKind& kind = network.link_kinds()[link.kind];
+    graph.links.push_back({link.capacity.value * link_efficiency(kind.tier, calibration), link.kind, kind.contended});
   }
 }
 

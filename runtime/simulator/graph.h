@@ -4,13 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "runtime/cost/traffic.h"
 #include "runtime/simulator/flows.h"
 
 namespace xhs::runtime {
-
-/// Links with the share of a flow's bytes that crosses each. A phase of a collective is one flow whose load is the sum
-/// of its members' routes: they advance in step.
-using Load = std::vector<LinkShare>;
 
 struct Task {
   Time duration;  ///< of its work; for a transfer, the latency before its bytes flow
@@ -44,6 +41,9 @@ struct TaskGraph {
     if (before >= 0) edges.emplace_back(before, task);
   }
 };
+
+/// The network's links for the engine, at the speeds that the calibration leaves them.
+void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration);
 
 /// Drops links that can never be the one that binds, and renumbers the rest; no time changes. A link is dropped if
 /// another carries the same loads in the same proportions and fills no later.

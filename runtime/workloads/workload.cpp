@@ -1,7 +1,7 @@
 #include "runtime/workloads/workload.h"
 
 #include <algorithm>
-#include "ir/units.h"
+#include "ir/support/units.h"
 
 namespace xhs::runtime {
 namespace {

@@ -1,11 +1,11 @@
-// What every sort of workload offers. To add one, give it a schema in ir/schema/workloads.cpp, a file here, and a line
-// in workload.cpp.
+// What every sort of workload offers. To add one, give it a schema in ir/space/tables/workloads.cpp, a file here, and a
+// line in workload.cpp.
 #pragma once
 
-#include "ir/data.h"
-#include "runtime/machine.h"
+#include "ir/data/data.h"
 #include "runtime/simulator/engine.h"
-#include "runtime/trace/export.h"
+#include "runtime/simulator/machine.h"
+#include "runtime/workloads/mapped_trace.h"
 
 namespace xhs::runtime {
 

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "frontend/compile.h"
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 #include "tests/support/sandbox.h"
 #include "tools/driver/disk.h"
 #include "tools/xhsc/terminal.h"

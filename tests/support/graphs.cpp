@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 
 namespace xhs::test {
 namespace {

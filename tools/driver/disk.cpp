@@ -16,8 +16,8 @@
 #include "frontend/readers/matrix_market.h"
 #include "frontend/readers/requests.h"
 #include "frontend/readers/workflow.h"
-#include "ir/diagnostic.h"
-#include "ir/limits.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/limits.h"
 #include "stdlib/embedded.h"
 #include "tools/driver/identity.h"
 

@@ -5,8 +5,8 @@
 
 #include <map>
 #include <vector>
-#include "ir/data.h"
-#include "ir/value.h"
+#include "ir/data/data.h"
+#include "ir/space/value.h"
 
 namespace xhs::tools {
 

@@ -1,7 +1,7 @@
 // The result tree as JSON. Quantities are plain numbers in base units.
 #pragma once
 
-#include "ir/value.h"
+#include "ir/space/value.h"
 
 namespace xhs::tools {
 

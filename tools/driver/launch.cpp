@@ -6,7 +6,7 @@
 
 #include "plugins/api.h"
 #include "runtime/optimizer/farm.h"
-#include "runtime/plugin.h"
+#include "runtime/support/plugin.h"
 
 namespace xhs::tools {
 namespace {

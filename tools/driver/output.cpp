@@ -6,8 +6,8 @@
 
 #include <filesystem>
 
-#include "ir/diagnostic.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/text.h"
 
 namespace xhs::tools {
 namespace {

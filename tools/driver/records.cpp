@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <llvm/ADT/StringExtras.h>
-#include "ir/model.h"
-#include "ir/text.h"
+#include "ir/space/read_model.h"
+#include "ir/support/text.h"
 #include "runtime/optimizer/answers.h"
 
 namespace xhs::tools {

@@ -8,8 +8,8 @@
 
 #include <filesystem>
 
-#include "ir/diagnostic.h"
-#include "ir/text.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/text.h"
 #include "tools/driver/output.h"
 
 namespace xhs::tools {

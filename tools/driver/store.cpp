@@ -1,7 +1,7 @@
 #include "tools/driver/store.h"
 
-#include "ir/text.h"
-#include "runtime/plugin.h"
+#include "ir/support/text.h"
+#include "runtime/support/plugin.h"
 #include "tools/driver/identity.h"
 
 namespace xhs::tools {

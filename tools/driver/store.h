@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plugins/api.h"
-#include "runtime/run_cache.h"
+#include "runtime/evaluation/run_cache.h"
 
 namespace xhs::tools {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontend/check/checker.h"
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "runtime/optimizer/explore.h"
 #include "tools/lsp/positions.h"
 

@@ -6,9 +6,9 @@
 
 #include "frontend/compile.h"
 #include "frontend/syntax/tree.h"
-#include "ir/eval/builtins.h"
-#include "ir/schema/schema.h"
-#include "runtime/evaluation.h"
+#include "ir/space/builtins.h"
+#include "ir/space/schema.h"
+#include "runtime/evaluation/evaluation.h"
 
 namespace xhs::tools::lsp {
 

@@ -1,7 +1,7 @@
 // What the editor shows over and beside the text: hover, inlay hints and colours.
 #include "frontend/syntax/words.h"
-#include "ir/fields.h"
-#include "ir/text.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
 #include "tools/driver/markdown.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"

@@ -6,8 +6,8 @@
 #include <ostream>
 
 #include "frontend/readers/json.h"
-#include "ir/limits.h"
-#include "ir/text.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 #include "tools/driver/json.h"
 
 namespace xhs::tools::lsp {

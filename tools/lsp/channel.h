@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "ir/value.h"
+#include "ir/space/value.h"
 
 namespace xhs::tools::lsp {
 

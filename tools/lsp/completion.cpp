@@ -4,8 +4,8 @@
 #include <llvm/ADT/StringSet.h>
 
 #include "frontend/check/checker.h"
-#include "ir/text.h"
-#include "ir/units.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
 #include "tools/lsp/typing.h"

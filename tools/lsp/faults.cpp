@@ -1,7 +1,7 @@
 // Diagnostics, and the fixes that their help spells out.
 #include <llvm/Support/Regex.h>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
 

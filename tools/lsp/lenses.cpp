@@ -1,6 +1,6 @@
 #include "tools/lsp/lenses.h"
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/disk.h"
 #include "tools/lsp/positions.h"
 #include "tools/xhsc/summary.h"

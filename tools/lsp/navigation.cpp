@@ -2,7 +2,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "frontend/syntax/words.h"
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
 

@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 
 namespace xhs::tools::lsp {
 namespace {

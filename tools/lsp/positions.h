@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "ir/source.h"
-#include "ir/value.h"
+#include "ir/space/value.h"
+#include "ir/support/source.h"
 #include "tools/driver/records.h"
 
 namespace xhs::tools::lsp {

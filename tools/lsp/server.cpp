@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "frontend/syntax/format.h"
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/identity.h"
 #include "tools/lsp/channel.h"
 #include "tools/lsp/features.h"

@@ -1,6 +1,6 @@
 // The call that the cursor stands in, and its parameters.
-#include "ir/eval/builtins.h"
-#include "ir/text.h"
+#include "ir/space/builtins.h"
+#include "ir/support/text.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
 #include "tools/lsp/typing.h"

@@ -3,7 +3,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
-#include "ir/space.h"
+#include "ir/space/space.h"
 
 namespace xhs::tools::lsp {
 

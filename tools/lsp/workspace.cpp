@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/identity.h"
 #include "tools/driver/output.h"
 #include "tools/lsp/positions.h"

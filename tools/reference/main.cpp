@@ -3,9 +3,9 @@
 
 #include <iostream>
 
-#include "ir/codes.h"
-#include "ir/eval/builtins.h"
-#include "ir/text.h"
+#include "ir/space/builtins.h"
+#include "ir/support/codes.h"
+#include "ir/support/text.h"
 #include "tools/driver/disk.h"
 #include "tools/xhsc/catalogue.h"
 

@@ -1,8 +1,8 @@
 #include "tools/xhsc/apply.h"
 
 #include "frontend/compile.h"
-#include "ir/fields.h"
-#include "passes/binding.h"
+#include "ir/space/fields.h"
+#include "passes/hardware/binding.h"
 #include "tools/driver/output.h"
 
 namespace xhs::tools {

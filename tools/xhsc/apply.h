@@ -1,7 +1,7 @@
 // `--apply`: writes a search's winner into the spec, changing nothing but the defaults of its params.
 #pragma once
 
-#include "ir/eval/evaluator.h"
+#include "ir/space/evaluator.h"
 
 namespace xhs::tools {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 #include "frontend/compile.h"
-#include "ir/schema/schema.h"
+#include "ir/space/schema.h"
 #include "tools/xhsc/terminal.h"
 
 namespace xhs::tools {

@@ -1,8 +1,8 @@
 // `--explain` and `--list`: what the compiler and the standard library hold.
 #pragma once
 
-#include "ir/schema/schema.h"
-#include "ir/source.h"
+#include "ir/space/schema.h"
+#include "ir/support/source.h"
 
 namespace xhs::tools {
 

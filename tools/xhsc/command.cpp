@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/json.h"
 #include "tools/driver/records.h"
 #include "tools/lsp/server.h"
@@ -81,7 +81,7 @@ class Command {
     if (!console_.out)
       console_.err << "xhsc: error[usage]: cannot write to standard output: the disk may be full, or the pipe closed\n";
     const auto in_setting = [](const Diagnostic& fault) {
-      return fault.error() && fault.at.file != nullptr && fault.at.file->path() == frontend::kSettingPath;
+      return fault.error() && fault.at.file != nullptr && fault.at.file->path() == kSettingPath;
     };
     if (has(Code::Interrupted)) return kInterrupted;
     return !console_.out || has(Code::Usage) || has(Code::Store) || std::ranges::any_of(diagnostics.all(), in_setting)

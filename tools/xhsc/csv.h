@@ -1,7 +1,7 @@
 // Comma-separated values (RFC 4180), with quantities as plain numbers in base units.
 #pragma once
 
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 
 namespace xhs::tools {
 

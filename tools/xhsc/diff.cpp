@@ -4,9 +4,9 @@
 #include <set>
 
 #include <llvm/ADT/StringExtras.h>
-#include "ir/fields.h"
-#include "ir/text.h"
-#include "runtime/plans.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "runtime/workloads/plans.h"
 #include "tools/driver/records.h"
 #include "tools/driver/revision.h"
 #include "tools/xhsc/emit/emit.h"

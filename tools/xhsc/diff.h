@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "frontend/compile.h"
-#include "runtime/evaluation.h"
+#include "runtime/evaluation/evaluation.h"
 #include "tools/driver/disk.h"
 #include "tools/xhsc/call.h"
 

@@ -1,5 +1,5 @@
 // A diff as text and as Markdown.
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/markdown.h"
 #include "tools/driver/records.h"
 #include "tools/xhsc/diff.h"

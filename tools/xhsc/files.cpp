@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "frontend/syntax/format.h"
-#include "ir/limits.h"
-#include "ir/text.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
 #include "tools/driver/disk.h"
 #include "tools/driver/output.h"
 

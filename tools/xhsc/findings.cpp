@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/identity.h"
 #include "tools/driver/records.h"
 

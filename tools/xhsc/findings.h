@@ -1,8 +1,8 @@
 // Diagnostics for other programs: code scanning and the annotations of a pull request.
 #pragma once
 
-#include "ir/diagnostic.h"
-#include "ir/value.h"
+#include "ir/space/value.h"
+#include "ir/support/diagnostic.h"
 
 namespace xhs::tools {
 

@@ -1,7 +1,7 @@
 #include "tools/xhsc/manual.h"
 
-#include "ir/codes.h"
-#include "ir/text.h"
+#include "ir/support/codes.h"
+#include "ir/support/text.h"
 #include "tools/driver/identity.h"
 
 namespace xhs::tools {

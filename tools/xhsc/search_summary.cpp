@@ -1,9 +1,9 @@
 // The text of `--explore` and `--sensitivity`.
 #include <algorithm>
 
-#include "ir/units.h"
+#include "ir/support/units.h"
 #include "runtime/optimizer/answers.h"
-#include "runtime/plans.h"
+#include "runtime/workloads/plans.h"
 #include "tools/xhsc/summary.h"
 #include "tools/xhsc/terminal.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <filesystem>
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/identity.h"
 #include "tools/driver/output.h"
 #include "tools/xhsc/apply.h"

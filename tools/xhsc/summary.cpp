@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/units.h"
-#include "runtime/plans.h"
+#include "ir/support/units.h"
+#include "runtime/workloads/plans.h"
 #include "tools/xhsc/terminal.h"
 
 namespace xhs::tools {

@@ -5,8 +5,8 @@
 
 #include <functional>
 #include <map>
-#include "ir/diagnostic.h"
-#include "ir/quantity.h"
+#include "ir/support/diagnostic.h"
+#include "ir/support/quantity.h"
 #include "tools/driver/launch.h"
 
 namespace xhs::tools {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "frontend/readers/measurements.h"
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/disk.h"
 #include "tools/driver/output.h"
 #include "tools/xhsc/calibrate/declarations.h"

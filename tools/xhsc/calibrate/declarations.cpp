@@ -2,9 +2,9 @@
 
 #include <llvm/ADT/StringRef.h>
 
-#include "ir/schema/schema.h"
-#include "ir/text.h"
-#include "ir/units.h"
+#include "ir/space/schema.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
 
 namespace xhs::tools {
 namespace {

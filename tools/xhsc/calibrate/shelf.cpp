@@ -2,9 +2,10 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include "ir/fields.h"
-#include "ir/text.h"
-#include "ir/units.h"
+#include "ir/space/fields.h"
+#include "ir/space/read_model.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
 #include "tools/xhsc/catalogue.h"
 
 namespace xhs::tools {

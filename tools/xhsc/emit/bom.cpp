@@ -1,7 +1,7 @@
 // The bill of materials.
 #include <algorithm>
 
-#include "ir/fields.h"
+#include "ir/space/fields.h"
 #include "tools/xhsc/csv.h"
 #include "tools/xhsc/emit/emit.h"
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "ir/units.h"
+#include "ir/support/units.h"
 #include "tools/xhsc/emit/emit.h"
 
 namespace xhs::tools {

@@ -1,7 +1,7 @@
 // Where exported traces go.
 #include <filesystem>
 
-#include "ir/text.h"
+#include "ir/support/text.h"
 #include "tools/driver/output.h"
 #include "tools/xhsc/emit/emit.h"
 

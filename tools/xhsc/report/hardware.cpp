@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "ir/fields.h"
-#include "ir/text.h"
-#include "passes/cabling.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "passes/hardware/cabling.h"
 #include "tools/xhsc/emit/emit.h"
 #include "tools/xhsc/report/report.h"
 

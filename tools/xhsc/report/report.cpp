@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/text.h"
-#include "ir/units.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
 #include "runtime/optimizer/answers.h"
-#include "runtime/plans.h"
-#include "runtime/training/read.h"
+#include "runtime/workloads/plans.h"
+#include "runtime/workloads/training/read.h"
 #include "tools/driver/json.h"
 #include "tools/driver/records.h"
 #include "tools/xhsc/summary.h"

@@ -1,0 +1,23 @@
+// Where a square sparse matrix and its transpose have entries.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "ir/support/quantity.h"
+
+namespace xhs::inline ir {
+
+/// A graph in compressed columns: symmetric, sorted, and without the diagonal.
+struct SparsePattern {
+  std::vector<int> starts;  ///< one for each column, and the end
+  std::vector<int> rows;
+  bool complex = false;
+
+  int size() const { return static_cast<int>(starts.size()) - 1; }
+};
+
+/// `entries` may repeat, and lie on either side of the diagonal or on it.
+SparsePattern symmetric_pattern(int size, const std::vector<std::pair<int, int>>& entries);
+
+}  // namespace xhs::inline ir

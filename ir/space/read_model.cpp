@@ -1,0 +1,67 @@
+#include "ir/space/read_model.h"
+
+#include "ir/space/fields.h"
+#include "ir/support/limits.h"
+
+namespace xhs::inline ir {
+
+Model read_model(Object& object) {
+  const auto count = [&](std::string_view name) { return read<Count>(object, name); };
+  Model model{.name = object.name(),
+              .layers = count("layers"),
+              .hidden = count("hidden"),
+              .heads = count("heads"),
+              .kv_heads = count("kv_heads"),
+              .head_dim = count("head_dim"),
+              .ffn = count("ffn"),
+              .vocab = count("vocab"),
+              .gated = read<bool>(object, "gated"),
+              .tied_embeddings = read<bool>(object, "tied_embeddings"),
+              .experts = count("experts"),
+              .top_k = count("top_k"),
+              .expert_ffn = count("expert_ffn"),
+              .shared_experts = count("shared_experts"),
+              .dense_layers = count("dense_layers"),
+              .sliding_window = read_optional<Count>(object, "sliding_window").value_or(0),
+              .full_attention_every = count("full_attention_every"),
+              .other_parameters = count("other_parameters")};
+  if (Object* mla = read<Object*>(object, "latent_attention")) {
+    model.latent = {read<Count>(*mla, "q_rank"), read<Count>(*mla, "kv_rank"), read<Count>(*mla, "rope_dim"),
+                    read<Count>(*mla, "nope_dim"), read<Count>(*mla, "value_dim")};
+  }
+  const auto need = [&](bool holds, std::string_view field, const std::string& message) {
+    if (!holds) throw Failure(fault_in(object, field, Code::Range, message));
+  };
+  if (model.layers > limits::kLayers)
+    throw Failure(
+        fault_in(object, "layers", Code::Limit, text("a model may have at most {} layers", grouped(limits::kLayers))));
+  need(model.heads % model.kv_heads == 0, "kv_heads",
+       text("{} query heads cannot share {} key heads equally", model.heads, model.kv_heads));
+  need(model.top_k <= model.experts, "top_k",
+       text("`top_k` is {}, but the model has {}", model.top_k, counted(model.experts, "expert")));
+  need(model.experts == 0 || model.top_k > 0, "experts", "a model with `experts` needs a `top_k` of at least 1");
+  need(model.experts == 0 || model.expert_ffn > 0, "expert_ffn", "`expert_ffn` must be more than 0");
+  need(model.experts > 0 || model.shared_experts == 0, "shared_experts",
+       "`shared_experts` needs routed `experts` beside them");
+  need(model.dense_layers <= model.layers, "dense_layers",
+       text("`dense_layers` is {}, but the model has {}", model.dense_layers, counted(model.layers, "layer")));
+  return model;
+}
+
+std::optional<Value> derived_model_field(Object& model, std::string_view name) {
+  if (name == "parameters") return read_model(model).parameters();
+  if (name == "active_parameters") return read_model(model).active_parameters();
+  if (name == "kv_heads") return read<Count>(model, "heads");
+  if (name == "ffn") return 4 * read<Count>(model, "hidden");
+  if (name == "expert_ffn") return read<Count>(model, "ffn");
+  if (name != "head_dim") return std::nullopt;
+  const auto hidden = read<Count>(model, "hidden");
+  const auto heads = read<Count>(model, "heads");
+  if (hidden % heads != 0 && read<Object*>(model, "latent_attention") == nullptr) {
+    throw Failure(fault_in(model, "heads", Code::Range,
+                           text("a width of {} does not divide among {} heads", hidden, heads), "set `head_dim`"));
+  }
+  return ceil_div(hidden, heads);
+}
+
+}  // namespace xhs::inline ir

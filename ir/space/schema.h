@@ -1,0 +1,70 @@
+// The table of kinds and fields. Each is declared once, here; the type checker, the evaluator, the JSON keys and the
+// reference manual all read it.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ir/space/type.h"
+#include "ir/space/value.h"
+
+namespace xhs::inline ir {
+
+enum class Role {
+  Input,
+  Required,
+  Quote,   ///< a total that may also be set
+  Total,   ///< computed from the hardware or the model
+  Result,  ///< computed by simulation
+};
+
+enum class Bound { NonNegative, Positive, Share, PositiveShare, AtLeastOne };
+
+struct Field {
+  std::string_view name;
+  Type type;
+  std::string_view doc;
+  Role role = Role::Input;
+  Value fallback;  ///< the default
+  Bound bound = Bound::NonNegative;
+  bool nullable = false;    ///< `none` may be written
+  bool searchable = false;  ///< a list of values may be written, for the mapper to choose among
+  bool block = false;       ///< written `name { ... }`, and merged by field
+
+  bool settable() const { return role != Role::Total && role != Role::Result; }
+
+  // For writing the table.
+  Field&& is(Role given) && { return role = given, std::move(*this); }
+  Field&& required() && { return std::move(*this).is(Role::Required); }
+  Field&& otherwise(Value value) && { return fallback = std::move(value), std::move(*this); }
+  Field&& within(Bound given) && { return bound = given, std::move(*this); }
+  Field&& positive() && { return std::move(*this).within(Bound::Positive); }
+  Field&& or_none() && { return nullable = true, std::move(*this); }
+  Field&& searched() && { return searchable = true, std::move(*this); }
+  Field&& as_block() && { return block = true, std::move(*this); }
+};
+
+/// The fields of a kind, or of one built-in base of a kind, such as `training` or `fat_tree`.
+struct Schema {
+  std::string_view name;
+  Kind kind;
+  std::string_view doc;
+  std::vector<Field> fields;  ///< a constructor takes its arguments in this order
+  bool constructor = false;   ///< it is called by name: `hbm(...)`, `torus(...)`
+
+  const Field* find(std::string_view field) const;
+  std::vector<std::string_view> field_names() const;
+};
+
+const std::vector<const Schema*>& all_schemas();
+const Schema* find_schema(std::string_view name);
+
+/// The schema that every instance of a kind has; null for a kind with several, such as `workload`.
+const Schema* schema_of(Kind kind);
+
+/// The kinds that a spec may declare.
+inline constexpr Kinds kDeclarable = kHardware | only(Kind::Protocol) | only(Kind::Cable) | only(Kind::Model) |
+                                     only(Kind::Workload) | only(Kind::Calibration) | only(Kind::Software) |
+                                     only(Kind::Topology);
+
+}  // namespace xhs::inline ir

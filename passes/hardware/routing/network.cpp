@@ -1,0 +1,136 @@
+// Building a Network. Its routes are in routes.cpp.
+#include "passes/hardware/routing/network.h"
+
+#include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
+#include <numeric>
+
+#include "ir/support/limits.h"
+
+namespace xhs::passes {
+
+Network::Network(Totals& totals, Object& system, Faults faults, int largest_unit)
+    : totals_(totals), system_(system), faults_(std::move(faults)), outer_(totals, kinds_, faults_, 0) {
+  const Count devices = totals.census(system).devices;
+  if (devices > limits::kSimulatedDevices) {
+    throw Failure(fault_in(system, {}, Code::Limit,
+                           text("at most {} devices can be simulated, and this system has {}",
+                                grouped(limits::kSimulatedDevices), grouped(devices))));
+  }
+  divide(system, -1, largest_unit);
+  outer_.finish();
+  std::size_t links = outer_.links.size();
+  for (const Unit& unit : units_) links += unit.table->web.links.size();
+  links_ = std::move(outer_.links);
+  links_.reserve(links);
+  direct_ = outer_.direct;
+  const auto note_adaptive = [&](const Web& web, int first_link) {
+    for (const Web::Hub& hub : web.hubs) {
+      if (hub.routes != nullptr && hub.routes->most_detours > 0)
+        adaptive_.emplace_back(hub.routes, first_link + hub.first_link);
+    }
+  };
+  note_adaptive(outer_, 0);
+  for (Unit& unit : units_) {
+    unit.first_link = static_cast<int>(links_.size());
+    links_.insert(links_.end(), unit.table->web.links.begin(), unit.table->web.links.end());
+    direct_ |= unit.table->web.direct;
+    note_adaptive(unit.table->web, unit.first_link);
+  }
+  classify_units();
+  find_domains();
+}
+
+void Network::scale_links(const std::array<double, 3>& factors) {
+  for (DirectedLink& link : links_) link.capacity = link.capacity * factors[static_cast<int>(kinds_[link.kind].tier)];
+}
+
+double Network::speed(int number) const {
+  const auto found = faults_.find(number);
+  double slowest = 1;
+  for (std::size_t i = 0; found != faults_.end() && i < found->second.size(); ++i) {
+    if (found->second[i].port.empty()) slowest = std::min(slowest, found->second[i].speed);
+  }
+  return slowest;
+}
+
+void Network::divide(Object& hardware, int site, int largest_unit) {
+  const int first = device_count();
+  const auto size = static_cast<int>(totals_.census(hardware).devices);
+  if (size == 0) return;
+  if (!is_container(hardware) || (hardware.kind() <= Kind::Rack && size <= largest_unit)) {
+    const auto fault = faults_.lower_bound(first);
+    const int own = fault != faults_.end() && fault->first < first + size ? first : -1;
+    static const Faults kNone;
+    UnitTable& table =
+        tables_.try_emplace({&hardware, own}, hardware, totals_, kinds_, own < 0 ? kNone : faults_, first)
+            .first->second;
+    devices_.insert(devices_.end(), table.devices.begin(), table.devices.end());
+    unit_of_.insert(unit_of_.end(), size, static_cast<int>(units_.size()));
+    units_.push_back({first, &table, site});
+    return;
+  }
+  outer_.add_wiring(hardware, first);
+  for (const Branch& branch : totals_.design().contents(hardware).parts.branches) {
+    const bool sites = &hardware == &system_ && is_container(*branch.element) && branch.element->kind() > Kind::Rack;
+    for (Count i = 0; i < branch.count && totals_.census(*branch.element).devices > 0; ++i)
+      divide(*branch.element, sites ? sites_++ : site, largest_unit);
+  }
+}
+
+void Network::classify_units() {
+  int exit = 0;
+  for (Unit& unit : units_) {
+    unit.first_exit = exit;
+    unit.first_slot = static_cast<int>(slot_hubs_.size());
+    UnitClass kin;
+    Hash signature = reinterpret_cast<std::uintptr_t>(unit.table);
+    for (; exit < static_cast<int>(outer_.edges.size()) && outer_.edges[exit].device < unit.first + unit.table->size();
+         ++exit) {
+      const Web::Edge& edge = outer_.edges[exit];
+      const auto slot = static_cast<int>(std::find(slot_hubs_.begin() + unit.first_slot, slot_hubs_.end(), edge.hub) -
+                                         slot_hubs_.begin()) -
+                        unit.first_slot;
+      if (slot == kin.slots) {
+        slot_hubs_.push_back(edge.hub);
+        ++kin.slots;
+      }
+      kin.slot_of_exit.push_back(slot);
+      signature = mix_real(mix(mix(signature, edge.device - unit.first), slot), edge.cost);
+    }
+    const auto [entry, added] = classes_.try_emplace(signature, std::move(kin));
+    unit.kin = &entry->second;
+    if (added) unit.kin->accesses.resize(static_cast<std::size_t>(unit.table->size()) * unit.kin->slots);
+  }
+}
+
+void Network::find_domains() {
+  boost::disjoint_sets_with_storage<> together(devices_.size());
+  const auto join_hubs = [&](const Web& web, int first) {
+    std::vector<int> member(web.hubs.size(), -1);
+    for (const Web::Edge& edge : web.edges) {
+      if (web.hubs[edge.hub].tier != Tier::ScaleUp) continue;
+      if (member[edge.hub] >= 0) together.union_set(member[edge.hub], first + edge.device);
+      member[edge.hub] = first + edge.device;
+    }
+    for (const Web::Grid& grid : web.grids) {
+      Count stride = 1;
+      for (std::size_t axis = 0; axis < grid.axes.size(); stride *= grid.axes[axis++]) {
+        if (lines_.size() <= axis) {
+          lines_.emplace_back(devices_.size());
+          std::iota(lines_.back().begin(), lines_.back().end(), 0);
+        }
+        for (Count i = 0; i < count_of(grid.devices); ++i)
+          lines_[axis][first + grid.devices[i]] = first + grid.devices[i - i / stride % grid.axes[axis] * stride];
+      }
+    }
+  };
+  for (const Unit& unit : units_) join_hubs(unit.table->web, unit.first);
+  join_hubs(outer_, 0);
+  for (int device = 0; device < device_count(); ++device) together.union_set(device, node(device));
+  domains_.reserve(devices_.size());
+  for (int device = 0; device < device_count(); ++device)
+    domains_.push_back(static_cast<int>(together.find_set(device)));
+}
+
+}  // namespace xhs::passes

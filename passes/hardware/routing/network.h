@@ -1,0 +1,117 @@
+// A legal system as numbered devices and directed links, with a route between any two devices. It is divided into
+// units, each a rack or less; equal units share one routing table, and the wiring above them is one Web.
+// A Network fills its tables as it is used, so it belongs to one thread.
+#pragma once
+
+#include "passes/hardware/routing/unit.h"
+
+namespace xhs::passes {
+
+class Network {
+ public:
+  /// A unit holds at most `largest_unit` devices, since its table is quadratic in them.
+  Network(Totals& totals, Object& system, Faults faults = {}, int largest_unit = 512);
+
+  int device_count() const { return static_cast<int>(devices_.size()); }
+  Object& device(int number) const { return *devices_[number]; }
+  std::string device_name(int number) const { return Numbering(totals_).name(system_, number); }
+  /// The share of its speed that a device keeps; 0 if it has failed.
+  double speed(int number) const;
+
+  const std::vector<DirectedLink>& links() const { return links_; }
+  const std::vector<LinkKind>& link_kinds() const { return kinds_; }
+
+  /// Multiplies the capacities of each Tier's links. No route changes.
+  void scale_links(const std::array<double, 3>& factors);
+  /// Replaces `route` by the way from one device to another. Throws `unreachable` if there is none.
+  void find_route(int from, int to, Route& route);
+
+  // Each of these gives devices that belong together the same number.
+  int node(int device) const {
+    return units_[unit_of_[device]].first + table_of(device).nodes[device - units_[unit_of_[device]].first];
+  }
+  /// Devices of one node, or joined by scale-up links.
+  int domain(int device) const { return domains_[device]; }
+  /// The pods or clusters that the system holds are its sites.
+  int site(int device) const { return units_[unit_of_[device]].site; }
+  /// Devices on one line of a torus, along the given axis.
+  int line(int axis, int device) const { return lines_[axis][device]; }
+  int torus_axes() const { return static_cast<int>(lines_.size()); }
+  bool has_direct_links() const { return direct_; }
+  /// The fabrics whose routes adapt to the load, each with its first link.
+  const std::vector<std::pair<const Routes*, int>>& adaptive() const { return adaptive_; }
+  bool has_faults() const { return !faults_.empty(); }
+
+ private:
+  /// The cheapest ways between a device and one of the outer hubs that its unit touches.
+  struct Access {
+    bool known = false;
+    double cost = 0;
+    std::vector<int> exits;  ///< among the unit's outer edges
+  };
+
+  /// Units with the same table and the same outer edges. Their distinct outer hubs are numbered as slots.
+  struct UnitClass {
+    std::vector<int> slot_of_exit;
+    int slots = 0;
+    std::vector<Access> accesses;  ///< by device and slot
+  };
+
+  struct Unit {
+    int first = 0;
+    UnitTable* table = nullptr;
+    int site = 0;
+    int first_link = 0;
+    int first_exit = 0;
+    int first_slot = 0;
+    UnitClass* kin = nullptr;
+  };
+
+  /// Traffic that enters a unit from one outer hub and leaves it for another.
+  struct Transit {
+    int in;  ///< outer edges
+    int out;
+    double share;
+  };
+  struct HubTree {
+    std::vector<double> distance;
+    std::vector<std::vector<Transit>> arrivals;  ///< by hub: the ties for its last transit
+  };
+
+  // network.cpp
+  void divide(Object& hardware, int site, int largest_unit);
+  void classify_units();
+  void find_domains();
+  const UnitTable& table_of(int device) const { return *units_[unit_of_[device]].table; }
+
+  // routes.cpp
+  const Access& access(int device, int slot);
+  const Access& find_access(int device, int slot);
+  const HubTree& hub_tree(int hub);
+  const std::vector<Transit>& transits(int from_hub, int to_hub);
+  void add_outer_route(int from, int from_slot, int to, int to_slot, double share, Route& route);
+  void add_leg(int from, int to, double share, Route& route);
+
+  Totals& totals_;
+  Object& system_;
+  Faults faults_;
+  std::vector<LinkKind> kinds_;
+  Web outer_;
+  std::vector<Object*> devices_;
+  std::vector<int> unit_of_;
+  std::vector<Unit> units_;
+  std::vector<int> slot_hubs_;
+  std::map<std::pair<const Object*, int>, UnitTable> tables_;  ///< a unit with a fault has a table of its own
+  std::unordered_map<Hash, UnitClass> classes_;
+  std::vector<DirectedLink> links_;
+  std::vector<int> domains_;
+  std::vector<std::vector<int>> lines_;
+  bool direct_ = false;
+  std::vector<std::pair<const Routes*, int>> adaptive_;
+  int sites_ = 0;
+  std::vector<std::vector<int>> edges_of_hub_;
+  std::unordered_map<int, HubTree> hub_trees_;
+  std::map<std::pair<int, int>, std::vector<Transit>> transits_;
+};
+
+}  // namespace xhs::passes

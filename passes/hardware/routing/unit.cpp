@@ -1,0 +1,104 @@
+#include "passes/hardware/routing/unit.h"
+
+#include <boost/graph/compressed_sparse_row_graph.hpp>
+#include <boost/graph/dijkstra_shortest_paths_no_color_map.hpp>
+
+namespace xhs::passes {
+
+/// Devices, then hubs. Each edge of the web is an arc each way.
+struct UnitTable::Graph {
+  struct Arc {
+    double cost;
+    int edge;
+  };
+  boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Arc> arcs;
+};
+
+UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+    : web(totals, kinds, faults, first) {
+  add(unit, totals, -1);
+  web.finish();
+  std::vector<std::pair<std::size_t, std::size_t>> ends;
+  std::vector<Graph::Arc> arcs;
+  for (int e = 0; e < static_cast<int>(web.edges.size()); ++e) {
+    const Web::Edge& edge = web.edges[e];
+    ends.insert(ends.end(), {{edge.device, size() + edge.hub}, {size() + edge.hub, edge.device}});
+    arcs.insert(arcs.end(), {{edge.cost + toll(edge.device), e}, {edge.cost, e}});
+  }
+  graph_ = std::make_unique<Graph>(Graph{{boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(), arcs.begin(),
+                                          devices.size() + web.hubs.size()}});
+  trees_.resize(devices.size());
+  legs_.resize(devices.size() * devices.size());
+}
+
+UnitTable::~UnitTable() = default;
+
+void UnitTable::add(Object& hardware, Totals& totals, int node) {
+  if (node < 0 && hardware.kind() <= Kind::Node) node = size();
+  if (!is_container(hardware)) {
+    devices.push_back(&hardware);
+    nodes.push_back(node);
+    return;
+  }
+  web.add_wiring(hardware, size());
+  for (const Branch& branch : totals.design().contents(hardware).parts.branches) {
+    for (Count i = 0; i < branch.count && totals.census(*branch.element).devices > 0; ++i)
+      add(*branch.element, totals, node);
+  }
+}
+
+double UnitTable::toll(int device) const {
+  // An accelerator relays only where that is shorter by more than a tie; memory, only where nothing else joins.
+  const Kind kind = devices[device]->kind();
+  return kind == Kind::Accelerator ? 1e-2 : kind == Kind::Memory ? 1e3 : 0;
+}
+
+const std::vector<double>& UnitTable::tree(int from) {
+  std::vector<double>& distances = trees_[from];
+  if (!distances.empty()) return distances;
+  const auto& arcs = graph_->arcs;
+  distances.resize(num_vertices(arcs));
+  boost::dijkstra_shortest_paths_no_color_map(arcs, from,
+                                              boost::weight_map(get(&Graph::Arc::cost, arcs))
+                                                  .distance_map(distances.data())
+                                                  .distance_inf(std::numeric_limits<double>::infinity()));
+  for (double& distance : distances) distance = std::max(0.0, distance - toll(from));  // the source pays no toll
+  return distances;
+}
+
+const Route& UnitTable::leg(int from, int to) {
+  std::unique_ptr<Route>& leg = legs_[static_cast<std::size_t>(from) * devices.size() + to];
+  if (leg != nullptr) return *leg;
+  leg = std::make_unique<Route>();
+  const std::vector<double>& distance = tree(from);
+  const auto& arcs = graph_->arcs;
+
+  // Walks back from the target, splitting evenly wherever several shortest paths meet.
+  std::map<std::pair<double, int>, double, std::greater<>> frontier = {{{distance[to], to}, 1.0}};
+  std::map<int, std::vector<EdgeShare>> leaving;  // by hub
+  for (; frontier.begin()->first.second != from; frontier.erase(frontier.begin())) {
+    const auto [vertex, share] = std::pair(frontier.begin()->first.second, frontier.begin()->second);
+    const bool hub = vertex >= size();
+    std::vector<EdgeShare> feeding;
+    for (auto [arc, end] = out_edges(static_cast<std::size_t>(vertex), arcs); arc != end; ++arc) {
+      const auto before = static_cast<int>(target(*arc, arcs));
+      const double step = web.edges[arcs[*arc].edge].cost + (hub && before != from ? toll(before) : 0);
+      if (distance[before] < distance[vertex] &&
+          tied(toll(from) + distance[before] + step, toll(from) + distance[vertex]))
+        feeding.push_back({arcs[*arc].edge, 0});
+    }
+    for (EdgeShare& feed : feeding) {
+      const Web::Edge& edge = web.edges[feed.edge];
+      const int before = hub ? edge.device : size() + edge.hub;
+      feed.share = share / real(count_of(feeding));
+      frontier[{distance[before], before}] += feed.share;
+      if (!hub) leaving[before].push_back(feed);
+    }
+    if (!hub) continue;
+    std::ranges::sort(leaving[vertex], {}, &EdgeShare::edge);
+    web.cross(feeding, leaving[vertex], *leg);
+  }
+  return *leg;
+}
+
+}  // namespace xhs::passes

@@ -1,0 +1,39 @@
+// The routing table of one template, a rack or less: shortest paths among its devices, found on first use.
+#pragma once
+
+#include "passes/hardware/routing/web.h"
+
+namespace xhs::passes {
+
+class UnitTable {
+ public:
+  UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first);
+  ~UnitTable();
+  UnitTable(const UnitTable&) = delete;
+  UnitTable& operator=(const UnitTable&) = delete;
+
+  int size() const { return static_cast<int>(devices.size()); }
+  /// Infinite if the unit's own wiring does not join the two.
+  double distance(int from, int to) { return tree(from)[to]; }
+  /// What it costs to pass through a device.
+  double toll(int device) const;
+  const Route& leg(int from, int to);
+
+  Web web;
+  std::vector<Object*> devices;
+  std::vector<int> nodes;  ///< for each device, the first device of its node
+
+ private:
+  struct Graph;
+  void add(Object& hardware, Totals& totals, int node);
+  const std::vector<double>& tree(int from);
+
+  std::unique_ptr<Graph> graph_;
+  std::vector<std::vector<double>> trees_;
+  std::vector<std::unique_ptr<Route>> legs_;
+};
+
+/// Whether two path costs are a tie, so that traffic splits between them.
+inline bool tied(double a, double b) { return std::abs(a - b) <= 1e-12 * std::max(a, b); }
+
+}  // namespace xhs::passes

@@ -1,0 +1,284 @@
+#include "passes/hardware/routing/web.h"
+
+#include <algorithm>
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
+
+namespace xhs::passes {
+namespace {
+
+/// A path's cost is the sum of these, so it takes the widest links, and of equal ones the fewest. The bandwidth is the
+/// rated one of the ports that work: routes know of a failed port, but not of a slow one.
+double cost_of(Bandwidth bandwidth) { return 1e11 / bandwidth.value; }
+
+/// So little that a link between two accelerators is always preferred to a way through a switch.
+constexpr double kDirectDiscount = 1e-4;
+
+}  // namespace
+
+void Route::clear() {
+  links.clear();
+  latency = {};
+  tier = Tier::ScaleUp;
+  meets_reducer = meets_other_switch = false;
+}
+
+void Route::add(const Route& leg, double share, int link_offset) {
+  for (const LinkShare& link : leg.links) links.push_back({link.link + link_offset, link.share * share});
+  latency += leg.latency * share;
+  tier = std::max(tier, leg.tier);
+  meets_reducer |= leg.meets_reducer;
+  meets_other_switch |= leg.meets_other_switch;
+}
+
+/// A slow accelerator only computes slowly; any other slow device slows its ports.
+double Web::speed(int device, const Object& part, std::string_view port, Count index) const {
+  const auto found = faults_.find(first_ + device);
+  double slowest = 1;
+  for (std::size_t i = 0; found != faults_.end() && i < found->second.size(); ++i) {
+    const Fault& fault = found->second[i];
+    const bool hit = fault.port.empty()
+                         ? fault.speed == 0 || part.kind() != Kind::Accelerator
+                         : fault.port == port && index >= fault.first && index < fault.first + fault.count;
+    if (hit) slowest = std::min(slowest, fault.speed);
+  }
+  return slowest;
+}
+
+std::vector<Web::Port> Web::ports(const Pattern& pattern, Object& container, int first) {
+  std::vector<Port> all;
+  Numbering(totals_).expand(pattern, container, first, [&](const Selected& run) {
+    for (Count i = 0; i < run.leaf->count; ++i)
+      all.push_back({run.device, run.object, run.leaf->element,
+                     speed(run.device, *run.object, run.leaf->name, run.leaf->first + i)});
+  });
+  return all;
+}
+
+int Web::kind(std::string name, Tier tier, bool contended, Location at) {
+  const auto known = std::ranges::find_if(
+      kinds_, [&](const LinkKind& k) { return k.at == at && k.tier == tier && k.contended == contended; });
+  if (known != kinds_.end()) return static_cast<int>(known - kinds_.begin());
+  kinds_.push_back({std::move(name), tier, contended, at});
+  return static_cast<int>(kinds_.size()) - 1;
+}
+
+Time Web::forwarding(Object& device) {
+  const auto [entry, added] = forwarding_.try_emplace(&device);
+  if (added && device.schema->find("latency") != nullptr)
+    entry->second = read<Time>(device, "latency") / (device.kind() == Kind::Memory ? 1 : 2);
+  return entry->second;
+}
+
+void Web::add_wiring(Object& container, int first) {
+  const Wiring& wiring = totals_.design().wiring(container);
+  const auto limit = [](const Pattern& ports, Location at) {
+    if (ports.size > limits::kSimulatedPorts)
+      fail(Code::Limit, at,
+           text("at most {} ports of one fabric or link can be simulated", grouped(limits::kSimulatedPorts)));
+  };
+  for (const Link& link : wiring.links) {
+    limit(link.a, link.at);
+    add_link(container, first, link);
+  }
+  for (const Fabric& fabric : wiring.fabrics) {
+    limit(fabric.endpoints, fabric.at);
+    if (fabric.endpoints.size > 0) add_fabric(totals_.built(fabric), first);
+  }
+}
+
+void Web::add_link(Object& container, int first, const Link& link) {
+  const std::vector<Port> a = ports(link.a, container, first);
+  const std::vector<Port> b = ports(link.b, container, first);
+  const std::optional<Bandwidth> slowed = read_optional<Bandwidth>(*link.settings, "bandwidth");
+  const std::optional<Time> fixed = read_optional<Time>(*link.settings, "latency");
+  const Time flight = flight_time(link_length(container, link, totals_));
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const bool accelerators = a[i].owner->kind() == Kind::Accelerator && b[i].owner->kind() == Kind::Accelerator;
+    const Tier tier = accelerators && container.kind() <= Kind::Rack ? Tier::ScaleUp
+                      : container.kind() <= Kind::Node               ? Tier::Host
+                                                                     : Tier::Network;
+    const Bandwidth rate =
+        std::min(read<Bandwidth>(*a[i].protocol, "bandwidth"), read<Bandwidth>(*b[i].protocol, "bandwidth"));
+    const Time latency =
+        fixed.value_or(std::max(read<Time>(*a[i].protocol, "latency"), read<Time>(*b[i].protocol, "latency")) + flight);
+    add_wire(a[i], b[i], std::min(rate, slowed.value_or(rate)), latency,
+             kind(a[i].protocol->name() + " links", tier, true, link.at));
+  }
+}
+
+void Web::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind) {
+  const Bandwidth bandwidth = rated * std::min(a.speed, b.speed);
+  if (bandwidth.value == 0 || a.device == b.device) return;
+  const auto [entry, added] = wires_.try_emplace(std::minmax(a.device, b.device), static_cast<int>(bundles_.size()));
+  if (added) {
+    const bool accelerators = a.owner->kind() == Kind::Accelerator && b.owner->kind() == Kind::Accelerator;
+    direct |= accelerators;
+    bundles_.push_back({static_cast<int>(edges.size()), accelerators});
+    for (const Port* port : {&a, &b}) {
+      edges.push_back({port->device, static_cast<int>(hubs.size()), 0, forwarding(*port->owner),
+                       static_cast<int>(ends_.size()), 1});
+      ends_.push_back(port == &a ? 0 : 1);
+    }
+    const auto is_switch = [](const Port& port) { return port.owner->kind() == Kind::Switch; };
+    const auto blocks = [&](const Port& port) {
+      return is_switch(port) && !read<bool>(*port.owner, "in_network_reduce");
+    };
+    hubs.push_back({nullptr,
+                    static_cast<int>(links.size()),
+                    {},
+                    kinds_[kind].tier,
+                    (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b)});
+    links.insert(links.end(), 2, {{}, kind});
+  }
+  Bundle& bundle = bundles_[entry->second];
+  bundle.rated += rated;
+  Hub& hub = hubs[edges[bundle.edge].hub];
+  hub.latency = std::max(hub.latency, latency);
+  links[hub.first_link].capacity += bandwidth;
+  links[hub.first_link + 1].capacity += bandwidth;
+}
+
+/// A direct topology's own routes know no way round a fault, so with one it becomes plain wires.
+bool Web::add_as_wires(const BuiltFabric& fabric, int first, std::span<const Attachment> attachments, int kind) {
+  if (faults_.empty() || !fabric.topology->direct()) return false;
+  const std::vector<Port> all = ports(fabric.fabric().endpoints, *fabric.fabric().owner, first);
+  if (std::ranges::all_of(all, [](const Port& port) { return port.speed == 1; })) return false;
+  std::vector<Count> next = {0};
+  for (const Attachment& attachment : attachments) next.push_back(next.back() + attachment.ports);
+  const Time flight = fabric.site->flight(fabric.topology->bill().cables[0].lengths);
+  for (const auto& [a, b] : fabric.topology->expand(attachments).links) {
+    add_wire(all[next[a]++], all[next[b]++], fabric.site->ends.slowest, attachments[a].latency + flight, kind);
+  }
+  return true;
+}
+
+void Web::add_fabric(const BuiltFabric& fabric, int first) {
+  const Topology& topology = *fabric.topology;
+  Object& owner = *fabric.fabric().owner;
+  Object& settings = fabric.site->settings();
+  std::vector<Attachment> attachments;
+  std::vector<Object*> owners;
+  std::vector<Bandwidth> rated;
+  Object* protocol = nullptr;
+  Attachment port{.bandwidth = fabric.site->ends.slowest};
+  Numbering(totals_).expand(fabric.fabric().endpoints, owner, first, [&](const Selected& run) {
+    if (run.leaf->port && run.leaf->element != protocol) {
+      protocol = run.leaf->element;
+      port = {.bandwidth = fabric.port_rate(*protocol), .latency = read<Time>(*protocol, "latency")};
+    }
+    for (Count i = 0; i < (run.leaf->port ? run.leaf->count : 1); ++i) {
+      const Bandwidth rate = faults_.empty()
+                                 ? port.bandwidth
+                                 : port.bandwidth * speed(run.device, *run.object, run.leaf->name, run.leaf->first + i);
+      if (topology.attaches_ports() || attachments.empty() || attachments.back().device != run.device) {
+        attachments.push_back({run.device, 0, run.position + i, {}, port.latency});
+        owners.push_back(run.object);
+        rated.emplace_back();
+      }
+      if (rate.value > 0) rated.back() += port.bandwidth;
+      ++attachments.back().ports;
+      attachments.back().bandwidth += rate;
+    }
+  });
+
+  const bool one_level =
+      topology.direct() || settings.schema->name == "switched" || (fabric.ideal() && owner.kind() <= Kind::Rack);
+  const bool bounded =
+      protocol != nullptr && read_optional<Count>(*protocol, "max_domain");  // only scale-up protocols are
+  const Tier tier = fabric.site->ends.accelerators && (one_level || bounded) ? Tier::ScaleUp
+                    : owner.kind() <= Kind::Node                             ? Tier::Host
+                                                                             : Tier::Network;
+  const int link_kind =
+      kind(fabric.fabric().name, tier, !fabric.ideal() || read<bool>(settings, "contention"), fabric.fabric().at);
+  if (topology.axes().size() > 1) {
+    Grid& grid = grids.emplace_back(Grid{{}, topology.axes()});
+    for (const Attachment& attachment : attachments) grid.devices.push_back(attachment.device);
+  }
+  if (add_as_wires(fabric, first, attachments, link_kind)) return;
+  direct |= topology.direct();
+  Object* reducer = fabric.ideal() ? &settings : fabric.switch_part;
+  const Routes& routes = *routes_.emplace_back(topology.routes(attachments));
+  const int first_hub = static_cast<int>(hubs.size());
+  const Count planes = topology.planes();
+  hubs.insert(hubs.end(), planes,
+              {&routes,
+               static_cast<int>(links.size()),
+               {},
+               tier,
+               reducer != nullptr && read<bool>(*reducer, "in_network_reduce")});
+  for (const Bandwidth capacity : routes.capacities) links.push_back({capacity, link_kind});
+
+  for (std::size_t begin = 0, end = 0; begin < attachments.size(); begin = end) {  // one device's attachments
+    while (end < attachments.size() && attachments[end].device == attachments[begin].device) ++end;
+    for (std::size_t lead = begin; lead < std::min<std::size_t>(end, begin + planes); ++lead) {
+      Edge edge{attachments[lead].device, first_hub + static_cast<int>(attachments[lead].position % planes), 0,
+                forwarding(*owners[lead]), static_cast<int>(ends_.size())};
+      Bandwidth bandwidth;
+      for (std::size_t i = lead; i < end; i += planes) {
+        if (attachments[i].bandwidth.value == 0) continue;
+        ends_.push_back(static_cast<int>(i));
+        bandwidth += rated[i];
+        ++edge.ends;
+      }
+      // Traffic splits over all the planes that the device is on, so together they are one wide way.
+      const double parallel = real(std::min(static_cast<Count>(end - begin), planes));
+      edge.cost = cost_of(bandwidth * parallel) * (topology.direct() && tier == Tier::ScaleUp ? kDirectDiscount : 1);
+      if (edge.ends > 0) edges.push_back(edge);
+    }
+  }
+}
+
+void Web::finish() {
+  for (const auto& [edge, accelerators, rated] : bundles_)
+    edges[edge].cost = edges[edge + 1].cost = cost_of(rated) / 2 * (accelerators ? kDirectDiscount : 1);
+  wires_.clear();
+  std::ranges::stable_sort(edges, {}, &Edge::device);
+}
+
+void Web::cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Route& route) const {
+  const Hub& hub = hubs[edges[in[0].edge].hub];
+  route.tier = std::max(route.tier, hub.tier);
+  // Wires inside a node, as to a NIC, neither sum nor keep switches beyond them from summing.
+  if (hub.routes != nullptr || hub.reduces || hub.tier != Tier::Host)
+    (hub.reduces ? route.meets_reducer : route.meets_other_switch) = true;
+
+  if (const Edge &from = edges[in[0].edge], &to = edges[out[0].edge];
+      hub.routes != nullptr && in.size() + out.size() == 2 && from.ends + to.ends == 2) {
+    const Time latency =
+        hub.routes->route(ends_[from.first_end], ends_[to.first_end], in[0].share, {route.links, hub.first_link});
+    route.latency += (latency + from.latency + to.latency) * in[0].share;
+    return;
+  }
+  // Both sides' ends are laid along a line by their shares, and each stretch joins the two that it lies in.
+  struct Side {
+    llvm::ArrayRef<EdgeShare> shares;
+    int end = -1;
+    double left = 0;
+  } sides[2] = {{in}, {out}};
+  const auto advance = [&](Side& side) {
+    if (side.left > kTolerance * side.shares[0].share) return true;
+    if (++side.end == edges[side.shares[0].edge].ends) {
+      side.shares = side.shares.drop_front();
+      side.end = 0;
+    }
+    if (!side.shares.empty()) side.left = side.shares[0].share / edges[side.shares[0].edge].ends;
+    return !side.shares.empty();
+  };
+  while (advance(sides[0]) && advance(sides[1])) {
+    const double share = std::min(sides[0].left, sides[1].left);
+    const Edge& from = edges[sides[0].shares[0].edge];
+    const Edge& to = edges[sides[1].shares[0].edge];
+    const int source = ends_[from.first_end + sides[0].end];
+    Time latency = hub.latency;
+    if (hub.routes == nullptr) {
+      route.links.push_back({hub.first_link + source, share});
+    } else {
+      latency = hub.routes->route(source, ends_[to.first_end + sides[1].end], share, {route.links, hub.first_link});
+    }
+    route.latency += (latency + from.latency + to.latency) * share;
+    for (Side& side : sides) side.left -= share;
+  }
+}
+
+}  // namespace xhs::passes

@@ -1,0 +1,132 @@
+// Devices and the hubs that join them. A hub is one plane of a fabric, or the wires between two devices; how a route
+// crosses a fabric is its topology's business.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+
+#include "passes/hardware/routing/numbering.h"
+
+namespace xhs::passes {
+
+/// What sort of link it is, which decides the efficiency that a calibration gives it.
+enum class Tier { ScaleUp, Host, Network };
+
+/// All the links of one `fabric` or `link` statement.
+struct LinkKind {
+  std::string name;
+  Tier tier = Tier::Host;
+  bool contended = true;
+  Location at;
+};
+
+struct DirectedLink {
+  Bandwidth capacity;
+  int kind = 0;
+};
+
+struct Route {
+  std::vector<LinkShare> links;
+  Time latency;               ///< the mean over its paths
+  Tier tier = Tier::ScaleUp;  ///< the last that it touches
+  bool meets_reducer = false;
+  bool meets_other_switch = false;  ///< or is relayed by a direct topology
+
+  void clear();
+  void add(const Route& leg, double share, int link_offset);
+};
+
+/// A device or some of its ports, slowed down or (at speed 0) out of service.
+struct Fault {
+  std::string_view port;  ///< empty for the whole device
+  Count first = 0;
+  Count count = 0;
+  double speed = 0;
+};
+using Faults = std::map<int, std::vector<Fault>>;  ///< by device
+
+/// An edge of a Web, and the share of a transfer that takes it.
+struct EdgeShare {
+  int edge;
+  double share;
+};
+
+class Web {
+ public:
+  struct Hub {
+    const Routes* routes = nullptr;  ///< null for wires, whose links are `first_link` and the next
+    int first_link = 0;
+    Time latency;  ///< of wires
+    Tier tier = Tier::Host;
+    bool reduces = false;
+  };
+
+  /// A device's ports in one hub.
+  struct Edge {
+    int device = 0;
+    int hub = 0;
+    double cost = 0;  ///< what shortest paths add up: the inverse of its bandwidth
+    Time latency;     ///< half of the device's own, if it only forwards
+    int first_end = 0;
+    int ends = 0;
+  };
+
+  /// A torus: its devices in order, and its shape.
+  struct Grid {
+    std::vector<int> devices;
+    std::vector<Count> axes;
+  };
+
+  /// Device d of this web is device `first + d` of `faults`.
+  Web(Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+      : totals_(totals), kinds_(kinds), faults_(faults), first_(first) {}
+
+  /// Adds the links and fabrics that `container`, whose first device is `first`, declares itself.
+  void add_wiring(Object& container, int first);
+  /// Orders the edges by device. Nothing may be added afterwards.
+  void finish();
+
+  /// Extends `route` across one hub, from the edges `in` to the edges `out`. Both lists' shares have the same sum.
+  void cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Route& route) const;
+
+  std::vector<Hub> hubs;
+  std::vector<Edge> edges;
+  std::vector<DirectedLink> links;
+  std::vector<Grid> grids;
+  bool direct = false;  ///< some accelerators are joined without a switch
+
+ private:
+  struct Port {
+    int device;
+    Object* owner;
+    Object* protocol;
+    double speed;
+  };
+
+  /// The wires between two devices, which are one hub.
+  struct Bundle {
+    int edge;           ///< the first of its two
+    bool accelerators;  ///< both ends are
+    Bandwidth rated;
+  };
+
+  double speed(int device, const Object& part, std::string_view port, Count index) const;
+  std::vector<Port> ports(const Pattern& pattern, Object& container, int first);
+  int kind(std::string name, Tier tier, bool contended, Location at);
+  void add_link(Object& container, int first, const Link& link);
+  void add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind);
+  void add_fabric(const BuiltFabric& fabric, int first);
+  bool add_as_wires(const BuiltFabric& fabric, int first, std::span<const Attachment> attachments, int kind);
+  Time forwarding(Object& device);
+
+  Totals& totals_;
+  std::vector<LinkKind>& kinds_;
+  const Faults& faults_;
+  int first_;
+  std::vector<int> ends_;  ///< attachments of fabrics; 0 or 1 for wires
+  std::vector<std::unique_ptr<Routes>> routes_;
+  std::vector<Bundle> bundles_;
+  llvm::DenseMap<std::pair<int, int>, int> wires_;  ///< the bundle between two devices
+  llvm::DenseMap<const Object*, Time> forwarding_;
+};
+
+}  // namespace xhs::passes

@@ -1,0 +1,84 @@
+// One design, from its params to its goals: legality first, then each workload as something asks for its results.
+#pragma once
+
+#include "passes/rules/legality.h"
+#include "runtime/evaluation/run_cache.h"
+
+namespace xhs::runtime {
+
+/// What is known of a design. It holds no instance, so it outlives its Evaluation and may cross threads.
+struct Outcome {
+  Point point;
+  bool legal = false;
+  Diagnostics diagnostics;
+  Map params;
+  Map system;  ///< empty if it could not be built
+  Map workloads;
+  Map reports;
+  std::vector<Value> goals;                 ///< empty unless all are known
+  std::vector<const Statement*> unchecked;  ///< requirements that wait for results
+  std::vector<Value> early_goals;           ///< of a legal design: each goal if it needs no results, or else `none`
+  List graph;                               ///< of its hardware, if that was asked for
+
+  bool feasible() const { return legal && !diagnostics.failed(); }
+  const Diagnostic* first_error() const;
+};
+
+class Evaluation : public passes::Binding {
+ public:
+  /// `speedup` compares with a baseline that is run through `baseline_runs`, or else through `runs`.
+  Evaluation(const Space& space, Point point, RunCache& runs, RunCache* baseline_runs = nullptr);
+
+  /// Makes it go on past the faults that `can_be_relaxed`. Call it first.
+  void relax() { relaxed_ = true; }
+  /// Takes another spec's design for the baseline, unless this spec names its own. Call it first.
+  void compare_with(Evaluation& old);
+  /// All that needs no simulation.
+  Outcome check();
+  /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
+  Outcome simulate();
+  /// A workload under the best plan that meets the requirements on it. Throws a Failure.
+  const Run& run(Object& workload);
+
+  /// The design that `speedup` compares this one with.
+  Evaluation& baseline();
+
+  Value result(Object& workload, std::string_view name, Location at) override;
+  Object& default_system() override;
+
+ private:
+  const passes::Verdict& verdict();
+  void add_reports(Outcome& outcome);
+  std::shared_ptr<const Run> steer(Object& workload, std::shared_ptr<const Run> free);
+  const Run& free_run(Object& workload);
+  const Map& results_for_expression(Object& workload);
+  Value speedup(Object& workload, const Map& results, Location at);
+
+  RunCache& runs_;
+  RunCache& baseline_runs_;
+  bool is_baseline_ = false;
+  bool simulating_ = false;
+  bool relaxed_ = false;
+  std::optional<passes::Verdict> verdict_;
+  std::unique_ptr<Evaluation> own_baseline_;
+  Evaluation* baseline_ = nullptr;
+  std::map<const Object*, std::shared_ptr<const Run>> free_;
+  std::map<const Object*, std::shared_ptr<const Run>> settled_;
+  std::vector<const Object*> running_;
+  struct Trial {
+    const Object* workload = nullptr;
+    const Map* results = nullptr;
+    bool read = false;
+  } trial_;
+};
+
+/// Begins the message of a fault that lies in the baseline, and not in the design itself.
+inline constexpr std::string_view kInBaseline = "in the baseline: ";
+
+/// Whether a design that breaks this rule could still be simulated.
+bool can_be_relaxed(Code code);
+
+/// A value without instances: each is replaced by its label.
+Value detached(const Value& value);
+
+}  // namespace xhs::runtime

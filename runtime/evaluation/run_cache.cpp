@@ -1,0 +1,100 @@
+#include "runtime/evaluation/run_cache.h"
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/xxhash.h>
+
+#include "ir/space/fields.h"
+#include "runtime/evaluation/packing.h"
+
+namespace xhs::runtime {
+namespace {
+
+Hash content_of(passes::Binding& binding, Object& workload) {
+  return mix(binding.system() != nullptr ? fingerprint(*binding.system()) : 0, fingerprint(workload));
+}
+
+/// Every string that a workload sets, but for `source`, names a file of data.
+Hash with_data(Hash key, Object& workload, DataSource& data) {
+  for (const Field& field : workload.schema->fields) {
+    if (field.role == Role::Result || !field.type.is(Type::Tag::String) || field.name == "source") continue;
+    if (const std::string path = data_path(workload, field.name); !path.empty()) key = mix(key, data.digest(path));
+  }
+  return key;
+}
+
+Hash with_spec(Hash key, passes::Binding& binding, DataSource& data) {
+  for (const auto& file : binding.space().files) key = mix(key, llvm::xxh3_64bits(file->content()));
+  const Point& point = binding.evaluator().point();
+  for (std::size_t param = 0; param < point.places.size(); ++param) {
+    for (const Count place : point.places[param]) key = mix(key, place);
+    key = mix(key, point.unpinned[param] ? -1 : -2);
+  }
+  for (const Global* workload : binding.space().portfolio)
+    key = with_data(key, *binding.evaluator().global(*workload).object(), data);
+  return mix(key, point.on_baseline ? 1 : 0);
+}
+
+}  // namespace
+
+/// A diagnostic has a place in the text and names its point, so a run that has any, like a steered one, is kept under a
+/// key that holds the whole spec. Any other serves every spec that has the same system and workload.
+std::shared_ptr<const Run> RunCache::recall_or_run(const Request& request, Hash content) {
+  if (store_ == nullptr || options_.keep_timeline || options_.keep_trace)
+    return std::make_shared<const Run>(run_workload(request));
+  const Space& space = request.binding.space();
+  const Boost& boost = options_.boost;
+  Hash general = with_data(mix(mix(content, static_cast<Hash>(options_.fidelity)), request.acceptable ? 1 : 0),
+                           request.workload, *options_.data);
+  for (const double factor :
+       {boost.flops, boost.memory_bandwidth, boost.memory_capacity, boost.links[0], boost.links[1], boost.links[2]})
+    general = mix_real(general, factor);
+  const Hash particular = with_spec(general, request.binding, *options_.data);
+
+  Run run;
+  std::optional<std::string> record = store_->get(general);
+  if (!record) record = store_->get(particular);
+  if (record) {
+    const Value kept = unpack(*record);
+    run = {*kept.map()->field("results")->map(), as_diagnostics(*kept.map()->field("diagnostics"), space)};
+  } else {
+    Diagnostics faults;
+    if (!attempt(faults, [&] { run = run_workload(request); })) run.warnings = faults;
+    // A plugin or a file that is missing may be there next time.
+    const bool passing = faults.failed() && (faults.all().front().code == Code::Unsupported ||
+                                             faults.all().front().code == Code::DataFile);
+    if (!passing)
+      store_->put(run.warnings.all().empty() && !request.acceptable ? general : particular,
+                  pack(Map{{"workload", request.workload.name()},
+                           {"results", run.results},
+                           {"diagnostics", as_value(run.warnings, space)}}));
+  }
+  if (run.warnings.failed()) throw Failure(run.warnings.all().front());
+  return std::make_shared<const Run>(std::move(run));
+}
+
+std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workload) {
+  const Hash key = content_of(binding, workload);
+  std::promise<Entry> promise;
+  std::unique_lock lock(mutex_);
+  const auto [entry, first] = entries_.try_emplace(key, promise.get_future().share());
+  const std::shared_future<Entry> future = entry->second;
+  lock.unlock();
+  // A failure is not shared: its message names the point that met it.
+  if (!first && future.get() != nullptr) return future.get();
+  try {
+    std::shared_ptr<const Run> run = recall_or_run({binding, workload, options_}, key);
+    promise.set_value(run);
+    return run;
+  } catch (...) {
+    promise.set_value(nullptr);
+    throw;
+  }
+}
+
+std::shared_ptr<const Run> RunCache::steer(passes::Binding& binding, Object& workload,
+                                           std::function<bool(const Map&)> acceptable) {
+  return recall_or_run({binding, workload, options_, std::move(acceptable)},
+                       store_ != nullptr ? content_of(binding, workload) : 0);
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,73 @@
+// The part of a system that one workload runs on.
+#pragma once
+
+#include "passes/hardware/binding.h"
+#include "runtime/cost/device.h"
+#include "runtime/simulator/graph.h"
+
+namespace xhs::runtime {
+
+/// So many of one sort of processor.
+struct Stock {
+  Object* part = nullptr;
+  Device device;
+  Count count = 0;
+};
+
+/// The accelerators that a workload's `on` selects, or its CPUs if it has none. This costs no time for each device.
+/// With `mixed`, both.
+std::vector<Stock> inventory(passes::Binding& binding, Object& workload, bool mixed = false);
+
+/// The numbers in the network of the devices that a field of `holder` selects, in order; nothing if it is left out or
+/// selects the whole system.
+std::optional<std::vector<int>> selected_devices(passes::Binding& binding, Object& holder, std::string_view field);
+
+/// Those of them that have a rate for `dtype`, and memory. Throws `dtype` if none has.
+std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& workload, std::string_view field);
+
+/// Factors on a machine's ratings, to see how a result responds to them.
+struct Boost {
+  double flops = 1;
+  double memory_bandwidth = 1;
+  double memory_capacity = 1;
+  std::array<double, 3> links = {1, 1, 1};  ///< by passes::Tier
+};
+
+class Machine {
+ public:
+  /// It takes the accelerators, or else the CPUs; with `mixed`, both.
+  Machine(passes::Binding& binding, Object& workload, const Boost& boost = {}, bool mixed = false);
+
+  passes::Network& network() { return network_; }
+  TrafficBuilder& builder() { return builder_; }
+  /// The processors in service, in the system's order, by their numbers in the network.
+  const std::vector<int>& processors() const { return processors_; }
+  /// The same object for processors that are alike.
+  const Device& device(int number);
+  /// Gives every processor another calibration, as a fit does. References to devices stay valid.
+  void recalibrate(const Calibration& calibration);
+
+  /// What `processors` draw while each is busy for its share of the time, with their share of the rest of the system.
+  /// Nothing if a part's power is unknown.
+  std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
+  /// The share of the system that `processors` stand for: by their prices if all have one, or else by their number.
+  double share_of_system() const;
+  /// Failures a second, in `processors` and their share of the rest.
+  double failure_rate(Count processors);
+
+ private:
+  bool takes(Kind kind) const { return kind == kind_ || (mixed_ && kind == Kind::Cpu); }
+  void share_overheads();
+
+  passes::Binding& binding_;
+  passes::Network network_;
+  TrafficBuilder builder_;
+  std::vector<int> processors_;
+  std::map<std::pair<const Object*, double>, Device> devices_;
+  std::map<const Object*, Power> overheads_;  ///< by sort of processor: its share of what holds it
+  Kind kind_ = Kind::Accelerator;
+  bool mixed_ = false;
+  Boost boost_;
+};
+
+}  // namespace xhs::runtime

@@ -1,0 +1,58 @@
+#include "runtime/simulator/memory_tier.h"
+
+#include <limits>
+#include <map>
+
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "runtime/cost/collective.h"
+
+namespace xhs::runtime {
+
+MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const Value& target, Location at) {
+  passes::Network& network = machine.network();
+  const bool host = target.choice() != nullptr && target.choice()->name == "host";
+  const Object* part = target.selection() != nullptr && target.selection()->pattern->size > 0
+                           ? first_leaf(*target.selection()->pattern).element
+                           : target.object();
+  if (!host && (part == nullptr || part->kind() != Kind::Memory))
+    fail(Code::Type, at, text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(target)));
+  constexpr double kEndless = std::numeric_limits<double>::infinity();
+  MemoryTier tier{host ? "host" : part->name(), host, {kEndless}, {}, {kEndless}};
+
+  // The devices of a node share its tiers in order; in a node without one, they share all of the system's.
+  std::map<int, std::vector<int>> tiers_of_node;
+  std::vector<int> everywhere;
+  for (int device = 0; device < network.device_count(); ++device) {
+    Object& candidate = network.device(device);
+    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part)
+      continue;
+    if (network.speed(device) == 0) continue;
+    tiers_of_node[network.node(device)].push_back(device);
+    everywhere.push_back(device);
+  }
+  if (everywhere.empty())
+    fail(Code::Plan, at,
+         text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
+  std::map<int, Count> users;
+  Count rank = 0;
+  for (const Group& node : partition(devices, [&](int device) { return network.node(device); })) {
+    const std::vector<int>& own = tiers_of_node[network.node(node[0])];
+    for (std::size_t i = 0; i < node.size(); ++i, ++rank) {
+      const int chosen =
+          own.empty() ? everywhere[rank * count_of(everywhere) / count_of(devices)] : own[i * own.size() / node.size()];
+      machine.builder().send(node[i], chosen, 1);
+      ++users[chosen];
+    }
+  }
+  tier.link =
+      Bytes{1} / machine.builder().finish().transfer_time(Bytes{1}, machine.device(devices.front()).calibration);
+  for (const auto& [device, count] : users) {
+    Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);
+    tier.capacity = std::min(tier.capacity, read<Bytes>(memory, "capacity") / real(count));
+    tier.memory = std::min(tier.memory, read<Bandwidth>(memory, "bandwidth") * network.speed(device) / real(count));
+  }
+  return tier;
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,37 @@
+// The requests that a simulated fleet gets, and which of them are measured.
+#pragma once
+
+#include <boost/random/gamma_distribution.hpp>
+#include <random>
+
+#include "runtime/workloads/serving/replica.h"
+
+namespace xhs::runtime::serving {
+
+class Arrivals {
+ public:
+  /// `crowd` is about how many will be in flight.
+  Arrivals(const Service& service, const Offer& offer, double crowd);
+
+  Count warm_up() const { return warm_up_; }
+  Count samples() const { return samples_; }
+  bool measures(Count number) const { return number >= warm_up_ && number < warm_up_ + samples_; }
+  /// When the next one comes by itself; infinite in a closed loop and at the end of a log.
+  double next_time() const { return next_time_; }
+  void draw(Query& query);
+
+ private:
+  const Service& service_;
+  Offer offer_;
+  Count warm_up_ = 0;
+  Count samples_ = 0;
+  Count drawn_ = 0;
+  Count row_ = 0;
+  Count rows_ = 0;
+  double pace_ = 1;
+  double next_time_ = 0;
+  std::mt19937_64 random_;
+  boost::random::gamma_distribution<double> gaps_;
+};
+
+}  // namespace xhs::runtime::serving

@@ -1,0 +1,247 @@
+#include "runtime/workloads/serving/replica.h"
+
+#include <utility>
+
+namespace xhs::runtime::serving {
+
+Replica::Replica(const Pool& pool, bool hands_over)
+    : pool_(pool),
+      service_(pool.pricer->service()),
+      hands_over_(hands_over),
+      reserves_(service_.software.reserves_cache && !hands_over),
+      page_(std::llround(service_.software.block_tokens)),
+      capacity_(std::llround(std::min(1e15, pool.pricer->capacity()) / real(page_))),
+      gain_(service_.gain()),
+      stride_(std::llround(tolerant_ceil(gain_))),
+      phases_(page_) {
+  if (pool.tier) {
+    const Bytes token = pool.pricer->memory().token;
+    tier_room_ = std::min(1e15, pool.tier->capacity / token * real(pool.layout().copies()));
+    tier_seconds_ = (token / std::min(pool.tier->link, pool.tier->memory)).value;
+  }
+  if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty())
+    cache_.emplace(capacity_ * page_ / RequestLog::kBlockTokens, std::llround(tier_room_) / RequestLog::kBlockTokens);
+}
+
+Count Replica::cached_tokens(const Query& query) const {
+  const Count found = cache_ ? cache_->find(query.blocks, query.salt).blocks * RequestLog::kBlockTokens : 0;
+  return std::min(query.input - 1, std::max(found, service_.shared_prefix));
+}
+
+/// Of a request that is not decoding, with room for the token that ends its prefill.
+Count Replica::pages_of(const Query& query) const {
+  return pages(query.input + (reserves_ ? query.output : query.generated + 1));
+}
+
+Count Replica::phase(const Query& query) const {
+  return ((query.input + query.generated - service_.shared_prefix) % page_ + page_) % page_;
+}
+
+Count Replica::pages_after(Count advance) const {
+  if (reserves_) return fixed_;
+  Count tokens = lengths_ + decoding_ * (clock_ + advance - service_.shared_prefix);
+  Count padding = (page_ - (clock_ + advance) % page_) % page_;
+  for (const Count count : phases_) {
+    tokens += count * padding;
+    padding = padding == 0 ? page_ - 1 : padding - 1;
+  }
+  return fixed_ + tokens / page_;
+}
+
+bool Replica::fits(Count more, Count advance) const {
+  const Count at_most = reserves_ ? 0 : (lengths_ + decoding_ * (clock_ + advance)) / page_ + decoding_;
+  return fixed_ + at_most + more <= capacity_ || pages_after(advance) + more <= capacity_;
+}
+
+void Replica::decode(Query* query) {
+  if (!reserves_) fixed_ -= pages_of(*query);
+  query->generated -= clock_;
+  ++decoding_;
+  lengths_ += query->input + query->generated;
+  ++phases_[phase(*query)];
+  const Turn turn{query->output - query->generated, query->number, query, query->turn};
+  ends_.push(turn);
+  if (count_of(newest_) > 2 * decoding_ + 64) std::erase_if(newest_, [](const Turn& old) { return old.over(); });
+  newest_.push_back(turn);
+}
+
+void Replica::stop_decoding(Query& query) {
+  --decoding_;
+  lengths_ -= query.input + query.generated;
+  --phases_[phase(query)];
+  query.generated += clock_;
+  ++query.turn;
+  if (reserves_) fixed_ -= pages_of(query);
+}
+
+/// The newest request gives up its pages, and later computes them again or fetches them from the tier.
+void Replica::preempt() {
+  ++ledger_.preemptions;
+  Query* query = nullptr;
+  if (!reading_.empty()) {
+    query = reading_.back();
+    reading_.pop_back();
+    fixed_ -= pages_of(*query);
+  } else {
+    while (newest_.back().over()) newest_.pop_back();
+    query = newest_.back().query;
+    stop_decoding(*query);
+  }
+  const Count tokens = query->input + query->generated;
+  query->swapped = query->missing == 0 && real(tokens) <= tier_room_;
+  if (query->swapped) {
+    tier_room_ -= real(tokens);
+    stall_ += real(tokens) * tier_seconds_;
+  } else {
+    query->missing = tokens;
+  }
+  waiting_.push_front(query);
+}
+
+bool Replica::admit(double now) {
+  if (waiting_.empty() || decoding_ + count_of(reading_) >= pool_.max_batch) return false;
+  Query* query = waiting_.front();
+  // A little is kept free, so that a newcomer is not preempted at once.
+  const Count spare = reserves_ ? 0 : std::min(decoding_, capacity_ / 100);
+  if (!fits(pages_of(*query) + spare, stride_)) return false;
+  waiting_.pop_front();
+  fixed_ += pages_of(*query);
+  if (std::exchange(query->swapped, false)) {
+    tier_room_ += real(query->input + query->generated);
+    stall_ += real(query->input + query->generated) * tier_seconds_;
+  }
+  if (query->missing == 0) {
+    decode(query);
+    return true;
+  }
+  const Count cached = cached_tokens(*query);
+  query->missing -= cached;
+  if (cache_ && pool_.tier)
+    stall_ += real(cache_->find(query->blocks, query->salt).far * RequestLog::kBlockTokens) * tier_seconds_;
+  if (query->admitted < 0) {
+    query->admitted = now;
+    query->cached = cached;
+  }
+  reading_.push_back(query);
+  return true;
+}
+
+/// Decoding requests are spread evenly; prompts take what is left of each lane's budget, the oldest first.
+Batch Replica::fill_lanes(double now) {
+  const Count lanes = pool_.layout().lanes();
+  const double checked = real(service_.draft_tokens + 1);
+  lanes_.clear();
+  double tokens = 0;
+  for (std::size_t lane = 0;;) {
+    if (chunks_.size() == reading_.size() && !waiting_.empty() && waiting_.front()->missing == 0) {
+      if (admit(now)) continue;
+      break;
+    }
+    if (lane == lanes_.size()) lanes_.emplace_back();
+    Batch& own = lanes_[lane];
+    const double room = std::max(service_.software.token_budget / 8,
+                                 service_.software.token_budget - real(ceil_div(decoding_, lanes)) * checked) -
+                        own.tokens;
+    const Query* next = chunks_.size() < reading_.size() ? reading_[chunks_.size()]
+                        : waiting_.empty()               ? nullptr
+                                                         : waiting_.front();
+    if (next == nullptr || room < 1) break;
+    if (!service_.software.chunked_prefill && own.tokens > 0 && real(next->missing) > room) break;
+    if (chunks_.size() == reading_.size() && !admit(now)) break;
+    const Count chunk =
+        service_.software.chunked_prefill ? std::min(next->missing, static_cast<Count>(room)) : next->missing;
+    chunks_.push_back(chunk);
+    own.chunks += 1;
+    own.tokens += real(chunk);
+    own.pairs += real(chunk) * (real(next->input + next->generated - next->missing) + real(chunk) / 2);
+    tokens += real(chunk);
+    lane = count_of(lanes_) < lanes ? lanes_.size()
+                                    : std::ranges::min_element(lanes_, {}, &Batch::tokens) - lanes_.begin();
+  }
+  Batch heaviest = lanes_.empty() ? Batch{} : std::ranges::max(lanes_, {}, &Batch::tokens);
+  heaviest.decodes = real(ceil_div(decoding_, lanes));
+  if (decoding_ > 0 || tokens > 0)
+    heaviest.evenness =
+        (real(decoding_) * checked + tokens) / (real(lanes) * (heaviest.decodes * checked + heaviest.tokens));
+  return heaviest;
+}
+
+/// Iterations that only decode are taken together, until a request ends, the cache could fill, or lengths have changed
+/// too much to be priced at their mean.
+Count Replica::plan_rounds() const {
+  const Count length = lengths_ / decoding_ + clock_;
+  double tokens = std::min(real(ends_.top().end - clock_) - carry_, real(std::max<Count>(16, length / 8)));
+  if (!reserves_)
+    tokens = std::min(tokens,
+                      real(((capacity_ - fixed_ - decoding_) * page_ - lengths_) / decoding_ - clock_ - 2 * stride_));
+  return std::max<Count>(1, std::llround(tolerant_ceil(tokens / gain_)));
+}
+
+void Replica::submit(Query* query, double now) {
+  waiting_.push_back(query);
+  if (rounds_ > 1) rounds_ = std::clamp<Count>(std::llround(std::ceil((now - began_) / each_.total())), 1, rounds_);
+}
+
+void Replica::start(double now) {
+  if (rounds_ > 0) return;
+  while (decoding_ + count_of(reading_) > 1 && !fits(0, stride_)) preempt();
+  Batch batch = fill_lanes(now);
+  if (decoding_ == 0 && chunks_.empty()) return;
+  while (!ends_.empty() && ends_.top().over()) ends_.pop();
+  rounds_ = chunks_.empty() && stall_ == 0 ? plan_rounds() : 1;
+  if (decoding_ > 0) batch.context = ratio(lengths_, decoding_) + real(clock_) + real(rounds_ - 1) * gain_ / 2;
+  each_ = pool_.pricer->iteration(batch);
+  each_.parts[Cost::Offload] = std::exchange(stall_, 0);
+  began_ = now;
+}
+
+void Replica::finish(std::vector<Query*>& left) {
+  const double now = due();
+  ledger_.spent = ledger_.spent + each_ * real(rounds_);
+  carry_ += real(std::exchange(rounds_, 0)) * gain_;
+  const Count advance = std::llround(tolerant_floor(carry_));
+  carry_ -= real(advance);
+  clock_ += advance;
+  ledger_.generated += advance * decoding_;
+  if (fixed_ + (lengths_ + decoding_ * clock_) / page_ + decoding_ > ledger_.peak_pages)
+    ledger_.peak_pages = std::max(ledger_.peak_pages, pages_after(0));
+  for (; !ends_.empty() && (ends_.top().over() || ends_.top().end <= clock_); ends_.pop()) {
+    if (ends_.top().over()) continue;
+    Query* query = ends_.top().query;
+    stop_decoding(*query);
+    ledger_.generated -= query->generated - query->output;  // guesses past the end
+    left.push_back(query);
+  }
+
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < reading_.size(); ++i) {
+    Query* query = reading_[i];
+    if (i < chunks_.size()) {
+      query->missing -= chunks_[i];
+      ledger_.prefilled += chunks_[i];
+      ++ledger_.chunks;
+    }
+    if (query->missing > 0) {
+      reading_[kept++] = query;
+      continue;
+    }
+    if (cache_) cache_->keep(query->blocks, query->salt);
+    if (query->first_token < 0) query->first_token = now;
+    fixed_ -= pages_of(*query);
+    ++query->generated;
+    ++ledger_.generated;
+    if (query->generated == query->output) {
+      left.push_back(query);
+    } else if (hands_over_) {
+      fixed_ += pages(query->input + 1);
+      left.push_back(query);
+    } else {
+      fixed_ += pages_of(*query);
+      decode(query);
+    }
+  }
+  reading_.resize(kept);
+  chunks_.clear();
+}
+
+}  // namespace xhs::runtime::serving

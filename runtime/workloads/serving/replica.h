@@ -1,0 +1,122 @@
+// One replica's scheduler: continuous batching over a paged cache. All decoding requests advance together on one
+// clock of tokens, so an iteration costs the simulator the same whatever their number.
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <queue>
+#include <span>
+#include <vector>
+
+#include "runtime/workloads/serving/fleet.h"
+#include "runtime/workloads/serving/prefix_cache.h"
+
+namespace xhs::runtime::serving {
+
+struct Query {
+  double arrival = 0;
+  double admitted = -1;
+  double first_token = -1;
+  Count number = 0;
+  Count input = 0;
+  Count output = 0;
+  Count generated = 0;  ///< while it decodes: as of the clock's 0
+  Count missing = 0;    ///< tokens of cache that it has yet to compute
+  Count cached = 0;     ///< tokens of its prompt that it never computed
+  std::span<const Hash> blocks;
+  Hash salt = 0;
+  unsigned turn = 0;  ///< changes whenever it stops decoding
+  int sender = 0;
+  int receiver = 0;
+  bool swapped = false;
+};
+
+/// What a replica has done.
+struct Ledger {
+  Cost spent;
+  Count generated = 0;
+  Count prefilled = 0;
+  Count chunks = 0;
+  Count preemptions = 0;
+  Count peak_pages = 0;
+};
+
+class Replica {
+ public:
+  /// With `hands_over`, a request leaves after its first token and keeps its pages until `release`.
+  Replica(const Pool& pool, bool hands_over);
+
+  void submit(Query* query, double now);
+  /// Plans its next iterations, unless some are under way.
+  void start(double now);
+  /// When those end; infinite if it is idle.
+  double due() const {
+    return rounds_ > 0 ? began_ + real(rounds_) * each_.total() : std::numeric_limits<double>::infinity();
+  }
+  /// Ends them, and adds the requests that leave to `left`.
+  void finish(std::vector<Query*>& left);
+  void release(const Query& query) { fixed_ -= pages(query.input + 1); }
+
+  Count cached_tokens(const Query& query) const;
+  const Ledger& ledger() const { return ledger_; }
+  Count pages_in_use() const { return pages_after(0); }
+  Count page_capacity() const { return capacity_; }
+  double began() const { return began_; }
+  bool reads_prompts() const { return !chunks_.empty(); }
+
+ private:
+  struct Turn {
+    Count end;  ///< on the clock
+    Count number;
+    Query* query;
+    unsigned turn;
+
+    bool over() const { return query->turn != turn; }
+    bool operator>(const Turn& other) const { return end != other.end ? end > other.end : number > other.number; }
+  };
+
+  Count pages(Count tokens) const { return ceil_div(tokens - service_.shared_prefix, page_); }
+  Count pages_of(const Query& query) const;
+  Count pages_after(Count advance) const;
+  bool fits(Count more, Count advance) const;
+  Count phase(const Query& query) const;
+  void decode(Query* query);
+  void stop_decoding(Query& query);
+  void preempt();
+  bool admit(double now);
+  Batch fill_lanes(double now);
+  Count plan_rounds() const;
+
+  const Pool& pool_;
+  const Service& service_;
+  bool hands_over_;
+  bool reserves_;
+  Count page_;
+  Count capacity_;
+  double gain_;
+  Count stride_;             ///< the most tokens that an iteration adds
+  double tier_room_ = 0;     ///< in tokens
+  double tier_seconds_ = 0;  ///< to move one
+  std::optional<PrefixCache> cache_;
+
+  std::deque<Query*> waiting_;
+  std::vector<Query*> reading_;
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> ends_;
+  std::vector<Turn> newest_;  ///< the decoding requests in order of admission, among turns that are over
+  Count decoding_ = 0;
+  Count clock_ = 0;
+  double carry_ = 0;
+  Count lengths_ = 0;          ///< the sum of the decoding requests' lengths at the clock's 0
+  std::vector<Count> phases_;  ///< how many of those lengths leave each remainder of a page
+  Count fixed_ = 0;            ///< pages that do not grow
+
+  double began_ = 0;
+  Count rounds_ = 0;
+  Cost each_;
+  double stall_ = 0;
+  std::vector<Count> chunks_;  ///< for the first of `reading_`
+  std::vector<Batch> lanes_;
+  Ledger ledger_;
+};
+
+}  // namespace xhs::runtime::serving

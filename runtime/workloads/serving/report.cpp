@@ -1,0 +1,204 @@
+#include "runtime/workloads/serving/report.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/read.h"
+#include "runtime/workloads/serving/simulation.h"
+#include "runtime/workloads/workload.h"
+
+namespace xhs::runtime::serving {
+namespace {
+
+const Operation& largest(std::span<const Operation> operations) {
+  return *std::ranges::max_element(operations, {},
+                                   [](const Operation& operation) { return operation.measure.tokens_per_s; });
+}
+
+/// `none` where a price or a power is unknown.
+Value cost_of_a_million(passes::Binding& binding, const Machine& machine, double tokens_per_s) {
+  Object& system = *binding.system();
+  std::vector<std::string> missing;
+  const Value tco = binding.totals().named(system, "tco", missing);
+  if (!missing.empty()) return {};
+
+  return convert<Money>(tco) *
+         (machine.share_of_system() * 1e6 / (tokens_per_s * passes::site_figure(system, "lifetime")));
+}
+
+template <class Visit>
+void for_each_pool(std::span<const Operation> operations, Visit visit) {
+  for (const Operation& operation : operations) {
+    visit(operation.fleet.main, operation.measure.busy);
+    if (operation.fleet.prefill) visit(*operation.fleet.prefill, operation.measure.prefill_busy);
+  }
+}
+
+/// The framework's error on runs of this sort, or -1. A table of measured runs has neither pools nor speculation.
+double measured_error(const Operation& operation) {
+  const Service& service = operation.fleet.main.pricer->service();
+  const Software& software = service.software;
+  if (operation.fleet.prefill || service.draft_tokens > 0) return -1;
+  if (service.model.experts > 0) return software.moe_serving_error;
+  const bool saturated = operation.limit == "kv_cache" || operation.limit == "max_batch";
+  return software.tpot_error < 0 || (saturated && software.throughput_error >= 0) ? software.throughput_error
+                                                                                  : software.tpot_error;
+}
+
+std::string bottleneck(std::string_view limit, const Cost& shares) {
+  constexpr std::pair<std::string_view, std::string_view> kLimits[] = {
+      {"load", "It carries the load that it is given"},
+      {"max_tpot", "It is bound by `max_tpot`"},
+      {"max_ttft", "It is bound by `max_ttft`"},
+      {"kv_cache", "It is bound by the room for the KV cache"},
+      {"max_batch", "It is bound by `max_batch`"},
+      {"prefill", "It is bound by the prefill pool"},
+      {"kv_transfer", "It is bound by the transfer of the KV cache between the pools"},
+      {"requirement", "It is bound by a requirement"}};
+  constexpr std::string_view kParts[] = {"the linear layers",
+                                         "attention over prompts",
+                                         "reading the KV cache",
+                                         "communication",
+                                         "drafting",
+                                         "overheads on the host",
+                                         "moving the cache to and from its tier"};
+  const auto* most = std::ranges::max_element(shares.parts);
+  return text("{}. Its devices are busy {:.0f}% of the time, {:.0f}% of that with {}.",
+              std::ranges::find(kLimits, limit, &std::pair<std::string_view, std::string_view>::first)->second,
+              100 * shares.total(), 100 * *most / shares.total(), kParts[most - shares.parts.data()]);
+}
+
+/// Closed loops, halved from the fullest down to one request for each replica.
+List trade_off(passes::Binding& binding, Machine& machine, std::span<const Operation> operations) {
+  constexpr Count kSamples = 200;
+  std::vector<Operation> trials(operations.begin(), operations.end());
+  for (Operation& trial : trials)
+    trial.fleet.main.max_batch =
+        trial.fleet.main.pinned_batch ? trial.fleet.main.max_batch : free_batch(trial.fleet.main, false);
+  std::vector<Map> points;
+  for (double share = 1, fullest = 2; fullest > 1; share /= 2) {
+    fullest = 0;
+    for (Operation& trial : trials) {
+      const double each = std::max(1.0, std::floor(share * fullest_loop(trial.fleet)));
+      fullest = std::max(fullest, each);
+      trial.offer = loop_of(trial.fleet, each);
+      trial.offer.samples = kSamples;
+      trial.measure = simulate(trial.fleet, trial.offer);
+    }
+    const Measure all = combine(trials);
+    points.push_back({{"concurrency", std::round(all.in_flight)},
+                      {"tokens_per_s", Rate{all.tokens_per_s}},
+                      {"ttft", Time{all.ttft}},
+                      {"tpot", Time{all.tpot}},
+                      {"tpot_p99", Time{all.tpot_p99}},
+                      {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
+  }
+  List curve;
+  for (Map& point : llvm::reverse(points)) curve.add(std::move(point));
+  return curve;
+}
+
+}  // namespace
+
+Measure combine(std::span<const Operation> operations) {
+  if (operations.size() == 1) return operations.front().measure;
+  Measure all;
+  for (const Operation& operation : operations) all.requests_per_s += operation.measure.requests_per_s;
+  for (const Operation& operation : operations) {
+    const Measure& own = operation.measure;
+    for (double Measure::* mean :
+         {&Measure::ttft, &Measure::tpot, &Measure::hit_rate, &Measure::transfer, &Measure::preemptions})
+      all.*mean += own.*mean * own.requests_per_s / all.requests_per_s;
+    for (double Measure::* most : {&Measure::ttft_p99, &Measure::tpot_p99, &Measure::span})
+      all.*most = std::max(all.*most, own.*most);
+    all.tokens_per_s += own.tokens_per_s;
+    all.in_flight += own.in_flight;
+    all.samples += own.samples;
+    all.warm_up += own.warm_up;
+    all.overloaded |= own.overloaded;
+    all.peak_memory = std::max(all.peak_memory, own.peak_memory);
+  }
+  return all;
+}
+
+Map describe_results(passes::Binding& binding, Machine& machine, std::span<const Operation> operations) {
+  const Measure all = combine(operations);
+  std::vector<int> devices;
+  std::vector<double> busy;
+  for_each_pool(operations, [&](const Pool& pool, const Cost& shares) {
+    devices.insert(devices.end(), pool.devices.begin(), pool.devices.end());
+    busy.resize(devices.size(), std::min(1.0, shares.total() - shares.parts[Cost::Host]));
+  });
+  const std::optional<Power> draw = machine.draw(devices, [&](std::size_t device) { return busy[device]; });
+  const Time time{all.span > 0 ? all.span : 1e6 / all.tokens_per_s};
+  Map plan = describe_fleet(largest(operations).fleet);
+  if (operations.size() > 1) {
+    List groups;
+    for (const Operation& operation : operations) {
+      Map group{{"device", operation.fleet.main.pricer->device().name}};
+      group.set_all(describe_fleet(operation.fleet));
+      group.set("tokens_per_s", Rate{operation.measure.tokens_per_s});
+      groups.add(std::move(group));
+    }
+    plan.set("groups", std::move(groups));
+  }
+  return {{"ttft", Time{all.ttft}},
+          {"tpot", Time{all.tpot}},
+          {"ttft_p99", Time{all.ttft_p99}},
+          {"tpot_p99", Time{all.tpot_p99}},
+          {"tokens_per_s", Rate{all.tokens_per_s}},
+          {"requests_per_s", Rate{all.requests_per_s}},
+          {"requests_in_flight", all.in_flight},
+          {"peak_memory", all.peak_memory},
+          {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)},
+          {"energy_per_token", energy_of(draw, Time{1 / all.tokens_per_s})},
+          {"prefix_hit_rate", all.hit_rate},
+          {"exposed_communication", time * largest(operations).measure.busy.parts[Cost::Communication]},
+          {"kv_transfer_time", Time{all.transfer}},
+          {"time", time},
+          {"energy", energy_of(draw, time)},
+          {"devices_used", count_of(devices)},
+          {"plan", std::move(plan)}};
+}
+
+Map explain_results(passes::Binding& binding, Machine& machine, std::span<const Operation> operations, Time time) {
+  const Measure all = combine(operations);
+  const Operation& main = largest(operations);
+  Cost shares;
+  double devices = 0;
+  for_each_pool(operations, [&](const Pool& pool, const Cost& own) {
+    shares = shares + own * real(count_of(pool.devices));
+    devices += real(count_of(pool.devices));
+  });
+  shares = shares * (1 / devices);
+  Map breakdown;
+  for (std::size_t part = 0; part < shares.parts.size(); ++part)
+    breakdown.set(std::string(Cost::kNames[part]), time * shares.parts[part]);
+  breakdown.set("idle", time * std::max(0.0, 1 - shares.total()));
+  Map utilisation{{"compute", shares.total()}};
+  if (main.fleet.prefill)
+    utilisation.set_all({{"prefill", main.measure.prefill_busy.total()}, {"decode", main.measure.busy.total()}});
+
+  const Pricer& pricer = *main.fleet.main.pricer;
+  const Software& software = pricer.service().software;
+  Map calibration = describe_calibration(pricer.device().calibration, measured_error(main));
+  calibration.set("software", software.name);
+  return {{"samples", all.samples},
+          {"warm_up", all.warm_up},
+          {"preemptions_per_request", all.preemptions},
+          {"kv_bytes_per_request", pricer.service().cache_bytes(pricer.service().lengths.input)},
+          {"limit", std::string(main.limit)},
+          {"bottleneck", bottleneck(main.limit, shares)},
+          {"breakdown", std::move(breakdown)},
+
+          {"memory", Map{{"weights", pricer.memory().weights},
+                         {"workspace", pricer.memory().workspace},
+                         {"kv_cache", main.measure.peak_cache}}},
+          {"utilisation", std::move(utilisation)},
+          {"curve", trade_off(binding, machine, operations)},
+          {"calibration", std::move(calibration)}};
+}
+
+}  // namespace xhs::runtime::serving

@@ -1,0 +1,343 @@
+#include "runtime/workloads/serving/search.h"
+
+#include <bit>
+#include <numeric>
+#include <set>
+
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
+#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/steady.h"
+
+namespace xhs::runtime::serving {
+namespace {
+
+Count engine_batch(const Pool& pool) {
+  return std::llround(pool.pricer->service().software.most_requests) * pool.layout().lanes();
+}
+
+Pool first_replicas(Pool pool, Count count) {
+  pool.devices.resize(count * pool.layout().width());
+  return pool;
+}
+
+}  // namespace
+
+double lateness(const Service& service, const Measure& measure) {
+  return std::max(service.max_ttft ? measure.ttft_p99 / service.max_ttft->value : 0,
+                  service.max_tpot ? measure.tpot_p99 / service.max_tpot->value : 0);
+}
+
+Count free_batch(const Pool& pool, bool prompts_only) {
+  return std::llround(
+      tolerant_floor(std::min(real(engine_batch(pool)), requests_that_fit(*pool.pricer, prompts_only))));
+}
+
+double fullest_loop(const Fleet& fleet) {
+  const double most = real(fleet.main.max_batch);
+  if (!fleet.prefill) return most;
+  const double batch = largest_that(1, most, [&](double x) { return !steady_fleet(fleet, x, false).overloaded; });
+  const Reading reading = steady_reading(*fleet.prefill->pricer, fleet.prefill->max_batch);
+  const Measure full = steady_fleet(fleet, batch, false);
+  return std::ceil(std::min(most, 1.25 * batch) +
+                   (2 * reading.in_flight * real(fleet.prefill->replicas()) + full.requests_per_s * full.transfer) /
+                       real(fleet.main.replicas()));
+}
+
+std::string_view capacity_limit(const Fleet& fleet) {
+  if (const Measure full = steady_fleet(fleet, real(fleet.main.max_batch), false); full.overloaded)
+    return full.prefill_busy.total() > 0.99 ? "prefill" : "kv_transfer";
+  return fleet.main.pinned_batch || fleet.main.max_batch == engine_batch(fleet.main) ? "max_batch" : "kv_cache";
+}
+
+std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Count devices, std::optional<Flaw>& why) {
+  constexpr Count kWidest = 128;
+  const auto or_divisors = [&](std::vector<Count> values, Count of, Count most) {
+    const bool free = values.empty();
+    for (Count width = 1; free && width <= std::min(most, std::max<Count>(1, of)); ++width) {
+      if (of % width == 0) values.push_back(width);
+    }
+    return values;
+  };
+  const Count replicas = choices.replicas.empty() ? 1 : std::ranges::min(choices.replicas);
+  std::vector<Layout> all;
+  for (const Count pp : choices.pp.empty() ? std::vector<Count>{1, 2, 3, 4, 6, 8, 12, 16, 32} : choices.pp) {
+    for (const Count tp : or_divisors(choices.tp, model.heads, kWidest)) {
+      for (const Count ep : or_divisors(choices.ep, model.experts, devices)) {
+        const Layout layout{tp, pp, ep};
+        std::optional<Flaw> flaw = find_flaw(model, layout);
+        if (!flaw && real(layout.stage_width()) * real(pp) * real(replicas) > real(devices)) {
+          flaw =
+              Flaw{"plan",
+                   text("{} of tp {}, ep {} and pp {} take {} devices, but there {} {}", counted(replicas, "replica"),
+                        tp, ep, pp, show(real(layout.stage_width()) * real(pp) * real(replicas)),
+                        devices == 1 ? "is" : "are", grouped(devices)),
+                   "pin smaller widths, or add devices"};
+        }
+        if (!flaw) all.push_back(layout);
+        if (flaw && !why) why = std::move(flaw);
+      }
+    }
+  }
+  return all;
+}
+
+Planner::Planner(const Service& service, Machine& machine, Ground ground, Object& workload)
+    : service_(service), machine_(machine), ground_(std::move(ground)), workload_(workload) {
+  if (std::ranges::count(ground_.separate, false) > 0) {
+    for (const Pool& pool : pools(ground_.main, ground_.together, false)) {
+      if (ground_.together.replicas.empty()) fleets_.push_back({pool});
+      for (const Count count : ground_.together.replicas) {
+        if (count <= pool.replicas()) fleets_.push_back({first_replicas(pool, count)});
+      }
+    }
+    priced_ += count_of(fleets_);
+  }
+  if (std::ranges::count(ground_.separate, true) > 0) add_pairs();
+  if (!fleets_.empty()) return;
+  throw Failure(shortage_ ? *shortage_
+                : flaw_   ? *flaw_
+                          : fault_in(workload, "plan", Code::Plan,
+                                     text("the pools of `{}` do not fit side by side on {}", workload.name(),
+                                          counted(count_of(ground_.main), "device")),
+                                     "pin fewer fields, or add devices"));
+}
+
+/// Devices replica by replica. A replica that fits a scale-up domain does not straddle two, unless the pins leave no
+/// choice.
+std::vector<int> Planner::slots(const std::vector<int>& devices, Count width) const {
+  std::vector<int> taken;
+  for (const Group& site : partition(devices, [&](int device) { return machine_.network().site(device); })) {
+    const std::vector<Group> domains = partition(site, [&](int device) { return machine_.network().domain(device); });
+    const bool inside = std::ranges::any_of(domains, [&](const Group& domain) { return count_of(domain) >= width; });
+    for (const Group& group : inside ? domains : std::vector<Group>{site})
+      taken.insert(taken.end(), group.begin(), group.end() - count_of(group) % width);
+  }
+  return taken;
+}
+
+void Planner::note_shortage(const Layout& layout, const Footprint& memory, Count requests, double tokens,
+                            const Device& device, const PoolChoices& choices) {
+  const Bytes cache = memory.token * tokens;
+  const Bytes need = memory.weights + memory.workspace + cache;
+  if (shortage_ && shortage_->excess <= need / memory.usable - 1) return;
+  const double fitting = std::floor(memory.tokens() / tokens * real(requests));
+  shortage_ = fault_in(
+      workload_, is_written(workload_, "plan") ? "plan" : "model", Code::OutOfMemory,
+      text("`{}` does not fit: its leanest plan (tp {}, pp {}, ep {}) needs {} on a device ({} weights + {} workspace "
+           "+ {} cache for {}), but {} of the {} of `{}` is {}",
+           workload_.name(), layout.tp, layout.pp, layout.ep, show(need), show(memory.weights), show(memory.workspace),
+           show(cache), counted(requests, "request"), show_percent(service_.software.usable_memory),
+           show(device.capacity), device.name, show(memory.usable)),
+      !choices.max_batch.empty() && fitting >= 1
+          ? text("use `max_batch = {}`, or leave it out", fitting)
+          : "use more devices for each replica, or narrower `weights` or `kv_cache`");
+  shortage_->excess = need / memory.usable - 1;
+}
+
+std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> devices, const PoolChoices& choices,
+                                       bool prompts_only) {
+  constexpr Count kNeighbours = 16;  // devices whose replicas may share links
+  const Device* slowest = &machine_.device(devices.front());
+  for (std::size_t i = 0; machine_.network().has_faults() && i < devices.size(); ++i) {
+    if (machine_.device(devices[i]).clock < slowest->clock) slowest = &machine_.device(devices[i]);
+  }
+  const Footprint memory = footprint(service_, layout, slowest->capacity);
+  const double page = service_.software.block_tokens;
+  const double prefix = real(service_.shared_prefix);
+  const double longest = prompts_only && service_.log == nullptr
+                             ? service_.lengths.input + 1
+                             : service_.lengths.longest + real(service_.draft_tokens);
+  // The lengths of a trace vary, so there `max_batch` is only a ceiling.
+  const Count requests = choices.max_batch.empty() || service_.log != nullptr ? 1 : choices.max_batch.front();
+  const double tokens =
+      prefix + real(ceil_div(requests, layout.copies())) * page * tolerant_ceil((longest - prefix) / page);
+  if (!at_most(tokens, memory.tokens())) {
+    note_shortage(layout, memory, requests, tokens, *slowest, choices);
+    return std::nullopt;
+  }
+  Count neighbours = std::clamp<Count>(kNeighbours / layout.width(), 1, count_of(devices) / layout.width());
+  if (!choices.replicas.empty()) neighbours = std::min(neighbours, std::ranges::max(choices.replicas));
+  Pool pool{std::make_shared<Pricer>(service_, layout, machine_, *slowest,
+                                     std::span(devices).first(neighbours * layout.width())),
+            std::move(devices)};
+  pool.pinned_batch = !choices.max_batch.empty();
+  pool.max_batch = pool.pinned_batch ? choices.max_batch.front() : free_batch(pool, prompts_only);
+  return pool;
+}
+
+std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only) {
+  std::optional<Flaw> why;
+  const std::vector<Layout> all = layouts(service_.model, choices, count_of(devices), why);
+  if (all.empty() && !flaw_) flaw_ = plan_fault(workload_, *choices.written, *why);
+  std::optional<MemoryTier> tier;
+  if (!ground_.offload.none()) tier = find_memory_tier(machine_, devices, ground_.offload, ground_.offload_at);
+  std::map<Count, std::vector<int>> by_width;
+  std::vector<Pool> made;
+  for (const Layout& layout : all) {
+    const auto [entry, added] = by_width.try_emplace(layout.width());
+    std::vector<int>& taken = entry->second;
+    if (added) taken = slots(devices, layout.width());
+    if (count_of(taken) < layout.width() * (choices.replicas.empty() ? 1 : std::ranges::min(choices.replicas)))
+      taken.assign(devices.begin(), devices.end() - count_of(devices) % layout.width());
+    PoolChoices one = choices;
+    for (std::size_t i = 0; i < std::max<std::size_t>(1, choices.max_batch.size()); ++i) {
+      if (!choices.max_batch.empty()) one.max_batch = {choices.max_batch[i]};
+      if (std::optional<Pool> pool = make_pool(layout, taken, one, prompts_only))
+        made.emplace_back(std::move(*pool)).tier = tier;
+    }
+  }
+  return made;
+}
+
+std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count senders, Count receivers) {
+  prefill = first_replicas(std::move(prefill), senders);
+  const std::set<int> used(prefill.devices.begin(), prefill.devices.end());
+  std::vector<int> rest = ground_.main;
+  if (std::erase_if(rest, [&](int device) { return used.contains(device); }) > 0)
+    decode.devices = slots(rest, decode.layout().width());
+  const bool pinned = !ground_.decoding.replicas.empty();
+  if (pinned && decode.replicas() < receivers) decode.devices = rest;
+  if (decode.replicas() < (pinned ? receivers : 1)) return std::nullopt;
+  receivers = pinned ? receivers : decode.replicas();
+  // A large fleet is made of equal cells, at the price of a few idle replicas.
+  const auto cells =
+      static_cast<Count>(std::bit_ceil(static_cast<std::uint64_t>(ceil_div(senders + receivers, kLargestCell))));
+  const Count step =
+      std::min(cells, static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(std::min(senders, receivers)))));
+  if (ground_.reading.replicas.empty() && !pinned) {
+    senders -= senders % step;
+    receivers -= receivers % step;
+  }
+  Fleet fleet{first_replicas(std::move(decode), receivers), first_replicas(std::move(prefill), senders)};
+  fleet.handover = connect_pools(machine_, *fleet.prefill, fleet.main);
+  return fleet;
+}
+
+/// Each layout of either pool is rated alone; the devices are then divided so that the pools keep up with each other.
+void Planner::add_pairs() {
+  constexpr std::size_t kPlaced = 12;
+  const std::vector<Pool> readers = pools(ground_.prefill, ground_.reading, true);
+  const std::vector<Pool> decoders = pools(ground_.main, ground_.decoding, false);
+  const auto within = [](double time, const std::optional<Time>& limit) { return !limit || time <= limit->value; };
+  struct Rating {
+    double rate;
+    double lateness;
+  };
+  std::vector<Rating> decoding;
+  for (const Pool& pool : decoders) {
+    const auto at = [&](double batch) { return steady_replica(*pool.pricer, batch, false, false); };
+    const Measure most =
+        at(largest_that(1, real(pool.max_batch), [&](double x) { return within(at(x).tpot, service_.max_tpot); }));
+    decoding.push_back({most.requests_per_s, service_.max_tpot ? most.tpot / service_.max_tpot->value : 0});
+  }
+  struct Pair {
+    std::pair<double, double> rank;
+    const Pool* reader;
+    const Pool* decoder;
+    Count senders;
+    Count receivers;
+  };
+  std::vector<Pair> pairs;
+  const bool shared = std::ranges::count(ground_.main, ground_.prefill.front()) > 0;
+  for (const Pool& reader : readers) {
+    const Reading reading = steady_reading(*reader.pricer, reader.max_batch);
+    const double rate = reading.rate * largest_that(1e-3, 1, [&](double x) {
+                          return within(reading.ttft_p99(x, service_.burstiness), service_.max_ttft);
+                        });
+    const double late = service_.max_ttft ? reading.long_alone / service_.max_ttft->value : 0;
+    for (std::size_t d = 0; d < decoders.size(); ++d) {
+      const Count from = reader.layout().width();
+      const Count to = decoders[d].layout().width();
+      const Count all = count_of(ground_.main);
+      const double even = real(all) / (real(from) + real(to) * rate / decoding[d].rate);
+      std::vector<Count> options = ground_.reading.replicas;
+      if (options.empty() && !shared) options = {reader.replicas()};
+      for (const Count receivers : options.empty() ? ground_.decoding.replicas : std::vector<Count>{})
+        options.push_back(std::min(reader.replicas(), (all - receivers * to) / from));
+      if (options.empty()) options = {std::llround(std::floor(even)), std::llround(std::floor(even)) + 1};
+      for (const Count senders : options) {
+        const Count room = std::min(decoders[d].replicas(), shared ? (all - senders * from) / to : all);
+        for (const Count receivers :
+             ground_.decoding.replicas.empty() ? std::vector<Count>{room} : ground_.decoding.replicas) {
+          if (senders < 1 || senders > reader.replicas() || receivers < 1 || receivers > room) continue;
+          const double carried = std::min(real(senders) * rate, real(receivers) * decoding[d].rate);
+          // Where one pool binds, the other is chosen for what it has to spare.
+          const double spare = 1e-3 * std::log(real(senders) * rate * real(receivers) * decoding[d].rate);
+          pairs.push_back({{std::max({1.0, late, decoding[d].lateness}), -std::log(carried) - spare},
+                           &reader,
+                           &decoders[d],
+                           senders,
+                           receivers});
+        }
+      }
+    }
+  }
+  priced_ += count_of(pairs);
+  std::ranges::stable_sort(pairs, {}, &Pair::rank);
+  const std::size_t enough = fleets_.size() + kPlaced;
+  for (std::size_t i = 0; i < pairs.size() && fleets_.size() < enough; ++i) {
+    if (std::optional<Fleet> fleet =
+            place_pair(*pairs[i].reader, *pairs[i].decoder, pairs[i].senders, pairs[i].receivers))
+      fleets_.push_back(std::move(*fleet));
+  }
+}
+
+Operation Planner::estimate(const Fleet& fleet, const Offer& offer) const {
+  if (!asks_for_most(offer)) return {fleet, offer, steady_offer(fleet, offer), "load"};
+  const double most = real(fleet.main.max_batch);
+  const double batch = largest_that(1, most, [&](double x) {
+    const Measure closed = steady_fleet(fleet, x, false);
+    return !closed.overloaded && (!service_.max_tpot || closed.tpot_p99 <= service_.max_tpot->value);
+  });
+  Operation operation{fleet, loop_of(fleet, batch), steady_fleet(fleet, batch, false), capacity_limit(fleet)};
+  operation.measure.overloaded = false;
+  if (service_.max_tpot && batch < most && operation.measure.tpot_p99 > 0.98 * service_.max_tpot->value)
+    operation.limit = "max_tpot";
+  if (!service_.max_ttft) return operation;
+  const double open = largest_that(1e-4, batch, [&](double x) {
+    const Measure trial = steady_fleet(fleet, x, true);
+    return !trial.overloaded && lateness(service_, trial) <= 1 &&
+           x + service_.burstiness * std::sqrt(x) / 2 <= std::max(1.0, most);
+  });
+  operation.measure = steady_fleet(fleet, open, true);
+  operation.offer = {.rate = operation.measure.requests_per_s};
+  if (operation.measure.ttft_p99 > 0.95 * service_.max_ttft->value) operation.limit = "max_ttft";
+  return operation;
+}
+
+void Planner::sort(std::vector<Operation>& operations, const Offer& offer) const {
+  std::ranges::stable_sort(operations, {}, [&](const Operation& operation) {
+    const Measure& measure = operation.measure;
+    const double late = measure.overloaded || at_most(lateness(service_, measure), 1) ? 1 : lateness(service_, measure);
+    return std::tuple(measure.overloaded, late,
+                      asks_for_most(offer) || measure.overloaded
+                          ? -measure.tokens_per_s
+                          : measure.ttft + (service_.lengths.output - 1) * measure.tpot);
+  });
+}
+
+std::vector<Operation> Planner::rank(const Offer& offer) {
+  std::vector<Operation> ranked;
+  ranked.reserve(fleets_.size());
+  for (const Fleet& fleet : fleets_) ranked.push_back(estimate(fleet, offer));
+  sort(ranked, offer);
+  return ranked;
+}
+
+std::vector<Operation> Planner::confirm(const std::vector<Operation>& ranked, const Offer& offer, Count count) const {
+  constexpr Count kPatience = 3;
+  std::vector<Operation> confirmed;
+  std::array<Count, 2> tried{};
+  bool met = false;
+  for (const Operation& estimated : ranked) {
+    if (tried[estimated.fleet.prefill ? 1 : 0]++ >= (met ? count : kPatience * count)) continue;
+    const Measure& measure = confirmed.emplace_back(operate(estimated, offer)).measure;
+    met |= !measure.overloaded && at_most(lateness(service_, measure), 1);
+  }
+  sort(confirmed, offer);
+  return confirmed;
+}
+
+}  // namespace xhs::runtime::serving

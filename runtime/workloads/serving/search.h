@@ -1,0 +1,82 @@
+// The search for a fleet on devices of one sort: closed forms rank the plans, and simulation confirms the best.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "runtime/workloads/serving/fleet.h"
+
+namespace xhs::runtime::serving {
+
+/// An empty list leaves a field free.
+struct PoolChoices {
+  std::vector<Count> tp, pp, ep, replicas, max_batch;
+  Object* written = nullptr;  ///< the block that errors are placed in
+};
+
+/// Devices for one fleet, in the system's order, and what may be built on them.
+struct Ground {
+  std::vector<int> main;
+  std::vector<int> prefill;  ///< they may be among `main`
+  PoolChoices together, reading, decoding;
+  std::vector<bool> separate;
+  Value offload;
+  Location offload_at;
+};
+
+/// A fleet at the load that it would run at.
+struct Operation {
+  Fleet fleet;
+  Offer offer;
+  Measure measure;
+  std::string_view limit;  ///< what keeps it from carrying more
+};
+
+/// How far the slower percentile lies past its limit, as a factor; at most 1 if both are met.
+double lateness(const Service& service, const Measure& measure);
+
+class Planner {
+ public:
+  /// Throws `plan` or `out-of-memory`, placed in `workload`, if nothing can be built.
+  Planner(const Service& service, Machine& machine, Ground ground, Object& workload);
+
+  /// By closed forms, the best first. An empty offer asks for the most that meets the limits.
+  std::vector<Operation> rank(const Offer& offer);
+  /// Simulates the first `count` of each sort of fleet, and more while none meets the limits. The best first.
+  std::vector<Operation> confirm(const std::vector<Operation>& ranked, const Offer& offer, Count count) const;
+  Count priced() const { return priced_; }
+
+ private:
+  std::vector<int> slots(const std::vector<int>& devices, Count width) const;
+  std::vector<Pool> pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only);
+  std::optional<Pool> make_pool(const Layout& layout, std::vector<int> devices, const PoolChoices& choices,
+                                bool prompts_only);
+  void add_pairs();
+  std::optional<Fleet> place_pair(Pool prefill, Pool decode, Count senders, Count receivers);
+  void note_shortage(const Layout& layout, const Footprint& memory, Count requests, double tokens, const Device& device,
+                     const PoolChoices& choices);
+  Operation estimate(const Fleet& fleet, const Offer& offer) const;
+  void sort(std::vector<Operation>& operations, const Offer& offer) const;
+
+  const Service& service_;
+  Machine& machine_;
+  Ground ground_;
+  Object& workload_;
+  std::vector<Fleet> fleets_;
+  Count priced_ = 0;
+  std::optional<Diagnostic> shortage_;
+  std::optional<Diagnostic> flaw_;
+};
+
+/// The layouts that the choices allow on so many devices. If there is none, `why` says why.
+std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Count devices, std::optional<Flaw>& why);
+
+/// The most requests that the engine and the cache allow a replica.
+Count free_batch(const Pool& pool, bool prompts_only);
+/// What binds a fleet that no latency limit does.
+std::string_view capacity_limit(const Fleet& fleet);
+/// The largest closed loop worth offering, for each replica of the main pool.
+double fullest_loop(const Fleet& fleet);
+inline bool asks_for_most(const Offer& offer) { return offer.concurrency == 0 && offer.rate == 0; }
+
+}  // namespace xhs::runtime::serving

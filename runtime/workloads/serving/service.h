@@ -1,0 +1,72 @@
+// A served model, the requests that it gets, and how one replica of it is divided.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "ir/data/requests.h"
+#include "ir/design/model.h"
+#include "runtime/cost/device.h"
+#include "runtime/workloads/plans.h"
+#include "runtime/workloads/training/job.h"
+
+namespace xhs::runtime::serving {
+
+/// What closed forms need to know of the requests, in tokens.
+struct Lengths {
+  double input = 0;
+  double output = 0;
+  double context = 0;  ///< of a decoding request, on average over its iterations
+  double squared_input = 0;
+  double long_input = 0;  ///< the 99th percentile
+  double longest = 0;     ///< prompt and answer together
+  double reuse = 0;       ///< the share of the prompts that a cache without bounds would hold
+};
+Lengths lengths_of(Count input, Count output, Count cached);
+Lengths lengths_of(const RequestLog& log, bool caching);
+
+struct Service {
+  Model model;
+  Software software;
+  Dtype weights = Dtype::Bf16;
+  Dtype activations = Dtype::Bf16;
+  Dtype kv_cache = Dtype::Bf16;
+  Lengths lengths;
+  std::shared_ptr<const RequestLog> log;  ///< null if all requests have the same lengths
+  Count shared_prefix = 0;                ///< 0 unless the software caches it
+  Count draft_tokens = 0;
+  double acceptance = 0;
+  std::optional<Model> draft;
+  double imbalance = 1;
+  std::optional<Time> max_ttft;
+  std::optional<Time> max_tpot;
+  double burstiness = 1;
+  Count samples = 2000;
+
+  /// Tokens that an iteration adds to a request (Leviathan et al., 2023).
+  double gain() const;
+  /// The whole cache of a request of so many tokens.
+  Bytes cache_bytes(double tokens) const;
+};
+
+/// Where `ep` exceeds `tp`, attention runs in `ep / tp` copies on different requests; where `tp` does, each expert is
+/// divided.
+struct Layout {
+  Count tp = 1;
+  Count pp = 1;
+  Count ep = 1;
+
+  Count stage_width() const { return std::max(tp, ep); }
+  Count width() const { return stage_width() * pp; }
+  Count copies() const { return stage_width() / tp; }
+  /// Batches that are on their way through a replica at once.
+  Count lanes() const { return copies() * pp; }
+};
+
+std::optional<Flaw> find_flaw(const Model& model, const Layout& layout);
+
+/// The layers whose whole cache equals the model's at this length, given that windowed ones hold less.
+double cached_layers(const Model& model, double tokens);
+
+}  // namespace xhs::runtime::serving

@@ -1,0 +1,45 @@
+// The steady state of a fleet in closed form, which ranks plans before any is simulated.
+#pragma once
+
+#include "runtime/workloads/serving/fleet.h"
+
+namespace xhs::runtime::serving {
+
+/// The most requests that a replica's cache holds, given that they are at different points of their answers.
+double requests_that_fit(const Pricer& pricer, bool prompts_only = false);
+
+/// One replica with `batch` requests in flight on average. `open` says that they arrive at random rather than as
+/// others leave. Without `prefills` it only decodes.
+Measure steady_replica(Pricer& pricer, double batch, bool open, bool prefills);
+
+struct Reading {
+  double rate = 0;  ///< prompts a second, in full batches
+  double alone = 0;
+  double long_alone = 0;  ///< for a prompt at the 99th percentile
+  double in_flight = 0;   ///< that fill its batches
+  Cost cost;              ///< of one prompt, in full batches
+
+  /// The 99th percentile of the time to the first token when it is busy for this share of the time.
+  double ttft_p99(double utilisation, double burstiness) const;
+};
+/// A replica that only reads prompts, at most `max_batch` at once.
+Reading steady_reading(Pricer& pricer, Count max_batch);
+
+/// The whole fleet with `batch` requests on each replica of its main pool.
+Measure steady_fleet(const Fleet& fleet, double batch, bool open);
+/// The fleet under an offer; `overloaded` if it cannot carry the arrivals.
+Measure steady_offer(const Fleet& fleet, const Offer& offer);
+
+/// The largest x from `low` to `high` for which `holds`, which is true up to some x; `low` if there is none.
+template <class Test>
+double largest_that(double low, double high, Test holds) {
+  constexpr double kPrecision = 1.004;
+  if (holds(high)) return high;
+  while (high > low * kPrecision) {
+    const double middle = std::sqrt(low * high);
+    (holds(middle) ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace xhs::runtime::serving

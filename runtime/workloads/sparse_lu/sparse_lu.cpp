@@ -1,0 +1,102 @@
+// The `sparse_lu` workload: a matrix's block tasks, priced on each device and mapped.
+#include <llvm/Support/xxhash.h>
+
+#include <deque>
+#include <mutex>
+
+#include "ir/space/fields.h"
+#include "ir/support/limits.h"
+#include "ir/support/text.h"
+#include "runtime/mapper/report.h"
+#include "runtime/workloads/sparse_lu/block_lu.h"
+
+namespace xhs::runtime {
+namespace {
+
+using sparse::BlockLu;
+
+/// A search asks for the same few factorisations on every design, so the latest are kept.
+std::shared_ptr<const BlockLu> factorisation(const SparsePattern& matrix, std::string_view ordering, Count block) {
+  constexpr std::size_t kKept = 8;
+  static std::mutex mutex;
+  static std::deque<std::pair<Hash, std::shared_ptr<const BlockLu>>> kept;
+  Hash key = mix(mix_text(block, ordering), matrix.complex ? 1 : 0);
+  for (const std::vector<int>* numbers : {&matrix.starts, &matrix.rows})
+    key = mix(key, llvm::xxh3_64bits(llvm::ArrayRef(reinterpret_cast<const std::uint8_t*>(numbers->data()),
+                                                    numbers->size() * sizeof(int))));
+  const std::lock_guard lock(mutex);
+  for (const auto& [known, lu] : kept) {
+    if (known == key) return lu;
+  }
+  if (kept.size() == kKept) kept.pop_front();
+  return kept.emplace_back(key, sparse::plan_block_lu(matrix, ordering, block)).second;
+}
+
+/// A kernel takes its blocks as dense, or gathers an entry for each multiply-add, whichever is faster. The solves of a
+/// step run as one batch. Its launch and its column-by-column latency are charged to the factorisation that they all
+/// wait for, so that they count once on any chain, however the solves are spread.
+double price(const BlockLu& lu, int task, const Device& device) {
+  constexpr Time kColumn{1e-6};  // an estimate of a synchronisation between the threads of one kernel
+  if (!device.has(Dtype::Fp64) || device.capacity.value == 0) return mapper::kNever;
+  const BlockLu::Work& work = lu.work[task];
+  const double each = lu.complex ? 4 : 1;
+  const Time dense =
+      stream_time(device, Flops{std::max(work.flops, work.full_flops) * each}, Bytes{work.bytes}, Dtype::Fp64);
+  const Time gathered = stream_time(device, Flops{work.flops * each},
+                                    Bytes{work.bytes + work.flops * (lu.complex ? 10 : 6)}, Dtype::Fp64);
+  const Time launch{device.calibration.kernel_overhead};
+  const Time latency = device.calibration.ideal ? Time{} : work.width * kColumn;
+  const int kind = lu.dag.tasks[task].kind;
+  const Time solves = lu.dag.outputs_of(task).empty() ? Time{} : launch + latency;
+  return (std::min(dense, gathered) + (kind == BlockLu::Factor   ? latency + solves
+                                       : kind == BlockLu::Update ? Time{}
+                                                                 : -1 * launch))
+      .value;
+}
+
+}  // namespace
+
+void check_sparse_lu(passes::Binding& binding, Object& workload) {
+  const std::vector<Count> sides = read_list<Count>(workload, "grid");
+  if (read<Value>(workload, "matrix").none() == sides.empty())
+    throw Failure(fault_in(workload, "grid", sides.empty() ? Code::MissingField : Code::Duplicate,
+                           text("`{}` needs either a `matrix` or a `grid`", workload.name())));
+  double rows = 1;
+  for (const Count side : sides) rows *= real(side);
+  if (sides.size() > 3) throw Failure(fault_in(workload, "grid", Code::Range, "`grid` has at most three sides"));
+  if (rows > real(limits::kMatrixRows))
+    throw Failure(fault_in(workload, "grid", Code::Limit,
+                           text("a matrix may have at most {} rows", grouped(limits::kMatrixRows))));
+  std::vector<Stock> stock = inventory(binding, workload, true);
+  if (std::ranges::none_of(
+          stock, [](const Stock& sort) { return sort.device.has(Dtype::Fp64) && sort.device.capacity.value > 0; }))
+    able_to_run(std::move(stock), Dtype::Fp64, workload, {});
+}
+
+Run run_sparse_lu(const Request& request) {
+  Object& workload = request.workload;
+  const std::vector<Count> sides = read_list<Count>(workload, "grid");
+  const std::shared_ptr<const SparsePattern> matrix =
+      sides.empty() ? request.options.data->matrix(data_path(workload, "matrix"), place_of(workload, "matrix"))
+                    : std::make_shared<const SparsePattern>(sparse::grid_pattern(sides));
+  const std::shared_ptr<const BlockLu> lu =
+      factorisation(*matrix, read<Choice>(workload, "ordering").name, read<Count>(workload, "block"));
+  Machine machine(request.binding, workload, request.options.boost, true);
+  mapper::Platform platform(machine);
+  const mapper::Problem problem = mapper::make_problem(
+      lu->dag, platform, [&](int task, int sort) { return price(*lu, task, platform.device(sort)); },
+      [&](int) { return place_of(workload); });
+  Run run = mapper::run_graph(request, problem, false);
+  Map kernels;
+  for (std::size_t kind = 0; kind < lu->kernels.size(); ++kind)
+    kernels.set(BlockLu::kKindNames[kind], lu->kernels[kind]);
+  const auto time = convert<Time>(*run.results.field("time"));
+  run.results.set_all({{"flops", Flops{lu->flops}},
+                       {"flop_rate", time.value > 0 ? Flops{lu->flops} / time : FlopRate{}},
+                       {"fill", lu->fill},
+                       {"rows", lu->rows},
+                       {"kernels", std::move(kernels)}});
+  return run;
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,34 @@
+// The symbolic factorisation of a sparse matrix: where L has entries, block by block. U has those of L's transpose.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ir/data/sparse_pattern.h"
+
+namespace xhs::runtime::sparse {
+
+/// Each point of a grid joined to its two neighbours along each axis.
+SparsePattern grid_pattern(std::span<const Count> sides);
+
+/// The pattern in the order `amd`, `metis` or `natural`. Throws a Failure without a place.
+SparsePattern reorder(const SparsePattern& pattern, std::string_view ordering);
+
+/// Each column's parent in the elimination tree, or -1 (Liu, 1990).
+std::vector<int> elimination_tree(const SparsePattern& pattern);
+
+/// The entries of L with its diagonal, in time near that of reading the matrix (Gilbert, Ng and Peyton, 1994).
+Count count_fill(const SparsePattern& pattern, const std::vector<int>& parents);
+
+struct Piece {
+  int block;
+  int entries;
+
+  friend bool operator==(const Piece&, const Piece&) = default;
+};
+/// For each column of L, its entries below the diagonal in each block of rows, from the top.
+std::vector<std::vector<Piece>> column_pieces(const SparsePattern& pattern, const std::vector<int>& parents, int block);
+
+}  // namespace xhs::runtime::sparse

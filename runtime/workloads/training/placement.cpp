@@ -1,0 +1,147 @@
+#include "runtime/workloads/training/placement.h"
+
+#include <algorithm>
+#include <limits>
+#include "runtime/simulator/memory_tier.h"
+
+namespace xhs::runtime {
+
+std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis) {
+  switch (axis) {
+    case Axis::Tensor: return {1, plan.tp};
+    case Axis::Context: return {plan.tp, plan.cp};
+    case Axis::ExpertTensor: return {1, plan.etp};
+    case Axis::Expert: return {plan.etp, plan.ep};
+    case Axis::ExpertData: return {plan.etp * plan.ep, plan.stage_width() / (plan.etp * plan.ep)};
+    default: return {plan.tp, plan.cp * plan.dp};
+  }
+}
+
+Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : machine_(machine) {
+  constexpr std::size_t kMostSorts = 64;
+  constexpr Count kLeastWindow = 64;
+  const passes::Network& network = machine.network();
+  llvm::DenseMap<int, Count> taken;
+  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_), [&](int device) {
+    return machine.device(device).has(precision) && (per_domain == 0 || ++taken[network.domain(device)] <= per_domain);
+  });
+  if (devices_.empty()) fail(Code::Plan, {}, text("every device that has {} has failed", dtype_name(precision)));
+  const auto faster = [&](int a, int b) {
+    const auto rating = [&](int number) {
+      const Device& device = machine.device(number);
+      return std::pair(device.rated[static_cast<int>(precision)], device.capacity);
+    };
+    return &network.device(a) != &network.device(b) && rating(a) > rating(b);
+  };
+  if (!std::ranges::is_sorted(devices_, faster)) std::ranges::stable_sort(devices_, faster);
+
+  Count in_domain = 0;
+  for (Count rank = 0; rank < size(); ++rank) {
+    const Device* device = &machine.device(devices_[rank]);
+    const auto sort = static_cast<int>(std::ranges::find(sorts_, device) - sorts_.begin());
+    if (sort == count_of(sorts_)) sorts_.push_back(device);
+    if (runs_.empty() || runs_.back().second != sort) runs_.emplace_back(0, sort);
+    runs_.back().first = rank + 1;
+    sort_of_.push_back(sort);
+    in_domain = rank > 0 && network.domain(devices_[rank]) == network.domain(devices_[rank - 1]) ? in_domain + 1 : 1;
+    largest_domain_ = std::max(largest_domain_, in_domain);
+    window_ = std::max({window_, 2 * in_domain, kLeastWindow});
+    several_sites_ |= network.site(devices_[rank]) != network.site(devices_[0]);
+  }
+  if (sorts_.size() > kMostSorts)
+    fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostSorts));
+  if (sorts_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
+}
+
+std::uint64_t Placement::sorts_among(Count first, Count count) const {
+  std::uint64_t sorts = 0;
+  for (auto run = std::ranges::upper_bound(runs_, first, {}, &std::pair<Count, int>::first);; ++run) {
+    sorts |= std::uint64_t{1} << run->second;
+    if (run->first >= first + count) return sorts;
+  }
+}
+
+std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, Count first, Count count,
+                                     Count repeats) {
+  const auto [stride, whole] = stride_and_size(plan, axis);
+  const Count size = whole / repeats;
+  std::vector<Group> all;
+  for (Count block = first; block < first + count; block += stride * size) {
+    for (Count lane = 0; lane < stride; ++lane) {
+      Group group(size);
+      for (Count i = 0; i < size; ++i) group[i] = devices_[plan.rank(stage, block + lane + i * stride)];
+      if (axis != Axis::SiteData) {
+        all.push_back(std::move(group));
+      } else {
+        std::ranges::move(partition(group, [&](int device) { return machine_.network().site(device); }),
+                          std::back_inserter(all));
+      }
+    }
+  }
+  // Sites may hold unequal shares. The largest groups stand for all: their rings are the longest.
+  const std::size_t largest = std::ranges::max_element(all, {}, &Group::size)->size();
+  std::erase_if(all, [&](const Group& group) { return group.size() < largest; });
+  return all;
+}
+
+Placement::Sample Placement::sample(const Plan& plan, Axis axis) {
+  constexpr Count kLeastSpan = 2048;  // several leaves of every rail
+  constexpr Count kLeastReplicas = 4;
+  auto [stride, size] = stride_and_size(plan, axis);
+  // On a regular machine, a long group of replicas goes on as it begins.
+  Count repeats = 1;
+  if ((axis == Axis::Data || axis == Axis::ExpertData) && window_ < this->size() &&
+      machine_.network().torus_axes() == 0) {
+    const Count apart = plan.order == Order::DataOutermost ? plan.pp : 1;
+    const Count unit = std::max(stride, plan.replica_width());
+    for (const Count factor : {3, 5, 2}) {
+      for (; size % factor == 0; size /= factor, repeats *= factor) {
+        const Count shorter = stride * size / factor;
+        if (shorter * apart < std::max(kLeastSpan, 2 * window_) || shorter < kLeastReplicas * unit ||
+            shorter % unit != 0)
+          break;
+      }
+    }
+  }
+  const Count block = stride * size;
+  // Unless a group reaches over replicas that lie apart, blocks of consecutive ranks hold the groups.
+  const bool scattered = plan.order == Order::DataOutermost && plan.replica_width() % block != 0;
+  const Count blocks = scattered ? 1 : std::min(plan.devices() / block, ceil_div(window_, block));
+  const Hash key = mix(mix(mix(mix(stride, size), blocks), scattered ? mix(plan.replica_width(), plan.pp) : 0),
+                       axis == Axis::SiteData ? 1 : 0);
+  std::unique_ptr<Communicator>& communicator = samples_[key >> 1];
+  if (communicator == nullptr) {
+    Plan layout = plan;
+    if (!scattered) layout.order = Order::PipelineOutermost;
+    communicator =
+        std::make_unique<Communicator>(machine_.builder(), groups(layout, axis, 0, 0, blocks * block, repeats));
+  }
+  return {*communicator, repeats};
+}
+
+const Traffic& Placement::sample_boundary(const Plan& plan) {
+  constexpr Count kLeastSenders = 512;  // enough to fill a few leaves of every rail
+  const Count distance = plan.rank(1, 0);
+  const Count senders = std::min(plan.devices() - distance, std::max(window_, kLeastSenders));
+  const auto [entry, added] =
+      boundaries_.try_emplace({distance, senders, plan.order == Order::DataOutermost ? plan.pp : 0});
+  if (!added) return entry->second;
+  for (Count rank = 0; rank < senders; ++rank) {
+    if ((rank / distance + 1) % plan.pp != 0 || plan.order == Order::PipelineOutermost)
+      machine_.builder().send(devices_[rank], devices_[rank + distance], 1);
+  }
+  entry->second = machine_.builder().finish();
+  entry->second.load = {};
+  return entry->second;
+}
+
+OffloadTier Placement::offload_tier(const Value& target, const Job& job, Location at) {
+  const MemoryTier tier = find_memory_tier(machine_, devices_, target, at);
+  // A host runs the update itself, so gradients go down as weights come up. Any other tier streams the whole state.
+  const double state = job.software.optimizer_bytes;
+  const Time transfer = Bytes{tier.host ? std::max(job.software.reduce_bytes, job.width()) : state} / tier.link;
+  const Time update = Bytes{2 * state} / tier.memory;
+  return {tier.name, tier.capacity, tier.host ? transfer + update : std::max(transfer, update)};
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,65 @@
+// The devices that a training job may use, in the order that ranks take them, and the groups that a plan forms there.
+#pragma once
+
+#include "runtime/simulator/machine.h"
+#include "runtime/workloads/training/layer.h"
+
+namespace xhs::runtime {
+
+/// A further memory that holds the optimizer's state.
+struct OffloadTier {
+  std::string name;
+  Bytes capacity;        ///< for each rank
+  Time time_per_weight;  ///< to update one, there and back
+};
+
+class Placement {
+ public:
+  /// Takes the processors that have `precision`, the fastest sorts first; with `per_domain`, at most so many of each
+  /// scale-up domain.
+  Placement(Machine& machine, Dtype precision, Count per_domain = 0);
+
+  Machine& machine() { return machine_; }
+  Count size() const { return count_of(devices_); }
+  const std::vector<int>& devices() const { return devices_; }
+  const std::vector<const Device*>& sorts() const { return sorts_; }
+  int sort_of(Count rank) const { return sort_of_[rank]; }
+  /// The sorts among `count` ranks from `first`, as a set of bits.
+  std::uint64_t sorts_among(Count first, Count count) const;
+  const Calibration& calibration() const { return sorts_.front()->calibration; }
+  Count largest_domain() const { return largest_domain_; }
+  bool several_sites() const { return several_sites_; }
+
+  /// The groups of an axis among `count` places of a stage, from `first`.
+  std::vector<Group> groups(const Plan& plan, Axis axis, Count stage, Count first, Count count, Count repeats = 1);
+  /// For the estimator: an axis's groups on as much of the machine as it takes to meet every way that they can lie.
+  struct Sample {
+    Communicator& communicator;
+    Count repeats;  ///< as Communicator::price takes them
+  };
+  Sample sample(const Plan& plan, Axis axis);
+  /// Plans that use at least this many devices have the same samples for tp, cp, ep and etp.
+  Count sample_reach(const Plan& plan) const { return window_ + std::max(plan.replica_width(), plan.ep * plan.etp); }
+  /// For the estimator: every device sending to its partner in the next stage.
+  const Traffic& sample_boundary(const Plan& plan);
+
+  /// `host`, or a memory part. Throws if a rank has none.
+  OffloadTier offload_tier(const Value& target, const Job& job, Location at);
+
+ private:
+  Machine& machine_;
+  std::vector<int> devices_;
+  std::vector<const Device*> sorts_;
+  std::vector<int> sort_of_;
+  std::vector<std::pair<Count, int>> runs_;  ///< where each run of one sort ends
+  Count largest_domain_ = 0;
+  Count window_ = 0;
+  bool several_sites_ = false;
+  llvm::DenseMap<Hash, std::unique_ptr<Communicator>> samples_;
+  std::map<std::array<Count, 3>, Traffic> boundaries_;
+};
+
+/// The places between neighbouring members of an axis's group, and its members.
+std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis);
+
+}  // namespace xhs::runtime

@@ -1,0 +1,255 @@
+#include "runtime/workloads/training/search.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/space/builtins.h"
+
+namespace xhs::runtime {
+namespace {
+
+template <class T>
+std::vector<T> given_or(const std::vector<T>& given, const std::vector<T>& otherwise) {
+  std::vector<T> values = given.empty() ? otherwise : given;
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+std::vector<Count> span(Count first, Count last) {
+  std::vector<Count> values;
+  for (Count value = first; value <= last; ++value) values.push_back(value);
+  return values;
+}
+
+class Search {
+ public:
+  Search(Estimator& estimator, const PlanChoices& given, const SearchLimits& limits)
+      : estimator_(estimator),
+        job_(estimator.job()),
+        given_(given),
+        limits_(limits),
+        devices_(estimator.placement().size()) {
+    const Model& model = job_.model;
+    const Software& software = job_.software;
+    const std::vector<Count> one = {1};
+    all_.tp = given_or(given.tp, divisors(model.heads));
+    all_.cp = given_or(given.cp, software.context_parallel ? divisors(job_.sequence) : one);
+    all_.ep = given_or(given.ep, model.experts > 0 ? divisors(model.experts) : one);
+    all_.etp = given_or(given.etp, model.experts > 0 ? divisors(model.expert_ffn) : one);
+    all_.micro_batch = given_or(given.micro_batch, divisors(job_.global_batch));
+    all_.dp = given_or(given.dp, divisors(job_.global_batch));
+    all_.pp = given_or(given.pp, span(1, std::min(devices_, model.layers)));
+    all_.zero = given_or(given.zero, span(0, std::min<Count>(3, std::llround(software.max_zero))));
+    all_.vp = given_or(given.vp,
+                       span(1, software.interleaving || std::ranges::count(given.schedule, Schedule::Interleaved) > 0
+                                   ? model.layers / 2 + 1
+                                   : 1));
+    all_.sequence_parallel =
+        given_or(given.sequence_parallel, software.sequence_parallel ? std::vector{false, true} : std::vector{false});
+    all_.recompute = given_or(given.recompute, {Recompute::None, Recompute::Selective, Recompute::Full});
+    all_.order = given_or(given.order, {Order::PipelineOutermost, Order::DataOutermost});
+    all_.schedule = given_or(given.schedule, {Schedule::OneFOneB, Schedule::Interleaved,
+                                              software.zero_bubble ? Schedule::ZeroBubble : Schedule::OneFOneB});
+    all_.offload = given_or(given.offload, {-1});
+    std::erase_if(all_.tp, [&](Count tp) { return tp > devices_ || !splits_heads(model, tp); });
+    std::erase_if(all_.cp, [&](Count cp) { return cp > devices_ || job_.sequence % cp != 0; });
+    std::erase_if(all_.ep, [&](Count ep) { return ep > devices_ || std::max<Count>(1, model.experts) % ep != 0; });
+    std::erase_if(all_.etp, [&](Count etp) { return etp > (model.experts > 0 ? devices_ : 1); });
+    std::erase_if(all_.pp, [&](Count pp) { return pp > job_.most_stages(); });
+    std::erase_if(all_.zero, [](Count zero) { return zero > 3; });
+  }
+
+  Found run() {
+    always_bubbles_ =
+        estimator_.placement().sorts().size() == 1 && std::ranges::count(all_.schedule, Schedule::ZeroBubble) == 0;
+    list_shapes();
+    layers();
+    return std::move(found_);
+  }
+
+ private:
+  static constexpr Time kUnbounded{std::numeric_limits<double>::infinity()};
+
+  bool loses(Time bound) const { return limits_.prune && bound.value > bar_.value * (1 + kTolerance); }
+
+  /// The choices that shape a layer's dense part, with a bound on every plan that has them.
+  struct Shape {
+    Plan plan;
+    double passes = 0;  ///< the fewest layers that such a step runs one after the other
+    Time bound;
+  };
+
+  /// The layers on the longest path through a step: the slowest stage's, and a chunk of each other stage to fill it.
+  double passes(Count dp, Count pp) const {
+    const Count each = ceil_div(job_.model.layers, pp);
+    return ratio(job_.global_batch, dp * plan_.micro_batch) * real(each) +
+           (always_bubbles_ ? ratio(job_.model.layers - each, each) : 0);
+  }
+
+  /// The most promising come first, so that the bar falls early.
+  void list_shapes() {
+    for (const Count tp : all_.tp) {
+      for (const Count cp : all_.cp) {
+        for (const Count micro_batch : all_.micro_batch) {
+          plan_ = {.tp = tp, .cp = cp, .micro_batch = micro_batch};
+          double fewest = kUnbounded.value;
+          for (const Count dp : all_.dp) {
+            for (auto pp = all_.pp.begin();
+                 forms_stage(dp, micro_batch) && pp != all_.pp.end() && tp * cp * dp * *pp <= devices_; ++pp)
+              fewest = std::min(fewest, passes(dp, *pp));
+          }
+          if (fewest < kUnbounded.value) add_shapes(fewest);
+        }
+      }
+    }
+    std::ranges::stable_sort(shapes_, {}, &Shape::bound);
+  }
+
+  void add_shapes(double fewest) {
+    for (const bool sequence_parallel : all_.sequence_parallel) {
+      if (plan_.tp == 1 && sequence_parallel != all_.sequence_parallel.front()) continue;
+      plan_.sequence_parallel = sequence_parallel;
+      for (const Recompute recompute : all_.recompute) {
+        plan_.recompute = recompute;
+        Plan open = plan_;
+        open.ep = kAnyExperts;
+        shapes_.push_back({plan_, fewest, estimator_.least_layer_time(open) * fewest});
+      }
+    }
+  }
+
+  void layers() {
+    for (const Shape& shape : shapes_) {
+      if (loses(shape.bound)) return;
+      for (const Count etp : all_.etp) {
+        for (const Count ep : all_.ep) {
+          plan_ = shape.plan;
+          plan_.ep = ep;
+          plan_.etp = etp;
+          if (ep * etp > devices_ ||
+              std::ranges::none_of(all_.dp, [&](Count dp) { return forms_stage(dp, plan_.micro_batch); }))
+            continue;
+          least_layer_ = estimator_.least_layer_time(plan_);
+          if (!loses(least_layer_ * shape.passes)) grids();
+        }
+      }
+    }
+  }
+
+  bool forms_stage(Count dp, Count micro_batch) const {
+    return dp <= devices_ / plan_.replica_width() && job_.global_batch % dp == 0 &&
+           job_.global_batch / dp % micro_batch == 0 && plan_.replica_width() * dp % (plan_.ep * plan_.etp) == 0;
+  }
+
+  /// Replicas and stages, the most devices first.
+  void grids() {
+    for (const Count dp : llvm::reverse(all_.dp)) {
+      if (!forms_stage(dp, plan_.micro_batch)) continue;
+      plan_.dp = dp;
+      const Time all_layers = least_layer_ * real(job_.model.layers);
+      const double m = real(plan_.micro_batches(job_));
+      for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width()));
+           pp != all_.pp.rend(); ++pp) {
+        if (loses(all_layers * m / real(*pp))) break;
+        if (loses(least_layer_ * passes(dp, *pp))) continue;
+        plan_.pp = *pp;
+        placements();
+      }
+    }
+  }
+
+  void placements() {
+    for (const Order order : all_.order) {
+      if (order != all_.order.front() && (plan_.dp == 1 || plan_.pp == 1)) continue;
+      // Experts that reach over replicas belong beside each other.
+      if (order == Order::DataOutermost && given_.order.empty() && plan_.replica_width() % (plan_.ep * plan_.etp) != 0)
+        continue;
+      plan_.order = order;
+      if (bar_ < kUnbounded && limits_.prune &&
+          loses(estimator_.least_layer_and_exchanges(plan_) * passes(plan_.dp, plan_.pp)))
+        continue;
+      for (const Count zero : all_.zero) {
+        if (zero != all_.zero.front() && plan_.cp * plan_.dp == 1 &&
+            (job_.model.experts == 0 || plan_.tp == plan_.ep * plan_.etp))
+          continue;
+        plan_.zero = zero;
+        for (const int offload : all_.offload) {
+          plan_.offload = offload;
+          schedules();
+        }
+      }
+    }
+  }
+
+  void schedules() {
+    const Count m = plan_.micro_batches(job_);
+    for (const Count vp : all_.vp) {
+      // Left to itself, the search interleaves only as frameworks do: with whole rounds of micro-batches.
+      if (vp > 1 &&
+          (plan_.pp == 1 || vp > (job_.model.layers + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0)))
+        break;
+      if (given_.vp.empty() && vp > 1 && !divides_evenly(vp)) continue;
+      plan_.vp = vp;
+      for (const Schedule schedule : all_.schedule) {
+        if ((schedule == Schedule::Interleaved) != (vp > 1) ||
+            (plan_.pp == 1 && schedule != all_.schedule.front() && given_.schedule.empty()))
+          continue;
+        plan_.schedule = schedule;
+        if (!consider() && schedule == Schedule::OneFOneB) return;  // no other schedule holds less
+      }
+    }
+  }
+
+  /// Chunks of unequal length stall each other, so the search takes those that fill all but two places or 3% of them.
+  bool divides_evenly(Count vp) const {
+    const Count layers = job_.model.layers;
+    return ceil_div(layers, plan_.pp * vp) * plan_.pp * vp - layers <= std::max<Count>(2, layers * 3 / 100);
+  }
+
+  /// Returns whether the plan fits.
+  bool consider() {
+    const Fit fit = estimator_.fit(plan_);
+    if (fit.fullness > limits_.fullest) {
+      if (!found_.leanest || fit.fullness < found_.leanest->fit.fullness) found_.leanest = {plan_, {}, fit};
+      return false;
+    }
+    ++found_.priced;
+    if (limits_.prune && loses(estimator_.step_time(plan_, false))) return true;
+    const Candidate candidate{plan_, estimator_.step_time(plan_), fit};
+    const auto before = [](const Candidate& a, const Candidate& b) {
+      return std::pair(a.step, a.fit.peak) < std::pair(b.step, b.fit.peak);
+    };
+    std::vector<Candidate>& best = found_.best;
+    if (loses(candidate.step) || (best.size() == limits_.keep && !before(candidate, best.back()))) return true;
+    if (limits_.acceptable && !limits_.acceptable(candidate)) return true;
+    best.insert(std::ranges::upper_bound(best, candidate, before), candidate);
+    if (best.size() > limits_.keep) best.pop_back();
+    if (best.size() == limits_.keep) bar_ = best.back().step;
+    return true;
+  }
+
+  Estimator& estimator_;
+  const Job& job_;
+  const PlanChoices& given_;
+  const SearchLimits& limits_;
+  Count devices_;
+  PlanChoices all_;
+  Plan plan_;
+  std::vector<Shape> shapes_;
+  bool always_bubbles_ = false;
+  Time least_layer_;
+  Time bar_ = limits_.slowest;
+
+  Found found_;
+};
+
+}  // namespace
+
+Found search_plans(Estimator& estimator, const PlanChoices& choices, const SearchLimits& limits) {
+  return Search(estimator, choices, limits).run();
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,344 @@
+#include "runtime/workloads/training/step.h"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "ir/support/limits.h"
+#include "runtime/simulator/folding.h"
+#include "runtime/workloads/training/schedule.h"
+
+namespace xhs::runtime {
+namespace {
+
+enum Activity { kCompute, kTensor, kContext, kExpert, kData, kPipeline, kOptimizer, kHost, kActivities };
+constexpr std::string_view kActivityNames[] = {
+    "compute",       "tensor_parallel",   "context_parallel", "expert_parallel",
+    "data_parallel", "pipeline_parallel", "optimizer",        "host"};
+constexpr Activity kActivityOfAxis[] = {kTensor, kContext, kExpert, kExpert, kData, kData, kData};
+constexpr std::string_view kAxisNames[] = {"tp", "cp", "ep", "etp", "dp", "expert_dp", "site_dp"};
+
+/// All that one pass sends over one load, in the part that runs beside compute or in the part that does not.
+struct Transfer {
+  int load = 0;
+  Activity activity = kTensor;
+  bool hidden = false;
+  Bytes bytes;
+  Time delay;
+};
+using Transfers = std::vector<Transfer>;
+
+struct Worker {
+  int sort = 0;
+  Transfers forward;
+  Transfers backward;
+  Transfer sends[2];  ///< to the next stage, and to the one before
+  int last = -1;      ///< its latest task
+  int before_last_backward = -1;
+  int track = 0;
+};
+
+class StepBuilder {
+ public:
+  StepBuilder(Estimator& estimator, const Plan& plan)
+      : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(step_.timeline.graph) {
+    estimator.step_time(plan);
+    stages_ = each_stage(estimator.stages());
+    width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
+    micro_batches_ = plan.micro_batches(estimator.job());
+    if (real(micro_batches_) * real(plan.vp * plan.pp) > real(limits::kSimulatedTasks)) {
+      fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
+    }
+    graph_.activities.assign(std::begin(kActivityNames), std::end(kActivityNames));
+    graph_.labels = {"forward", "backward", "weight gradient"};
+  }
+
+  Step build(bool folded) {
+    const Count count = plan_.stage_width() / width_;
+    for (Count p = 0; p < count; ++p) add_pipeline(p);
+    add_stage_ends();
+    add_links(graph_, placement_.machine().network(), estimator_.links());
+    drop_slack_links(graph_.loads, graph_.links);
+    std::vector<int> leader(actors_.size());
+    std::iota(leader.begin(), leader.end(), 0);
+    if (folded) leader = fold(actors_, graph_.loads, graph_.links);
+
+    std::vector<int> gathered;  // by stage: the weights have arrived
+    for (Count stage = 0; stage < plan_.pp; ++stage) {
+      graph_.tracks.push_back(text("stage {}, weights and gradients", stage));
+      graph_.tracks.push_back(text("stage {}, weights and gradients, overlapped", stage));
+      gathered.push_back(transfer(gathers_[stage], false, 1, -1, static_cast<int>(2 * stage)));
+    }
+    for (Count p = 0; p < count; ++p) {
+      if (leader[p] == p) simulated_.push_back(p);
+    }
+    for (Count stage = 0; stage < plan_.pp; ++stage) {
+      for (const Count p : simulated_) pipelines_[p][stage].last = gathered[stage];
+    }
+    reserve_tasks();
+    for (const Count p : simulated_) schedule(p);
+    for (Count stage = 0; stage < plan_.pp; ++stage) finish_stage(stage, gathered[stage]);
+
+    step_.timeline.replay = replay(graph_);
+    if (!step_.timeline.replay.complete) throw std::logic_error("a pipeline schedule deadlocked");
+    summarise(leader);
+    return std::move(step_);
+  }
+
+ private:
+  int add_load(const Traffic& traffic) {
+    actors_.back().loads.push_back(static_cast<int>(graph_.loads.size()));
+    graph_.loads.push_back(traffic.load);
+    return actors_.back().loads.back();
+  }
+
+  void note(const Transfer& transfer) {
+    Hash& program = actors_.back().program;
+    program = mix_rounded(
+        mix_rounded(mix(mix(program, transfer.load - actors_.back().loads.front()), transfer.hidden ? 1 : 0),
+                    transfer.bytes.value),
+        transfer.delay.value);
+  }
+
+  /// The exchanges of some passes among `count` places of a stage, as transfers of the latest actor.
+  void add_transfers(std::initializer_list<std::pair<const TimedPass*, Transfers*>> passes, Count stage, Count first,
+                     Count count) {
+    std::optional<Communicator> communicators[kAxes];
+    llvm::SmallDenseMap<const Traffic*, int> loads;
+    for (const auto& [pass, transfers] : passes) {
+      for (const Exchange& exchange : pass->exchanges) {
+        const auto axis = static_cast<int>(exchange.axis);
+        if (!communicators[axis])
+          communicators[axis].emplace(placement_.machine().builder(),
+                                      placement_.groups(plan_, exchange.axis, stage, first, count));
+        Phases phases;
+        const Algorithm algorithm =
+            communicators[axis]
+                ->price(exchange.op, exchange.bytes, estimator_.links(), Algorithm::Fastest, &phases)
+                .algorithm;
+        if (stage == 0 && first == 0)
+          step_.algorithms.set(std::string(kAxisNames[axis]), Choice{algorithm_name(algorithm)});
+        for (const Phase& phase : phases) {
+          const auto [load, added] = loads.try_emplace(phase.traffic);
+          if (added) load->second = add_load(*phase.traffic);
+          for (const bool hidden : {true, false}) {
+            const double times = exchange.count * (hidden ? exchange.hidden : 1 - exchange.hidden);
+            if (times <= 0) continue;
+            auto same = std::ranges::find_if(
+                *transfers, [&, id = load->second](const Transfer& t) { return t.load == id && t.hidden == hidden; });
+            if (same == transfers->end()) same = transfers->insert(same, {load->second, kActivityOfAxis[axis], hidden});
+            same->bytes += times * phase.bytes;
+            same->delay += times * phase.delay;
+          }
+        }
+      }
+      actors_.back().program = mix(actors_.back().program, transfers->size());
+      for (const Transfer& transfer : *transfers) note(transfer);
+    }
+  }
+
+  void add_pipeline(Count p) {
+    actors_.emplace_back();
+    std::vector<Worker>& workers = pipelines_.emplace_back(plan_.pp);
+    TrafficBuilder& builder = placement_.machine().builder();
+    const auto device = [&](Count stage, Count place) { return placement_.devices()[plan_.rank(stage, place)]; };
+    const auto layer_time = [&](int sort) {
+      return estimator_.layer(sort).forward.compute + estimator_.layer(sort).backward.compute;
+    };
+    for (Count stage = 0; stage < plan_.pp; ++stage) {
+      Worker& worker = workers[stage];
+      for (Count place = p * width_; place < (p + 1) * width_; ++place) {
+        const int sort = placement_.sort_of(plan_.rank(stage, place));
+        if (place == p * width_ || (sort != worker.sort && layer_time(sort) > layer_time(worker.sort)))
+          worker.sort = sort;
+      }
+      actors_.back().program = mix(actors_.back().program, worker.sort);
+      const TimedLayer& layer = estimator_.layer(worker.sort);
+      add_transfers({{&layer.forward, &worker.forward}, {&layer.backward, &worker.backward}}, stage, p * width_,
+                    width_);
+      for (const int back : {0, 1}) {
+        const Count other = stage + (back != 0 ? -1 : 1);
+        if (plan_.vp == 1 && (other < 0 || other == plan_.pp)) continue;
+        for (Count place = p * width_; place < (p + 1) * width_; ++place)
+          builder.send(device(stage, place), device((other + plan_.pp) % plan_.pp, place), 1);
+        const Traffic traffic = builder.finish();
+        const Phase phase = boundary_phase(traffic, layer.work.boundary, estimator_.links());
+        note(worker.sends[back] = {add_load(traffic), kPipeline, false, phase.bytes, phase.delay});
+      }
+    }
+  }
+
+  /// What a whole stage exchanges once in a step belongs to no pipeline, so it is an actor that nothing is like.
+  void add_stage_ends() {
+    actors_.push_back({1});
+    gathers_.resize(plan_.pp);
+    reductions_.resize(plan_.pp);
+    for (Count stage = 0; stage < plan_.pp; ++stage) {
+      const StageEnd& end =
+          ends_.emplace_back(estimator_.stage_end(plan_, stage, stages_[stage].layers, stages_[stage].sort));
+      add_transfers({{&end.gather, &gathers_[stage]}, {&end.reduce, &reductions_[stage]}}, stage, 0,
+                    plan_.stage_width());
+    }
+  }
+
+  /// Chains the hidden or the exposed transfers after a task, and returns the last. Hidden ones show on the next track.
+  int transfer(const Transfers& transfers, bool hidden, double times, int after, int track) {
+    for (const Transfer& t : transfers) {
+      if (t.hidden != hidden || times == 0) continue;
+      after = graph_.add({.duration = times * t.delay,
+                          .bytes = times * t.bytes,
+                          .load = t.load,
+                          .activity = t.activity,
+                          .track = track + (hidden ? 1 : 0)},
+                         {after});
+    }
+    return after;
+  }
+
+  /// A pass is its transfers, its compute, two joins and the two parts of a send.
+  void reserve_tasks() {
+    Count each_round = 0;
+    for (const Count p : simulated_) {
+      for (const Worker& worker : pipelines_[p])
+        each_round += count_of(worker.forward) + count_of(worker.backward) + 12;
+    }
+    const Count tasks = std::min(limits::kSimulatedTasks, each_round * (micro_batches_ * plan_.vp + 1));
+    graph_.tasks.reserve(tasks);
+    graph_.edges.reserve(tasks + tasks / 2);
+  }
+
+  void schedule(Count p) {
+    const auto index = [&](Count stage, const Slot& slot) {
+      return ((stage * 2 + (slot.sort == Slot::Sort::Forward ? 0 : 1)) * plan_.vp + slot.chunk) * micro_batches_ +
+             slot.micro_batch;
+    };
+    std::vector<int> starts(plan_.pp * 2 * plan_.vp * micro_batches_, -1);
+    std::vector<std::pair<int, Count>> deliveries;
+    for (Count stage = 0; stage < plan_.pp; ++stage) {
+      Worker& worker = pipelines_[p][stage];
+      worker.track = static_cast<int>(graph_.tracks.size());
+      for (const char* lane : {"", ", overlapped", ", sends"})
+        graph_.tracks.push_back(text("pipeline {}, stage {}{}", p, stage, lane));
+      Count backwards_left = micro_batches_ * plan_.vp;
+      for (const Slot& slot : stage_schedule(plan_, micro_batches_, stage)) {
+        const bool forward = slot.sort == Slot::Sort::Forward;
+        const int start = add_slot(worker, stage, slot);
+        if (slot.sort == Slot::Sort::WeightGradient) continue;
+        starts[index(stage, slot)] = start;
+        // Gradients are complete, and can start to leave, as the last micro-batch goes backward.
+        if (!forward && backwards_left-- == plan_.vp) worker.before_last_backward = start;
+        const Count next = slot.chunk * plan_.pp + stage + (forward ? 1 : -1);
+        if (next < 0 || next == plan_.pp * plan_.vp) continue;
+        deliveries.emplace_back(
+            send(worker, worker.sends[forward ? 0 : 1]),
+            index(next % plan_.pp, {slot.sort, static_cast<int>(next / plan_.pp), slot.micro_batch}));
+      }
+    }
+    for (const auto& [sent, receiver] : deliveries) graph_.wait(starts[receiver], sent);
+  }
+
+  /// Returns a task that all of the slot waits for.
+  int add_slot(Worker& worker, Count stage, const Slot& slot) {
+    static const Transfers kNone;
+    const Transfers& transfers = slot.sort == Slot::Sort::Forward    ? worker.forward
+                                 : slot.sort == Slot::Sort::Backward ? worker.backward
+                                                                     : kNone;
+    const double layers = real(chunk_layers(plan_, stage, stages_[stage].layers, slot.chunk));
+    const Time time = slot_compute(plan_, estimator_.layer(worker.sort), stage, stages_[stage].layers, slot);
+    const int start = graph_.add({.track = worker.track}, {worker.last});
+    const int compute = graph_.add(
+        {.duration = time, .activity = kCompute, .track = worker.track, .label = static_cast<int>(slot.sort)}, {start});
+    const int beside = transfer(transfers, true, layers, start, worker.track);
+    const int both = beside == start ? compute : graph_.add({.track = worker.track}, {compute, beside});
+    worker.last = transfer(transfers, false, layers, both, worker.track);
+    return start;
+  }
+
+  /// The sender waits for the share of a send that its software does not overlap.
+  int send(Worker& worker, const Transfer& whole) {
+    const double overlap = estimator_.job().software.pp_overlap;
+    worker.last = transfer({whole}, false, 1 - overlap, worker.last, worker.track);
+    return transfer({whole}, false, overlap, worker.last, worker.track + 2);
+  }
+
+  void finish_stage(Count stage, int gathered) {
+    const int track = static_cast<int>(2 * stage);
+    const int ready = graph_.add({.track = track});
+    const int done = graph_.add({.track = track}, {transfer(gathers_[stage], true, 1, gathered, track),
+                                                   transfer(reductions_[stage], true, 1, ready, track)});
+    for (const Count p : simulated_) {
+      Worker& worker = pipelines_[p][stage];
+      graph_.wait(ready, worker.before_last_backward);
+      graph_.wait(done, graph_.add({.duration = ends_[stage].gather.compute + ends_[stage].reduce.compute,
+                                    .activity = kCompute,
+                                    .track = worker.track},
+                                   {worker.last}));
+    }
+    const Time overhead{estimator_.job().software.step_overhead};
+    const int updated =
+        graph_.add({.duration = ends_[stage].optimizer - overhead, .activity = kOptimizer, .track = track},
+                   {transfer(reductions_[stage], false, 1, done, track)});
+    graph_.add({.duration = overhead, .activity = kHost, .track = track}, {updated});
+  }
+
+  void summarise(const std::vector<int>& leader) {
+    const Replay& replay = step_.timeline.replay;
+    std::vector<std::array<double, kActivities>> spent(graph_.tracks.size());
+    for (std::size_t i = 0; i < graph_.tasks.size(); ++i)
+      spent[graph_.tasks[i].track][graph_.tasks[i].activity] += replay.spans[i].finish - replay.spans[i].start;
+    step_.time = replay.makespan;
+    step_.pipelines = count_of(simulated_);
+    step_.busy.resize(plan_.devices());
+    const Worker* busiest = nullptr;
+    Count its_stage = 0;
+    for (Count stage = 0; stage < plan_.pp; ++stage) {
+      for (Count place = 0; place < plan_.stage_width(); ++place) {
+        const Worker& worker = pipelines_[leader[place / width_]][stage];
+        const double computing = spent[worker.track][kCompute];
+        step_.busy[plan_.rank(stage, place)] =
+            std::min(1.0, (computing + ends_[stage].optimizer.value) / step_.time.value);
+        if (busiest != nullptr && !(computing > spent[busiest->track][kCompute] * (1 + kTolerance))) continue;
+        busiest = &worker;
+        its_stage = stage;
+      }
+    }
+    Time left = step_.time;
+    const TimedLayer& layer = estimator_.layer(busiest->sort);
+    const double passes = real(micro_batches_ * stages_[its_stage].layers);
+    const Time recompute = passes * layer.work.recompute;
+    const Time host = passes * (layer.forward.host + layer.backward.host);
+    for (int activity = 0; activity < kActivities; ++activity) {
+      const Time time{spent[busiest->track][activity] + spent[2 * its_stage][activity]};
+      step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute - host
+                                                                 : activity == kHost  ? time + host
+                                                                                      : time);
+      if (activity == kCompute) step_.breakdown.set("recompute", recompute);
+      if (activity > kCompute && activity < kOptimizer) step_.exposed_communication += time;
+      left -= time;
+    }
+    step_.breakdown.set(plan_.pp > 1 ? "pipeline_bubble" : "waiting", left > step_.time * kTolerance ? left : Time{});
+  }
+
+  Estimator& estimator_;
+  Placement& placement_;
+  const Plan& plan_;
+  Step step_;
+  TaskGraph& graph_;
+  std::vector<StageRun> stages_;
+  Count width_ = 0;  ///< the places of one worker
+  Count micro_batches_ = 0;
+  std::vector<std::vector<Worker>> pipelines_;
+  std::vector<Actor> actors_;
+  std::vector<Count> simulated_;
+  std::vector<StageEnd> ends_;
+  std::vector<Transfers> gathers_;
+  std::vector<Transfers> reductions_;
+};
+
+}  // namespace
+
+Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
+  return StepBuilder(estimator, plan).build(fold);
+}
+
+}  // namespace xhs::runtime
