@@ -4,6 +4,7 @@
 
 #include "ir/space/operators.h"
 #include "ir/support/diagnostic.h"
+#include "ir/support/divisors.h"
 #include "ir/support/limits.h"
 #include "ir/support/units.h"
 
@@ -91,17 +92,6 @@ std::span<const Builtin> all_builtins() { return kBuiltins; }
 const Builtin* find_builtin(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltins, name, &Builtin::name);
   return found == std::end(kBuiltins) ? nullptr : found;
-}
-
-std::vector<Count> divisors(Count n) {
-  std::vector<Count> found;
-  for (Count d = 1; d * d <= n; ++d) {
-    if (n % d != 0) continue;
-    found.push_back(d);
-    if (d * d != n) found.push_back(n / d);
-  }
-  std::ranges::sort(found);
-  return found;
 }
 
 Value apply(const Builtin& builtin, const std::vector<Value>& arguments, const Expr& call) {

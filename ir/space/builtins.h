@@ -33,7 +33,4 @@ std::span<const Builtin> all_builtins();
 const Builtin* find_builtin(std::string_view name);
 Value apply(const Builtin& builtin, const std::vector<Value>& arguments, const Expr& call);
 
-/// The divisors of n, ascending.
-std::vector<Count> divisors(Count n);
-
 }  // namespace xhs::inline ir

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "ir/space/builtins.h"
+#include "ir/support/divisors.h"
 #include "ir/support/hash.h"
 #include "passes/hardware/topologies/shapes.h"
 

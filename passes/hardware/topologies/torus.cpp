@@ -1,7 +1,7 @@
 // Rings, tori and meshes of directly joined devices, routed one axis after the other, the shorter way round.
 #include <algorithm>
 
-#include "ir/space/builtins.h"
+#include "ir/support/divisors.h"
 #include "passes/hardware/topologies/shapes.h"
 
 namespace xhs::passes {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/space/builtins.h"
+#include "ir/support/divisors.h"
 
 namespace xhs::runtime {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/design/model.h"
+#include "ir/design/training_plan.h"
 #include "runtime/cost/device.h"
 #include "runtime/workloads/plans.h"
 
@@ -26,13 +27,6 @@ struct Job {
   /// For one step: forward and backward, causal, without recomputation.
   Flops model_flops() const;
 };
-
-enum class Recompute { None, Selective, Full };
-enum class Schedule { OneFOneB, Interleaved, ZeroBubble, GPipe };
-enum class Order { PipelineOutermost, DataOutermost };
-inline constexpr std::string_view kRecomputeNames[] = {"none", "selective", "full"};
-inline constexpr std::string_view kScheduleNames[] = {"one_f_one_b", "interleaved", "zero_bubble", "gpipe"};
-inline constexpr std::string_view kOrderNames[] = {"pp_outermost", "dp_outermost"};
 
 struct Plan {
   Count tp = 1;

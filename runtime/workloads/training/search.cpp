@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ir/space/builtins.h"
+#include "ir/support/divisors.h"
 
 namespace xhs::runtime {
 namespace {
