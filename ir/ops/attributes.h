@@ -1,0 +1,78 @@
+// The attributes of each operator, named once for the printer, the reader and the verifier.
+#pragma once
+
+#include <span>
+
+#include "ir/ops/block.h"
+
+namespace xhs::ops {
+
+inline constexpr std::string_view kOpNames[] = {"gemm",       "grouped_gemm", "attention", "elementwise",
+                                                "collective", "send",         "timed"};
+static_assert(std::size(kOpNames) == std::variant_size_v<Op>);
+
+using Names = std::span<const std::string_view>;
+constexpr Names names_of(Dtype) { return kDtypeNames; }
+constexpr Names names_of(Axis) { return kAxisNames; }
+constexpr Names names_of(ir::Collective) { return kCollectives; }
+constexpr Names names_of(Layout) { return kLayoutNames; }
+constexpr Names names_of(Purpose) { return kPurposeNames; }
+constexpr Names names_of(Phase) { return kPhaseNames; }
+constexpr Names names_of(Tensor::Kind) { return Tensor::kKindNames; }
+inline constexpr std::string_view kTruthNames[] = {"false", "true"};
+constexpr Names names_of(bool) { return kTruthNames; }
+
+/// Calls `visit(name, member)` for each attribute. A member is a double, or has names.
+template <class Visit>
+void for_each_attribute(Op& op, Visit visit) {
+  const auto products = [&](Gemm& gemm) {
+    visit("m", gemm.m);
+    visit("n", gemm.n);
+    visit("k", gemm.k);
+    visit("batch", gemm.batch);
+    visit("dtype", gemm.dtype);
+    visit("weights", gemm.weight_type);
+  };
+  std::visit(Match{products, [&](GroupedGemm& grouped) { products(grouped.products); },
+                   [&](Attention& attention) {
+                     visit("batch", attention.batch);
+                     visit("queries", attention.queries);
+                     visit("keys", attention.keys);
+                     visit("stored_keys", attention.stored_keys);
+                     visit("heads", attention.heads);
+                     visit("kv_heads", attention.kv_heads);
+                     visit("key_dim", attention.key_dim);
+                     visit("value_dim", attention.value_dim);
+                     visit("dtype", attention.dtype);
+                     visit("drafted", attention.drafted);
+                     visit("backward", attention.backward);
+                   },
+                   [&](Elementwise& elementwise) {
+                     visit("bytes", elementwise.traffic.value);
+                     visit("launches", elementwise.launches);
+                     visit("flops", elementwise.arithmetic.value);
+                     visit("dtype", elementwise.dtype);
+                   },
+                   [&](Collective& collective) {
+                     visit("kind", collective.kind);
+                     visit("axis", collective.axis);
+                     visit("bytes", collective.size.value);
+                   },
+                   [&](Send& send) {
+                     visit("axis", send.axis);
+                     visit("bytes", send.size.value);
+                   },
+                   [&](Timed& timed) { visit("seconds", timed.duration.value); }},
+             op);
+}
+
+/// The operator at this place in `kOpNames`, with the attributes that the text leaves out.
+template <std::size_t Index = 0>
+Op blank_op(std::size_t index) {
+  if constexpr (Index + 1 < std::variant_size_v<Op>) {
+    if (index != Index) return blank_op<Index + 1>(index);
+  }
+  return Op(std::in_place_index<Index>);
+}
+
+}  // namespace xhs::ops
