@@ -1,0 +1,43 @@
+// The last norm, the logits, and the loss or the sampling. Each tensor-parallel rank holds a share of the vocabulary.
+#include "passes/layers/builder.h"
+
+namespace xhs::passes {
+namespace {
+
+class Head : public Layer {
+ public:
+  explicit Head(const Model& model) : vocab_(real(model.vocab)), tied_(model.tied_embeddings) {}
+
+  std::string name() const override { return "head"; }
+
+  TensorId forward(BlockBuilder& block, TensorId input) const override {
+    using Kind = ops::Tensor::Kind;
+    const double vocab = vocab_ / block.tp();
+    const Dtype dtype = block.precision().activations();
+    const TensorId normed = block.norm(input);
+    const TensorId table =
+        block.weight("table", vocab * block.hidden(), block.table_type(), tied_ ? Kind::TiedWeight : Kind::Weight);
+    const TensorId logits = block.tensor({"logits", block.tokens() * vocab, dtype, Layout::Features, Kind::Logits});
+    block.add("logits", ops::Gemm{block.tokens(), vocab, block.hidden(), dtype}, Purpose::Head,
+              {BlockBuilder::saved(block.use(normed, Layout::Whole)), block.use(table)}, {block.use(logits)});
+    if (block.lowering().output == Output::Loss) {
+      // Three passes over the logits: their maximum, the sum of their exponentials, and the loss.
+      block.add("loss", block.moving(3 * block.elements(logits), 3), Purpose::Head,
+                {BlockBuilder::saved(block.use(logits))}, {});
+    } else {
+      // A softmax and a draw, each of which reads and writes them.
+      block.add("sample", block.moving(4 * block.elements(logits), 2), Purpose::Head, {block.use(logits)}, {});
+    }
+    return ops::kNoTensor;
+  }
+
+ private:
+  double vocab_;
+  bool tied_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_head(const Model& model) { return std::make_unique<Head>(model); }
+
+}  // namespace xhs::passes
