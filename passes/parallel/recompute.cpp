@@ -1,0 +1,87 @@
+#include "passes/parallel/recompute.h"
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <numeric>
+#include <optional>
+
+namespace xhs::passes {
+namespace {
+
+using ops::Node;
+using ops::Operand;
+using ops::Phase;
+using ops::Purpose;
+using ops::TensorId;
+
+bool is_unfused_attention(const Node& node) {
+  return node.purpose == Purpose::Attention && !std::holds_alternative<ops::Attention>(node.op);
+}
+
+bool is_pointwise(const Node& node) {
+  return node.purpose == Purpose::Pointwise ||
+         (node.purpose == Purpose::Expert && std::holds_alternative<ops::Elementwise>(node.op));
+}
+
+bool is_layer_product(const Node& node) {
+  return ops::products_of(node.op) != nullptr &&
+         (node.purpose == Purpose::Projection || node.purpose == Purpose::Expert);
+}
+
+}  // namespace
+
+void add_recompute(ops::Block& block, Recompute recompute, double product_share) {
+  if (recompute == Recompute::None) return;
+  const auto backward =
+      std::ranges::find_if(block.nodes, [](const Node& node) { return node.phase != Phase::Forward; });
+  const bool only_attention =
+      recompute == Recompute::Selective && std::ranges::any_of(block.nodes, is_unfused_attention);
+  const auto repeats = [&](const Node& node) {
+    if (recompute == Recompute::Full) return true;
+    return only_attention ? is_unfused_attention(node) : is_pointwise(node);
+  };
+
+  llvm::SmallVector<TensorId, 96> latest(block.tensors.size());
+  std::iota(latest.begin(), latest.end(), TensorId{0});
+  llvm::SmallVector<Node, 32> replay;
+  for (auto node = block.nodes.begin(); node != backward; ++node) {
+    if (repeats(*node)) {
+      Node& again = replay.emplace_back(*node);
+      again.phase = Phase::Recompute;
+      for (Operand& input : again.inputs) input.tensor = latest[input.tensor];
+      for (Operand& output : again.outputs) {
+        const TensorId copy = block.add(block.tensors[output.tensor]);
+        latest[output.tensor] = copy;
+        output.tensor = copy;
+      }
+    } else if (product_share > 0 && is_layer_product(*node)) {
+      replay.push_back({node->name, node->op, node->purpose, Phase::Recompute, {}, {}, node->count * product_share});
+    }
+  }
+  for (auto node = backward; node != block.nodes.end(); ++node) {
+    if (only_attention && node->purpose != Purpose::Attention) continue;  // a checkpoint keeps its own result
+    for (Operand& input : node->inputs) input.tensor = latest[input.tensor];
+  }
+  block.nodes.insert(backward, replay.begin(), replay.end());
+}
+
+void save_in_low_precision(ops::Block& block) {
+  std::vector<std::optional<Dtype>> read_as(block.tensors.size());
+  for (const Node& node : block.nodes) {
+    if (node.phase == Phase::Forward) continue;
+    const ops::Gemm* products = node.phase == Phase::WeightGradient ? ops::products_of(node.op) : nullptr;
+    for (const Operand& input : node.inputs) {
+      const Dtype dtype = products != nullptr ? products->dtype : block.tensors[input.tensor].dtype;
+      std::optional<Dtype>& widest = read_as[input.tensor];
+      if (!widest || bytes_of(dtype) > bytes_of(*widest)) widest = dtype;
+    }
+  }
+  for (const Node& node : block.nodes) {
+    if (node.phase != Phase::Forward) break;
+    for (const Operand& output : node.outputs) {
+      if (const std::optional<Dtype> dtype = read_as[output.tensor]) block.tensors[output.tensor].dtype = *dtype;
+    }
+  }
+}
+
+}  // namespace xhs::passes
