@@ -77,7 +77,7 @@ class FabricBuilder {
     return &a == &b || std::ranges::any_of(cables_, [&](Object* cable) { return joins(*cable, a, b); });
   }
 
-  /// Picks the switch's ports that the endpoints can plug into; of several sorts, the most numerous.
+  /// Picks the switch's ports that the endpoints can plug into; of several kinds, the most numerous.
   void choose_protocol(Site& site) {
     Endpoints& ends = site.ends;
     built_.switch_part = settings_.schema->find("switch") != nullptr ? read<Object*>(settings_, "switch") : nullptr;
@@ -130,7 +130,7 @@ class FabricBuilder {
     }
   }
 
-  struct Offer {
+  struct CableOption {
     Object* cable;
     Count links;
     Length reach;
@@ -138,9 +138,9 @@ class FabricBuilder {
   };
 
   /// The cables that join `protocol` to the trunk's, cheapest first.
-  std::vector<Offer> offers(const Site& site, Object& protocol, Count breakout) const {
+  std::vector<CableOption> cable_options(const Site& site, Object& protocol, Count breakout) const {
     constexpr double kEndless = std::numeric_limits<double>::infinity();
-    std::vector<Offer> found;
+    std::vector<CableOption> found;
     for (Object* cable : cables_) {
       if (!joins(*cable, protocol, *trunk_) || read<Count>(*cable, "breakout") != breakout) continue;
       const Count links = breakout * read<Count>(*cable, "links");
@@ -151,7 +151,7 @@ class FabricBuilder {
       site.refuse(Code::Protocol, text("none of its cables joins `{}` to `{}`", protocol.name(), trunk_->name()),
                   text("add `{}` to a cable's `protocols`", protocol.name()));
     }
-    std::ranges::stable_sort(found, {}, &Offer::price);
+    std::ranges::stable_sort(found, {}, &CableOption::price);
     return found;
   }
 
@@ -166,14 +166,14 @@ class FabricBuilder {
     // Endpoints of several protocols take their shares of the lengths in turn.
     for (auto [protocol, left] :
          endpoints ? site.ends.protocols : std::vector{std::pair(trunk_, group.lengths.links())}) {
-      const std::vector<Offer> options = offers(site, *protocol, endpoints ? site.breakout : 1);
+      const std::vector<CableOption> options = cable_options(site, *protocol, endpoints ? site.breakout : 1);
       std::vector<Count> links(options.size());
       while (left > 0 && next != lengths.end()) {
-        const auto offer =
-            std::ranges::find_if(options, [&](const Offer& o) { return at_most(next->first.value, o.reach.value); });
-        if (offer == options.end()) refuse_reach(site, group, options);
+        const auto option = std::ranges::find_if(
+            options, [&](const CableOption& o) { return at_most(next->first.value, o.reach.value); });
+        if (option == options.end()) refuse_reach(site, group, options);
         const Count taken = std::min(left, next->second);
-        links[offer - options.begin()] += taken;
+        links[option - options.begin()] += taken;
         left -= taken;
         next->second -= taken;
         if (next->second == 0) ++next;
@@ -192,8 +192,9 @@ class FabricBuilder {
     }
   }
 
-  [[noreturn]] static void refuse_reach(const Site& site, const CableGroup& group, const std::vector<Offer>& options) {
-    const Offer& longest = *std::ranges::max_element(options, {}, &Offer::reach);
+  [[noreturn]] static void refuse_reach(const Site& site, const CableGroup& group,
+                                        const std::vector<CableOption>& options) {
+    const CableOption& longest = *std::ranges::max_element(options, {}, &CableOption::reach);
     const std::vector<std::pair<Length, Count>> lengths = group.lengths.ascending();
     Count beyond = 0;
     for (const auto& [length, links] : lengths) beyond += at_most(length.value, longest.reach.value) ? 0 : links;

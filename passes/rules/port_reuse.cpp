@@ -1,7 +1,7 @@
 // port-reuse: no port is in two links or fabrics, or twice in one.
 #include <algorithm>
 
-#include "passes/rules/claims.h"
+#include "passes/rules/port_selection.h"
 #include "passes/rules/rules.h"
 
 namespace xhs::passes {
@@ -33,27 +33,27 @@ class PortWalk {
     Count count;
   };
 
-  void visit(Object& object, std::vector<Claim> claims, Count copies) {
-    if (!is_container(object)) return check_device(object, claims, copies);
+  void visit(Object& object, std::vector<PortSelection> selections, Count copies) {
+    if (!is_container(object)) return check_device(object, selections, copies);
     const Wiring& wiring = inspection_.design.wiring(object);
-    std::vector<Claim> own;
+    std::vector<PortSelection> own;
     for (const Link& link : wiring.links) own.insert(own.end(), {{&link.a, link.at}, {&link.b, link.at}});
     for (const Fabric& fabric : wiring.fabrics) {
       if (!fabric.ideal()) own.push_back({&fabric.endpoints, fabric.at});
     }
-    std::ranges::stable_sort(own, {}, [](const Claim& claim) { return claim.at.begin; });
-    claims.insert(claims.begin(), own.begin(), own.end());
-    for (Stretch& stretch : stretches(inspection_.design, object, claims)) {
+    std::ranges::stable_sort(own, {}, [](const PortSelection& selection) { return selection.at.begin; });
+    selections.insert(selections.begin(), own.begin(), own.end());
+    for (Stretch& stretch : stretches(inspection_.design, object, selections)) {
       path_.push_back(stretch.parts);
-      visit(*stretch.parts.element, std::move(stretch.claims), copies * stretch.parts.count);
+      visit(*stretch.parts.element, std::move(stretch.selections), copies * stretch.parts.count);
       path_.pop_back();
     }
   }
 
-  void check_device(Object& device, const std::vector<Claim>& claims, Count copies) {
-    std::vector<std::pair<const Branch*, const Claim*>> uses;
-    for (const Claim& claim : claims) {
-      for (const Branch& ports : claim.pattern->branches) uses.emplace_back(&ports, &claim);
+  void check_device(Object& device, const std::vector<PortSelection>& selections, Count copies) {
+    std::vector<std::pair<const Branch*, const PortSelection*>> uses;
+    for (const PortSelection& selection : selections) {
+      for (const Branch& ports : selection.pattern->branches) uses.emplace_back(&ports, &selection);
     }
     std::ranges::stable_sort(uses, {}, [](const auto& use) { return std::pair(use.first->name, use.first->first); });
     for (std::size_t i = 1, furthest = 0; i < uses.size(); ++i) {
@@ -69,7 +69,8 @@ class PortWalk {
     }
   }
 
-  void record(Object& device, const Claim& first, const Claim& second, const Branch& ports, Count count) {
+  void record(Object& device, const PortSelection& first, const PortSelection& second, const Branch& ports,
+              Count count) {
     const auto known = std::ranges::find_if(
         clashes_, [&](const Clash& clash) { return clash.first == first.at && clash.second == second.at; });
     if (known != clashes_.end()) {

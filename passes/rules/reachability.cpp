@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ir/support/limits.h"
-#include "passes/rules/claims.h"
+#include "passes/rules/port_selection.h"
 #include "passes/rules/rules.h"
 
 namespace xhs::passes {
@@ -26,9 +26,9 @@ class ReachWalk {
     int b = stranded->second;
     while (a != b) {
       int& deeper = a > b ? a : b;
-      deeper = steps_[deeper].outer;
+      deeper = segments_[deeper].outer;
     }
-    Object& container = a < 0 ? inspection_.system() : *steps_[a].part;
+    Object& container = a < 0 ? inspection_.system() : *segments_[a].part;
     inspection_.diagnostics.add(
         fault_in(container, {}, Code::Unreachable,
                  text("no route joins `{}` to `{}`", path(accelerators_[0].second), path(stranded->second)),
@@ -36,16 +36,16 @@ class ReachWalk {
   }
 
  private:
-  struct Step {
+  struct PathSegment {
     int outer;
     std::string_view name;
     Count index;
     Object* part;
   };
 
-  std::string path(int step) const {
-    return text("{}{}[{}]", steps_[step].outer < 0 ? "" : path(steps_[step].outer) + ".", steps_[step].name,
-                steps_[step].index);
+  std::string path(int segment) const {
+    return text("{}{}[{}]", segments_[segment].outer < 0 ? "" : path(segments_[segment].outer) + ".",
+                segments_[segment].name, segments_[segment].index);
   }
 
   Count add_vertices(Count count) {
@@ -57,55 +57,56 @@ class ReachWalk {
     return vertices_ - count;
   }
 
-  void visit(Object& object, std::vector<Claim> claims, int step) {
-    if (!is_container(object)) return visit_device(object, claims, step);
+  void visit(Object& object, std::vector<PortSelection> selections, int segment) {
+    if (!is_container(object)) return visit_device(object, selections, segment);
     const Wiring& wiring = inspection_.design.wiring(object);
     for (const Link& link : wiring.links) {
       const Count first = add_vertices(link.a.size);
-      claims.insert(claims.end(), {{.pattern = &link.a, .id = first}, {.pattern = &link.b, .id = first}});
+      selections.insert(selections.end(), {{.pattern = &link.a, .id = first}, {.pattern = &link.b, .id = first}});
     }
     for (const Fabric& fabric : wiring.fabrics) {
-      claims.push_back({.pattern = &fabric.endpoints,
-                        .fabric = &fabric,
-                        .id = add_vertices(inspection_.totals.built(fabric).topology->planes())});
+      selections.push_back({.pattern = &fabric.endpoints,
+                            .fabric = &fabric,
+                            .id = add_vertices(inspection_.totals.built(fabric).topology->planes())});
       networked_ = true;
     }
-    for (Claim& claim : claims) {
-      if (claim.node_first < 0 && object.kind() <= Kind::Node) claim.node_first = claim.first;
+    for (PortSelection& selection : selections) {
+      if (selection.node_first < 0 && object.kind() <= Kind::Node) selection.node_first = selection.first;
     }
-    for (Stretch& stretch : stretches(inspection_.design, object, claims)) {
-      const bool distinct = std::ranges::any_of(stretch.claims, [&](const Claim& claim) {
-        return claim.fabric == nullptr ||
-               (claim.node_first >= 0 && inspection_.totals.built(*claim.fabric).topology->planes() > 1);
+    for (Stretch& stretch : stretches(inspection_.design, object, selections)) {
+      const bool distinct = std::ranges::any_of(stretch.selections, [&](const PortSelection& selection) {
+        return selection.fabric == nullptr ||
+               (selection.node_first >= 0 && inspection_.totals.built(*selection.fabric).topology->planes() > 1);
       });
       for (Count i = 0; i < (distinct ? stretch.parts.count : std::min<Count>(2, stretch.parts.count)); ++i) {
-        steps_.push_back({step, stretch.parts.name, stretch.parts.first + i, stretch.parts.element});
-        visit(*stretch.parts.element, stretch.claims, static_cast<int>(steps_.size()) - 1);
-        for (Claim& claim : stretch.claims) claim.first += claim.stride;
+        segments_.push_back({segment, stretch.parts.name, stretch.parts.first + i, stretch.parts.element});
+        visit(*stretch.parts.element, stretch.selections, static_cast<int>(segments_.size()) - 1);
+        for (PortSelection& selection : stretch.selections) selection.first += selection.stride;
       }
     }
   }
 
-  void visit_device(Object& device, const std::vector<Claim>& claims, int step) {
+  void visit_device(Object& device, const std::vector<PortSelection>& selections, int segment) {
     if (device.kind() == Kind::Memory) return;  // it forwards nothing
     const Count vertex = add_vertices(1);
     if (device.kind() == Kind::Accelerator) {
-      accelerators_.emplace_back(vertex, step);
+      accelerators_.emplace_back(vertex, segment);
       networked_ = networked_ || inspection_.design.contents(device).ports.size > 0;
     }
-    for (const Claim& claim : claims) {
-      const Count ports = claim.pattern != nullptr ? claim.pattern->size : 1;
-      const Count planes = claim.fabric != nullptr ? inspection_.totals.built(*claim.fabric).topology->planes() : 0;
-      const Count position = claim.node_first < 0 ? 0 : claim.first - claim.node_first;
+    for (const PortSelection& selection : selections) {
+      const Count ports = selection.pattern != nullptr ? selection.pattern->size : 1;
+      const Count planes =
+          selection.fabric != nullptr ? inspection_.totals.built(*selection.fabric).topology->planes() : 0;
+      const Count position = selection.node_first < 0 ? 0 : selection.first - selection.node_first;
       for (Count i = 0; i < (planes > 0 ? std::min(ports, planes) : ports); ++i)
-        joined_.join(vertex, claim.id + (planes > 0 ? (position + i) % planes : claim.first + i));
+        joined_.join(vertex, selection.id + (planes > 0 ? (position + i) % planes : selection.first + i));
     }
   }
 
   const Inspection& inspection_;
   llvm::IntEqClasses joined_;
   Count vertices_ = 0;
-  std::vector<Step> steps_;
+  std::vector<PathSegment> segments_;
   std::vector<std::pair<Count, int>> accelerators_;  ///< vertex and step
   bool networked_ = false;
 };

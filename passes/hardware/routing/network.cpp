@@ -20,22 +20,22 @@ Network::Network(Totals& totals, Object& system, Faults faults, int largest_unit
   divide(system, -1, largest_unit);
   outer_.finish();
   std::size_t links = outer_.links.size();
-  for (const Unit& unit : units_) links += unit.table->web.links.size();
+  for (const Unit& unit : units_) links += unit.table->graph.links.size();
   links_ = std::move(outer_.links);
   links_.reserve(links);
   direct_ = outer_.direct;
-  const auto note_adaptive = [&](const Web& web, int first_link) {
-    for (const Web::Hub& hub : web.hubs) {
-      if (hub.routes != nullptr && hub.routes->most_detours > 0)
-        adaptive_.emplace_back(hub.routes, first_link + hub.first_link);
+  const auto note_adaptive = [&](const RoutingGraph& graph, int first_link) {
+    for (const RoutingGraph::SwitchPlane& plane : graph.planes) {
+      if (plane.routes != nullptr && plane.routes->most_detours > 0)
+        adaptive_.emplace_back(plane.routes, first_link + plane.first_link);
     }
   };
   note_adaptive(outer_, 0);
   for (Unit& unit : units_) {
     unit.first_link = static_cast<int>(links_.size());
-    links_.insert(links_.end(), unit.table->web.links.begin(), unit.table->web.links.end());
-    direct_ |= unit.table->web.direct;
-    note_adaptive(unit.table->web, unit.first_link);
+    links_.insert(links_.end(), unit.table->graph.links.begin(), unit.table->graph.links.end());
+    direct_ |= unit.table->graph.direct;
+    note_adaptive(unit.table->graph, unit.first_link);
   }
   classify_units();
   find_domains();
@@ -82,51 +82,54 @@ void Network::classify_units() {
   int exit = 0;
   for (Unit& unit : units_) {
     unit.first_exit = exit;
-    unit.first_slot = static_cast<int>(slot_hubs_.size());
-    UnitClass kin;
+    unit.first_slot = static_cast<int>(slot_planes_.size());
+    EquivalenceClass equivalence_class;
     Hash signature = reinterpret_cast<std::uintptr_t>(unit.table);
     for (; exit < static_cast<int>(outer_.edges.size()) && outer_.edges[exit].device < unit.first + unit.table->size();
          ++exit) {
-      const Web::Edge& edge = outer_.edges[exit];
-      const auto slot = static_cast<int>(std::find(slot_hubs_.begin() + unit.first_slot, slot_hubs_.end(), edge.hub) -
-                                         slot_hubs_.begin()) -
-                        unit.first_slot;
-      if (slot == kin.slots) {
-        slot_hubs_.push_back(edge.hub);
-        ++kin.slots;
+      const RoutingGraph::Edge& edge = outer_.edges[exit];
+      const auto slot =
+          static_cast<int>(std::find(slot_planes_.begin() + unit.first_slot, slot_planes_.end(), edge.plane) -
+                           slot_planes_.begin()) -
+          unit.first_slot;
+      if (slot == equivalence_class.slots) {
+        slot_planes_.push_back(edge.plane);
+        ++equivalence_class.slots;
       }
-      kin.slot_of_exit.push_back(slot);
+      equivalence_class.slot_of_exit.push_back(slot);
       signature = mix_real(mix(mix(signature, edge.device - unit.first), slot), edge.cost);
     }
-    const auto [entry, added] = classes_.try_emplace(signature, std::move(kin));
-    unit.kin = &entry->second;
-    if (added) unit.kin->accesses.resize(static_cast<std::size_t>(unit.table->size()) * unit.kin->slots);
+    const auto [entry, added] = classes_.try_emplace(signature, std::move(equivalence_class));
+    unit.equivalence_class = &entry->second;
+    if (added)
+      unit.equivalence_class->accesses.resize(static_cast<std::size_t>(unit.table->size()) *
+                                              unit.equivalence_class->slots);
   }
 }
 
 void Network::find_domains() {
   boost::disjoint_sets_with_storage<> together(devices_.size());
-  const auto join_hubs = [&](const Web& web, int first) {
-    std::vector<int> member(web.hubs.size(), -1);
-    for (const Web::Edge& edge : web.edges) {
-      if (web.hubs[edge.hub].tier != Tier::ScaleUp) continue;
-      if (member[edge.hub] >= 0) together.union_set(member[edge.hub], first + edge.device);
-      member[edge.hub] = first + edge.device;
+  const auto join_planes = [&](const RoutingGraph& graph, int first) {
+    std::vector<int> member(graph.planes.size(), -1);
+    for (const RoutingGraph::Edge& edge : graph.edges) {
+      if (graph.planes[edge.plane].tier != Tier::ScaleUp) continue;
+      if (member[edge.plane] >= 0) together.union_set(member[edge.plane], first + edge.device);
+      member[edge.plane] = first + edge.device;
     }
-    for (const Web::Grid& grid : web.grids) {
+    for (const RoutingGraph::TorusShape& torus : graph.tori) {
       Count stride = 1;
-      for (std::size_t axis = 0; axis < grid.axes.size(); stride *= grid.axes[axis++]) {
+      for (std::size_t axis = 0; axis < torus.axes.size(); stride *= torus.axes[axis++]) {
         if (lines_.size() <= axis) {
           lines_.emplace_back(devices_.size());
           std::iota(lines_.back().begin(), lines_.back().end(), 0);
         }
-        for (Count i = 0; i < count_of(grid.devices); ++i)
-          lines_[axis][first + grid.devices[i]] = first + grid.devices[i - i / stride % grid.axes[axis] * stride];
+        for (Count i = 0; i < count_of(torus.devices); ++i)
+          lines_[axis][first + torus.devices[i]] = first + torus.devices[i - i / stride % torus.axes[axis] * stride];
       }
     }
   };
-  for (const Unit& unit : units_) join_hubs(unit.table->web, unit.first);
-  join_hubs(outer_, 0);
+  for (const Unit& unit : units_) join_planes(unit.table->graph, unit.first);
+  join_planes(outer_, 0);
   for (int device = 0; device < device_count(); ++device) together.union_set(device, node(device));
   domains_.reserve(devices_.size());
   for (int device = 0; device < device_count(); ++device)

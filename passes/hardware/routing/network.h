@@ -1,5 +1,5 @@
 // A legal system as numbered devices and directed links, with a route between any two devices. It is divided into
-// units, each a rack or less; equal units share one routing table, and the wiring above them is one Web.
+// units, each a rack or less; equal units share one routing table, and the wiring above them is one RoutingGraph.
 // A Network fills its tables as it is used, so it belongs to one thread.
 #pragma once
 
@@ -43,15 +43,15 @@ class Network {
   bool has_faults() const { return !faults_.empty(); }
 
  private:
-  /// The cheapest ways between a device and one of the outer hubs that its unit touches.
+  /// The cheapest ways between a device and one of the outer planes that its unit touches.
   struct Access {
     bool known = false;
     double cost = 0;
     std::vector<int> exits;  ///< among the unit's outer edges
   };
 
-  /// Units with the same table and the same outer edges. Their distinct outer hubs are numbered as slots.
-  struct UnitClass {
+  /// Units with the same table and the same outer edges. Their distinct outer planes are numbered as slots.
+  struct EquivalenceClass {
     std::vector<int> slot_of_exit;
     int slots = 0;
     std::vector<Access> accesses;  ///< by device and slot
@@ -64,18 +64,18 @@ class Network {
     int first_link = 0;
     int first_exit = 0;
     int first_slot = 0;
-    UnitClass* kin = nullptr;
+    EquivalenceClass* equivalence_class = nullptr;
   };
 
-  /// Traffic that enters a unit from one outer hub and leaves it for another.
+  /// Traffic that enters a unit from one outer plane and leaves it for another.
   struct Transit {
     int in;  ///< outer edges
     int out;
     double share;
   };
-  struct HubTree {
+  struct PlaneTree {
     std::vector<double> distance;
-    std::vector<std::vector<Transit>> arrivals;  ///< by hub: the ties for its last transit
+    std::vector<std::vector<Transit>> arrivals;  ///< by plane: the ties for its last transit
   };
 
   // network.cpp
@@ -87,8 +87,8 @@ class Network {
   // routes.cpp
   const Access& access(int device, int slot);
   const Access& find_access(int device, int slot);
-  const HubTree& hub_tree(int hub);
-  const std::vector<Transit>& transits(int from_hub, int to_hub);
+  const PlaneTree& plane_tree(int plane);
+  const std::vector<Transit>& transits(int from_plane, int to_plane);
   void add_outer_route(int from, int from_slot, int to, int to_slot, double share, Route& route);
   void add_leg(int from, int to, double share, Route& route);
 
@@ -96,21 +96,21 @@ class Network {
   Object& system_;
   Faults faults_;
   std::vector<LinkKind> kinds_;
-  Web outer_;
+  RoutingGraph outer_;
   std::vector<Object*> devices_;
   std::vector<int> unit_of_;
   std::vector<Unit> units_;
-  std::vector<int> slot_hubs_;
+  std::vector<int> slot_planes_;
   std::map<std::pair<const Object*, int>, UnitTable> tables_;  ///< a unit with a fault has a table of its own
-  std::unordered_map<Hash, UnitClass> classes_;
+  std::unordered_map<Hash, EquivalenceClass> classes_;
   std::vector<DirectedLink> links_;
   std::vector<int> domains_;
   std::vector<std::vector<int>> lines_;
   bool direct_ = false;
   std::vector<std::pair<const Routes*, int>> adaptive_;
   int sites_ = 0;
-  std::vector<std::vector<int>> edges_of_hub_;
-  std::unordered_map<int, HubTree> hub_trees_;
+  std::vector<std::vector<int>> edges_of_plane_;
+  std::unordered_map<int, PlaneTree> plane_trees_;
   std::map<std::pair<int, int>, std::vector<Transit>> transits_;
 };
 

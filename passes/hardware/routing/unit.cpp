@@ -5,8 +5,8 @@
 
 namespace xhs::passes {
 
-/// Devices, then hubs. Each edge of the web is an arc each way.
-struct UnitTable::Graph {
+/// Devices, then planes. Each edge of the graph is an arc each way.
+struct UnitTable::Adjacency {
   struct Arc {
     double cost;
     int edge;
@@ -15,18 +15,18 @@ struct UnitTable::Graph {
 };
 
 UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
-    : web(totals, kinds, faults, first) {
+    : graph(totals, kinds, faults, first) {
   add(unit, totals, -1);
-  web.finish();
+  graph.finish();
   std::vector<std::pair<std::size_t, std::size_t>> ends;
-  std::vector<Graph::Arc> arcs;
-  for (int e = 0; e < static_cast<int>(web.edges.size()); ++e) {
-    const Web::Edge& edge = web.edges[e];
-    ends.insert(ends.end(), {{edge.device, size() + edge.hub}, {size() + edge.hub, edge.device}});
-    arcs.insert(arcs.end(), {{edge.cost + toll(edge.device), e}, {edge.cost, e}});
+  std::vector<Adjacency::Arc> arcs;
+  for (int e = 0; e < static_cast<int>(graph.edges.size()); ++e) {
+    const RoutingGraph::Edge& edge = graph.edges[e];
+    ends.insert(ends.end(), {{edge.device, size() + edge.plane}, {size() + edge.plane, edge.device}});
+    arcs.insert(arcs.end(), {{edge.cost + transit_cost(edge.device), e}, {edge.cost, e}});
   }
-  graph_ = std::make_unique<Graph>(Graph{{boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(), arcs.begin(),
-                                          devices.size() + web.hubs.size()}});
+  adjacency_ = std::make_unique<Adjacency>(Adjacency{{boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(),
+                                                      arcs.begin(), devices.size() + graph.planes.size()}});
   trees_.resize(devices.size());
   legs_.resize(devices.size() * devices.size());
 }
@@ -40,14 +40,14 @@ void UnitTable::add(Object& hardware, Totals& totals, int node) {
     nodes.push_back(node);
     return;
   }
-  web.add_wiring(hardware, size());
+  graph.add_wiring(hardware, size());
   for (const Branch& branch : totals.design().contents(hardware).parts.branches) {
     for (Count i = 0; i < branch.count && totals.census(*branch.element).devices > 0; ++i)
       add(*branch.element, totals, node);
   }
 }
 
-double UnitTable::toll(int device) const {
+double UnitTable::transit_cost(int device) const {
   // An accelerator relays only where that is shorter by more than a tie; memory, only where nothing else joins.
   const Kind kind = devices[device]->kind();
   return kind == Kind::Accelerator ? 1e-2 : kind == Kind::Memory ? 1e3 : 0;
@@ -56,13 +56,14 @@ double UnitTable::toll(int device) const {
 const std::vector<double>& UnitTable::tree(int from) {
   std::vector<double>& distances = trees_[from];
   if (!distances.empty()) return distances;
-  const auto& arcs = graph_->arcs;
+  const auto& arcs = adjacency_->arcs;
   distances.resize(num_vertices(arcs));
   boost::dijkstra_shortest_paths_no_color_map(arcs, from,
-                                              boost::weight_map(get(&Graph::Arc::cost, arcs))
+                                              boost::weight_map(get(&Adjacency::Arc::cost, arcs))
                                                   .distance_map(distances.data())
                                                   .distance_inf(std::numeric_limits<double>::infinity()));
-  for (double& distance : distances) distance = std::max(0.0, distance - toll(from));  // the source pays no toll
+  for (double& distance : distances)
+    distance = std::max(0.0, distance - transit_cost(from));  // the source pays no transit cost
   return distances;
 }
 
@@ -71,32 +72,32 @@ const Route& UnitTable::leg(int from, int to) {
   if (leg != nullptr) return *leg;
   leg = std::make_unique<Route>();
   const std::vector<double>& distance = tree(from);
-  const auto& arcs = graph_->arcs;
+  const auto& arcs = adjacency_->arcs;
 
   // Walks back from the target, splitting evenly wherever several shortest paths meet.
   std::map<std::pair<double, int>, double, std::greater<>> frontier = {{{distance[to], to}, 1.0}};
-  std::map<int, std::vector<EdgeShare>> leaving;  // by hub
+  std::map<int, std::vector<EdgeShare>> leaving;  // by plane
   for (; frontier.begin()->first.second != from; frontier.erase(frontier.begin())) {
     const auto [vertex, share] = std::pair(frontier.begin()->first.second, frontier.begin()->second);
-    const bool hub = vertex >= size();
+    const bool plane = vertex >= size();
     std::vector<EdgeShare> feeding;
     for (auto [arc, end] = out_edges(static_cast<std::size_t>(vertex), arcs); arc != end; ++arc) {
       const auto before = static_cast<int>(target(*arc, arcs));
-      const double step = web.edges[arcs[*arc].edge].cost + (hub && before != from ? toll(before) : 0);
+      const double step = graph.edges[arcs[*arc].edge].cost + (plane && before != from ? transit_cost(before) : 0);
       if (distance[before] < distance[vertex] &&
-          tied(toll(from) + distance[before] + step, toll(from) + distance[vertex]))
+          tied(transit_cost(from) + distance[before] + step, transit_cost(from) + distance[vertex]))
         feeding.push_back({arcs[*arc].edge, 0});
     }
     for (EdgeShare& feed : feeding) {
-      const Web::Edge& edge = web.edges[feed.edge];
-      const int before = hub ? edge.device : size() + edge.hub;
+      const RoutingGraph::Edge& edge = graph.edges[feed.edge];
+      const int before = plane ? edge.device : size() + edge.plane;
       feed.share = share / real(count_of(feeding));
       frontier[{distance[before], before}] += feed.share;
-      if (!hub) leaving[before].push_back(feed);
+      if (!plane) leaving[before].push_back(feed);
     }
-    if (!hub) continue;
+    if (!plane) continue;
     std::ranges::sort(leaving[vertex], {}, &EdgeShare::edge);
-    web.cross(feeding, leaving[vertex], *leg);
+    graph.cross(feeding, leaving[vertex], *leg);
   }
   return *leg;
 }

@@ -1,7 +1,7 @@
 // The routing table of one template, a rack or less: shortest paths among its devices, found on first use.
 #pragma once
 
-#include "passes/hardware/routing/web.h"
+#include "passes/hardware/routing/routing_graph.h"
 
 namespace xhs::passes {
 
@@ -16,19 +16,19 @@ class UnitTable {
   /// Infinite if the unit's own wiring does not join the two.
   double distance(int from, int to) { return tree(from)[to]; }
   /// What it costs to pass through a device.
-  double toll(int device) const;
+  double transit_cost(int device) const;
   const Route& leg(int from, int to);
 
-  Web web;
+  RoutingGraph graph;
   std::vector<Object*> devices;
   std::vector<int> nodes;  ///< for each device, the first device of its node
 
  private:
-  struct Graph;
+  struct Adjacency;
   void add(Object& hardware, Totals& totals, int node);
   const std::vector<double>& tree(int from);
 
-  std::unique_ptr<Graph> graph_;
+  std::unique_ptr<Adjacency> adjacency_;
   std::vector<std::vector<double>> trees_;
   std::vector<std::unique_ptr<Route>> legs_;
 };

@@ -7,7 +7,7 @@
 namespace xhs::passes {
 
 /// What one end of a link, or one fabric, selects inside an instance.
-struct Claim {
+struct PortSelection {
   const Pattern* pattern = nullptr;  ///< null where the instance itself is selected, by `ideal`
   Location at;
   const Fabric* fabric = nullptr;  ///< null for a link
@@ -17,13 +17,13 @@ struct Claim {
   Count node_first = -1;           ///< the ordinal of the first place in the enclosing node
 };
 
-/// Consecutive equal parts, all claimed alike.
+/// Consecutive equal parts, all selected alike.
 struct Stretch {
   Branch parts;
-  std::vector<Claim> claims;  ///< on the first of them
+  std::vector<PortSelection> selections;  ///< on the first of them
 };
 
-/// Divides the parts of `container` into stretches, by the claims on it.
-std::vector<Stretch> stretches(Design& design, Object& container, const std::vector<Claim>& claims);
+/// Divides the parts of `container` into stretches, by the selections on it.
+std::vector<Stretch> stretches(Design& design, Object& container, const std::vector<PortSelection>& selections);
 
 }  // namespace xhs::passes

@@ -1,14 +1,14 @@
-#include "passes/rules/claims.h"
+#include "passes/rules/port_selection.h"
 
 #include <algorithm>
 
 namespace xhs::passes {
 
-std::vector<Stretch> stretches(Design& design, Object& container, const std::vector<Claim>& claims) {
+std::vector<Stretch> stretches(Design& design, Object& container, const std::vector<PortSelection>& selections) {
   using Place = std::pair<std::string_view, Count>;
   std::vector<Place> cuts;
-  for (const Claim& claim : claims) {
-    for (const Branch& branch : claim.pattern->branches)
+  for (const PortSelection& selection : selections) {
+    for (const Branch& branch : selection.pattern->branches)
       cuts.insert(cuts.end(), {{branch.name, branch.first}, {branch.name, branch.first + branch.count}});
   }
   std::ranges::sort(cuts);
@@ -29,12 +29,12 @@ std::vector<Stretch> stretches(Design& design, Object& container, const std::vec
   }
   std::ranges::sort(starts);
 
-  for (const Claim& claim : claims) {
-    Count ordinal = claim.first;
-    for (const Branch& branch : claim.pattern->branches) {
+  for (const PortSelection& selection : selections) {
+    Count ordinal = selection.first;
+    for (const Branch& branch : selection.pattern->branches) {
       auto start = std::ranges::lower_bound(starts, std::pair(Place(branch.name, branch.first), std::size_t{0}));
       for (; start != starts.end() && start->first < Place(branch.name, branch.first + branch.count); ++start) {
-        Claim& inner = all[start->second].claims.emplace_back(claim);
+        PortSelection& inner = all[start->second].selections.emplace_back(selection);
         inner.pattern = branch.below.get();
         inner.stride = branch.leaves_each();
         inner.first = ordinal + (start->first.second - branch.first) * inner.stride;

@@ -1,5 +1,5 @@
-// Devices and the hubs that join them. A hub is one plane of a fabric, or the wires between two devices; how a route
-// crosses a fabric is its topology's business.
+// Devices and the switch planes that join them. A plane is one plane of a fabric, or the wires between two devices; how
+// a route crosses a fabric is its topology's business.
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
@@ -8,7 +8,7 @@
 
 namespace xhs::passes {
 
-/// What sort of link it is, which decides the efficiency that a calibration gives it.
+/// What kind of link it is, which decides the efficiency that a calibration gives it.
 enum class Tier { ScaleUp, Host, Network };
 
 /// All the links of one `fabric` or `link` statement.
@@ -44,15 +44,15 @@ struct Fault {
 };
 using Faults = std::map<int, std::vector<Fault>>;  ///< by device
 
-/// An edge of a Web, and the share of a transfer that takes it.
+/// An edge of a RoutingGraph, and the share of a transfer that takes it.
 struct EdgeShare {
   int edge;
   double share;
 };
 
-class Web {
+class RoutingGraph {
  public:
-  struct Hub {
+  struct SwitchPlane {
     const Routes* routes = nullptr;  ///< null for wires, whose links are `first_link` and the next
     int first_link = 0;
     Time latency;  ///< of wires
@@ -60,10 +60,10 @@ class Web {
     bool reduces = false;
   };
 
-  /// A device's ports in one hub.
+  /// A device's ports in one plane.
   struct Edge {
     int device = 0;
-    int hub = 0;
+    int plane = 0;
     double cost = 0;  ///< what shortest paths add up: the inverse of its bandwidth
     Time latency;     ///< half of the device's own, if it only forwards
     int first_end = 0;
@@ -71,13 +71,13 @@ class Web {
   };
 
   /// A torus: its devices in order, and its shape.
-  struct Grid {
+  struct TorusShape {
     std::vector<int> devices;
     std::vector<Count> axes;
   };
 
-  /// Device d of this web is device `first + d` of `faults`.
-  Web(Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+  /// Device d of this graph is device `first + d` of `faults`.
+  RoutingGraph(Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
       : totals_(totals), kinds_(kinds), faults_(faults), first_(first) {}
 
   /// Adds the links and fabrics that `container`, whose first device is `first`, declares itself.
@@ -85,13 +85,13 @@ class Web {
   /// Orders the edges by device. Nothing may be added afterwards.
   void finish();
 
-  /// Extends `route` across one hub, from the edges `in` to the edges `out`. Both lists' shares have the same sum.
+  /// Extends `route` across one plane, from the edges `in` to the edges `out`. Both lists' shares have the same sum.
   void cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Route& route) const;
 
-  std::vector<Hub> hubs;
+  std::vector<SwitchPlane> planes;
   std::vector<Edge> edges;
   std::vector<DirectedLink> links;
-  std::vector<Grid> grids;
+  std::vector<TorusShape> tori;
   bool direct = false;  ///< some accelerators are joined without a switch
 
  private:
@@ -102,7 +102,7 @@ class Web {
     double speed;
   };
 
-  /// The wires between two devices, which are one hub.
+  /// The wires between two devices, which are one plane.
   struct Bundle {
     int edge;           ///< the first of its two
     bool accelerators;  ///< both ends are

@@ -1,4 +1,4 @@
-#include "passes/hardware/routing/web.h"
+#include "passes/hardware/routing/routing_graph.h"
 
 #include <algorithm>
 #include "ir/support/limits.h"
@@ -32,7 +32,7 @@ void Route::add(const Route& leg, double share, int link_offset) {
 }
 
 /// A slow accelerator only computes slowly; any other slow device slows its ports.
-double Web::speed(int device, const Object& part, std::string_view port, Count index) const {
+double RoutingGraph::speed(int device, const Object& part, std::string_view port, Count index) const {
   const auto found = faults_.find(first_ + device);
   double slowest = 1;
   for (std::size_t i = 0; found != faults_.end() && i < found->second.size(); ++i) {
@@ -45,7 +45,7 @@ double Web::speed(int device, const Object& part, std::string_view port, Count i
   return slowest;
 }
 
-std::vector<Web::Port> Web::ports(const Pattern& pattern, Object& container, int first) {
+std::vector<RoutingGraph::Port> RoutingGraph::ports(const Pattern& pattern, Object& container, int first) {
   std::vector<Port> all;
   Numbering(totals_).expand(pattern, container, first, [&](const Selected& run) {
     for (Count i = 0; i < run.leaf->count; ++i)
@@ -55,7 +55,7 @@ std::vector<Web::Port> Web::ports(const Pattern& pattern, Object& container, int
   return all;
 }
 
-int Web::kind(std::string name, Tier tier, bool contended, Location at) {
+int RoutingGraph::kind(std::string name, Tier tier, bool contended, Location at) {
   const auto known = std::ranges::find_if(
       kinds_, [&](const LinkKind& k) { return k.at == at && k.tier == tier && k.contended == contended; });
   if (known != kinds_.end()) return static_cast<int>(known - kinds_.begin());
@@ -63,14 +63,14 @@ int Web::kind(std::string name, Tier tier, bool contended, Location at) {
   return static_cast<int>(kinds_.size()) - 1;
 }
 
-Time Web::forwarding(Object& device) {
+Time RoutingGraph::forwarding(Object& device) {
   const auto [entry, added] = forwarding_.try_emplace(&device);
   if (added && device.schema->find("latency") != nullptr)
     entry->second = read<Time>(device, "latency") / (device.kind() == Kind::Memory ? 1 : 2);
   return entry->second;
 }
 
-void Web::add_wiring(Object& container, int first) {
+void RoutingGraph::add_wiring(Object& container, int first) {
   const Wiring& wiring = totals_.design().wiring(container);
   const auto limit = [](const Pattern& ports, Location at) {
     if (ports.size > limits::kSimulatedPorts)
@@ -87,7 +87,7 @@ void Web::add_wiring(Object& container, int first) {
   }
 }
 
-void Web::add_link(Object& container, int first, const Link& link) {
+void RoutingGraph::add_link(Object& container, int first, const Link& link) {
   const std::vector<Port> a = ports(link.a, container, first);
   const std::vector<Port> b = ports(link.b, container, first);
   const std::optional<Bandwidth> slowed = read_optional<Bandwidth>(*link.settings, "bandwidth");
@@ -107,7 +107,7 @@ void Web::add_link(Object& container, int first, const Link& link) {
   }
 }
 
-void Web::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind) {
+void RoutingGraph::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind) {
   const Bandwidth bandwidth = rated * std::min(a.speed, b.speed);
   if (bandwidth.value == 0 || a.device == b.device) return;
   const auto [entry, added] = wires_.try_emplace(std::minmax(a.device, b.device), static_cast<int>(bundles_.size()));
@@ -116,7 +116,7 @@ void Web::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, 
     direct |= accelerators;
     bundles_.push_back({static_cast<int>(edges.size()), accelerators});
     for (const Port* port : {&a, &b}) {
-      edges.push_back({port->device, static_cast<int>(hubs.size()), 0, forwarding(*port->owner),
+      edges.push_back({port->device, static_cast<int>(planes.size()), 0, forwarding(*port->owner),
                        static_cast<int>(ends_.size()), 1});
       ends_.push_back(port == &a ? 0 : 1);
     }
@@ -124,23 +124,24 @@ void Web::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, 
     const auto blocks = [&](const Port& port) {
       return is_switch(port) && !read<bool>(*port.owner, "in_network_reduce");
     };
-    hubs.push_back({nullptr,
-                    static_cast<int>(links.size()),
-                    {},
-                    kinds_[kind].tier,
-                    (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b)});
+    planes.push_back({nullptr,
+                      static_cast<int>(links.size()),
+                      {},
+                      kinds_[kind].tier,
+                      (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b)});
     links.insert(links.end(), 2, {{}, kind});
   }
   Bundle& bundle = bundles_[entry->second];
   bundle.rated += rated;
-  Hub& hub = hubs[edges[bundle.edge].hub];
-  hub.latency = std::max(hub.latency, latency);
-  links[hub.first_link].capacity += bandwidth;
-  links[hub.first_link + 1].capacity += bandwidth;
+  SwitchPlane& plane = planes[edges[bundle.edge].plane];
+  plane.latency = std::max(plane.latency, latency);
+  links[plane.first_link].capacity += bandwidth;
+  links[plane.first_link + 1].capacity += bandwidth;
 }
 
 /// A direct topology's own routes know no way round a fault, so with one it becomes plain wires.
-bool Web::add_as_wires(const BuiltFabric& fabric, int first, std::span<const Attachment> attachments, int kind) {
+bool RoutingGraph::add_as_wires(const BuiltFabric& fabric, int first, std::span<const Attachment> attachments,
+                                int kind) {
   if (faults_.empty() || !fabric.topology->direct()) return false;
   const std::vector<Port> all = ports(fabric.fabric().endpoints, *fabric.fabric().owner, first);
   if (std::ranges::all_of(all, [](const Port& port) { return port.speed == 1; })) return false;
@@ -153,7 +154,7 @@ bool Web::add_as_wires(const BuiltFabric& fabric, int first, std::span<const Att
   return true;
 }
 
-void Web::add_fabric(const BuiltFabric& fabric, int first) {
+void RoutingGraph::add_fabric(const BuiltFabric& fabric, int first) {
   const Topology& topology = *fabric.topology;
   Object& owner = *fabric.fabric().owner;
   Object& settings = fabric.site->settings();
@@ -192,61 +193,61 @@ void Web::add_fabric(const BuiltFabric& fabric, int first) {
   const int link_kind =
       kind(fabric.fabric().name, tier, !fabric.ideal() || read<bool>(settings, "contention"), fabric.fabric().at);
   if (topology.axes().size() > 1) {
-    Grid& grid = grids.emplace_back(Grid{{}, topology.axes()});
-    for (const Attachment& attachment : attachments) grid.devices.push_back(attachment.device);
+    TorusShape& torus = tori.emplace_back(TorusShape{{}, topology.axes()});
+    for (const Attachment& attachment : attachments) torus.devices.push_back(attachment.device);
   }
   if (add_as_wires(fabric, first, attachments, link_kind)) return;
   direct |= topology.direct();
   Object* reducer = fabric.ideal() ? &settings : fabric.switch_part;
   const Routes& routes = *routes_.emplace_back(topology.routes(attachments));
-  const int first_hub = static_cast<int>(hubs.size());
-  const Count planes = topology.planes();
-  hubs.insert(hubs.end(), planes,
-              {&routes,
-               static_cast<int>(links.size()),
-               {},
-               tier,
-               reducer != nullptr && read<bool>(*reducer, "in_network_reduce")});
+  const int first_plane = static_cast<int>(planes.size());
+  const Count plane_count = topology.planes();
+  planes.insert(planes.end(), plane_count,
+                {&routes,
+                 static_cast<int>(links.size()),
+                 {},
+                 tier,
+                 reducer != nullptr && read<bool>(*reducer, "in_network_reduce")});
   for (const Bandwidth capacity : routes.capacities) links.push_back({capacity, link_kind});
 
   for (std::size_t begin = 0, end = 0; begin < attachments.size(); begin = end) {  // one device's attachments
     while (end < attachments.size() && attachments[end].device == attachments[begin].device) ++end;
-    for (std::size_t lead = begin; lead < std::min<std::size_t>(end, begin + planes); ++lead) {
-      Edge edge{attachments[lead].device, first_hub + static_cast<int>(attachments[lead].position % planes), 0,
+    for (std::size_t lead = begin; lead < std::min<std::size_t>(end, begin + plane_count); ++lead) {
+      Edge edge{attachments[lead].device, first_plane + static_cast<int>(attachments[lead].position % plane_count), 0,
                 forwarding(*owners[lead]), static_cast<int>(ends_.size())};
       Bandwidth bandwidth;
-      for (std::size_t i = lead; i < end; i += planes) {
+      for (std::size_t i = lead; i < end; i += plane_count) {
         if (attachments[i].bandwidth.value == 0) continue;
         ends_.push_back(static_cast<int>(i));
         bandwidth += rated[i];
         ++edge.ends;
       }
       // Traffic splits over all the planes that the device is on, so together they are one wide way.
-      const double parallel = real(std::min(static_cast<Count>(end - begin), planes));
+      const double parallel = real(std::min(static_cast<Count>(end - begin), plane_count));
       edge.cost = cost_of(bandwidth * parallel) * (topology.direct() && tier == Tier::ScaleUp ? kDirectDiscount : 1);
       if (edge.ends > 0) edges.push_back(edge);
     }
   }
 }
 
-void Web::finish() {
+void RoutingGraph::finish() {
   for (const auto& [edge, accelerators, rated] : bundles_)
     edges[edge].cost = edges[edge + 1].cost = cost_of(rated) / 2 * (accelerators ? kDirectDiscount : 1);
   wires_.clear();
   std::ranges::stable_sort(edges, {}, &Edge::device);
 }
 
-void Web::cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Route& route) const {
-  const Hub& hub = hubs[edges[in[0].edge].hub];
-  route.tier = std::max(route.tier, hub.tier);
+void RoutingGraph::cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Route& route) const {
+  const SwitchPlane& plane = planes[edges[in[0].edge].plane];
+  route.tier = std::max(route.tier, plane.tier);
   // Wires inside a node, as to a NIC, neither sum nor keep switches beyond them from summing.
-  if (hub.routes != nullptr || hub.reduces || hub.tier != Tier::Host)
-    (hub.reduces ? route.meets_reducer : route.meets_other_switch) = true;
+  if (plane.routes != nullptr || plane.reduces || plane.tier != Tier::Host)
+    (plane.reduces ? route.meets_reducer : route.meets_other_switch) = true;
 
   if (const Edge &from = edges[in[0].edge], &to = edges[out[0].edge];
-      hub.routes != nullptr && in.size() + out.size() == 2 && from.ends + to.ends == 2) {
+      plane.routes != nullptr && in.size() + out.size() == 2 && from.ends + to.ends == 2) {
     const Time latency =
-        hub.routes->route(ends_[from.first_end], ends_[to.first_end], in[0].share, {route.links, hub.first_link});
+        plane.routes->route(ends_[from.first_end], ends_[to.first_end], in[0].share, {route.links, plane.first_link});
     route.latency += (latency + from.latency + to.latency) * in[0].share;
     return;
   }
@@ -270,11 +271,11 @@ void Web::cross(llvm::ArrayRef<EdgeShare> in, llvm::ArrayRef<EdgeShare> out, Rou
     const Edge& from = edges[sides[0].shares[0].edge];
     const Edge& to = edges[sides[1].shares[0].edge];
     const int source = ends_[from.first_end + sides[0].end];
-    Time latency = hub.latency;
-    if (hub.routes == nullptr) {
-      route.links.push_back({hub.first_link + source, share});
+    Time latency = plane.latency;
+    if (plane.routes == nullptr) {
+      route.links.push_back({plane.first_link + source, share});
     } else {
-      latency = hub.routes->route(source, ends_[to.first_end + sides[1].end], share, {route.links, hub.first_link});
+      latency = plane.routes->route(source, ends_[to.first_end + sides[1].end], share, {route.links, plane.first_link});
     }
     route.latency += (latency + from.latency + to.latency) * share;
     for (Side& side : sides) side.left -= share;
