@@ -62,8 +62,8 @@ int main(int count, char** arguments) {
     Platform platform(machine);
     const Problem problem = make_problem(
         dag, platform,
-        [&](int task, int sort) {
-          return stream_time(platform.device(sort), work[task].first, work[task].second, Dtype::Bf16).value;
+        [&](int task, int kind) {
+          return stream_time(platform.device(kind), work[task].first, work[task].second, Dtype::Bf16).value;
         },
         [](int) { return Location{}; });
     const double start = cpu_seconds();

@@ -60,7 +60,7 @@ class Annealer {
         start = table_.finish(before);
         blockers_[task] = before;
       }
-      const double finish = start + problem_.time(task, platform_.sort_of(device));
+      const double finish = start + problem_.time(task, platform_.kind_of(device));
       if (finish > allowed || finish == kNever) return kNever;
       table_.place(task, device, finish);
       sum += finish;

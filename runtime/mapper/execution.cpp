@@ -16,7 +16,7 @@ struct Copy {
 class Executor {
  public:
   /// With a `lead`, an input is sent no sooner than so many tasks before its reader.
-  Executor(const Problem& problem, const Schedule& schedule, Manner manner, int lead)
+  Executor(const Problem& problem, const Schedule& schedule, ReplayPolicy policy, int lead)
       : dag_(problem.dag),
         platform_(problem.platform),
         first_copy_(dag_.outputs.size(), -1),
@@ -29,16 +29,16 @@ class Executor {
     for (const int task : schedule.order) {
       const int device = schedule.devices[task];
       std::vector<int>& earlier = turns[device];
-      const int node = graph.add({.duration = {problem.time(task, platform_.sort_of(device))},
+      const int node = graph.add({.duration = {problem.time(task, platform_.kind_of(device))},
                                   .stream = device,
                                   .activity = dag_.tasks[task].kind,
                                   .track = device},
-                                 {manner.strict && !earlier.empty() ? earlier.back() : -1});
+                                 {policy.strict && !earlier.empty() ? earlier.back() : -1});
       execution_.nodes[task] = node;
       const int gate = lead > 0 && count_of(earlier) >= lead ? earlier[earlier.size() - lead] : -1;
       for (const int input : dag_.inputs(task)) graph.wait(node, arrival(input, device, gate));
       earlier.push_back(node);
-      if (manner.staggered) send_round(task);
+      if (policy.staggered) send_round(task);
     }
     graph.links = platform_.network().links;
     graph.resources = platform_.network().resources;
@@ -131,7 +131,7 @@ class Executor {
       double peak = used[device];
       for (const auto& [time, bytes] : changes[device]) peak = std::max(peak, used[device] += bytes);
       execution_.peak_memory = std::max(execution_.peak_memory, peak);
-      if (const double fullness = peak / platform_.capacity(platform_.sort_of(device));
+      if (const double fullness = peak / platform_.capacity(platform_.kind_of(device));
           fullness > execution_.fullness) {
         execution_.fullness = fullness;
         execution_.fullest = device;
@@ -151,8 +151,8 @@ class Executor {
 
 }  // namespace
 
-Execution execute(const Problem& problem, const Schedule& schedule, Manner manner) {
-  Execution execution = Executor(problem, schedule, manner, 0).take();
+Execution execute(const Problem& problem, const Schedule& schedule, ReplayPolicy policy) {
+  Execution execution = Executor(problem, schedule, policy, 0).take();
   for (const int lead : {8, 2, 1}) {
     if (!execution.fits()) execution = Executor(problem, schedule, {.strict = true}, lead).take();
   }

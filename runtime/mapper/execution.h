@@ -21,7 +21,7 @@ struct Execution {
   bool fits() const { return at_most(fullness, 1); }
 };
 
-struct Manner {
+struct ReplayPolicy {
   /// A device keeps to the schedule's order. Otherwise it takes the first of its tasks that is ready.
   bool strict = false;
   /// A task sends to the next device first, and so on round, as an all-to-all must. Otherwise what is needed first goes
@@ -30,6 +30,6 @@ struct Manner {
 };
 
 /// Outputs are sent as soon as they are made, unless their receivers would run out of memory.
-Execution execute(const Problem& problem, const Schedule& schedule, Manner manner);
+Execution execute(const Problem& problem, const Schedule& schedule, ReplayPolicy policy);
 
 }  // namespace xhs::runtime::mapper

@@ -15,10 +15,10 @@ template <class Figure>
 double mean_over_devices(const Problem& problem, int task, Figure figure) {
   double sum = 0;
   double devices = 0;
-  for (int sort = 0; sort < problem.platform.sorts(); ++sort) {
-    if (problem.time(task, sort) == kNever) continue;
-    const double count = real(count_of(problem.platform.members(sort)));
-    sum += count * figure(sort);
+  for (int kind = 0; kind < problem.platform.kinds(); ++kind) {
+    if (problem.time(task, kind) == kNever) continue;
+    const double count = real(count_of(problem.platform.members(kind)));
+    sum += count * figure(kind);
     devices += count;
   }
   return sum / devices;
@@ -28,7 +28,7 @@ std::vector<double> upward_ranks(const Problem& problem) {
   const Dag& dag = problem.dag;
   std::vector<double> ranks(dag.size());
   for (const int task : llvm::reverse(dag.order())) {
-    ranks[task] += mean_over_devices(problem, task, [&](int sort) { return problem.time(task, sort); });
+    ranks[task] += mean_over_devices(problem, task, [&](int kind) { return problem.time(task, kind); });
     for (const int input : dag.inputs(task)) {
       const auto [source, bytes] = dag.outputs[input];
       ranks[source] = std::max(ranks[source], ranks[task] + problem.platform.mean_transfer(bytes));
@@ -37,21 +37,21 @@ std::vector<double> upward_ranks(const Problem& problem) {
   return ranks;
 }
 
-/// By task and sort: the least time from its end there to the end of all, if no device were ever busy.
+/// By task and kind: the least time from its end there to the end of all, if no device were ever busy.
 std::vector<double> optimistic_costs(const Problem& problem) {
   const Dag& dag = problem.dag;
-  const std::size_t sorts = problem.platform.sorts();
-  std::vector<double> costs(dag.size() * sorts);
-  std::vector<double> staying(sorts);
+  const std::size_t kinds = problem.platform.kinds();
+  std::vector<double> costs(dag.size() * kinds);
+  std::vector<double> staying(kinds);
   for (const int task : llvm::reverse(dag.order())) {
-    for (std::size_t sort = 0; sort < sorts; ++sort)
-      staying[sort] = costs[task * sorts + sort] + problem.time(task, static_cast<int>(sort));
+    for (std::size_t kind = 0; kind < kinds; ++kind)
+      staying[kind] = costs[task * kinds + kind] + problem.time(task, static_cast<int>(kind));
     const double best = std::ranges::min(staying);
     for (const int input : dag.inputs(task)) {
       const auto [source, bytes] = dag.outputs[input];
       const double moving = best + problem.platform.mean_transfer(bytes);
-      for (std::size_t sort = 0; sort < sorts; ++sort)
-        costs[source * sorts + sort] = std::max(costs[source * sorts + sort], std::min(staying[sort], moving));
+      for (std::size_t kind = 0; kind < kinds; ++kind)
+        costs[source * kinds + kind] = std::max(costs[source * kinds + kind], std::min(staying[kind], moving));
     }
   }
   return costs;
@@ -83,7 +83,7 @@ std::vector<int> by_rank(const Dag& dag, const std::vector<double>& ranks) {
 }
 
 /// One device's free time.
-class Diary {
+class DeviceTimeline {
  public:
   double end() const { return end_; }
 
@@ -133,18 +133,18 @@ class Scheduler {
         platform_(problem.platform),
         listing_(listing),
         table_(problem),
-        diaries_(platform_.size()),
-        useful_(platform_.sorts(), kNever),
+        timelines_(platform_.size()),
+        useful_(platform_.kinds(), kNever),
         seen_(platform_.size(), -1),
-        sort_clusters_(platform_.sorts()) {
+        kind_clusters_(platform_.kinds()) {
     if (listing.looks_ahead || listing.priority == Listing::Priority::Optimistic) ahead_ = optimistic_costs(problem);
     std::vector<bool> used(platform_.size());
-    for (int sort = 0; sort < platform_.sorts(); ++sort) {
-      const std::vector<int>& members = platform_.members(sort);
+    for (int kind = 0; kind < platform_.kinds(); ++kind) {
+      const std::vector<int>& members = platform_.members(kind);
       for (Count i = 0; i < std::llround(std::ceil(listing.share * real(count_of(members)))); ++i)
         used[members[i]] = true;
       for (int task = 0; task < dag_.size(); ++task) {
-        if (problem.time(task, sort) > 0) useful_[sort] = std::min(useful_[sort], problem.time(task, sort));
+        if (problem.time(task, kind) > 0) useful_[kind] = std::min(useful_[kind], problem.time(task, kind));
       }
     }
     for (int device = 0; device < platform_.size(); ++device) {
@@ -153,11 +153,11 @@ class Scheduler {
     for (std::vector<int> cluster : platform_.clusters()) {
       std::erase_if(cluster, [&](int device) { return !used[device]; });
       if (!cluster.empty())
-        sort_clusters_[platform_.sort_of(cluster.front())].push_back(static_cast<int>(clusters_.size()));
+        kind_clusters_[platform_.kind_of(cluster.front())].push_back(static_cast<int>(clusters_.size()));
       first_free_.push_back(cluster.empty() ? -1 : cluster.front());
       clusters_.push_back(std::move(cluster));
     }
-    for (const std::vector<int>& clusters : sort_clusters_) sort_first_free_.push_back(first_free_[clusters.front()]);
+    for (const std::vector<int>& clusters : kind_clusters_) kind_first_free_.push_back(first_free_[clusters.front()]);
   }
 
   Schedule run() {
@@ -169,12 +169,12 @@ class Scheduler {
       if (listing_.shortlist) try_shortlist(task);
       for (std::size_t i = 0, count = best_.device < 0 ? devices_.size() : 0; i < count; ++i)
         consider(task, devices_[i]);
-      if (best_.device < 0) return {.homeless = task};
-      const int sort = platform_.sort_of(best_.device);
-      const double finish = best_.start + problem_.time(task, sort);
+      if (best_.device < 0) return {.unplaced = task};
+      const int kind = platform_.kind_of(best_.device);
+      const double finish = best_.start + problem_.time(task, kind);
       table_.send_inputs(task, best_.device);
       table_.place(task, best_.device, finish);
-      diaries_[best_.device].book(best_.start, finish, useful_[sort]);
+      timelines_[best_.device].book(best_.start, finish, useful_[kind]);
       if (listing_.shortlist) note_busy(best_.device);
       schedule.devices[task] = best_.device;
       schedule.makespan = std::max(schedule.makespan, finish);
@@ -192,25 +192,25 @@ class Scheduler {
     if (listing_.priority == Listing::Priority::Upward) return by_rank(dag_, upward_ranks(problem_));
     std::vector<double> ranks(dag_.size());
     for (int task = 0; task < dag_.size(); ++task)
-      ranks[task] = mean_over_devices(problem_, task, [&](int sort) { return ahead(task, sort); });
+      ranks[task] = mean_over_devices(problem_, task, [&](int kind) { return ahead(task, kind); });
     return by_rank(dag_, ranks);
   }
 
-  double ahead(int task, int sort) const { return ahead_[static_cast<std::size_t>(task) * platform_.sorts() + sort]; }
+  double ahead(int task, int kind) const { return ahead_[static_cast<std::size_t>(task) * platform_.kinds() + kind]; }
 
   void consider(int task, int device) {
     constexpr std::size_t kPatience = 16;
-    const int sort = platform_.sort_of(device);
-    const double duration = problem_.time(task, sort);
+    const int kind = platform_.kind_of(device);
+    const double duration = problem_.time(task, kind);
     if (duration == kNever || std::exchange(seen_[device], task) == task) return;
-    const double after = duration + (listing_.looks_ahead ? ahead(task, sort) : 0);
+    const double after = duration + (listing_.looks_ahead ? ahead(task, kind) : 0);
     const std::size_t patience = listing_.shortlist ? kPatience : dag_.tasks.size();
     // Inputs are no sooner there than made, which often settles it without looking at the network.
-    if (listing_.shortlist && diaries_[device].earliest(made_, duration, patience) + after >= best_.score) return;
+    if (listing_.shortlist && timelines_[device].earliest(made_, duration, patience) + after >= best_.score) return;
     // Going deep saves memory only if each device keeps to that order.
     const double ready = std::max(table_.ready(task, device),
-                                  listing_.priority == Listing::Priority::Depth ? diaries_[device].end() : 0);
-    const double start = diaries_[device].earliest(ready, duration, patience);
+                                  listing_.priority == Listing::Priority::Depth ? timelines_[device].end() : 0);
+    const double start = timelines_[device].earliest(ready, duration, patience);
     if (start + after < best_.score * (1 - 1e-12) && table_.has_room(task, device))
       best_ = {start + after, start, device};
   }
@@ -226,25 +226,25 @@ class Scheduler {
       heaviest.insert(std::ranges::upper_bound(heaviest, late, std::greater<>()), late);
       if (heaviest.size() > kParents) heaviest.pop_back();
     }
-    // The sort that could finish it soonest goes first, since it rules out most of the others.
-    consider(task, std::ranges::min(sort_first_free_, {}, [&](int device) {
-               return std::max(made_, diaries_[device].end()) + problem_.time(task, platform_.sort_of(device));
+    // The kind that could finish it soonest goes first, since it rules out most of the others.
+    consider(task, std::ranges::min(kind_first_free_, {}, [&](int device) {
+               return std::max(made_, timelines_[device].end()) + problem_.time(task, platform_.kind_of(device));
              }));
     for (const auto& [time, device] : heaviest) consider(task, device);
     for (const auto& [time, device] : heaviest) consider(task, first_free_[platform_.cluster_of(device)]);
-    for (const int device : sort_first_free_) consider(task, device);
+    for (const int device : kind_first_free_) consider(task, device);
     // And one more in turn, whose gaps would otherwise never be filled.
     consider(task, devices_[turn_++ % devices_.size()]);
   }
 
   void note_busy(int device) {
-    const auto end = [&](int own) { return diaries_[own].end(); };
+    const auto end = [&](int own) { return timelines_[own].end(); };
     const int cluster = platform_.cluster_of(device);
-    const int sort = platform_.sort_of(device);
+    const int kind = platform_.kind_of(device);
     if (first_free_[cluster] == device) first_free_[cluster] = std::ranges::min(clusters_[cluster], {}, end);
-    if (sort_first_free_[sort] == device)
-      sort_first_free_[sort] =
-          first_free_[std::ranges::min(sort_clusters_[sort], {}, [&](int own) { return end(first_free_[own]); })];
+    if (kind_first_free_[kind] == device)
+      kind_first_free_[kind] =
+          first_free_[std::ranges::min(kind_clusters_[kind], {}, [&](int own) { return end(first_free_[own]); })];
   }
 
   const Problem& problem_;
@@ -254,13 +254,13 @@ class Scheduler {
   Timetable table_;
   std::vector<double> ahead_;
   std::vector<int> devices_;
-  std::vector<Diary> diaries_;
-  std::vector<double> useful_;  ///< by sort: its shortest task
+  std::vector<DeviceTimeline> timelines_;
+  std::vector<double> useful_;  ///< by kind: its shortest task
   std::vector<int> seen_;       ///< by device: the last task that tried it
   std::vector<std::vector<int>> clusters_;
-  std::vector<std::vector<int>> sort_clusters_;
+  std::vector<std::vector<int>> kind_clusters_;
   std::vector<int> first_free_;
-  std::vector<int> sort_first_free_;
+  std::vector<int> kind_first_free_;
   std::size_t turn_ = 0;
   double made_ = 0;
   struct {

@@ -14,9 +14,9 @@ struct Listing {
   Priority priority = Priority::Upward;
   bool looks_ahead = false;  ///< adds the optimistic cost to a device's finish time
 
-  /// Tries only the devices that hold an input, the first free one near each, and the first free one of each sort.
+  /// Tries only the devices that hold an input, the first free one near each, and the first free one of each kind.
   bool shortlist = false;
-  double share = 1;  ///< of each sort's devices, from the first
+  double share = 1;  ///< of each kind's devices, from the first
 };
 
 // The baselines as their papers have them, but on the real time of each transfer. Ties go to the lowest task, then

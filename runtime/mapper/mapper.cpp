@@ -22,11 +22,11 @@ double visits(const Dag& dag) { return real(dag.size() + dag.edges()); }
 /// Everything on the one device that is fastest at it.
 Schedule alone(const Problem& problem) {
   Schedule best;
-  for (int sort = 0; sort < problem.platform.sorts(); ++sort) {
+  for (int kind = 0; kind < problem.platform.kinds(); ++kind) {
     double sum = 0;
-    for (int task = 0; task < problem.dag.size(); ++task) sum += problem.time(task, sort);
+    for (int task = 0; task < problem.dag.size(); ++task) sum += problem.time(task, kind);
     if (sum < best.makespan)
-      best = {std::vector<int>(problem.dag.size(), problem.platform.members(sort).front()), problem.dag.order(), sum};
+      best = {std::vector<int>(problem.dag.size(), problem.platform.members(kind).front()), problem.dag.order(), sum};
   }
   return best;
 }
@@ -37,7 +37,7 @@ std::vector<Schedule> list_schedules(const Problem& problem) {
   const double size = visits(problem.dag);
   const double devices = problem.platform.size();
   std::vector<Schedule> all = {list_schedule(problem, {.shortlist = true})};
-  if (all.front().homeless >= 0)
+  if (all.front().unplaced >= 0)
     all.push_back(list_schedule(problem, {.priority = Priority::Depth, .shortlist = true}));
   double budget = kListingBudget;
   const auto add = [&](const Listing& listing) {
@@ -89,11 +89,11 @@ Execution map_graph(const Problem& problem, Method method) {
   const Dag& dag = problem.dag;
   const std::vector<Schedule> schedules = propose(problem, method);
   std::optional<Execution> best;
-  int homeless = -1;
+  int unplaced = -1;
   double budget = problem.platform.contended() ? kReplayBudget : 0;
-  const auto run = [&](const Schedule& schedule, Manner manner) {
+  const auto run = [&](const Schedule& schedule, ReplayPolicy policy) {
     budget -= visits(dag);
-    Execution trial = execute(problem, schedule, manner);
+    Execution trial = execute(problem, schedule, policy);
     const double makespan = trial.makespan();
     if (!best || (trial.fits() ? !best->fits() || makespan < best->makespan() * (1 - kTolerance)
                                : trial.fullness < best->fullness))
@@ -102,7 +102,7 @@ Execution map_graph(const Problem& problem, Method method) {
   };
   const auto try_out = [&](const Schedule& schedule) {
     constexpr double kFarOff = 1.4;
-    homeless = std::max(homeless, schedule.homeless);
+    unplaced = std::max(unplaced, schedule.unplaced);
     if (schedule.makespan == kNever || (best && best->fits() && budget < visits(dag))) return;
     // Where links are shared the model's times are rough, and a device does well not to wait for a task that is late.
     const bool contended = problem.platform.contended();
@@ -116,12 +116,12 @@ Execution map_graph(const Problem& problem, Method method) {
     try_out(list_schedule(problem, {.priority = Priority::Depth}));
   if (best && best->fits()) return std::move(*best);
   const std::string help = "add devices or memory, or make the tasks' outputs smaller";
-  if (homeless >= 0)
+  if (unplaced >= 0)
     fail(Code::OutOfMemory, {},
          text("no device has room for the task `{}`, which takes {}, beside what earlier tasks hold",
-              dag.name(homeless), show(Bytes{dag.footprint(homeless)})),
+              dag.name(unplaced), show(Bytes{dag.footprint(unplaced)})),
          help);
-  const Device& device = problem.platform.device(problem.platform.sort_of(best->fullest));
+  const Device& device = problem.platform.device(problem.platform.kind_of(best->fullest));
   fail(Code::OutOfMemory, {},
        text("no schedule was found that fits: in the leanest, a `{}` holds {} of its {}", device.name,
             show(device.capacity * best->fullness), show(device.capacity)),
@@ -130,7 +130,7 @@ Execution map_graph(const Problem& problem, Method method) {
 
 Bounds lower_bounds(const Problem& problem) {
   const Dag& dag = problem.dag;
-  const int sorts = problem.platform.sorts();
+  const int kinds = problem.platform.kinds();
   Bounds bounds;
   std::vector<double> finishes(dag.size());
   for (const int task : dag.order()) {
@@ -138,27 +138,27 @@ Bounds lower_bounds(const Problem& problem) {
       finishes[task] = std::max(finishes[task], finishes[dag.outputs[input].task]);
     bounds.chain = std::max(bounds.chain, finishes[task] += problem.least_time(task));
   }
-  // Any prices for the sorts' time give a bound: what the tasks cost at their cheapest, over what a second of all
-  // costs. The price of a sort rises while more is asked of it than it has.
+  // Any prices for the kinds' time give a bound: what the tasks cost at their cheapest, over what a second of all
+  // costs. The price of a kind rises while more is asked of it than it has.
   constexpr int kRounds = 20;
-  std::vector<double> prices(sorts, 1);
-  for (int round = 0; round < (sorts > 1 ? kRounds : 1); ++round) {
-    std::vector<double> asked(sorts);
+  std::vector<double> prices(kinds, 1);
+  for (int round = 0; round < (kinds > 1 ? kRounds : 1); ++round) {
+    std::vector<double> asked(kinds);
     double cost = 0;
     for (int task = 0; task < dag.size(); ++task) {
       int cheapest = 0;
-      for (int sort = 1; sort < sorts; ++sort)
+      for (int kind = 1; kind < kinds; ++kind)
         cheapest =
-            prices[sort] * problem.time(task, sort) < prices[cheapest] * problem.time(task, cheapest) ? sort : cheapest;
+            prices[kind] * problem.time(task, kind) < prices[cheapest] * problem.time(task, cheapest) ? kind : cheapest;
       asked[cheapest] += problem.time(task, cheapest);
       cost += prices[cheapest] * problem.time(task, cheapest);
     }
     double second = 0;
-    for (int sort = 0; sort < sorts; ++sort) second += prices[sort] * real(count_of(problem.platform.members(sort)));
+    for (int kind = 0; kind < kinds; ++kind) second += prices[kind] * real(count_of(problem.platform.members(kind)));
     bounds.work = std::max(bounds.work, cost / second);
-    for (int sort = 0; sort < sorts; ++sort) {
-      const bool scarce = asked[sort] > cost / second * real(count_of(problem.platform.members(sort)));
-      prices[sort] *= std::exp((scarce ? 1 : -1) * std::pow(0.75, round));
+    for (int kind = 0; kind < kinds; ++kind) {
+      const bool scarce = asked[kind] > cost / second * real(count_of(problem.platform.members(kind)));
+      prices[kind] *= std::exp((scarce ? 1 : -1) * std::pow(0.75, round));
     }
   }
   return bounds;

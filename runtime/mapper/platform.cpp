@@ -10,21 +10,21 @@ namespace xhs::runtime::mapper {
 Platform::Platform(Machine& machine, const std::function<Hash(int)>& key) : machine_(machine) {
   constexpr int kLargestTable = 1024;
   constexpr int kSampled = 32;
-  std::map<std::pair<const Device*, Hash>, int> sorts;
+  std::map<std::pair<const Device*, Hash>, int> kinds;
   std::map<std::pair<int, int>, int> clusters;
   for (const int processor : machine.processors()) {
     const Device* own = &machine.device(processor);
-    const auto [sort, new_sort] = sorts.try_emplace({own, key ? key(processor) : 0}, static_cast<int>(sorts.size()));
-    if (new_sort) {
+    const auto [kind, new_kind] = kinds.try_emplace({own, key ? key(processor) : 0}, static_cast<int>(kinds.size()));
+    if (new_kind) {
       members_.emplace_back();
       devices_.push_back(own);
     }
     const auto [cluster, new_cluster] =
-        clusters.try_emplace({sort->second, machine.network().domain(processor)}, static_cast<int>(clusters.size()));
+        clusters.try_emplace({kind->second, machine.network().domain(processor)}, static_cast<int>(clusters.size()));
     if (new_cluster) clusters_.emplace_back();
-    members_[sort->second].push_back(size());
+    members_[kind->second].push_back(size());
     clusters_[cluster->second].push_back(size());
-    sort_of_.push_back(sort->second);
+    kind_of_.push_back(kind->second);
     cluster_of_.push_back(cluster->second);
   }
   if (size() <= kLargestTable) table_.resize(static_cast<std::size_t>(size()) * size());
@@ -69,7 +69,7 @@ Way Platform::find_way(int from, int to) {
   machine_.builder().send(number(from), via, 1);
   machine_.builder().send(via, number(to), 1);
   Traffic traffic = machine_.builder().finish();
-  Way way{traffic.step_time(device(sort_of(from)).calibration).value};
+  Way way{traffic.step_time(device(kind_of(from)).calibration).value};
   way.load = static_cast<int>(network_.loads.size());
   for (const LinkShare& use : traffic.load) {
     const GraphLink& link = network_.links[use.link];
@@ -91,20 +91,20 @@ Way Platform::find_way(int from, int to) {
 
 double Problem::least_time(int task) const {
   return std::ranges::min(
-      std::span(seconds).subspan(static_cast<std::size_t>(task) * platform.sorts(), platform.sorts()));
+      std::span(seconds).subspan(static_cast<std::size_t>(task) * platform.kinds(), platform.kinds()));
 }
 
 Problem make_problem(const Dag& dag, Platform& platform, const std::function<double(int, int)>& price,
                      const std::function<Location(int)>& place) {
   Problem problem{dag, platform};
-  problem.seconds.reserve(dag.tasks.size() * platform.sorts());
+  problem.seconds.reserve(dag.tasks.size() * platform.kinds());
   for (int task = 0; task < dag.size(); ++task) {
     const double footprint = problem.footprints.emplace_back(dag.footprint(task));
     int roomiest = -1;
-    for (int sort = 0; sort < platform.sorts(); ++sort) {
-      const double seconds = price(task, sort);
-      if (seconds < kNever && (roomiest < 0 || platform.capacity(sort) > platform.capacity(roomiest))) roomiest = sort;
-      problem.seconds.push_back(at_most(footprint, platform.capacity(sort)) ? seconds : kNever);
+    for (int kind = 0; kind < platform.kinds(); ++kind) {
+      const double seconds = price(task, kind);
+      if (seconds < kNever && (roomiest < 0 || platform.capacity(kind) > platform.capacity(roomiest))) roomiest = kind;
+      problem.seconds.push_back(at_most(footprint, platform.capacity(kind)) ? seconds : kNever);
     }
     if (roomiest < 0) fail(Code::Plan, place(task), text("no device in service can run the task `{}`", dag.name(task)));
     if (problem.least_time(task) < kNever) continue;

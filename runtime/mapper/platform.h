@@ -19,23 +19,23 @@ struct Way {
   int load = -1;  ///< in the platform's network()
 };
 
-/// Devices are numbered from 0, in the machine's order. Those of one sort run every task equally fast.
+/// Devices are numbered from 0, in the machine's order. Those of one kind run every task equally fast.
 class Platform {
  public:
   /// `key` splits devices that are otherwise alike.
   explicit Platform(Machine& machine, const std::function<Hash(int number)>& key = {});
 
-  int size() const { return static_cast<int>(sort_of_.size()); }
-  int sorts() const { return static_cast<int>(members_.size()); }
-  int sort_of(int device) const { return sort_of_[device]; }
-  const std::vector<int>& members(int sort) const { return members_[sort]; }
-  /// Devices of one sort in one scale-up domain.
+  int size() const { return static_cast<int>(kind_of_.size()); }
+  int kinds() const { return static_cast<int>(members_.size()); }
+  int kind_of(int device) const { return kind_of_[device]; }
+  const std::vector<int>& members(int kind) const { return members_[kind]; }
+  /// Devices of one kind in one scale-up domain.
   int cluster_of(int device) const { return cluster_of_[device]; }
   const std::vector<std::vector<int>>& clusters() const { return clusters_; }
-  const Device& device(int sort) const { return *devices_[sort]; }
+  const Device& device(int kind) const { return *devices_[kind]; }
   /// Infinite for a device that states no memory.
-  double capacity(int sort) const {
-    return devices_[sort]->capacity.value > 0 ? devices_[sort]->capacity.value : kNever;
+  double capacity(int kind) const {
+    return devices_[kind]->capacity.value > 0 ? devices_[kind]->capacity.value : kNever;
   }
   int number(int device) const { return machine_.processors()[device]; }
   Machine& machine() { return machine_; }
@@ -56,7 +56,7 @@ class Platform {
   Way find_way(int from, int to);
 
   Machine& machine_;
-  std::vector<int> sort_of_;
+  std::vector<int> kind_of_;
   std::vector<int> cluster_of_;
   std::vector<std::vector<int>> members_;
   std::vector<std::vector<int>> clusters_;
@@ -73,16 +73,16 @@ class Platform {
 struct Problem {
   const Dag& dag;
   Platform& platform;
-  std::vector<double> seconds;  ///< by task and sort; kNever where it cannot run
+  std::vector<double> seconds;  ///< by task and kind; kNever where it cannot run
   std::vector<double> footprints;
 
-  double time(int task, int sort) const { return seconds[static_cast<std::size_t>(task) * platform.sorts() + sort]; }
+  double time(int task, int kind) const { return seconds[static_cast<std::size_t>(task) * platform.kinds() + kind]; }
   double least_time(int task) const;
 };
 
-/// Prices every task on every sort. A sort that cannot hold a task cannot run it; if none can, that is the error
+/// Prices every task on every kind. A kind that cannot hold a task cannot run it; if none can, that is the error
 /// `out-of-memory`, placed by `place`.
-Problem make_problem(const Dag& dag, Platform& platform, const std::function<double(int task, int sort)>& price,
+Problem make_problem(const Dag& dag, Platform& platform, const std::function<double(int task, int kind)>& price,
                      const std::function<Location(int task)>& place);
 
 }  // namespace xhs::runtime::mapper

@@ -39,7 +39,7 @@ Run estimate(const Problem& problem, const Schedule& schedule) {
   Platform& platform = problem.platform;
   std::map<int, double> busy;
   for (int task = 0; task < problem.dag.size(); ++task)
-    busy[schedule.devices[task]] += problem.time(task, platform.sort_of(schedule.devices[task]));
+    busy[schedule.devices[task]] += problem.time(task, platform.kind_of(schedule.devices[task]));
   std::vector<int> used;
   std::vector<double> shares;
   for (const auto& [device, seconds] : busy) {
@@ -90,8 +90,8 @@ Run run_graph(const Request& request, const Problem& problem, bool listed) {
     shares.push_back(time.value > 0 ? busy[device] / time.value : 0);
     mean_share += shares.back();
     names[device] = platform.machine().network().device_name(used.back());
-    if (names[device].empty()) names[device] = platform.device(platform.sort_of(device)).name;
-    ++counts[platform.device(platform.sort_of(device)).name];
+    if (names[device].empty()) names[device] = platform.device(platform.kind_of(device)).name;
+    ++counts[platform.device(platform.kind_of(device)).name];
   }
   mean_share /= real(count_of(used));
 
@@ -102,7 +102,7 @@ Run run_graph(const Request& request, const Problem& problem, bool listed) {
   for (auto node = static_cast<int>(std::ranges::max_element(spans, {}, &Replay::Span::finish) - spans.begin());
        node >= 0; node = spans[node].blocker) {
     if (graph.tasks[node].track >= platform.size()) continue;
-    by_device[platform.device(platform.sort_of(graph.tasks[node].track)).name] += graph.tasks[node].duration.value;
+    by_device[platform.device(platform.kind_of(graph.tasks[node].track)).name] += graph.tasks[node].duration.value;
     computing += graph.tasks[node].duration.value;
   }
 
@@ -130,7 +130,7 @@ Run run_graph(const Request& request, const Problem& problem, bool listed) {
        {"bottleneck", text("It is bound by {}. No schedule could be more than {:.0f}% shorter.", limit,
                            time.value > 0 ? 100 * std::max(0.0, 1 - bounds.most() / time.value) : 0)},
        {"calibration",
-        describe_calibration(platform.device(platform.sort_of(execution.devices.front())).calibration, -1)}}};
+        describe_calibration(platform.device(platform.kind_of(execution.devices.front())).calibration, -1)}}};
   if (listed) run.results.set("schedule", describe_schedule(problem, execution, names));
   if (request.options.keep_timeline) {
     graph.tracks = names;

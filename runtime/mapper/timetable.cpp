@@ -17,7 +17,7 @@ Timetable::Timetable(const Problem& problem)
     all += task.holds;
     working = std::max(working, task.working);
   }
-  for (int sort = 0; sort < problem.platform.sorts(); ++sort) tight_ |= all + working > problem.platform.capacity(sort);
+  for (int kind = 0; kind < problem.platform.kinds(); ++kind) tight_ |= all + working > problem.platform.capacity(kind);
   clear();
 }
 
@@ -85,7 +85,7 @@ template double Timetable::fetch<true>(int, int, int*);
 
 bool Timetable::has_room(int task, int device) const {
   if (!tight_) return true;
-  const double capacity = problem_.platform.capacity(problem_.platform.sort_of(device));
+  const double capacity = problem_.platform.capacity(problem_.platform.kind_of(device));
   if (held_[device] + std::max(peak_[device], live_[device]) + problem_.footprints[task] <= capacity) return true;
   double bytes = live_[device] + dag_.tasks[task].working;
   for (const int output : dag_.outputs_of(task)) bytes += dag_.outputs[output].bytes;

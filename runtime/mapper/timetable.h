@@ -10,7 +10,7 @@ struct Schedule {
   std::vector<int> devices;  ///< by task
   std::vector<int> order;    ///< of all tasks: each follows its inputs and the earlier tasks of its device
   double makespan = kNever;  ///< by the model; kNever if some task found no room
-  int homeless = -1;         ///< that task
+  int unplaced = -1;         ///< that task
 };
 
 class Timetable {

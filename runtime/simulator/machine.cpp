@@ -69,7 +69,7 @@ std::vector<Stock> inventory(passes::Binding& binding, Object& workload, bool mi
   } else {
     add(*binding.system(), 1);
   }
-  const auto is_cpu = [](const Stock& sort) { return sort.part->kind() == Kind::Cpu; };
+  const auto is_cpu = [](const Stock& kind) { return kind.part->kind() == Kind::Cpu; };
   if (!mixed && !std::ranges::all_of(stock, is_cpu)) std::erase_if(stock, is_cpu);
   if (stock.empty())
     throw Failure(
@@ -79,17 +79,17 @@ std::vector<Stock> inventory(passes::Binding& binding, Object& workload, bool mi
 
 std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& workload, std::string_view field) {
   const Device first = stock.front().device;
-  std::erase_if(stock, [&](const Stock& sort) { return !sort.device.has(dtype); });
+  std::erase_if(stock, [&](const Stock& kind) { return !kind.device.has(dtype); });
   if (stock.empty()) {
     throw Failure(
         fault_in(workload, field, Code::Dtype,
                  text("`{}` needs {}, but `{}` has {}", workload.name(), dtype_name(dtype), first.name, first.dtypes()),
                  text("choose a dtype that it has, or add `{}` to its `flops`", dtype_name(dtype))));
   }
-  for (const Stock& sort : stock) {
-    if (sort.device.capacity.value > 0) continue;
-    throw Failure(fault_in(*sort.part, {}, Code::MissingField,
-                           text("`{}` needs a `memory` to run `{}`", sort.device.name, workload.name()),
+  for (const Stock& kind : stock) {
+    if (kind.device.capacity.value > 0) continue;
+    throw Failure(fault_in(*kind.part, {}, Code::MissingField,
+                           text("`{}` needs a `memory` to run `{}`", kind.device.name, workload.name()),
                            "add `memory = hbm(capacity = ..., bandwidth = ...)`"));
   }
   return stock;

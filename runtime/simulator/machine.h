@@ -7,7 +7,7 @@
 
 namespace xhs::runtime {
 
-/// So many of one sort of processor.
+/// So many of one kind of processor.
 struct Stock {
   Object* part = nullptr;
   Device device;
@@ -64,7 +64,7 @@ class Machine {
   TrafficBuilder builder_;
   std::vector<int> processors_;
   std::map<std::pair<const Object*, double>, Device> devices_;
-  std::map<const Object*, Power> overheads_;  ///< by sort of processor: its share of what holds it
+  std::map<const Object*, Power> overheads_;  ///< by kind of processor: its share of what holds it
   Kind kind_ = Kind::Accelerator;
   bool mixed_ = false;
   Boost boost_;
