@@ -26,9 +26,9 @@ struct Served {
       : bound(kMachine + spec),
         machine(bound.design, bound.workload()),
         service(read_service(bound.workload(), machine.device(machine.processors().front()), &bound.disk)) {
-    Ground ground = read_ground(bound.workload());
-    ground.main = ground.prefill = machine.processors();
-    fleet = Planner(service, machine, ground, bound.workload()).rank({}).front().fleet;
+    PlanSpace space = read_plan_space(bound.workload());
+    space.main_devices = space.prefill_devices = machine.processors();
+    fleet = Planner(service, machine, space, bound.workload()).rank({}).front().fleet;
   }
 
   Bound bound;
@@ -68,11 +68,11 @@ workload w: serving {{
              dice.between(1, 100), dice.among({true, false}));
     INFO(spec);
     const Served served(spec);
-    const Offer offer = dice.among<Offer>({{.concurrency = dice.between(1, 120)},
-                                           {.rate = dice.around(1, 100)},
-                                           {.rate = dice.around(10, 1000), .recorded = true}});
+    const OfferedLoad load = dice.among<OfferedLoad>({{.concurrency = dice.between(1, 120)},
+                                                      {.rate = dice.around(1, 100)},
+                                                      {.rate = dice.around(10, 1000), .recorded = true}});
     Audit audit;
-    const Measure measure = simulate(served.fleet, offer, &audit);
+    const Metrics metrics = simulate(served.fleet, load, &audit);
     CHECK(audit.completions == audit.requests);
     CHECK(audit.occupancy == Near{audit.lifetimes, 1e-7});
     CHECK(audit.tokens_generated == audit.tokens_asked);
@@ -81,8 +81,8 @@ workload w: serving {{
     CHECK((audit.preemptions == 0 || !served.service.software.reserves_cache));
     CHECK(audit.pages_left == 0);
     CHECK(audit.fullest <= 1);
-    CHECK(measure.peak_memory <= served.fleet.main.pricer->memory().usable);
-    CHECK(measure.busy.total() <= 1 + 1e-9);
+    CHECK(metrics.peak_memory <= served.fleet.main.pricer->memory().usable);
+    CHECK(metrics.busy.total() <= 1 + 1e-9);
     preemptions += audit.preemptions;
   }
   CHECK(preemptions > 100);
@@ -112,9 +112,9 @@ TEST_CASE("the closed form of serving is within 15% of the simulation") {
         "pp = 1; ep = {} }} }}",
         dice.between(100, 12'000), dice.between(50, 1000), dice.among({1, 2, 4}), dice.among({1, 4}));
     const Served served(spec);
-    const Offer offer{.concurrency = Count{4} * dice.between(1, 40)};
-    INFO(spec << '\n' << offer.concurrency);
-    CHECK(steady_offer(served.fleet, offer).tokens_per_s == Near{simulate(served.fleet, offer).tokens_per_s, 0.15});
+    const OfferedLoad load{.concurrency = Count{4} * dice.between(1, 40)};
+    INFO(spec << '\n' << load.concurrency);
+    CHECK(steady_under_load(served.fleet, load).tokens_per_s == Near{simulate(served.fleet, load).tokens_per_s, 0.15});
   }
 }
 

@@ -4,7 +4,7 @@
 #include "ir/support/text.h"
 #include "runtime/calibration/fits.h"
 #include "runtime/calibration/least_squares.h"
-#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/serving/steady.h"
 
@@ -46,13 +46,13 @@ struct Sample {
     service.software = software;
     fleet.main.pricer->reprice();
     fleet.main.max_batch = free_batch(fleet.main, false);
-    const Offer offer = run->concurrency > 0 ? Offer{.concurrency = run->concurrency, .samples = 200}
-                                             : loop_of(fleet, real(fleet.main.max_batch));
+    const OfferedLoad load = run->concurrency > 0 ? OfferedLoad{.concurrency = run->concurrency, .samples = 200}
+                                                  : loop_of(fleet, real(fleet.main.max_batch));
     const double batch =
-        std::min({ratio(offer.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
+        std::min({ratio(load.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
                   software.most_requests * real(fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
-    const Measure measure = simulated ? simulate(fleet, offer) : steady_fleet(fleet, std::max(1.0, batch), false);
-    return timed() ? measure.tpot : measure.tokens_per_s;
+    const Metrics metrics = simulated ? simulate(fleet, load) : steady_fleet(fleet, std::max(1.0, batch), false);
+    return timed() ? metrics.tpot : metrics.tokens_per_s;
   }
 };
 

@@ -8,23 +8,23 @@ constexpr double kEven = 1e-3;  ///< a burstiness below this is none
 
 }  // namespace
 
-Arrivals::Arrivals(const Service& service, const Offer& offer, double crowd)
-    : service_(service), offer_(offer), gaps_(1 / std::pow(std::max(kEven, service.burstiness), 2)) {
+Arrivals::Arrivals(const Service& service, const OfferedLoad& load, double crowd)
+    : service_(service), load_(load), gaps_(1 / std::pow(std::max(kEven, service.burstiness), 2)) {
   constexpr Count kFewestToWarm = 100;
-  if (offer.recorded) {
+  if (load.recorded) {
     const Count all = count_of(service.log->entries);
-    rows_ = offer.most > 0 ? std::min(offer.most, all) : all;
-    pace_ = real(all) * offer.share / std::max(1e-6, service.log->span()) / offer.rate;
-    const Count own = std::llround(std::ceil(real(rows_) * offer.share));
+    rows_ = load.most > 0 ? std::min(load.most, all) : all;
+    time_scale_ = real(all) * load.share / std::max(1e-6, service.log->span()) / load.rate;
+    const Count own = std::llround(std::ceil(real(rows_) * load.share));
     warm_up_ = own < kFewestToWarm ? 0 : own / 20;
     samples_ = own - warm_up_;
     return;
   }
-  const Count least = offer.samples > 0 ? offer.samples : service.samples;
-  if (offer.concurrency > 0) {
+  const Count least = load.samples > 0 ? load.samples : service.samples;
+  if (load.concurrency > 0) {
     next_time_ = kNever;
-    warm_up_ = 2 * offer.concurrency;
-    samples_ = offer.concurrency * std::max<Count>(2, ceil_div(least, offer.concurrency));
+    warm_up_ = 2 * load.concurrency;
+    samples_ = load.concurrency * std::max<Count>(2, ceil_div(least, load.concurrency));
   } else {
     // A queue near its capacity takes several lifetimes to fill, and bursts take many more requests to average out.
     warm_up_ = least / 10 + std::llround(4 * crowd);
@@ -45,19 +45,19 @@ void Arrivals::draw(Query& query) {
     query.salt = row_ / count_of(log->entries);
   }
   // The first clients of a closed loop leave at even intervals, as they would after a long time.
-  if (query.number < offer_.concurrency) query.output = ceil_div(query.output * (query.number + 1), offer_.concurrency);
+  if (query.number < load_.concurrency) query.output = ceil_div(query.output * (query.number + 1), load_.concurrency);
   query.missing = query.input;
 
-  if (offer_.recorded) {
-    row_ = std::llround(tolerant_floor(real(drawn_) / offer_.share));
+  if (load_.recorded) {
+    row_ = std::llround(tolerant_floor(real(drawn_) / load_.share));
     next_time_ =
-        drawn_ < warm_up_ + samples_ ? pace_ * service_.log->entries[std::min(row_, rows_ - 1)].arrival : kNever;
+        drawn_ < warm_up_ + samples_ ? time_scale_ * service_.log->entries[std::min(row_, rows_ - 1)].arrival : kNever;
     row_ = std::min(row_, rows_ - 1);
     return;
   }
   ++row_;
-  if (offer_.concurrency == 0)
-    next_time_ += (service_.burstiness < kEven ? 1 : gaps_(random_) / gaps_.alpha()) / offer_.rate;
+  if (load_.concurrency == 0)
+    next_time_ += (service_.burstiness < kEven ? 1 : gaps_(random_) / gaps_.alpha()) / load_.rate;
 }
 
 }  // namespace xhs::runtime::serving

@@ -11,7 +11,7 @@ namespace xhs::runtime::serving {
 class Arrivals {
  public:
   /// `crowd` is about how many will be in flight.
-  Arrivals(const Service& service, const Offer& offer, double crowd);
+  Arrivals(const Service& service, const OfferedLoad& load, double crowd);
 
   Count warm_up() const { return warm_up_; }
   Count samples() const { return samples_; }
@@ -22,13 +22,13 @@ class Arrivals {
 
  private:
   const Service& service_;
-  Offer offer_;
+  OfferedLoad load_;
   Count warm_up_ = 0;
   Count samples_ = 0;
   Count drawn_ = 0;
   Count row_ = 0;
   Count rows_ = 0;
-  double pace_ = 1;
+  double time_scale_ = 1;
   double next_time_ = 0;
   std::mt19937_64 random_;
   boost::random::gamma_distribution<double> gaps_;

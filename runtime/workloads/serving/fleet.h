@@ -22,9 +22,9 @@ struct Pool {
   Count replicas() const { return count_of(devices) / layout().width(); }
 };
 
-/// The ways from a pool that reads prompts to one that answers. Equal cells of a large fleet advance in step, so one
+/// The ways from a prefill pool to a decode pool. Equal cells of a large fleet advance in step, so one
 /// cell is simulated, and each of its flows loads the links of all.
-struct Handover {
+struct KvTransfer {
   Count cells = 1;
   std::vector<Load> loads;  ///< by sender and receiver in a cell, for a byte of a request's cache
   std::vector<double> latencies;
@@ -36,24 +36,24 @@ struct Handover {
 inline constexpr Count kLargestCell = 32;  ///< replicas, where the search chooses their numbers
 
 struct Fleet {
-  Pool main;  ///< decodes, and reads prompts too unless there is a `prefill`
+  Pool main;  ///< decodes, and prefills too unless there is a `prefill`
   std::optional<Pool> prefill;
-  std::shared_ptr<const Handover> handover;
+  std::shared_ptr<const KvTransfer> kv_transfer;
 };
 
-std::shared_ptr<const Handover> connect_pools(Machine& machine, const Pool& prefill, const Pool& decode);
+std::shared_ptr<const KvTransfer> connect_pools(Machine& machine, const Pool& prefill, const Pool& decode);
 
 /// A closed loop, or arrivals.
-struct Offer {
+struct OfferedLoad {
   Count concurrency = 0;
   double rate = 0;        ///< requests a second
-  bool recorded = false;  ///< the arrivals are the log's, at a pace that gives `rate`
+  bool recorded = false;  ///< the arrivals are the log's, rescaled to give `rate`
   double share = 1;       ///< of the log's requests
   Count most = 0;         ///< ends the log early, if it is not 0
   Count samples = 0;      ///< in place of the service's, if it is not 0
 };
 
-struct Measure {
+struct Metrics {
   double ttft = 0;
   double tpot = 0;
   double ttft_p99 = 0;
@@ -62,7 +62,7 @@ struct Measure {
   double tokens_per_s = 0;
   double in_flight = 0;
   double hit_rate = 0;
-  double transfer = 0;     ///< mean seconds of a handover
+  double transfer = 0;     ///< mean seconds of a KV transfer
   double preemptions = 0;  ///< for each request
   double span = 0;         ///< of a replayed log, until its last answer
   bool overloaded = false;

@@ -1,4 +1,4 @@
-#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/operating_point.h"
 
 #include "runtime/workloads/serving/simulation.h"
 
@@ -25,89 +25,87 @@ double largest_near(double low, double guess, double high, bool whole, Test pass
 }
 
 /// The largest closed loop that meets `max_tpot`; failing that, the smallest.
-void fill_batches(Operation& operation, double guess) {
-  const Service& service = operation.fleet.main.pricer->service();
-  const Operation start = operation;
+void fill_batches(OperatingPoint& point, double guess) {
+  const Service& service = point.fleet.main.pricer->service();
+  const OperatingPoint start = point;
   const double most = fullest_loop(start.fleet);
   bool met = false;
   const double found = largest_near(1, service.max_tpot ? guess : most, most, true, [&](double each) {
-    const Offer offer = loop_of(start.fleet, each);
-    const Measure measure = simulate(start.fleet, offer);
-    const bool passes = !service.max_tpot || at_most(measure.tpot_p99, service.max_tpot->value);
-    if (passes || !met) operation = {start.fleet, offer, measure, start.limit};
+    const OfferedLoad load = loop_of(start.fleet, each);
+    const Metrics metrics = simulate(start.fleet, load);
+    const bool passes = !service.max_tpot || at_most(metrics.tpot_p99, service.max_tpot->value);
+    if (passes || !met) point = {start.fleet, load, metrics, start.limit};
     met |= passes;
     return passes;
   });
-  if (found < most) operation.limit = "max_tpot";
+  if (found < most) point.limit = "max_tpot";
   if (found < most && !start.fleet.prefill && !start.fleet.main.pinned_batch)
-    operation.fleet.main.max_batch = std::max<Count>(1, std::llround(found));
+    point.fleet.main.max_batch = std::max<Count>(1, std::llround(found));
 }
 
-Operation carry_most(Operation operation) {
-  const Service& service = operation.fleet.main.pricer->service();
-  const Operation estimated = operation;
-  operation.limit = capacity_limit(operation.fleet);
-  fill_batches(operation, estimated.measure.in_flight / real(operation.fleet.main.replicas()));
-  if (!service.max_ttft) return operation;
+OperatingPoint carry_most(OperatingPoint point) {
+  const Service& service = point.fleet.main.pricer->service();
+  const OperatingPoint estimated = point;
+  point.limit = capacity_limit(point.fleet);
+  fill_batches(point, estimated.metrics.in_flight / real(point.fleet.main.replicas()));
+  if (!service.max_ttft) return point;
 
   // Arrivals must stay below what the full loop carries, or the queue would grow.
   constexpr double kStable = 0.98;
-  const double most = kStable * operation.measure.requests_per_s;
-  const Offer alone{.concurrency = 1};
-  const Measure lone = simulate(operation.fleet, alone);
-  if (!at_most(lateness(service, lone), 1)) return {operation.fleet, alone, lone, "latency"};
-  const std::string_view full = operation.limit;
-  operation.offer = alone;
-  operation.measure = lone;
+  const double most = kStable * point.metrics.requests_per_s;
+  const OfferedLoad alone{.concurrency = 1};
+  const Metrics lone = simulate(point.fleet, alone);
+  if (!at_most(lateness(service, lone), 1)) return {point.fleet, alone, lone, "latency"};
+  const std::string_view full = point.limit;
+  point.load = alone;
+  point.metrics = lone;
   const double least = std::min(most, lone.requests_per_s / 1000);
-  largest_near(least, estimated.measure.requests_per_s, most, false, [&](double rate) {
-    const Measure measure = simulate(operation.fleet, {.rate = rate});
-    const bool passes = at_most(lateness(service, measure), 1);
+  largest_near(least, estimated.metrics.requests_per_s, most, false, [&](double rate) {
+    const Metrics metrics = simulate(point.fleet, {.rate = rate});
+    const bool passes = at_most(lateness(service, metrics), 1);
     if (passes) {
-      operation.offer = {.rate = rate};
-      operation.measure = measure;
+      point.load = {.rate = rate};
+      point.metrics = metrics;
     }
-    if (passes && rate == most) operation.limit = full;
-    if (!passes) operation.limit = measure.ttft_p99 > service.max_ttft->value ? "max_ttft" : "max_tpot";
+    if (passes && rate == most) point.limit = full;
+    if (!passes) point.limit = metrics.ttft_p99 > service.max_ttft->value ? "max_ttft" : "max_tpot";
     return passes;
   });
   // Near what the full batches carry, it is their queue that breaks `max_ttft`, and what caps them that binds.
   constexpr double kSaturated = 0.9;
-  if (operation.limit == "max_ttft" && operation.offer.rate >= kSaturated * most) operation.limit = full;
-  return operation;
+  if (point.limit == "max_ttft" && point.load.rate >= kSaturated * most) point.limit = full;
+  return point;
 }
 
 }  // namespace
 
-Offer loop_of(const Fleet& fleet, double each) {
+OfferedLoad loop_of(const Fleet& fleet, double each) {
   return {.concurrency = std::max<Count>(1, std::llround(each * real(fleet.main.replicas())))};
 }
 
-Operation operate(Operation estimated, const Offer& offer) {
-  if (asks_for_most(offer)) return carry_most(std::move(estimated));
-  Operation operation = std::move(estimated);
-  const Service& service = operation.fleet.main.pricer->service();
-  const auto run = [&](Operation& trial) {
-    trial.offer = offer;
-    if (offer.concurrency == 0 && !offer.recorded) {
-      trial.measure = simulate(trial.fleet, loop_of(trial.fleet, fullest_loop(trial.fleet)));
-      trial.measure.overloaded = offer.rate >= trial.measure.requests_per_s;
-      if (trial.measure.overloaded) return;
+OperatingPoint find_operating_point(OperatingPoint estimated, const OfferedLoad& load) {
+  if (asks_for_most(load)) return carry_most(std::move(estimated));
+  OperatingPoint point = std::move(estimated);
+  const Service& service = point.fleet.main.pricer->service();
+  const auto run = [&](OperatingPoint& trial) {
+    trial.load = load;
+    if (load.concurrency == 0 && !load.recorded) {
+      trial.metrics = simulate(trial.fleet, loop_of(trial.fleet, fullest_loop(trial.fleet)));
+      trial.metrics.overloaded = load.rate >= trial.metrics.requests_per_s;
+      if (trial.metrics.overloaded) return;
     }
-    trial.measure = simulate(trial.fleet, offer);
+    trial.metrics = simulate(trial.fleet, load);
   };
-  run(operation);
-  const bool slow = service.max_tpot && !at_most(operation.measure.tpot_p99, service.max_tpot->value);
-  if (!slow || operation.measure.overloaded || operation.fleet.prefill || operation.fleet.main.pinned_batch)
-    return operation;
+  run(point);
+  const bool slow = service.max_tpot && !at_most(point.metrics.tpot_p99, service.max_tpot->value);
+  if (!slow || point.metrics.overloaded || point.fleet.prefill || point.fleet.main.pinned_batch) return point;
   // A smaller batch makes requests wait for their first token rather than for each.
-  Operation capped = operation;
-  fill_batches(capped, operation.measure.in_flight / real(operation.fleet.main.replicas()));
-  capped.limit = operation.limit;
+  OperatingPoint capped = point;
+  fill_batches(capped, point.metrics.in_flight / real(point.fleet.main.replicas()));
+  capped.limit = point.limit;
   run(capped);
-  return !capped.measure.overloaded && lateness(service, capped.measure) < lateness(service, operation.measure)
-             ? capped
-             : operation;
+  return !capped.metrics.overloaded && lateness(service, capped.metrics) < lateness(service, point.metrics) ? capped
+                                                                                                            : point;
 }
 
 }  // namespace xhs::runtime::serving

@@ -5,10 +5,10 @@
 
 namespace xhs::runtime::serving {
 
-/// Simulates an estimated operation under `offer`; or, if that is empty, finds the most that meets the limits.
-Operation operate(Operation estimated, const Offer& offer);
+/// Simulates an estimated operating point under `load`; or, if that is empty, finds the most that meets the limits.
+OperatingPoint find_operating_point(OperatingPoint estimated, const OfferedLoad& load);
 
 /// A closed loop of `each` requests for every replica of the main pool.
-Offer loop_of(const Fleet& fleet, double each);
+OfferedLoad loop_of(const Fleet& fleet, double each);
 
 }  // namespace xhs::runtime::serving

@@ -60,7 +60,7 @@ Pricer::Pricer(const Service& service, const Layout& layout, Machine& machine, c
       rated_(device),
       wide_(low_precision(service.activations) ? wide_type(rated_, service.activations) : service.activations),
       tensor_(connect(machine, devices, layout.tp, 1)),
-      expert_(connect(machine, devices, layout.copies() > 1 ? layout.ep : 1, 1)),
+      expert_(connect(machine, devices, layout.attention_dp() > 1 ? layout.ep : 1, 1)),
       pipeline_(connect(machine, devices, layout.pp, layout.stage_width())) {
   reprice();
 }
@@ -79,7 +79,7 @@ void Pricer::reprice() {
 
 double Pricer::capacity() const {
   const double page = service_.software.block_tokens;
-  return tolerant_floor((memory_.tokens() - real(service_.shared_prefix)) / page) * page * real(layout_.copies());
+  return tolerant_floor((memory_.tokens() - real(service_.shared_prefix)) / page) * page * real(layout_.attention_dp());
 }
 
 Time Pricer::linear(double rows, double in, double out, double batch, double speed) const {
@@ -143,7 +143,7 @@ Cost Pricer::layers(const Model& model, double tokens) const {
 /// Only the experts that some token visits are read. `tokens` are those of each copy of attention.
 Cost Pricer::experts(const Model& model, double tokens) const {
   const double hidden = real(model.hidden);
-  const double all = tokens * real(layout_.copies());
+  const double all = tokens * real(layout_.attention_dp());
   const double copies = all * real(model.top_k) / real(layout_.ep) * (layout_.ep > 1 ? service_.imbalance : 1);
   const double visited =
       std::max(1.0, ratio(model.experts, layout_.ep) * (1 - std::pow(1 - ratio(model.top_k, model.experts), all)));

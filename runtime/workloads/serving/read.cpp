@@ -97,40 +97,40 @@ Service read_service(Object& workload, const Device& device, DataSource* data) {
   return service;
 }
 
-Offer read_offer(Object& workload, const Service& service) {
-  Offer offer{read_optional<Count>(workload, "concurrency").value_or(0),
-              read_optional<double>(workload, "rate").value_or(0)};
-  if (offer.concurrency > 0 && offer.rate > 0) {
+OfferedLoad read_load(Object& workload, const Service& service) {
+  OfferedLoad load{read_optional<Count>(workload, "concurrency").value_or(0),
+                   read_optional<double>(workload, "rate").value_or(0)};
+  if (load.concurrency > 0 && load.rate > 0) {
     throw Failure(fault_in(workload, "rate", Code::Duplicate,
                            text("`{}` has two loads: `concurrency` and `rate`", workload.name()),
                            "keep one, or neither for the most that it can carry"));
   }
-  offer.recorded = offer.concurrency == 0 && service.log != nullptr && service.log->timed &&
-                   (service.log->span() > 0 || offer.rate == 0) && read<bool>(workload, "recorded_arrivals");
-  if (offer.recorded && offer.rate == 0)
-    offer.rate = real(count_of(service.log->entries)) / std::max(1e-6, service.log->span());
-  return offer;
+  load.recorded = load.concurrency == 0 && service.log != nullptr && service.log->timed &&
+                  (service.log->span() > 0 || load.rate == 0) && read<bool>(workload, "recorded_arrivals");
+  if (load.recorded && load.rate == 0)
+    load.rate = real(count_of(service.log->entries)) / std::max(1e-6, service.log->span());
+  return load;
 }
 
-Ground read_ground(Object& workload) {
+PlanSpace read_plan_space(Object& workload) {
   Object& plan = *read<Object*>(workload, "plan");
-  Ground ground{.together = read_pool(plan, {}),
-                .separate = read_list<bool>(plan, "separate"),
-                .offload = read<Value>(plan, "offload"),
-                .offload_at = place_of(plan, "offload")};
-  ground.reading = read_pool(*read<Object*>(plan, "prefill"), ground.together);
-  ground.decoding = read_pool(*read<Object*>(plan, "decode"), ground.together);
-  if (ground.separate.empty()) ground.separate = {is_written(plan, "prefill") || is_written(plan, "decode")};
-  return ground;
+  PlanSpace space{.colocated = read_pool(plan, {}),
+                  .disaggregated = read_list<bool>(plan, "separate"),
+                  .offload = read<Value>(plan, "offload"),
+                  .offload_at = place_of(plan, "offload")};
+  space.prefill = read_pool(*read<Object*>(plan, "prefill"), space.colocated);
+  space.decode = read_pool(*read<Object*>(plan, "decode"), space.colocated);
+  if (space.disaggregated.empty()) space.disaggregated = {is_written(plan, "prefill") || is_written(plan, "decode")};
+  return space;
 }
 
 Map describe_fleet(const Fleet& fleet) {
   Map plan = describe_pool(fleet.main);
   if (fleet.prefill) {
-    Map reading = describe_pool(*fleet.prefill);
-    reading.set("device", fleet.prefill->pricer->device().name);
+    Map prefill = describe_pool(*fleet.prefill);
+    prefill.set("device", fleet.prefill->pricer->device().name);
     plan.set("device", fleet.main.pricer->device().name);
-    plan = Map{{"prefill", std::move(reading)}, {"decode", plan}};
+    plan = Map{{"prefill", std::move(prefill)}, {"decode", plan}};
   }
   if (const std::optional<MemoryTier>& tier = fleet.main.tier)
     plan.set("offload", tier->host ? Value(Choice{"host"}) : Value(tier->name));

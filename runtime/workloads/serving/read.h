@@ -9,9 +9,9 @@ namespace xhs::runtime::serving {
 /// Without `data`, a trace is not read and the lengths are 1. Throws a Failure if the fields disagree.
 Service read_service(Object& workload, const Device& device, DataSource* data);
 /// Empty for the most that it can carry.
-Offer read_offer(Object& workload, const Service& service);
+OfferedLoad read_load(Object& workload, const Service& service);
 /// Everything but the devices.
-Ground read_ground(Object& workload);
+PlanSpace read_plan_space(Object& workload);
 
 /// A fleet's plan as results give it.
 Map describe_fleet(const Fleet& fleet);

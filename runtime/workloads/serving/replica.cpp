@@ -4,11 +4,11 @@
 
 namespace xhs::runtime::serving {
 
-Replica::Replica(const Pool& pool, bool hands_over)
+Replica::Replica(const Pool& pool, bool prefill_only)
     : pool_(pool),
       service_(pool.pricer->service()),
-      hands_over_(hands_over),
-      reserves_(service_.software.reserves_cache && !hands_over),
+      prefill_only_(prefill_only),
+      reserves_(service_.software.reserves_cache && !prefill_only),
       page_(std::llround(service_.software.block_tokens)),
       capacity_(std::llround(std::min(1e15, pool.pricer->capacity()) / real(page_))),
       gain_(service_.gain()),
@@ -16,7 +16,7 @@ Replica::Replica(const Pool& pool, bool hands_over)
       phases_(page_) {
   if (pool.tier) {
     const Bytes token = pool.pricer->memory().token;
-    tier_room_ = std::min(1e15, pool.tier->capacity / token * real(pool.layout().copies()));
+    tier_room_ = std::min(1e15, pool.tier->capacity / token * real(pool.layout().attention_dp()));
     tier_seconds_ = (token / std::min(pool.tier->link, pool.tier->memory)).value;
   }
   if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty())
@@ -78,9 +78,9 @@ void Replica::stop_decoding(Query& query) {
 void Replica::preempt() {
   ++ledger_.preemptions;
   Query* query = nullptr;
-  if (!reading_.empty()) {
-    query = reading_.back();
-    reading_.pop_back();
+  if (!prefilling_.empty()) {
+    query = prefilling_.back();
+    prefilling_.pop_back();
     fixed_ -= pages_of(*query);
   } else {
     while (newest_.back().over()) newest_.pop_back();
@@ -99,7 +99,7 @@ void Replica::preempt() {
 }
 
 bool Replica::admit(double now) {
-  if (waiting_.empty() || decoding_ + count_of(reading_) >= pool_.max_batch) return false;
+  if (waiting_.empty() || decoding_ + count_of(prefilling_) >= pool_.max_batch) return false;
   Query* query = waiting_.front();
   // A little is kept free, so that a newcomer is not preempted at once.
   const Count spare = reserves_ ? 0 : std::min(decoding_, capacity_ / 100);
@@ -122,7 +122,7 @@ bool Replica::admit(double now) {
     query->admitted = now;
     query->cached = cached;
   }
-  reading_.push_back(query);
+  prefilling_.push_back(query);
   return true;
 }
 
@@ -133,7 +133,7 @@ Batch Replica::fill_lanes(double now) {
   lanes_.clear();
   double tokens = 0;
   for (std::size_t lane = 0;;) {
-    if (chunks_.size() == reading_.size() && !waiting_.empty() && waiting_.front()->missing == 0) {
+    if (chunks_.size() == prefilling_.size() && !waiting_.empty() && waiting_.front()->missing == 0) {
       if (admit(now)) continue;
       break;
     }
@@ -142,12 +142,12 @@ Batch Replica::fill_lanes(double now) {
     const double room = std::max(service_.software.token_budget / 8,
                                  service_.software.token_budget - real(ceil_div(decoding_, lanes)) * checked) -
                         own.tokens;
-    const Query* next = chunks_.size() < reading_.size() ? reading_[chunks_.size()]
-                        : waiting_.empty()               ? nullptr
-                                                         : waiting_.front();
+    const Query* next = chunks_.size() < prefilling_.size() ? prefilling_[chunks_.size()]
+                        : waiting_.empty()                  ? nullptr
+                                                            : waiting_.front();
     if (next == nullptr || room < 1) break;
     if (!service_.software.chunked_prefill && own.tokens > 0 && real(next->missing) > room) break;
-    if (chunks_.size() == reading_.size() && !admit(now)) break;
+    if (chunks_.size() == prefilling_.size() && !admit(now)) break;
     const Count chunk =
         service_.software.chunked_prefill ? std::min(next->missing, static_cast<Count>(room)) : next->missing;
     chunks_.push_back(chunk);
@@ -184,7 +184,7 @@ void Replica::submit(Query* query, double now) {
 
 void Replica::start(double now) {
   if (rounds_ > 0) return;
-  while (decoding_ + count_of(reading_) > 1 && !fits(0, stride_)) preempt();
+  while (decoding_ + count_of(prefilling_) > 1 && !fits(0, stride_)) preempt();
   Batch batch = fill_lanes(now);
   if (decoding_ == 0 && chunks_.empty()) return;
   while (!ends_.empty() && ends_.top().over()) ends_.pop();
@@ -214,15 +214,15 @@ void Replica::finish(std::vector<Query*>& left) {
   }
 
   std::size_t kept = 0;
-  for (std::size_t i = 0; i < reading_.size(); ++i) {
-    Query* query = reading_[i];
+  for (std::size_t i = 0; i < prefilling_.size(); ++i) {
+    Query* query = prefilling_[i];
     if (i < chunks_.size()) {
       query->missing -= chunks_[i];
       ledger_.prefilled += chunks_[i];
       ++ledger_.chunks;
     }
     if (query->missing > 0) {
-      reading_[kept++] = query;
+      prefilling_[kept++] = query;
       continue;
     }
     if (cache_) cache_->keep(query->blocks, query->salt);
@@ -232,7 +232,7 @@ void Replica::finish(std::vector<Query*>& left) {
     ++ledger_.generated;
     if (query->generated == query->output) {
       left.push_back(query);
-    } else if (hands_over_) {
+    } else if (prefill_only_) {
       fixed_ += pages(query->input + 1);
       left.push_back(query);
     } else {
@@ -240,7 +240,7 @@ void Replica::finish(std::vector<Query*>& left) {
       decode(query);
     }
   }
-  reading_.resize(kept);
+  prefilling_.resize(kept);
   chunks_.clear();
 }
 

@@ -43,8 +43,8 @@ struct Ledger {
 
 class Replica {
  public:
-  /// With `hands_over`, a request leaves after its first token and keeps its pages until `release`.
-  Replica(const Pool& pool, bool hands_over);
+  /// With `prefill_only`, a request leaves after its first token and keeps its pages until `release`.
+  Replica(const Pool& pool, bool prefill_only);
 
   void submit(Query* query, double now);
   /// Plans its next iterations, unless some are under way.
@@ -62,7 +62,7 @@ class Replica {
   Count pages_in_use() const { return pages_after(0); }
   Count page_capacity() const { return capacity_; }
   double began() const { return began_; }
-  bool reads_prompts() const { return !chunks_.empty(); }
+  bool is_prefilling() const { return !chunks_.empty(); }
 
  private:
   struct Turn {
@@ -89,7 +89,7 @@ class Replica {
 
   const Pool& pool_;
   const Service& service_;
-  bool hands_over_;
+  bool prefill_only_;
   bool reserves_;
   Count page_;
   Count capacity_;
@@ -100,7 +100,7 @@ class Replica {
   std::optional<PrefixCache> cache_;
 
   std::deque<Query*> waiting_;
-  std::vector<Query*> reading_;
+  std::vector<Query*> prefilling_;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> ends_;
   std::vector<Turn> newest_;  ///< the decoding requests in order of admission, among turns that are over
   Count decoding_ = 0;
@@ -114,7 +114,7 @@ class Replica {
   Count rounds_ = 0;
   Cost each_;
   double stall_ = 0;
-  std::vector<Count> chunks_;  ///< for the first of `reading_`
+  std::vector<Count> chunks_;  ///< for the first of `prefilling_`
   std::vector<Batch> lanes_;
   Ledger ledger_;
 };

@@ -4,7 +4,7 @@
 
 #include "ir/space/fields.h"
 #include "ir/support/text.h"
-#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/read.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/workload.h"
@@ -12,9 +12,8 @@
 namespace xhs::runtime::serving {
 namespace {
 
-const Operation& largest(std::span<const Operation> operations) {
-  return *std::ranges::max_element(operations, {},
-                                   [](const Operation& operation) { return operation.measure.tokens_per_s; });
+const OperatingPoint& largest(std::span<const OperatingPoint> points) {
+  return *std::ranges::max_element(points, {}, [](const OperatingPoint& point) { return point.metrics.tokens_per_s; });
 }
 
 /// `none` where a price or a power is unknown.
@@ -29,20 +28,20 @@ Value cost_of_a_million(passes::Binding& binding, const Machine& machine, double
 }
 
 template <class Visit>
-void for_each_pool(std::span<const Operation> operations, Visit visit) {
-  for (const Operation& operation : operations) {
-    visit(operation.fleet.main, operation.measure.busy);
-    if (operation.fleet.prefill) visit(*operation.fleet.prefill, operation.measure.prefill_busy);
+void for_each_pool(std::span<const OperatingPoint> points, Visit visit) {
+  for (const OperatingPoint& point : points) {
+    visit(point.fleet.main, point.metrics.busy);
+    if (point.fleet.prefill) visit(*point.fleet.prefill, point.metrics.prefill_busy);
   }
 }
 
-/// The framework's error on runs of this sort, or -1. A table of measured runs has neither pools nor speculation.
-double measured_error(const Operation& operation) {
-  const Service& service = operation.fleet.main.pricer->service();
+/// The framework's error on runs of this kind, or -1. A table of measured runs has neither pools nor speculation.
+double measured_error(const OperatingPoint& point) {
+  const Service& service = point.fleet.main.pricer->service();
   const Software& software = service.software;
-  if (operation.fleet.prefill || service.draft_tokens > 0) return -1;
+  if (point.fleet.prefill || service.draft_tokens > 0) return -1;
   if (service.model.experts > 0) return software.moe_serving_error;
-  const bool saturated = operation.limit == "kv_cache" || operation.limit == "max_batch";
+  const bool saturated = point.limit == "kv_cache" || point.limit == "max_batch";
   return software.tpot_error < 0 || (saturated && software.throughput_error >= 0) ? software.throughput_error
                                                                                   : software.tpot_error;
 }
@@ -71,47 +70,47 @@ std::string bottleneck(std::string_view limit, const Cost& shares) {
 }
 
 /// Closed loops, halved from the fullest down to one request for each replica.
-List trade_off(passes::Binding& binding, Machine& machine, std::span<const Operation> operations) {
+List trade_off(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points) {
   constexpr Count kSamples = 200;
-  std::vector<Operation> trials(operations.begin(), operations.end());
-  for (Operation& trial : trials)
+  std::vector<OperatingPoint> trials(points.begin(), points.end());
+  for (OperatingPoint& trial : trials)
     trial.fleet.main.max_batch =
         trial.fleet.main.pinned_batch ? trial.fleet.main.max_batch : free_batch(trial.fleet.main, false);
-  std::vector<Map> points;
+  std::vector<Map> rows;
   for (double share = 1, fullest = 2; fullest > 1; share /= 2) {
     fullest = 0;
-    for (Operation& trial : trials) {
+    for (OperatingPoint& trial : trials) {
       const double each = std::max(1.0, std::floor(share * fullest_loop(trial.fleet)));
       fullest = std::max(fullest, each);
-      trial.offer = loop_of(trial.fleet, each);
-      trial.offer.samples = kSamples;
-      trial.measure = simulate(trial.fleet, trial.offer);
+      trial.load = loop_of(trial.fleet, each);
+      trial.load.samples = kSamples;
+      trial.metrics = simulate(trial.fleet, trial.load);
     }
-    const Measure all = combine(trials);
-    points.push_back({{"concurrency", std::round(all.in_flight)},
-                      {"tokens_per_s", Rate{all.tokens_per_s}},
-                      {"ttft", Time{all.ttft}},
-                      {"tpot", Time{all.tpot}},
-                      {"tpot_p99", Time{all.tpot_p99}},
-                      {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
+    const Metrics all = combine(trials);
+    rows.push_back({{"concurrency", std::round(all.in_flight)},
+                    {"tokens_per_s", Rate{all.tokens_per_s}},
+                    {"ttft", Time{all.ttft}},
+                    {"tpot", Time{all.tpot}},
+                    {"tpot_p99", Time{all.tpot_p99}},
+                    {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
   }
   List curve;
-  for (Map& point : llvm::reverse(points)) curve.add(std::move(point));
+  for (Map& row : llvm::reverse(rows)) curve.add(std::move(row));
   return curve;
 }
 
 }  // namespace
 
-Measure combine(std::span<const Operation> operations) {
-  if (operations.size() == 1) return operations.front().measure;
-  Measure all;
-  for (const Operation& operation : operations) all.requests_per_s += operation.measure.requests_per_s;
-  for (const Operation& operation : operations) {
-    const Measure& own = operation.measure;
-    for (double Measure::* mean :
-         {&Measure::ttft, &Measure::tpot, &Measure::hit_rate, &Measure::transfer, &Measure::preemptions})
+Metrics combine(std::span<const OperatingPoint> points) {
+  if (points.size() == 1) return points.front().metrics;
+  Metrics all;
+  for (const OperatingPoint& point : points) all.requests_per_s += point.metrics.requests_per_s;
+  for (const OperatingPoint& point : points) {
+    const Metrics& own = point.metrics;
+    for (double Metrics::* mean :
+         {&Metrics::ttft, &Metrics::tpot, &Metrics::hit_rate, &Metrics::transfer, &Metrics::preemptions})
       all.*mean += own.*mean * own.requests_per_s / all.requests_per_s;
-    for (double Measure::* most : {&Measure::ttft_p99, &Measure::tpot_p99, &Measure::span})
+    for (double Metrics::* most : {&Metrics::ttft_p99, &Metrics::tpot_p99, &Metrics::span})
       all.*most = std::max(all.*most, own.*most);
     all.tokens_per_s += own.tokens_per_s;
     all.in_flight += own.in_flight;
@@ -123,23 +122,23 @@ Measure combine(std::span<const Operation> operations) {
   return all;
 }
 
-Map describe_results(passes::Binding& binding, Machine& machine, std::span<const Operation> operations) {
-  const Measure all = combine(operations);
+Map describe_results(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points) {
+  const Metrics all = combine(points);
   std::vector<int> devices;
   std::vector<double> busy;
-  for_each_pool(operations, [&](const Pool& pool, const Cost& shares) {
+  for_each_pool(points, [&](const Pool& pool, const Cost& shares) {
     devices.insert(devices.end(), pool.devices.begin(), pool.devices.end());
     busy.resize(devices.size(), std::min(1.0, shares.total() - shares.parts[Cost::Host]));
   });
   const std::optional<Power> draw = machine.draw(devices, [&](std::size_t device) { return busy[device]; });
   const Time time{all.span > 0 ? all.span : 1e6 / all.tokens_per_s};
-  Map plan = describe_fleet(largest(operations).fleet);
-  if (operations.size() > 1) {
+  Map plan = describe_fleet(largest(points).fleet);
+  if (points.size() > 1) {
     List groups;
-    for (const Operation& operation : operations) {
-      Map group{{"device", operation.fleet.main.pricer->device().name}};
-      group.set_all(describe_fleet(operation.fleet));
-      group.set("tokens_per_s", Rate{operation.measure.tokens_per_s});
+    for (const OperatingPoint& point : points) {
+      Map group{{"device", point.fleet.main.pricer->device().name}};
+      group.set_all(describe_fleet(point.fleet));
+      group.set("tokens_per_s", Rate{point.metrics.tokens_per_s});
       groups.add(std::move(group));
     }
     plan.set("groups", std::move(groups));
@@ -155,7 +154,7 @@ Map describe_results(passes::Binding& binding, Machine& machine, std::span<const
           {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)},
           {"energy_per_token", energy_of(draw, Time{1 / all.tokens_per_s})},
           {"prefix_hit_rate", all.hit_rate},
-          {"exposed_communication", time * largest(operations).measure.busy.parts[Cost::Communication]},
+          {"exposed_communication", time * largest(points).metrics.busy.parts[Cost::Communication]},
           {"kv_transfer_time", Time{all.transfer}},
           {"time", time},
           {"energy", energy_of(draw, time)},
@@ -163,12 +162,12 @@ Map describe_results(passes::Binding& binding, Machine& machine, std::span<const
           {"plan", std::move(plan)}};
 }
 
-Map explain_results(passes::Binding& binding, Machine& machine, std::span<const Operation> operations, Time time) {
-  const Measure all = combine(operations);
-  const Operation& main = largest(operations);
+Map explain_results(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points, Time time) {
+  const Metrics all = combine(points);
+  const OperatingPoint& main = largest(points);
   Cost shares;
   double devices = 0;
-  for_each_pool(operations, [&](const Pool& pool, const Cost& own) {
+  for_each_pool(points, [&](const Pool& pool, const Cost& own) {
     shares = shares + own * real(count_of(pool.devices));
     devices += real(count_of(pool.devices));
   });
@@ -179,7 +178,7 @@ Map explain_results(passes::Binding& binding, Machine& machine, std::span<const 
   breakdown.set("idle", time * std::max(0.0, 1 - shares.total()));
   Map utilisation{{"compute", shares.total()}};
   if (main.fleet.prefill)
-    utilisation.set_all({{"prefill", main.measure.prefill_busy.total()}, {"decode", main.measure.busy.total()}});
+    utilisation.set_all({{"prefill", main.metrics.prefill_busy.total()}, {"decode", main.metrics.busy.total()}});
 
   const Pricer& pricer = *main.fleet.main.pricer;
   const Software& software = pricer.service().software;
@@ -195,9 +194,9 @@ Map explain_results(passes::Binding& binding, Machine& machine, std::span<const 
 
           {"memory", Map{{"weights", pricer.memory().weights},
                          {"workspace", pricer.memory().workspace},
-                         {"kv_cache", main.measure.peak_cache}}},
+                         {"kv_cache", main.metrics.peak_cache}}},
           {"utilisation", std::move(utilisation)},
-          {"curve", trade_off(binding, machine, operations)},
+          {"curve", trade_off(binding, machine, points)},
           {"calibration", std::move(calibration)}};
 }
 

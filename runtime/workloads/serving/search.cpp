@@ -7,7 +7,7 @@
 #include "ir/space/fields.h"
 #include "ir/support/text.h"
 #include "ir/support/units.h"
-#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/steady.h"
 
 namespace xhs::runtime::serving {
@@ -24,9 +24,9 @@ Pool first_replicas(Pool pool, Count count) {
 
 }  // namespace
 
-double lateness(const Service& service, const Measure& measure) {
-  return std::max(service.max_ttft ? measure.ttft_p99 / service.max_ttft->value : 0,
-                  service.max_tpot ? measure.tpot_p99 / service.max_tpot->value : 0);
+double lateness(const Service& service, const Metrics& metrics) {
+  return std::max(service.max_ttft ? metrics.ttft_p99 / service.max_ttft->value : 0,
+                  service.max_tpot ? metrics.tpot_p99 / service.max_tpot->value : 0);
 }
 
 Count free_batch(const Pool& pool, bool prompts_only) {
@@ -38,15 +38,15 @@ double fullest_loop(const Fleet& fleet) {
   const double most = real(fleet.main.max_batch);
   if (!fleet.prefill) return most;
   const double batch = largest_that(1, most, [&](double x) { return !steady_fleet(fleet, x, false).overloaded; });
-  const Reading reading = steady_reading(*fleet.prefill->pricer, fleet.prefill->max_batch);
-  const Measure full = steady_fleet(fleet, batch, false);
+  const SteadyPrefill prefill = steady_prefill(*fleet.prefill->pricer, fleet.prefill->max_batch);
+  const Metrics full = steady_fleet(fleet, batch, false);
   return std::ceil(std::min(most, 1.25 * batch) +
-                   (2 * reading.in_flight * real(fleet.prefill->replicas()) + full.requests_per_s * full.transfer) /
+                   (2 * prefill.in_flight * real(fleet.prefill->replicas()) + full.requests_per_s * full.transfer) /
                        real(fleet.main.replicas()));
 }
 
 std::string_view capacity_limit(const Fleet& fleet) {
-  if (const Measure full = steady_fleet(fleet, real(fleet.main.max_batch), false); full.overloaded)
+  if (const Metrics full = steady_fleet(fleet, real(fleet.main.max_batch), false); full.overloaded)
     return full.prefill_busy.total() > 0.99 ? "prefill" : "kv_transfer";
   return fleet.main.pinned_batch || fleet.main.max_batch == engine_batch(fleet.main) ? "max_batch" : "kv_cache";
 }
@@ -83,24 +83,24 @@ std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Coun
   return all;
 }
 
-Planner::Planner(const Service& service, Machine& machine, Ground ground, Object& workload)
-    : service_(service), machine_(machine), ground_(std::move(ground)), workload_(workload) {
-  if (std::ranges::count(ground_.separate, false) > 0) {
-    for (const Pool& pool : pools(ground_.main, ground_.together, false)) {
-      if (ground_.together.replicas.empty()) fleets_.push_back({pool});
-      for (const Count count : ground_.together.replicas) {
+Planner::Planner(const Service& service, Machine& machine, PlanSpace space, Object& workload)
+    : service_(service), machine_(machine), space_(std::move(space)), workload_(workload) {
+  if (std::ranges::count(space_.disaggregated, false) > 0) {
+    for (const Pool& pool : pools(space_.main_devices, space_.colocated, false)) {
+      if (space_.colocated.replicas.empty()) fleets_.push_back({pool});
+      for (const Count count : space_.colocated.replicas) {
         if (count <= pool.replicas()) fleets_.push_back({first_replicas(pool, count)});
       }
     }
     priced_ += count_of(fleets_);
   }
-  if (std::ranges::count(ground_.separate, true) > 0) add_pairs();
+  if (std::ranges::count(space_.disaggregated, true) > 0) add_pairs();
   if (!fleets_.empty()) return;
   throw Failure(shortage_ ? *shortage_
                 : flaw_   ? *flaw_
                           : fault_in(workload, "plan", Code::Plan,
                                      text("the pools of `{}` do not fit side by side on {}", workload.name(),
-                                          counted(count_of(ground_.main), "device")),
+                                          counted(count_of(space_.main_devices), "device")),
                                      "pin fewer fields, or add devices"));
 }
 
@@ -152,7 +152,7 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
   // The lengths of a trace vary, so there `max_batch` is only a ceiling.
   const Count requests = choices.max_batch.empty() || service_.log != nullptr ? 1 : choices.max_batch.front();
   const double tokens =
-      prefix + real(ceil_div(requests, layout.copies())) * page * tolerant_ceil((longest - prefix) / page);
+      prefix + real(ceil_div(requests, layout.attention_dp())) * page * tolerant_ceil((longest - prefix) / page);
   if (!at_most(tokens, memory.tokens())) {
     note_shortage(layout, memory, requests, tokens, *slowest, choices);
     return std::nullopt;
@@ -172,7 +172,7 @@ std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoi
   const std::vector<Layout> all = layouts(service_.model, choices, count_of(devices), why);
   if (all.empty() && !flaw_) flaw_ = plan_fault(workload_, *choices.written, *why);
   std::optional<MemoryTier> tier;
-  if (!ground_.offload.none()) tier = find_memory_tier(machine_, devices, ground_.offload, ground_.offload_at);
+  if (!space_.offload.none()) tier = find_memory_tier(machine_, devices, space_.offload, space_.offload_at);
   std::map<Count, std::vector<int>> by_width;
   std::vector<Pool> made;
   for (const Layout& layout : all) {
@@ -194,10 +194,10 @@ std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoi
 std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count senders, Count receivers) {
   prefill = first_replicas(std::move(prefill), senders);
   const std::set<int> used(prefill.devices.begin(), prefill.devices.end());
-  std::vector<int> rest = ground_.main;
+  std::vector<int> rest = space_.main_devices;
   if (std::erase_if(rest, [&](int device) { return used.contains(device); }) > 0)
     decode.devices = slots(rest, decode.layout().width());
-  const bool pinned = !ground_.decoding.replicas.empty();
+  const bool pinned = !space_.decode.replicas.empty();
   if (pinned && decode.replicas() < receivers) decode.devices = rest;
   if (decode.replicas() < (pinned ? receivers : 1)) return std::nullopt;
   receivers = pinned ? receivers : decode.replicas();
@@ -206,20 +206,20 @@ std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count sender
       static_cast<Count>(std::bit_ceil(static_cast<std::uint64_t>(ceil_div(senders + receivers, kLargestCell))));
   const Count step =
       std::min(cells, static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(std::min(senders, receivers)))));
-  if (ground_.reading.replicas.empty() && !pinned) {
+  if (space_.prefill.replicas.empty() && !pinned) {
     senders -= senders % step;
     receivers -= receivers % step;
   }
   Fleet fleet{first_replicas(std::move(decode), receivers), first_replicas(std::move(prefill), senders)};
-  fleet.handover = connect_pools(machine_, *fleet.prefill, fleet.main);
+  fleet.kv_transfer = connect_pools(machine_, *fleet.prefill, fleet.main);
   return fleet;
 }
 
 /// Each layout of either pool is rated alone; the devices are then divided so that the pools keep up with each other.
 void Planner::add_pairs() {
   constexpr std::size_t kPlaced = 12;
-  const std::vector<Pool> readers = pools(ground_.prefill, ground_.reading, true);
-  const std::vector<Pool> decoders = pools(ground_.main, ground_.decoding, false);
+  const std::vector<Pool> prefillers = pools(space_.prefill_devices, space_.prefill, true);
+  const std::vector<Pool> decoders = pools(space_.main_devices, space_.decode, false);
   const auto within = [](double time, const std::optional<Time>& limit) { return !limit || time <= limit->value; };
   struct Rating {
     double rate;
@@ -228,45 +228,45 @@ void Planner::add_pairs() {
   std::vector<Rating> decoding;
   for (const Pool& pool : decoders) {
     const auto at = [&](double batch) { return steady_replica(*pool.pricer, batch, false, false); };
-    const Measure most =
+    const Metrics most =
         at(largest_that(1, real(pool.max_batch), [&](double x) { return within(at(x).tpot, service_.max_tpot); }));
     decoding.push_back({most.requests_per_s, service_.max_tpot ? most.tpot / service_.max_tpot->value : 0});
   }
   struct Pair {
     std::pair<double, double> rank;
-    const Pool* reader;
+    const Pool* prefiller;
     const Pool* decoder;
     Count senders;
     Count receivers;
   };
   std::vector<Pair> pairs;
-  const bool shared = std::ranges::count(ground_.main, ground_.prefill.front()) > 0;
-  for (const Pool& reader : readers) {
-    const Reading reading = steady_reading(*reader.pricer, reader.max_batch);
-    const double rate = reading.rate * largest_that(1e-3, 1, [&](double x) {
-                          return within(reading.ttft_p99(x, service_.burstiness), service_.max_ttft);
+  const bool shared = std::ranges::count(space_.main_devices, space_.prefill_devices.front()) > 0;
+  for (const Pool& prefiller : prefillers) {
+    const SteadyPrefill prefill = steady_prefill(*prefiller.pricer, prefiller.max_batch);
+    const double rate = prefill.rate * largest_that(1e-3, 1, [&](double x) {
+                          return within(prefill.ttft_p99(x, service_.burstiness), service_.max_ttft);
                         });
-    const double late = service_.max_ttft ? reading.long_alone / service_.max_ttft->value : 0;
+    const double late = service_.max_ttft ? prefill.long_alone / service_.max_ttft->value : 0;
     for (std::size_t d = 0; d < decoders.size(); ++d) {
-      const Count from = reader.layout().width();
+      const Count from = prefiller.layout().width();
       const Count to = decoders[d].layout().width();
-      const Count all = count_of(ground_.main);
+      const Count all = count_of(space_.main_devices);
       const double even = real(all) / (real(from) + real(to) * rate / decoding[d].rate);
-      std::vector<Count> options = ground_.reading.replicas;
-      if (options.empty() && !shared) options = {reader.replicas()};
-      for (const Count receivers : options.empty() ? ground_.decoding.replicas : std::vector<Count>{})
-        options.push_back(std::min(reader.replicas(), (all - receivers * to) / from));
+      std::vector<Count> options = space_.prefill.replicas;
+      if (options.empty() && !shared) options = {prefiller.replicas()};
+      for (const Count receivers : options.empty() ? space_.decode.replicas : std::vector<Count>{})
+        options.push_back(std::min(prefiller.replicas(), (all - receivers * to) / from));
       if (options.empty()) options = {std::llround(std::floor(even)), std::llround(std::floor(even)) + 1};
       for (const Count senders : options) {
         const Count room = std::min(decoders[d].replicas(), shared ? (all - senders * from) / to : all);
         for (const Count receivers :
-             ground_.decoding.replicas.empty() ? std::vector<Count>{room} : ground_.decoding.replicas) {
-          if (senders < 1 || senders > reader.replicas() || receivers < 1 || receivers > room) continue;
+             space_.decode.replicas.empty() ? std::vector<Count>{room} : space_.decode.replicas) {
+          if (senders < 1 || senders > prefiller.replicas() || receivers < 1 || receivers > room) continue;
           const double carried = std::min(real(senders) * rate, real(receivers) * decoding[d].rate);
           // Where one pool binds, the other is chosen for what it has to spare.
           const double spare = 1e-3 * std::log(real(senders) * rate * real(receivers) * decoding[d].rate);
           pairs.push_back({{std::max({1.0, late, decoding[d].lateness}), -std::log(carried) - spare},
-                           &reader,
+                           &prefiller,
                            &decoders[d],
                            senders,
                            receivers});
@@ -279,64 +279,65 @@ void Planner::add_pairs() {
   const std::size_t enough = fleets_.size() + kPlaced;
   for (std::size_t i = 0; i < pairs.size() && fleets_.size() < enough; ++i) {
     if (std::optional<Fleet> fleet =
-            place_pair(*pairs[i].reader, *pairs[i].decoder, pairs[i].senders, pairs[i].receivers))
+            place_pair(*pairs[i].prefiller, *pairs[i].decoder, pairs[i].senders, pairs[i].receivers))
       fleets_.push_back(std::move(*fleet));
   }
 }
 
-Operation Planner::estimate(const Fleet& fleet, const Offer& offer) const {
-  if (!asks_for_most(offer)) return {fleet, offer, steady_offer(fleet, offer), "load"};
+OperatingPoint Planner::estimate(const Fleet& fleet, const OfferedLoad& load) const {
+  if (!asks_for_most(load)) return {fleet, load, steady_under_load(fleet, load), "load"};
   const double most = real(fleet.main.max_batch);
   const double batch = largest_that(1, most, [&](double x) {
-    const Measure closed = steady_fleet(fleet, x, false);
+    const Metrics closed = steady_fleet(fleet, x, false);
     return !closed.overloaded && (!service_.max_tpot || closed.tpot_p99 <= service_.max_tpot->value);
   });
-  Operation operation{fleet, loop_of(fleet, batch), steady_fleet(fleet, batch, false), capacity_limit(fleet)};
-  operation.measure.overloaded = false;
-  if (service_.max_tpot && batch < most && operation.measure.tpot_p99 > 0.98 * service_.max_tpot->value)
-    operation.limit = "max_tpot";
-  if (!service_.max_ttft) return operation;
+  OperatingPoint point{fleet, loop_of(fleet, batch), steady_fleet(fleet, batch, false), capacity_limit(fleet)};
+  point.metrics.overloaded = false;
+  if (service_.max_tpot && batch < most && point.metrics.tpot_p99 > 0.98 * service_.max_tpot->value)
+    point.limit = "max_tpot";
+  if (!service_.max_ttft) return point;
   const double open = largest_that(1e-4, batch, [&](double x) {
-    const Measure trial = steady_fleet(fleet, x, true);
+    const Metrics trial = steady_fleet(fleet, x, true);
     return !trial.overloaded && lateness(service_, trial) <= 1 &&
            x + service_.burstiness * std::sqrt(x) / 2 <= std::max(1.0, most);
   });
-  operation.measure = steady_fleet(fleet, open, true);
-  operation.offer = {.rate = operation.measure.requests_per_s};
-  if (operation.measure.ttft_p99 > 0.95 * service_.max_ttft->value) operation.limit = "max_ttft";
-  return operation;
+  point.metrics = steady_fleet(fleet, open, true);
+  point.load = {.rate = point.metrics.requests_per_s};
+  if (point.metrics.ttft_p99 > 0.95 * service_.max_ttft->value) point.limit = "max_ttft";
+  return point;
 }
 
-void Planner::sort(std::vector<Operation>& operations, const Offer& offer) const {
-  std::ranges::stable_sort(operations, {}, [&](const Operation& operation) {
-    const Measure& measure = operation.measure;
-    const double late = measure.overloaded || at_most(lateness(service_, measure), 1) ? 1 : lateness(service_, measure);
-    return std::tuple(measure.overloaded, late,
-                      asks_for_most(offer) || measure.overloaded
-                          ? -measure.tokens_per_s
-                          : measure.ttft + (service_.lengths.output - 1) * measure.tpot);
+void Planner::sort(std::vector<OperatingPoint>& points, const OfferedLoad& load) const {
+  std::ranges::stable_sort(points, {}, [&](const OperatingPoint& point) {
+    const Metrics& metrics = point.metrics;
+    const double late = metrics.overloaded || at_most(lateness(service_, metrics), 1) ? 1 : lateness(service_, metrics);
+    return std::tuple(metrics.overloaded, late,
+                      asks_for_most(load) || metrics.overloaded
+                          ? -metrics.tokens_per_s
+                          : metrics.ttft + (service_.lengths.output - 1) * metrics.tpot);
   });
 }
 
-std::vector<Operation> Planner::rank(const Offer& offer) {
-  std::vector<Operation> ranked;
+std::vector<OperatingPoint> Planner::rank(const OfferedLoad& load) {
+  std::vector<OperatingPoint> ranked;
   ranked.reserve(fleets_.size());
-  for (const Fleet& fleet : fleets_) ranked.push_back(estimate(fleet, offer));
-  sort(ranked, offer);
+  for (const Fleet& fleet : fleets_) ranked.push_back(estimate(fleet, load));
+  sort(ranked, load);
   return ranked;
 }
 
-std::vector<Operation> Planner::confirm(const std::vector<Operation>& ranked, const Offer& offer, Count count) const {
+std::vector<OperatingPoint> Planner::confirm(const std::vector<OperatingPoint>& ranked, const OfferedLoad& load,
+                                             Count count) const {
   constexpr Count kPatience = 3;
-  std::vector<Operation> confirmed;
+  std::vector<OperatingPoint> confirmed;
   std::array<Count, 2> tried{};
   bool met = false;
-  for (const Operation& estimated : ranked) {
+  for (const OperatingPoint& estimated : ranked) {
     if (tried[estimated.fleet.prefill ? 1 : 0]++ >= (met ? count : kPatience * count)) continue;
-    const Measure& measure = confirmed.emplace_back(operate(estimated, offer)).measure;
-    met |= !measure.overloaded && at_most(lateness(service_, measure), 1);
+    const Metrics& metrics = confirmed.emplace_back(find_operating_point(estimated, load)).metrics;
+    met |= !metrics.overloaded && at_most(lateness(service_, metrics), 1);
   }
-  sort(confirmed, offer);
+  sort(confirmed, load);
   return confirmed;
 }
 

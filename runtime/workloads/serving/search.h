@@ -1,4 +1,4 @@
-// The search for a fleet on devices of one sort: closed forms rank the plans, and simulation confirms the best.
+// The search for a fleet on devices of one kind: closed forms rank the plans, and simulation confirms the best.
 #pragma once
 
 #include <string_view>
@@ -15,35 +15,36 @@ struct PoolChoices {
 };
 
 /// Devices for one fleet, in the system's order, and what may be built on them.
-struct Ground {
-  std::vector<int> main;
-  std::vector<int> prefill;  ///< they may be among `main`
-  PoolChoices together, reading, decoding;
-  std::vector<bool> separate;
+struct PlanSpace {
+  std::vector<int> main_devices;
+  std::vector<int> prefill_devices;  ///< they may be among `main_devices`
+  PoolChoices colocated, prefill, decode;
+  std::vector<bool> disaggregated;  ///< whether prefill and decode get a pool each: `separate` in a spec
   Value offload;
   Location offload_at;
 };
 
 /// A fleet at the load that it would run at.
-struct Operation {
+struct OperatingPoint {
   Fleet fleet;
-  Offer offer;
-  Measure measure;
+  OfferedLoad load;
+  Metrics metrics;
   std::string_view limit;  ///< what keeps it from carrying more
 };
 
 /// How far the slower percentile lies past its limit, as a factor; at most 1 if both are met.
-double lateness(const Service& service, const Measure& measure);
+double lateness(const Service& service, const Metrics& metrics);
 
 class Planner {
  public:
   /// Throws `plan` or `out-of-memory`, placed in `workload`, if nothing can be built.
-  Planner(const Service& service, Machine& machine, Ground ground, Object& workload);
+  Planner(const Service& service, Machine& machine, PlanSpace space, Object& workload);
 
-  /// By closed forms, the best first. An empty offer asks for the most that meets the limits.
-  std::vector<Operation> rank(const Offer& offer);
-  /// Simulates the first `count` of each sort of fleet, and more while none meets the limits. The best first.
-  std::vector<Operation> confirm(const std::vector<Operation>& ranked, const Offer& offer, Count count) const;
+  /// By closed forms, the best first. An empty load asks for the most that meets the limits.
+  std::vector<OperatingPoint> rank(const OfferedLoad& load);
+  /// Simulates the first `count` of each kind of fleet, and more while none meets the limits. The best first.
+  std::vector<OperatingPoint> confirm(const std::vector<OperatingPoint>& ranked, const OfferedLoad& load,
+                                      Count count) const;
   Count priced() const { return priced_; }
 
  private:
@@ -55,12 +56,12 @@ class Planner {
   std::optional<Fleet> place_pair(Pool prefill, Pool decode, Count senders, Count receivers);
   void note_shortage(const Layout& layout, const Footprint& memory, Count requests, double tokens, const Device& device,
                      const PoolChoices& choices);
-  Operation estimate(const Fleet& fleet, const Offer& offer) const;
-  void sort(std::vector<Operation>& operations, const Offer& offer) const;
+  OperatingPoint estimate(const Fleet& fleet, const OfferedLoad& load) const;
+  void sort(std::vector<OperatingPoint>& points, const OfferedLoad& load) const;
 
   const Service& service_;
   Machine& machine_;
-  Ground ground_;
+  PlanSpace space_;
   Object& workload_;
   std::vector<Fleet> fleets_;
   Count priced_ = 0;
@@ -77,6 +78,6 @@ Count free_batch(const Pool& pool, bool prompts_only);
 std::string_view capacity_limit(const Fleet& fleet);
 /// The largest closed loop worth offering, for each replica of the main pool.
 double fullest_loop(const Fleet& fleet);
-inline bool asks_for_most(const Offer& offer) { return offer.concurrency == 0 && offer.rate == 0; }
+inline bool asks_for_most(const OfferedLoad& load) { return load.concurrency == 0 && load.rate == 0; }
 
 }  // namespace xhs::runtime::serving

@@ -50,7 +50,7 @@ struct Service {
   Bytes cache_bytes(double tokens) const;
 };
 
-/// Where `ep` exceeds `tp`, attention runs in `ep / tp` copies on different requests; where `tp` does, each expert is
+/// Where `ep` exceeds `tp`, attention is data parallel over `ep / tp` groups; where `tp` does, each expert is
 /// divided.
 struct Layout {
   Count tp = 1;
@@ -59,9 +59,9 @@ struct Layout {
 
   Count stage_width() const { return std::max(tp, ep); }
   Count width() const { return stage_width() * pp; }
-  Count copies() const { return stage_width() / tp; }
+  Count attention_dp() const { return stage_width() / tp; }
   /// Batches that are on their way through a replica at once.
-  Count lanes() const { return copies() * pp; }
+  Count lanes() const { return attention_dp() * pp; }
 };
 
 std::optional<Flaw> find_flaw(const Model& model, const Layout& layout);

@@ -1,4 +1,4 @@
-// The `serving` workload: a fleet on each sort of device, with the load divided among them.
+// The `serving` workload: a fleet on each kind of device, with the load divided among them.
 #include <list>
 #include <numeric>
 #include <set>
@@ -6,7 +6,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include "ir/space/fields.h"
 #include "ir/support/text.h"
-#include "runtime/workloads/serving/operation.h"
+#include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/read.h"
 #include "runtime/workloads/serving/report.h"
 #include "runtime/workloads/serving/simulation.h"
@@ -30,24 +30,24 @@ class Server {
         workload_(request.workload),
         machine_(request.binding, workload_, request.options.boost),
         service_(read_service(workload_, machine_.device(machine_.processors().front()), request.options.data)),
-        offer_(read_offer(workload_, service_)) {}
+        load_(read_load(workload_, service_)) {}
 
   Run run() {
     make_planners();
     divide_load();
     const bool simulating = request_.options.fidelity == Fidelity::Simulate;
-    std::vector<Operation> chosen;
+    std::vector<OperatingPoint> chosen;
     for (Cell& cell : cells_) {
-      cell.options = cell.planner.rank(cell.offer);
-      Offer trial = cell.offer;
+      cell.options = cell.planner.rank(cell.load);
+      OfferedLoad trial = cell.load;
       trial.most = kTrialRequests;
       if (simulating)
         cell.options = cell.planner.confirm(cell.options, trial, request_.acceptable ? kSteered : kConfirmed);
       chosen.push_back(cell.options.front());
     }
     if (request_.acceptable) steer(chosen);
-    if (simulating && offer_.recorded && count_of(service_.log->entries) > kTrialRequests) {
-      for (auto [operation, cell] : llvm::zip(chosen, cells_)) operation = operate(operation, cell.offer);
+    if (simulating && load_.recorded && count_of(service_.log->entries) > kTrialRequests) {
+      for (auto [point, cell] : llvm::zip(chosen, cells_)) point = find_operating_point(point, cell.load);
     }
     if (simulating) refuse_if_unmet(chosen);
 
@@ -60,7 +60,7 @@ class Server {
     warn(run.warnings);
     if (request_.options.keep_timeline) {
       Timeline timeline;
-      simulate(chosen.front().fleet, chosen.front().offer, nullptr, &timeline);
+      simulate(chosen.front().fleet, chosen.front().load, nullptr, &timeline);
       run.timeline = std::make_shared<const Timeline>(std::move(timeline));
     }
     return run;
@@ -69,16 +69,14 @@ class Server {
  private:
   struct Cell {
     Planner planner;
-    Offer offer;
-    std::vector<Operation> options;
+    OfferedLoad load;
+    std::vector<OperatingPoint> options;
   };
 
-  Map results(std::span<const Operation> operations) {
-    return describe_results(request_.binding, machine_, operations);
-  }
+  Map results(std::span<const OperatingPoint> points) { return describe_results(request_.binding, machine_, points); }
 
   /// Devices of one template go together, but domains that hold a slow one go apart.
-  std::vector<Group> sorts_of(const std::optional<std::vector<int>>& on) {
+  std::vector<Group> kinds_of(const std::optional<std::vector<int>>& on) {
     const passes::Network& network = machine_.network();
     const std::set<int> wanted = on ? std::set<int>(on->begin(), on->end()) : std::set<int>();
     Group devices;
@@ -99,16 +97,16 @@ class Server {
     });
   }
 
-  /// One ground for each sort; or, where a pool says what it is `on`, one for the most numerous sort of each pool.
-  std::vector<Ground> grounds() {
-    Ground ground = read_ground(workload_);
-    std::optional<std::vector<int>> reading = selected_devices(request_.binding, *ground.reading.written, "on");
-    std::optional<std::vector<int>> decoding = selected_devices(request_.binding, *ground.decoding.written, "on");
-    std::vector<Ground> all;
-    if (!reading && !decoding) {
-      for (const Group& sort : sorts_of(std::nullopt)) {
-        ground.main = ground.prefill = sort;
-        all.push_back(ground);
+  /// One plan space for each kind; or, where a pool says what it is `on`, one for the most numerous kind of each pool.
+  std::vector<PlanSpace> plan_spaces() {
+    PlanSpace space = read_plan_space(workload_);
+    std::optional<std::vector<int>> prefill = selected_devices(request_.binding, *space.prefill.written, "on");
+    std::optional<std::vector<int>> decoding = selected_devices(request_.binding, *space.decode.written, "on");
+    std::vector<PlanSpace> all;
+    if (!prefill && !decoding) {
+      for (const Group& kind : kinds_of(std::nullopt)) {
+        space.main_devices = space.prefill_devices = kind;
+        all.push_back(space);
       }
       if (all.empty())
         fail(Code::Plan, place_of(workload_, "failed"),
@@ -122,8 +120,8 @@ class Server {
       return rest;
     };
     const auto pick = [&](const std::vector<int>& devices, const PoolChoices& choices, std::string_view pool) {
-      const std::vector<Group> sorts = sorts_of(devices);
-      if (sorts.empty()) {
+      const std::vector<Group> kinds = kinds_of(devices);
+      if (kinds.empty()) {
         throw Failure(
             {Code::Plan,
              is_written(*choices.written, "on") ? place_of(*choices.written, "on") : place_of(workload_, "plan"),
@@ -131,61 +129,62 @@ class Server {
                   dtype_name(service_.activations)),
              "give each pool an `on` inside the workload's own"});
       }
-      mixed_pool_ |= sorts.size() > 1;
-      return std::ranges::max(sorts, {}, &Group::size);
+      mixed_pool_ |= kinds.size() > 1;
+      return std::ranges::max(kinds, {}, &Group::size);
     };
-    ground.prefill = pick(reading ? *reading : others(*decoding), ground.reading, "prefill");
-    ground.main = pick(decoding ? *decoding : others(*reading), ground.decoding, "decode");
-    return {ground};
+    space.prefill_devices = pick(prefill ? *prefill : others(*decoding), space.prefill, "prefill");
+    space.main_devices = pick(decoding ? *decoding : others(*prefill), space.decode, "decode");
+    return {space};
   }
 
-  /// A sort that cannot hold the model stays idle. Pinned `replicas` go to the first sort that can hold them all, or
+  /// A kind that cannot hold the model stays idle. Pinned `replicas` go to the first kind that can hold them all, or
   /// else to each by its share of the devices.
   void make_planners() {
-    std::vector<Ground> all = grounds();
-    std::ranges::stable_sort(all, std::greater<>(),
-                             [&](const Ground& ground) { return machine_.device(ground.main.front()).bandwidth; });
-    const bool pinned = !all.front().reading.replicas.empty() || !all.front().decoding.replicas.empty();
+    std::vector<PlanSpace> all = plan_spaces();
+    std::ranges::stable_sort(all, std::greater<>(), [&](const PlanSpace& space) {
+      return machine_.device(space.main_devices.front()).bandwidth;
+    });
+    const bool pinned = !all.front().prefill.replicas.empty() || !all.front().decode.replicas.empty();
     Diagnostics faults;
-    const auto add = [&](const Ground& ground) {
-      return attempt(faults, [&] { cells_.push_back({Planner(service_, machine_, ground, workload_)}); });
+    const auto add = [&](const PlanSpace& space) {
+      return attempt(faults, [&] { cells_.push_back({Planner(service_, machine_, space, workload_)}); });
     };
-    for (const Ground& ground : all) {
-      if (add(ground) && pinned) return;
+    for (const PlanSpace& space : all) {
+      if (add(space) && pinned) return;
     }
-    if (cells_.empty() && all.size() > 1 && all.front().together.replicas.size() == 1) {
-      Count replicas = all.front().together.replicas.front();
+    if (cells_.empty() && all.size() > 1 && all.front().colocated.replicas.size() == 1) {
+      Count replicas = all.front().colocated.replicas.front();
       Count devices = count_of(machine_.processors());
-      for (Ground& ground : all) {
-        const Count own = std::llround(real(replicas) * ratio(count_of(ground.main), devices));
-        ground.together.replicas = {own};
-        if (own > 0 && add(ground)) replicas -= own;
-        devices -= count_of(ground.main);
+      for (PlanSpace& space : all) {
+        const Count own = std::llround(real(replicas) * ratio(count_of(space.main_devices), devices));
+        space.colocated.replicas = {own};
+        if (own > 0 && add(space)) replicas -= own;
+        devices -= count_of(space.main_devices);
       }
       if (replicas > 0) cells_.clear();
     }
     if (cells_.empty()) throw Failure(faults.all().front());
   }
 
-  /// Each sort takes a share by what it could carry. One that cannot meet the limits takes none, if another can.
+  /// Each kind takes a share by what it could carry. One that cannot meet the limits takes none, if another can.
   void divide_load() {
-    cells_.front().offer = offer_;
+    cells_.front().load = load_;
     if (cells_.size() == 1) return;
     for (Cell& cell : cells_) cell.options = cell.planner.rank({});
-    const auto late = [&](const Cell& cell) { return lateness(service_, cell.options.front().measure); };
+    const auto late = [&](const Cell& cell) { return lateness(service_, cell.options.front().metrics); };
     double least = late(cells_.front());
     for (const Cell& cell : cells_) least = std::min(least, late(cell));
     cells_.remove_if([&](const Cell& cell) { return late(cell) > std::max(1.0, least); });
-    // Under a given load, the slowest sorts stay idle while that lowers the latency.
+    // Under a given load, the slowest kinds stay idle while that lowers the latency.
     std::size_t used = cells_.size();
     std::tuple<bool, double, double> best;
-    for (std::size_t count = cells_.size(); count > 0 && !asks_for_most(offer_); --count) {
+    for (std::size_t count = cells_.size(); count > 0 && !asks_for_most(load_); --count) {
       share_among(count);
-      std::vector<Operation> trial;
+      std::vector<OperatingPoint> trial;
       for (Cell& cell : cells_) {
-        if (!asks_for_most(cell.offer)) trial.push_back(cell.planner.rank(cell.offer).front());
+        if (!asks_for_most(cell.load)) trial.push_back(cell.planner.rank(cell.load).front());
       }
-      const Measure all = combine(trial);
+      const Metrics all = combine(trial);
       const std::tuple standing(all.overloaded, std::max(1.0, lateness(service_, all)),
                                 all.ttft + (service_.lengths.output - 1) * all.tpot);
       if (count < cells_.size() && (all.overloaded || standing >= best)) continue;
@@ -193,67 +192,67 @@ class Server {
       used = count;
     }
     share_among(used);
-    if (!asks_for_most(offer_)) cells_.remove_if([](const Cell& cell) { return asks_for_most(cell.offer); });
+    if (!asks_for_most(load_)) cells_.remove_if([](const Cell& cell) { return asks_for_most(cell.load); });
   }
 
   /// The others get no load.
   void share_among(std::size_t count) {
     double all = 0;
     std::size_t index = 0;
-    for (const Cell& cell : cells_) all += index++ < count ? cell.options.front().measure.tokens_per_s : 0;
+    for (const Cell& cell : cells_) all += index++ < count ? cell.options.front().metrics.tokens_per_s : 0;
     double before = 0;
     index = 0;
     for (Cell& cell : cells_) {
-      const double share = index++ < count ? cell.options.front().measure.tokens_per_s / all : 0;
-      const double clients = real(offer_.concurrency);
-      cell.offer = {std::llround(clients * (before + share)) - std::llround(clients * before), offer_.rate * share,
-                    offer_.recorded, share};
+      const double share = index++ < count ? cell.options.front().metrics.tokens_per_s / all : 0;
+      const double clients = real(load_.concurrency);
+      cell.load = {std::llround(clients * (before + share)) - std::llround(clients * before), load_.rate * share,
+                   load_.recorded, share};
       before += share;
     }
   }
 
   /// The same fleets with the trace slowed down until they keep up; empty if they never do.
-  std::vector<Operation> slowed_down(std::span<const Operation> chosen) const {
+  std::vector<OperatingPoint> slowed_down(std::span<const OperatingPoint> chosen) const {
     constexpr int kSteps = 30;
-    std::vector<Operation> trial(chosen.begin(), chosen.end());
+    std::vector<OperatingPoint> trial(chosen.begin(), chosen.end());
     for (int step = 0; step < kSteps; ++step) {
-      for (Operation& operation : trial) {
-        operation.offer.rate *= step < kSteps / 3 ? 0.9 : 0.7;
-        operation.measure = simulate(operation.fleet, operation.offer);
-        operation.measure.requests_per_s = operation.offer.rate;
+      for (OperatingPoint& point : trial) {
+        point.load.rate *= step < kSteps / 3 ? 0.9 : 0.7;
+        point.metrics = simulate(point.fleet, point.load);
+        point.metrics.requests_per_s = point.load.rate;
       }
-      if (const Measure all = combine(trial); !all.overloaded && lateness(service_, all) < 0.99) return trial;
+      if (const Metrics all = combine(trial); !all.overloaded && lateness(service_, all) < 0.99) return trial;
     }
     return {};
   }
 
   /// Tries further plans, and where the load is free lighter loads, for the most tokens that meet the requirements.
-  void steer(std::vector<Operation>& chosen) {
+  void steer(std::vector<OperatingPoint>& chosen) {
     constexpr double kStep = 0.88;
     double best = 0;
-    for (std::size_t rank = 0; rank < cells_.front().options.size() && (best == 0 || asks_for_most(offer_)); ++rank) {
-      std::vector<Operation> trial;
+    for (std::size_t rank = 0; rank < cells_.front().options.size() && (best == 0 || asks_for_most(load_)); ++rank) {
+      std::vector<OperatingPoint> trial;
       for (const Cell& cell : cells_) trial.push_back(cell.options[std::min(rank, cell.options.size() - 1)]);
-      for (Measure all = combine(trial); all.tokens_per_s > best; all = combine(trial)) {
+      for (Metrics all = combine(trial); all.tokens_per_s > best; all = combine(trial)) {
         if (!all.overloaded && at_most(lateness(service_, all), 1) && request_.acceptable(results(trial))) {
           best = all.tokens_per_s;
           chosen = trial;
         }
-        if (!asks_for_most(offer_) || all.in_flight <= real(count_of(trial))) break;
-        for (Operation& operation : trial) {
-          Offer& offer = operation.offer;
-          offer.rate *= kStep;
-          if (offer.concurrency > 1) offer.concurrency = std::llround(std::floor(real(offer.concurrency) * kStep));
-          operation.measure = request_.options.fidelity == Fidelity::Simulate ? simulate(operation.fleet, offer)
-                                                                              : steady_offer(operation.fleet, offer);
-          operation.limit = "requirement";
+        if (!asks_for_most(load_) || all.in_flight <= real(count_of(trial))) break;
+        for (OperatingPoint& point : trial) {
+          OfferedLoad& load = point.load;
+          load.rate *= kStep;
+          if (load.concurrency > 1) load.concurrency = std::llround(std::floor(real(load.concurrency) * kStep));
+          point.metrics = request_.options.fidelity == Fidelity::Simulate ? simulate(point.fleet, load)
+                                                                          : steady_under_load(point.fleet, load);
+          point.limit = "requirement";
         }
       }
     }
   }
 
-  void refuse_if_unmet(std::span<const Operation> chosen) {
-    const Measure all = combine(chosen);
+  void refuse_if_unmet(std::span<const OperatingPoint> chosen) {
+    const Metrics all = combine(chosen);
     if (!all.overloaded && at_most(lateness(service_, all), 1)) return;
     const std::string plan = plan_in_words(*results(chosen).field("plan")->map());
     const Service& service = service_;
@@ -261,12 +260,12 @@ class Server {
     const std::string_view field = first ? "max_ttft" : "max_tpot";
 
     // What it could carry instead.
-    std::vector<Operation> most = offer_.recorded ? slowed_down(chosen) : std::vector<Operation>();
+    std::vector<OperatingPoint> most = load_.recorded ? slowed_down(chosen) : std::vector<OperatingPoint>();
     for (Cell& cell : cells_) {
-      if (!asks_for_most(offer_) && !offer_.recorded)
+      if (!asks_for_most(load_) && !load_.recorded)
         most.push_back(cell.planner.confirm(cell.planner.rank({}), {}, 1).front());
     }
-    const Measure reach = most.empty() ? all : combine(most);
+    const Metrics reach = most.empty() ? all : combine(most);
     const bool reachable = !most.empty() && at_most(lateness(service, reach), 1);
     const std::string carried =
         text("{:.4g} requests a second ({} output tokens a second, {} in flight)", reach.requests_per_s,
@@ -277,17 +276,17 @@ class Server {
       fault = fault_in(workload_, is_written(workload_, "rate") ? "rate" : "requests", Code::Overload,
                        text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most "
                             "that it can carry{} is {}",
-                            workload_.name(), offer_.rate, reachable && limited ? " within its limits" : "",
+                            workload_.name(), load_.rate, reachable && limited ? " within its limits" : "",
                             reachable ? carried : text("{:.4g} requests a second, with {}", all.requests_per_s, plan)),
                        "lower `rate`, or add devices");
-      fault.excess = std::max(0.0, offer_.rate / all.requests_per_s - 1);
+      fault.excess = std::max(0.0, load_.rate / all.requests_per_s - 1);
     } else {
       const Time reached{first ? all.ttft_p99 : all.tpot_p99};
       fault = fault_in(workload_, field, Code::LatencyLimit,
                        text("no plan for `{}` meets `{}` of {}{}: the best ({}) reaches a 99th percentile of {} to the "
                             "first token and {} for each further one",
                             workload_.name(), field, show(read<Time>(workload_, field)),
-                            asks_for_most(offer_) ? ", even at the lightest load" : " at this load", plan,
+                            asks_for_most(load_) ? ", even at the lightest load" : " at this load", plan,
                             show(Time{all.ttft_p99}), show(Time{all.tpot_p99})),
                        text("allow {}{}", show(reached * 1.001),
                             reachable ? ", or offer at most " + carried : ", or use faster devices"));
@@ -303,7 +302,7 @@ class Server {
       if (without_effect && is_written(workload_, field))
         warnings.add(fault_in(workload_, field, Code::NoEffect, text("`{}` changes nothing, since {}", field, why)));
     };
-    idle("burstiness", offer_.recorded || offer_.concurrency > 0 || (asks_for_most(offer_) && !service_.max_ttft),
+    idle("burstiness", load_.recorded || load_.concurrency > 0 || (asks_for_most(load_) && !service_.max_ttft),
          "no arrivals are drawn: that takes a `rate` or a `max_ttft`");
     idle("shared_prefix", !service_.software.prefix_caching, "the software has no `prefix_caching`");
     for (const std::string_view field : {"acceptance_rate", "draft_model"})
@@ -317,7 +316,7 @@ class Server {
   Object& workload_;
   Machine machine_;
   Service service_;
-  Offer offer_;
+  OfferedLoad load_;
   std::list<Cell> cells_;
   bool mixed_pool_ = false;
 };
@@ -327,7 +326,7 @@ class Server {
 void check_serving(passes::Binding& binding, Object& workload) {
   std::vector<Stock> stock = inventory(binding, workload);
   const Service service = read_service(workload, stock.front().device, nullptr);
-  read_offer(workload, service);
+  read_load(workload, service);
   try {
     stock = able_to_run(std::move(stock), service.activations, workload,
                         is_written(workload, "activations") ? "activations" : "weights");
@@ -339,11 +338,11 @@ void check_serving(passes::Binding& binding, Object& workload) {
   stock = able_to_run(std::move(stock), service.kv_cache, workload, "kv_cache");
   Count devices = 0;
   Bytes capacity;
-  for (const Stock& sort : stock) {
-    devices += sort.count;
-    capacity += sort.device.capacity * real(sort.count);
+  for (const Stock& kind : stock) {
+    devices += kind.count;
+    capacity += kind.device.capacity * real(kind.count);
   }
-  const Ground ground = read_ground(workload);
+  const PlanSpace space = read_plan_space(workload);
   Diagnostics faults;
   const auto has_layouts = [&](const PoolChoices& choices) {
     std::optional<Flaw> why;
@@ -351,8 +350,8 @@ void check_serving(passes::Binding& binding, Object& workload) {
     if (!found) faults.add(plan_fault(workload, *choices.written, *why));
     return found;
   };
-  if (std::ranges::none_of(ground.separate, [&](bool separate) {
-        return separate ? has_layouts(ground.reading) && has_layouts(ground.decoding) : has_layouts(ground.together);
+  if (std::ranges::none_of(space.disaggregated, [&](bool disaggregated) {
+        return disaggregated ? has_layouts(space.prefill) && has_layouts(space.decode) : has_layouts(space.colocated);
       }))
     throw Failure(faults.all().front());
   const Bytes weights{service.model.parameters() * bytes_of(service.weights)};

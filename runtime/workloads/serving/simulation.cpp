@@ -30,28 +30,29 @@ struct Bank {
 
 class Simulation {
  public:
-  /// It runs `readers` and `decoders` of the fleet's replicas, under their share of the load.
-  Simulation(const Fleet& fleet, const Offer& offer, Count readers, Count decoders, double crowd, Timeline* timeline)
+  /// It runs `prefillers` and `decoders` of the fleet's replicas, under their share of the load.
+  Simulation(const Fleet& fleet, const OfferedLoad& load, Count prefillers, Count decoders, double crowd,
+             Timeline* timeline)
       : fleet_(fleet),
         service_(fleet.main.pricer->service()),
-        offer_(offer),
-        arrivals_(service_, offer, crowd),
+        load_(load),
+        arrivals_(service_, load, crowd),
         decoders_{0, decoders},
-        readers_{static_cast<std::size_t>(decoders), readers},
-        loads_(decoders + readers),
-        flows_(fleet.handover != nullptr ? fleet.handover->capacities : std::span<const double>()),
+        prefillers_{static_cast<std::size_t>(decoders), prefillers},
+        outstanding_(decoders + prefillers),
+        flows_(fleet.kv_transfer != nullptr ? fleet.kv_transfer->capacities : std::span<const double>()),
         timeline_(timeline) {
-    replicas_.reserve(decoders + readers);
-    for (Count i = 0; i < decoders + readers; ++i)
+    replicas_.reserve(decoders + prefillers);
+    for (Count i = 0; i < decoders + prefillers; ++i)
       replicas_.emplace_back(i < decoders ? fleet.main : *fleet.prefill, i >= decoders);
     if (timeline == nullptr) return;
     timeline->graph.activities = {"decode", "prefill"};
-    for (Count i = 0; i < decoders + readers; ++i)
+    for (Count i = 0; i < decoders + prefillers; ++i)
       timeline->graph.tracks.push_back(i < decoders ? text("replica {}", i) : text("prefill replica {}", i - decoders));
   }
 
   void run() {
-    for (Count client = 0; client < offer_.concurrency; ++client) arrive();
+    for (Count client = 0; client < load_.concurrency; ++client) arrive();
     while (true) {
       for (const int replica : touched_) {
         replicas_[replica].start(now_);
@@ -77,20 +78,20 @@ class Simulation {
     }
   }
 
-  Measure measure() {
-    Measure result{.ttft = mean(ttfts_),
+  Metrics metrics() {
+    Metrics result{.ttft = mean(ttfts_),
                    .tpot = mean(tpots_),
                    .ttft_p99 = percentile_99(ttfts_),
                    .tpot_p99 = percentile_99(tpots_)};
     const double count = real(count_of(ttfts_));
     result.samples = count_of(ttfts_);
     result.warm_up = arrivals_.warm_up();
-    result.requests_per_s = offer_.concurrency > 0 ? real(offer_.concurrency) * count / lifetimes_ : offer_.rate;
+    result.requests_per_s = load_.concurrency > 0 ? real(load_.concurrency) * count / lifetimes_ : load_.rate;
     result.tokens_per_s = result.requests_per_s * outputs_ / count;
     result.in_flight = result.requests_per_s * lifetimes_ / count;
     result.hit_rate = cached_ / inputs_;
     result.transfer = transfers_ / std::max(1.0, transferred_);
-    if (offer_.recorded) {
+    if (load_.recorded) {
       result.span = now_;
       result.requests_per_s = real(audit_.requests) / now_;
       result.tokens_per_s = real(audit_.tokens_asked) / now_;
@@ -99,22 +100,23 @@ class Simulation {
                           last_wait_ > 2 * least_wait_ + longest_service_;
       opened_ = {};
     }
-    if (offer_.recorded || closed_.time <= opened_.time) closed_ = snapshot();
+    if (load_.recorded || closed_.time <= opened_.time) closed_ = snapshot();
     // Drawn arrivals came faster or slower than their mean, which is what the results state.
-    const double window = offer_.recorded || offer_.concurrency > 0 ? closed_.time - opened_.time : count / offer_.rate;
+    const double window = load_.recorded || load_.concurrency > 0 ? closed_.time - opened_.time : count / load_.rate;
     const auto busy = [&](const Cost& before, const Cost& after, const Bank& bank) {
       const Cost spent = after + before * -1;
       return bank.count == 0 ? Cost{} : spent * (1 / std::max(spent.total(), real(bank.count) * window));
     };
     result.busy = busy(opened_.decoders, closed_.decoders, decoders_);
-    result.prefill_busy = busy(opened_.readers, closed_.readers, readers_);
+    result.prefill_busy = busy(opened_.prefillers, closed_.prefillers, prefillers_);
     for (std::size_t i = 0; i < replicas_.size(); ++i) {
       const Ledger& ledger = replicas_[i].ledger();
-      const Pricer& pricer = *(i < readers_.first ? fleet_.main : *fleet_.prefill).pricer;
-      const double tokens = real(ledger.peak_pages) * service_.software.block_tokens / real(pricer.layout().copies()) +
-                            real(service_.shared_prefix);
+      const Pricer& pricer = *(i < prefillers_.first ? fleet_.main : *fleet_.prefill).pricer;
+      const double tokens =
+          real(ledger.peak_pages) * service_.software.block_tokens / real(pricer.layout().attention_dp()) +
+          real(service_.shared_prefix);
       const Bytes cache = pricer.memory().token * std::min(tokens, pricer.memory().tokens());
-      if (i < readers_.first) result.peak_cache = std::max(result.peak_cache, cache);
+      if (i < prefillers_.first) result.peak_cache = std::max(result.peak_cache, cache);
       result.peak_memory = std::max(result.peak_memory, pricer.memory().weights + pricer.memory().workspace + cache);
       audit_.tokens_generated += ledger.generated;
       audit_.tokens_prefilled += ledger.prefilled;
@@ -136,7 +138,7 @@ class Simulation {
   struct Snapshot {
     double time = 0;
     Cost decoders;
-    Cost readers;
+    Cost prefillers;
   };
 
   /// Requests keep coming until every measured one has left, so that the last meet the same crowd as the first.
@@ -147,7 +149,7 @@ class Simulation {
   Snapshot snapshot() const {
     Snapshot state{now_};
     for (std::size_t i = 0; i < replicas_.size(); ++i) {
-      Cost& sum = i < readers_.first ? state.decoders : state.readers;
+      Cost& sum = i < prefillers_.first ? state.decoders : state.prefillers;
       sum = sum + replicas_[i].ledger().spent;
     }
     return state;
@@ -162,10 +164,10 @@ class Simulation {
       const std::size_t replica = bank.first + candidate;
       const double held =
           query.blocks.empty() || query.missing == 0 ? 0 : ratio(replicas_[replica].cached_tokens(query), query.input);
-      if (const double load = real(loads_[replica]) - 2 * held; load < best.first) best = {load, candidate};
+      if (const double load = real(outstanding_[replica]) - 2 * held; load < best.first) best = {load, candidate};
     }
     bank.next = best.second + 1;
-    ++loads_[bank.first + best.second];
+    ++outstanding_[bank.first + best.second];
     return static_cast<int>(bank.first + best.second);
   }
 
@@ -184,7 +186,7 @@ class Simulation {
     if (query.number == arrivals_.warm_up() + arrivals_.samples()) closed_ = snapshot();
     ++audit_.requests;
     audit_.tokens_asked += query.output;
-    submit(route(readers_.count > 0 ? readers_ : decoders_, query), query);
+    submit(route(prefillers_.count > 0 ? prefillers_ : decoders_, query), query);
   }
 
   void end_iterations(int replica) {
@@ -193,7 +195,7 @@ class Simulation {
       const double began = replicas_[replica].began();
       timeline_->graph.add({.duration = {now_ - began},
                             .stream = replica,
-                            .activity = replicas_[replica].reads_prompts() ? 1 : 0,
+                            .activity = replicas_[replica].is_prefilling() ? 1 : 0,
                             .track = replica});
       timeline_->replay.spans.push_back({began, now_});
       timeline_->replay.makespan = {now_};
@@ -201,21 +203,21 @@ class Simulation {
     left_.clear();
     replicas_[replica].finish(left_);
     touched_.push_back(replica);
-    loads_[replica] -= count_of(left_);
+    outstanding_[replica] -= count_of(left_);
     for (Query* query : left_) {
       if (query->generated >= query->output) {
         complete(*query);
       } else {
-        hand_over(*query, replica);
+        transfer_cache(*query, replica);
       }
     }
   }
 
   std::size_t way(const Query& query) const {
-    return (query.sender - readers_.first) * decoders_.count + query.receiver;
+    return (query.sender - prefillers_.first) * decoders_.count + query.receiver;
   }
 
-  void hand_over(Query& query, int sender) {
+  void transfer_cache(Query& query, int sender) {
     query.sender = sender;
     query.receiver = route(decoders_, query);
     if (idle_tags_.empty()) {
@@ -226,13 +228,13 @@ class Simulation {
     idle_tags_.pop_back();
     tagged_[tag] = &query;
     if (moving_++ == 0) flows_.advance(now_);
-    flows_.start(tag, fleet_.handover->loads[way(query)], service_.cache_bytes(real(query.input)).value);
+    flows_.start(tag, fleet_.kv_transfer->loads[way(query)], service_.cache_bytes(real(query.input)).value);
   }
 
   void advance_flows() {
     for (const FlowSolver::Finished& flow : flows_.advance(now_)) {
       --moving_;
-      landings_.emplace(now_ + fleet_.handover->latencies[way(*tagged_[flow.tag])], flow.tag);
+      landings_.emplace(now_ + fleet_.kv_transfer->latencies[way(*tagged_[flow.tag])], flow.tag);
     }
   }
 
@@ -268,17 +270,17 @@ class Simulation {
     if (query.number + 1 == arrivals_.warm_up() + arrivals_.samples()) last_wait_ = query.admitted - query.arrival;
     longest_service_ = std::max(longest_service_, query.first_token - query.admitted);
     free_.push_back(&query);
-    if (offer_.concurrency > 0 && feeding()) arrive();
+    if (load_.concurrency > 0 && feeding()) arrive();
   }
 
   const Fleet& fleet_;
   const Service& service_;
-  Offer offer_;
+  OfferedLoad load_;
   Arrivals arrivals_;
   Bank decoders_;
-  Bank readers_;
+  Bank prefillers_;
   std::vector<Replica> replicas_;
-  std::vector<Count> loads_;
+  std::vector<Count> outstanding_;
   FlowSolver flows_;
   Timeline* timeline_;
 
@@ -315,20 +317,20 @@ class Simulation {
 
 }  // namespace
 
-Measure simulate(const Fleet& fleet, const Offer& offer, Audit* audit, Timeline* timeline) {
+Metrics simulate(const Fleet& fleet, const OfferedLoad& load, Audit* audit, Timeline* timeline) {
   constexpr Count kMostReplicas = 4;  // enough for routing to even out the load
   constexpr Count kMostClients = 100'000;
   const Count replicas = fleet.main.replicas();
   Count decoders = replicas;
-  Count readers = fleet.prefill ? fleet.prefill->replicas() : 0;
-  const Count cells = fleet.prefill ? fleet.handover->cells : 1;
-  Offer own = offer;
+  Count prefillers = fleet.prefill ? fleet.prefill->replicas() : 0;
+  const Count cells = fleet.prefill ? fleet.kv_transfer->cells : 1;
+  OfferedLoad own = load;
   if (fleet.prefill) {
     decoders /= cells;
-    readers /= cells;
-  } else if (!offer.recorded) {
+    prefillers /= cells;
+  } else if (!load.recorded) {
     // Equal replicas with equal shares of a closed loop do not meet at all.
-    decoders = offer.concurrency % replicas == 0 && offer.concurrency > 0 && fleet.main.pricer->service().log == nullptr
+    decoders = load.concurrency % replicas == 0 && load.concurrency > 0 && fleet.main.pricer->service().log == nullptr
                    ? 1
                    : std::min(replicas, kMostReplicas);
   }
@@ -337,26 +339,26 @@ Measure simulate(const Fleet& fleet, const Offer& offer, Audit* audit, Timeline*
   own.share *= part;
   // Clients beyond those that fill every batch twice over only wait longer.
   const Count enough = std::max(kMostClients, 2 * decoders * fleet.main.max_batch);
-  const Count clients = std::llround(tolerant_ceil(real(offer.concurrency) * part));
+  const Count clients = std::llround(tolerant_ceil(real(load.concurrency) * part));
   own.concurrency = std::min(clients, enough);
 
-  const double crowd = offer.concurrency > 0 || offer.recorded ? 0
-                                                               : std::min(steady_offer(fleet, offer).in_flight * part,
-                                                                          real(decoders * fleet.main.max_batch));
-  Simulation simulation(fleet, own, readers, decoders, crowd, timeline);
+  const double crowd = load.concurrency > 0 || load.recorded ? 0
+                                                             : std::min(steady_under_load(fleet, load).in_flight * part,
+                                                                        real(decoders * fleet.main.max_batch));
+  Simulation simulation(fleet, own, prefillers, decoders, crowd, timeline);
   simulation.run();
-  Measure measure = simulation.measure();
+  Metrics metrics = simulation.metrics();
   if (audit != nullptr) *audit = simulation.audit();
-  const double queued = real(clients - own.concurrency) / measure.requests_per_s;
-  measure.ttft += queued;
-  measure.ttft_p99 += queued;
-  const double scale = offer.concurrency > 0 ? ratio(offer.concurrency, clients) : 1 / part;
-  measure.requests_per_s *= scale;
-  measure.tokens_per_s *= scale;
-  measure.in_flight = offer.concurrency > 0 ? real(offer.concurrency) : measure.in_flight * scale;
-  measure.busy = measure.busy * (scale * part);
-  measure.prefill_busy = measure.prefill_busy * (scale * part);
-  return measure;
+  const double queued = real(clients - own.concurrency) / metrics.requests_per_s;
+  metrics.ttft += queued;
+  metrics.ttft_p99 += queued;
+  const double scale = load.concurrency > 0 ? ratio(load.concurrency, clients) : 1 / part;
+  metrics.requests_per_s *= scale;
+  metrics.tokens_per_s *= scale;
+  metrics.in_flight = load.concurrency > 0 ? real(load.concurrency) : metrics.in_flight * scale;
+  metrics.busy = metrics.busy * (scale * part);
+  metrics.prefill_busy = metrics.prefill_busy * (scale * part);
+  return metrics;
 }
 
 }  // namespace xhs::runtime::serving

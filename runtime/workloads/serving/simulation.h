@@ -23,6 +23,6 @@ struct Audit {
 };
 
 /// `audit` and `timeline` are filled if they are given. The same arguments give the same result.
-Measure simulate(const Fleet& fleet, const Offer& offer, Audit* audit = nullptr, Timeline* timeline = nullptr);
+Metrics simulate(const Fleet& fleet, const OfferedLoad& load, Audit* audit = nullptr, Timeline* timeline = nullptr);
 
 }  // namespace xhs::runtime::serving

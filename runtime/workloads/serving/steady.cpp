@@ -85,13 +85,13 @@ double long_wait(double utilisation, double service, double burstiness) {
   return std::max(0.0, std::log(100 * utilisation)) * service * burstiness * burstiness / (2 * (1 - utilisation));
 }
 
-void fill_memory(const Pricer& pricer, double batch, Measure& measure) {
+void fill_memory(const Pricer& pricer, double batch, Metrics& metrics) {
   const Service& service = pricer.service();
   const double each = service.software.reserves_cache || batch <= 1 ? service.lengths.input + service.lengths.output
                                                                     : service.lengths.context;
-  const double tokens = std::min(pricer.capacity(), std::max(1.0, batch) * each) / real(pricer.layout().copies());
-  measure.peak_cache = tokens * pricer.memory().token;
-  measure.peak_memory = pricer.memory().weights + pricer.memory().workspace + measure.peak_cache;
+  const double tokens = std::min(pricer.capacity(), std::max(1.0, batch) * each) / real(pricer.layout().attention_dp());
+  metrics.peak_cache = tokens * pricer.memory().token;
+  metrics.peak_memory = pricer.memory().weights + pricer.memory().workspace + metrics.peak_cache;
 }
 
 }  // namespace
@@ -109,103 +109,103 @@ double requests_that_fit(const Pricer& pricer, bool prompts_only) {
   return std::max(1.0, count);
 }
 
-Measure steady_replica(Pricer& pricer, double batch, bool open, bool prefills) {
+Metrics steady_replica(Pricer& pricer, double batch, bool open, bool prefills) {
   const Service& service = pricer.service();
   const Lengths& lengths = service.lengths;
   // A request in a closed loop meets the others; a random arrival meets the mean.
   const double others = open ? batch : std::max(0.0, batch - 1);
   const Life life = live(pricer, 1 + others, others, prefills);
-  Measure measure{.ttft = life.first, .tpot = lengths.output > 1 ? life.round.total() / service.gain() : 0};
-  measure.ttft_p99 = measure.ttft * std::max(1.0, lengths.long_input / lengths.input);
-  measure.tpot_p99 = measure.tpot;
+  Metrics metrics{.ttft = life.first, .tpot = lengths.output > 1 ? life.round.total() / service.gain() : 0};
+  metrics.ttft_p99 = metrics.ttft * std::max(1.0, lengths.long_input / lengths.input);
+  metrics.tpot_p99 = metrics.tpot;
   if (open) {
     const double crowd = others + 2 * service.burstiness * std::sqrt(others);
-    if (measure.tpot > 0) measure.tpot_p99 = live(pricer, 1 + crowd, crowd, prefills).round.total() / service.gain();
-    measure.ttft_p99 += life.round.total() + long_wait(life.prefill_share, life.first, service.burstiness) / 2;
+    if (metrics.tpot > 0) metrics.tpot_p99 = live(pricer, 1 + crowd, crowd, prefills).round.total() / service.gain();
+    metrics.ttft_p99 += life.round.total() + long_wait(life.prefill_share, life.first, service.burstiness) / 2;
   }
-  measure.in_flight = batch;
-  measure.requests_per_s = batch / std::max(1e-12, measure.ttft + (lengths.output - 1) * measure.tpot);
-  measure.tokens_per_s = measure.requests_per_s * lengths.output;
-  measure.hit_rate = lengths.reuse;
-  measure.busy = life.round * ((open ? -std::expm1(-batch) : 1) / life.round.total());
-  fill_memory(pricer, batch, measure);
-  return measure;
+  metrics.in_flight = batch;
+  metrics.requests_per_s = batch / std::max(1e-12, metrics.ttft + (lengths.output - 1) * metrics.tpot);
+  metrics.tokens_per_s = metrics.requests_per_s * lengths.output;
+  metrics.hit_rate = lengths.reuse;
+  metrics.busy = life.round * ((open ? -std::expm1(-batch) : 1) / life.round.total());
+  fill_memory(pricer, batch, metrics);
+  return metrics;
 }
 
-double Reading::ttft_p99(double utilisation, double burstiness) const {
+double SteadyPrefill::ttft_p99(double utilisation, double burstiness) const {
   return long_alone + std::min(1.0, 100 * utilisation) * alone + long_wait(utilisation, 1 / rate, burstiness);
 }
 
-Reading steady_reading(Pricer& pricer, Count max_batch) {
+SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch) {
   const Service& service = pricer.service();
   const double lanes = real(pricer.layout().lanes());
   const double budget = service.software.token_budget;
   const Prompt prompt(service, budget);
   const double count =
       std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));
-  Reading reading{.in_flight = std::min(real(max_batch), count * lanes)};
-  reading.cost = pricer.iteration(prompt.beside({}, count)) * (prompt.chunks / reading.in_flight);
-  reading.rate = 1 / reading.cost.total();
-  reading.alone = prompt.chunks * pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)).total();
-  reading.long_alone = reading.alone * std::max(1.0, service.lengths.long_input / service.lengths.input);
-  return reading;
+  SteadyPrefill prefill{.in_flight = std::min(real(max_batch), count * lanes)};
+  prefill.cost = pricer.iteration(prompt.beside({}, count)) * (prompt.chunks / prefill.in_flight);
+  prefill.rate = 1 / prefill.cost.total();
+  prefill.alone = prompt.chunks * pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)).total();
+  prefill.long_alone = prefill.alone * std::max(1.0, service.lengths.long_input / service.lengths.input);
+  return prefill;
 }
 
-Measure steady_fleet(const Fleet& fleet, double batch, bool open) {
+Metrics steady_fleet(const Fleet& fleet, double batch, bool open) {
   const Service& service = fleet.main.pricer->service();
-  Measure measure = steady_replica(*fleet.main.pricer, batch, open, !fleet.prefill);
-  measure.requests_per_s *= real(fleet.main.replicas());
+  Metrics metrics = steady_replica(*fleet.main.pricer, batch, open, !fleet.prefill);
+  metrics.requests_per_s *= real(fleet.main.replicas());
   if (fleet.prefill) {
-    const Reading reading = steady_reading(*fleet.prefill->pricer, fleet.prefill->max_batch);
+    const SteadyPrefill prefill = steady_prefill(*fleet.prefill->pricer, fleet.prefill->max_batch);
     const double bytes = service.cache_bytes(service.lengths.input).value;
-    const double most = reading.rate * real(fleet.prefill->replicas());
-    const double carried = std::min(most, 1 / std::max(1e-12, bytes * fleet.handover->together));
-    measure.overloaded = measure.requests_per_s > carried;
-    measure.requests_per_s = std::min(measure.requests_per_s, carried);
-    const double utilisation = measure.requests_per_s / carried;
-    measure.transfer = bytes * fleet.handover->alone + std::ranges::max(fleet.handover->latencies);
-    measure.ttft = reading.alone * (1 + utilisation) + measure.transfer;
-    measure.ttft_p99 =
-        (open ? reading.ttft_p99(utilisation, service.burstiness) : reading.long_alone * (1 + utilisation)) +
-        measure.transfer;
-    measure.prefill_busy = reading.cost * (measure.requests_per_s / real(fleet.prefill->replicas()));
+    const double most = prefill.rate * real(fleet.prefill->replicas());
+    const double carried = std::min(most, 1 / std::max(1e-12, bytes * fleet.kv_transfer->together));
+    metrics.overloaded = metrics.requests_per_s > carried;
+    metrics.requests_per_s = std::min(metrics.requests_per_s, carried);
+    const double utilisation = metrics.requests_per_s / carried;
+    metrics.transfer = bytes * fleet.kv_transfer->alone + std::ranges::max(fleet.kv_transfer->latencies);
+    metrics.ttft = prefill.alone * (1 + utilisation) + metrics.transfer;
+    metrics.ttft_p99 =
+        (open ? prefill.ttft_p99(utilisation, service.burstiness) : prefill.long_alone * (1 + utilisation)) +
+        metrics.transfer;
+    metrics.prefill_busy = prefill.cost * (metrics.requests_per_s / real(fleet.prefill->replicas()));
   }
-  measure.tokens_per_s = measure.requests_per_s * service.lengths.output;
-  measure.in_flight = measure.requests_per_s * (measure.ttft + (service.lengths.output - 1) * measure.tpot);
-  return measure;
+  metrics.tokens_per_s = metrics.requests_per_s * service.lengths.output;
+  metrics.in_flight = metrics.requests_per_s * (metrics.ttft + (service.lengths.output - 1) * metrics.tpot);
+  return metrics;
 }
 
-Measure steady_offer(const Fleet& fleet, const Offer& offer) {
+Metrics steady_under_load(const Fleet& fleet, const OfferedLoad& load) {
   constexpr double kNone = 1e-9;
   const double most = real(fleet.main.max_batch);
-  if (offer.concurrency == 0) {
-    const Measure full = steady_fleet(fleet, most, false);
+  if (load.concurrency == 0) {
+    const Metrics full = steady_fleet(fleet, most, false);
     const double batch =
-        largest_that(kNone, most, [&](double x) { return steady_fleet(fleet, x, true).requests_per_s < offer.rate; });
-    Measure measure = offer.rate > full.requests_per_s ? full : steady_fleet(fleet, batch, true);
-    measure.overloaded = offer.rate > full.requests_per_s;
-    if (measure.overloaded) return measure;
-    measure.tokens_per_s *= offer.rate / measure.requests_per_s;
-    measure.requests_per_s = offer.rate;
-    return measure;
+        largest_that(kNone, most, [&](double x) { return steady_fleet(fleet, x, true).requests_per_s < load.rate; });
+    Metrics metrics = load.rate > full.requests_per_s ? full : steady_fleet(fleet, batch, true);
+    metrics.overloaded = load.rate > full.requests_per_s;
+    if (metrics.overloaded) return metrics;
+    metrics.tokens_per_s *= load.rate / metrics.requests_per_s;
+    metrics.requests_per_s = load.rate;
+    return metrics;
   }
-  const double clients = real(offer.concurrency);
+  const double clients = real(load.concurrency);
   const double batch = !fleet.prefill ? std::clamp(clients / real(fleet.main.replicas()), 1.0, most)
                                       : largest_that(1, most, [&](double x) {
-                                          const Measure trial = steady_fleet(fleet, x, false);
+                                          const Metrics trial = steady_fleet(fleet, x, false);
                                           return !trial.overloaded && trial.in_flight <= clients;
                                         });
-  Measure measure = steady_fleet(fleet, batch, false);
-  measure.overloaded = false;
-  const double used = std::min(1.0, clients / measure.in_flight);
-  measure.requests_per_s *= used;
-  measure.tokens_per_s *= used;
-  measure.busy = measure.busy * used;
-  const double queued = std::max(0.0, clients - measure.in_flight) / measure.requests_per_s;
-  measure.ttft += queued;
-  measure.ttft_p99 += queued;
-  measure.in_flight = clients;
-  return measure;
+  Metrics metrics = steady_fleet(fleet, batch, false);
+  metrics.overloaded = false;
+  const double used = std::min(1.0, clients / metrics.in_flight);
+  metrics.requests_per_s *= used;
+  metrics.tokens_per_s *= used;
+  metrics.busy = metrics.busy * used;
+  const double queued = std::max(0.0, clients - metrics.in_flight) / metrics.requests_per_s;
+  metrics.ttft += queued;
+  metrics.ttft_p99 += queued;
+  metrics.in_flight = clients;
+  return metrics;
 }
 
 }  // namespace xhs::runtime::serving

@@ -10,9 +10,9 @@ double requests_that_fit(const Pricer& pricer, bool prompts_only = false);
 
 /// One replica with `batch` requests in flight on average. `open` says that they arrive at random rather than as
 /// others leave. Without `prefills` it only decodes.
-Measure steady_replica(Pricer& pricer, double batch, bool open, bool prefills);
+Metrics steady_replica(Pricer& pricer, double batch, bool open, bool prefills);
 
-struct Reading {
+struct SteadyPrefill {
   double rate = 0;  ///< prompts a second, in full batches
   double alone = 0;
   double long_alone = 0;  ///< for a prompt at the 99th percentile
@@ -22,13 +22,13 @@ struct Reading {
   /// The 99th percentile of the time to the first token when it is busy for this share of the time.
   double ttft_p99(double utilisation, double burstiness) const;
 };
-/// A replica that only reads prompts, at most `max_batch` at once.
-Reading steady_reading(Pricer& pricer, Count max_batch);
+/// A replica that only prefills, at most `max_batch` at once.
+SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch);
 
 /// The whole fleet with `batch` requests on each replica of its main pool.
-Measure steady_fleet(const Fleet& fleet, double batch, bool open);
-/// The fleet under an offer; `overloaded` if it cannot carry the arrivals.
-Measure steady_offer(const Fleet& fleet, const Offer& offer);
+Metrics steady_fleet(const Fleet& fleet, double batch, bool open);
+/// The fleet under a load; `overloaded` if it cannot carry the arrivals.
+Metrics steady_under_load(const Fleet& fleet, const OfferedLoad& load);
 
 /// The largest x from `low` to `high` for which `holds`, which is true up to some x; `low` if there is none.
 template <class Test>
