@@ -1,5 +1,5 @@
-// The table of kinds and fields. Each is declared once, here; the type checker, the evaluator, the JSON keys and the
-// reference manual all read it.
+// The table of kinds and fields. Each is declared once, here; the type checker, the evaluator, the binder, the JSON
+// keys and the reference manual all read it.
 #pragma once
 
 #include <string_view>
@@ -7,6 +7,7 @@
 
 #include "ir/space/type.h"
 #include "ir/space/value.h"
+#include "ir/support/hash.h"
 
 namespace xhs::inline ir {
 
@@ -20,6 +21,21 @@ enum class Role {
 
 enum class Bound { NonNegative, Positive, Share, PositiveShare, AtLeastOne };
 
+struct FieldSource;
+
+/// What can be done with a struct's member without knowing its C++ type. ir/space/record.h makes these.
+struct Access {
+  void (*read)(void* member, const Value& value, const FieldSource& source);
+  Value (*write)(const void* member);
+  Hash (*hash)(Hash seed, const void* member);
+};
+
+/// The member that holds a field.
+struct Slot {
+  std::ptrdiff_t offset = 0;
+  const Access* access = nullptr;  ///< null for a field that no struct holds
+};
+
 struct Field {
   std::string_view name;
   Type type;
@@ -30,6 +46,7 @@ struct Field {
   bool nullable = false;    ///< `none` may be written
   bool searchable = false;  ///< a list of values may be written, for the mapper to choose among
   bool block = false;       ///< written `name { ... }`, and merged by field
+  Slot slot;
 
   bool settable() const { return role != Role::Total && role != Role::Result; }
 
@@ -39,18 +56,22 @@ struct Field {
   Field&& otherwise(Value value) && { return fallback = std::move(value), std::move(*this); }
   Field&& within(Bound given) && { return bound = given, std::move(*this); }
   Field&& positive() && { return std::move(*this).within(Bound::Positive); }
+  Field&& share(double value) && { return std::move(*this).within(Bound::Share).otherwise(value); }
+  Field&& efficiency(double value) && { return std::move(*this).within(Bound::PositiveShare).otherwise(value); }
   Field&& or_none() && { return nullable = true, std::move(*this); }
   Field&& searched() && { return searchable = true, std::move(*this); }
   Field&& as_block() && { return block = true, std::move(*this); }
 };
+
+using Fields = std::vector<Field>;
 
 /// The fields of a kind, or of one built-in base of a kind, such as `training` or `fat_tree`.
 struct Schema {
   std::string_view name;
   Kind kind;
   std::string_view doc;
-  std::vector<Field> fields;  ///< a constructor takes its arguments in this order
-  bool constructor = false;   ///< it is called by name: `hbm(...)`, `torus(...)`
+  Fields fields;             ///< a constructor takes its arguments in this order
+  bool constructor = false;  ///< it is called by name: `hbm(...)`, `torus(...)`
 
   const Field* find(std::string_view field) const;
   std::vector<std::string_view> field_names() const;

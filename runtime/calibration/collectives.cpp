@@ -1,5 +1,5 @@
 // Fitting collectives. The systems with one sort of GPU are fitted together, each with a network rate of its own, and
-// then each alone, starting from there. Runs inside a node give the figures of scale-up links; the others give the
+// then each alone, starting from there. Runs inside a node give the parameters of scale-up links; the others give the
 // rest.
 #include "ir/support/text.h"
 #include "runtime/calibration/fits.h"
@@ -31,9 +31,9 @@ constexpr Fitted<C> kInNode[] = {{&C::scale_up_efficiency, 0.1, 1},
                                  {&C::direct_ramp_time, 0.3},
                                  {&C::direct_ramp_slope, 0.5}};
 /// These mostly rise and fall together from one machine to the next, so they share a further factor.
-constexpr double C::* kDelays[] = {&C::collective_overhead, &C::in_network_overhead, &C::scale_up_step,
-                                   &C::peer_overhead,       &C::ramp_time,           &C::ramp_step,
-                                   &C::direct_ramp_time};
+constexpr Time C::* kDelays[] = {&C::collective_overhead, &C::in_network_overhead, &C::scale_up_step,
+                                 &C::peer_overhead,       &C::ramp_time,           &C::ramp_step,
+                                 &C::direct_ramp_time};
 constexpr Fitted<C> kAcross[] = {{&C::network_step, 0.7},
                                  {&C::network_peer_overhead, 1},
                                  {&C::network_ramp_time, 1},
@@ -163,21 +163,21 @@ class CollectiveFit {
     return std::log(time / run.time);
   }
 
-  /// `fresh` starts the figures that the rows bear on from the generic ones.
+  /// `fresh` starts the parameters that the rows bear on from the generic ones.
   double adjust(Calibration& calibration, std::vector<double>& rates, const Keep& keep, bool fresh) const {
     constexpr double kLeastCrowding = 0.05;
-    const Calibration generic = read_calibration(nullptr);
+    Calibration generic = generic_calibration();
+    generic.host_crowding = kLeastCrowding;
     double loss = 0;
     for (const bool inside : {true, false}) {
       const std::vector<int> own = rows([&](int row) { return keep(row) && leaves_domain(row) != inside; });
       if (own.empty()) continue;
       const Calibration before = calibration;
-      const std::span<const Fitted<C>> figures = inside ? std::span<const Fitted<C>>(kInNode) : kAcross;
+      const std::span<const Fitted<C>> parameters = inside ? std::span<const Fitted<C>>(kInNode) : kAcross;
       std::vector<Unknown> unknowns;
-      for (const Fitted<C>& figure : figures) {
-        if (fresh)
-          calibration.*figure.member = figure.member == &C::host_crowding ? kLeastCrowding : generic.*figure.member;
-        unknowns.push_back({&(calibration.*figure.member), figure.spread, figure.low, figure.high});
+      for (const Fitted<C>& parameter : parameters) {
+        if (fresh) parameter.copy(generic, calibration);
+        unknowns.push_back(parameter.unknown_in(calibration));
       }
       for (int s = 0; !inside && s < count_of(rates); ++s) {
         unknowns.push_back({&rates[s], systems_[s].nic ? 0.7 : 1.5, 1e-6,
@@ -188,7 +188,7 @@ class CollectiveFit {
       if (inside) unknowns.push_back({&slowness, 1});
       Calibration scaled = calibration;
       const auto scale = [&] {
-        for (const Fitted<C>& figure : figures) scaled.*figure.member = calibration.*figure.member;
+        for (const Fitted<C>& parameter : parameters) parameter.copy(calibration, scaled);
         for (const auto delay : kDelays) scaled.*delay = calibration.*delay * slowness;
       };
       loss += fit(
@@ -200,9 +200,10 @@ class CollectiveFit {
           kNoise);
       scale();
       calibration = scaled;
-      for (std::size_t i = 0; i < figures.size(); ++i) {
-        if (!unknowns[i].informed && std::ranges::count(kDelays, figures[i].member) == 0)
-          *unknowns[i].value = before.*figures[i].member;
+      for (std::size_t i = 0; i < parameters.size(); ++i) {
+        const auto* time = std::get_if<Time C::*>(&parameters[i].member);
+        const bool shares_slowness = time != nullptr && std::ranges::count(kDelays, *time) > 0;
+        if (!unknowns[i].informed && !shares_slowness) parameters[i].copy(before, calibration);
       }
     }
     return loss;

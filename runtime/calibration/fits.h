@@ -1,12 +1,15 @@
 // Fitting calibrations and software profiles to measurements. Kernels come first, then collectives, then training runs,
-// which rest on both. A fitted figure starts from the generic one, never from an earlier fit, so that the errors on
+// which rest on both. A fitted parameter starts from the generic one, never from an earlier fit, so that the errors on
 // groups left out are those of data that the fit has not seen.
 #pragma once
 
 #include <map>
 #include <set>
+#include <variant>
 
 #include "ir/data/measurements.h"
+#include "ir/space/tables/calibrations.h"
+#include "runtime/calibration/least_squares.h"
 #include "runtime/simulator/machine.h"
 
 namespace xhs::runtime {
@@ -45,10 +48,10 @@ struct Score {
 
   void add(double one) { error += (one - error) / real(++rows); }
   /// As a calibration stores it.
-  double stated() const { return rows > 0 ? error : -1; }
+  std::optional<double> stated() const { return rows > 0 ? std::optional(error) : std::nullopt; }
 };
 
-/// One system's own figures for collectives.
+/// One system's own parameters for collectives.
 struct SystemFit {
   std::string base;  ///< the calibration of its GPU
   Calibration calibration;
@@ -75,13 +78,27 @@ void fit_serving(const std::vector<ServingRun>& runs, Catalogue& catalogue, Fits
 
 // For the files of this folder.
 
-/// A figure to fit, with its spread and bounds as in Unknown.
+/// A parameter to fit, with its spread and bounds as in Unknown.
 template <class Profile>
 struct Fitted {
-  double Profile::* member;
+  using Member = std::variant<double Profile::*, Time Profile::*, Bytes Profile::*, std::optional<FlopRate> Profile::*>;
+
+  Member member;
   double spread = 1;
   double high = 1e12;
   double low = 1e-12;
+
+  /// The parameter's number in base units, as the solver takes it; null if the profile leaves the parameter out.
+  template <class MaybeConst>
+  auto* in(MaybeConst& profile) const {
+    if (const auto* time = std::get_if<Time Profile::*>(&member)) return &(profile.**time).value;
+    if (const auto* size = std::get_if<Bytes Profile::*>(&member)) return &(profile.**size).value;
+    if (const auto* rate = std::get_if<std::optional<FlopRate> Profile::*>(&member))
+      return profile.**rate ? &(profile.**rate)->value : nullptr;
+    return &(profile.*std::get<double Profile::*>(member));
+  }
+  void copy(const Profile& from, Profile& to) const { *in(to) = *in(from); }
+  Unknown unknown_in(Profile& profile) const { return {in(profile), spread, low, high}; }
 };
 
 inline double relative_error(double predicted, double measured) { return std::abs(predicted / measured - 1); }

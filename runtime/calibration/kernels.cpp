@@ -1,4 +1,4 @@
-// Fitting GEMMs and attention: the formula's figures, then a table of what they leave.
+// Fitting GEMMs and attention: the formula's parameters, then a table of what they leave.
 #include <numeric>
 
 #include "ir/support/text.h"
@@ -19,11 +19,11 @@ struct Family {
   std::string_view group;
   const ResidualGrid* grid;
   Residuals C::* table;
-  double C::* error;
-  std::vector<Fitted<C>> figures;
+  std::optional<double> C::* error;
+  std::vector<Fitted<C>> parameters;
 };
 
-/// In this order, since attention shares figures with GEMMs, and decode with prefill.
+/// In this order, since attention shares parameters with GEMMs, and decode with prefill.
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {{Sort::Gemm,
                                            "gemm",
@@ -111,20 +111,19 @@ Kernel kernel_of(const KernelRun& run, Device device) {
 Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels, const std::vector<int>& rows,
                        const Calibration& start) {
   constexpr double kNoise = 0.05;
-  const Calibration generic = read_calibration(nullptr);
   Device device{.calibration = start};
   Calibration& calibration = device.calibration;
   calibration.*family.table = nullptr;
   std::vector<Unknown> unknowns;
-  unknowns.reserve(family.figures.size());
-  for (const Fitted<C>& figure : family.figures) {
-    unknowns.push_back(
-        {&(calibration.*figure.member = generic.*figure.member), figure.spread, figure.low, figure.high});
+  unknowns.reserve(family.parameters.size());
+  for (const Fitted<C>& parameter : family.parameters) {
+    parameter.copy(generic_calibration(), calibration);
+    unknowns.push_back(parameter.unknown_in(calibration));
   }
   const Misfit misfit = [&](int row) { return std::log(kernels[row].time(device) / kernels[row].measured); };
   fit(unknowns, rows, misfit, kNoise);
   for (std::size_t i = 0; i < unknowns.size(); ++i) {
-    if (!unknowns[i].informed) *unknowns[i].value = start.*family.figures[i].member;
+    if (!unknowns[i].informed) family.parameters[i].copy(start, calibration);
   }
   std::vector<GridPlace> places;
   std::vector<double> misfits;
@@ -137,7 +136,7 @@ Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels,
   std::vector<double> table = fit_table(*family.grid, places, misfits);
   for (double& entry : table)
     entry = std::log(std::max(1.0, std::round(100 * std::exp(entry))) / 100);  // as it is stored
-  // Variants of the kernel that were not measured keep their figures, and so their part of the table.
+  // Variants of the kernel that were not measured keep their parameters, and so their part of the table.
   const int each = family.grid->size() / family.grid->variants;
   for (int variant = 0; start.*family.table != nullptr && variant < family.grid->variants; ++variant) {
     if (std::ranges::any_of(places, [&](const GridPlace& place) { return place.corners[0].entry / each == variant; }))
@@ -155,7 +154,7 @@ Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels,
 Calibration& Fits::of(Catalogue& catalogue, const std::string& gpu) {
   Calibration own = catalogue.device(gpu).calibration;
   if (own.ideal || own.name == "generic") {
-    own = read_calibration(nullptr);
+    own = generic_calibration();
     own.name = gpu + "_calibration";
   }
   return calibrations.try_emplace(own.name, own).first->second;

@@ -40,7 +40,8 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
     low[j] = std::log(unknown.low);
     high[j] = std::log(unknown.high);
   }
-  // The pull is that of a Student distribution: with few degrees of freedom it lets go of a figure that is dragged far.
+  // The pull is that of a Student distribution: with few degrees of freedom it lets go of a parameter that is dragged
+  // far.
   double tails = kNormalTails;
   const auto strain = [&](const VectorXd& x) -> Eigen::ArrayXd {
     return (x - believed).array().square() * pull.array() / tails;

@@ -1,5 +1,5 @@
-// Fitting figures to measurements: Levenberg-Marquardt on logarithms, with a robust loss and a pull towards the values
-// that the figures start from.
+// Fitting parameters to measurements: Levenberg-Marquardt on logarithms, with a robust loss and a pull towards the
+// values that the parameters start from.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace xhs::runtime {
 
-/// A positive figure. Its value at the start is what is believed without measurements.
+/// A positive parameter. Its value at the start is what is believed without measurements.
 struct Unknown {
   double* value = nullptr;
   double spread = 1;  ///< of that belief, as a logarithm
@@ -20,7 +20,7 @@ struct Unknown {
   bool informed = false;                 ///< set by the fit: some row does
 };
 
-/// The logarithm of predicted over measured, at the figures' present values.
+/// The logarithm of predicted over measured, at the parameters' present values.
 using Misfit = std::function<double(int row)>;
 
 /// Minimises the rows' absolute misfits, in units of `noise`, with the pull. Returns their plain sum.

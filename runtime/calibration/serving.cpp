@@ -14,22 +14,22 @@ namespace {
 using namespace serving;
 using S = Software;
 
-constexpr Fitted<S> kFigures[] = {{&S::gemm_speed, 0.15},
-                                  {&S::narrow_speed, 0.15},
-                                  {&S::expert_speed, 0.3},
-                                  {&S::attention_speed, 0.3},
-                                  {&S::memory_speed, 0.1},
-                                  {&S::decode_speed, 0.3},
-                                  {&S::collective_speed, 0.3, 1.25},
-                                  {&S::collective_latency, 0.5},
-                                  {&S::grouping_cost, 0.7},
-                                  {&S::elementwise_passes, 0.5},
-                                  {&S::quantize_share, 1},
-                                  {&S::routing_passes, 0.5},
-                                  {&S::iteration_overhead, 0.5},
-                                  {&S::launch_overhead, 1.5},
-                                  {&S::request_overhead, 1},
-                                  {&S::usable_memory, 0.03, 0.97}};
+constexpr Fitted<S> kParameters[] = {{&S::gemm_speed, 0.15},
+                                     {&S::narrow_speed, 0.15},
+                                     {&S::expert_speed, 0.3},
+                                     {&S::attention_speed, 0.3},
+                                     {&S::memory_speed, 0.1},
+                                     {&S::decode_speed, 0.3},
+                                     {&S::collective_speed, 0.3, 1.25},
+                                     {&S::collective_latency, 0.5},
+                                     {&S::grouping_cost, 0.7},
+                                     {&S::elementwise_passes, 0.5},
+                                     {&S::quantize_share, 1},
+                                     {&S::routing_passes, 0.5},
+                                     {&S::iteration_overhead, 0.5},
+                                     {&S::launch_overhead, 1.5},
+                                     {&S::request_overhead, 1},
+                                     {&S::usable_memory, 0.03, 0.97}};
 
 struct Sample {
   const ServingRun* run = nullptr;
@@ -50,7 +50,7 @@ struct Sample {
                                                   : loop_of(fleet, real(fleet.main.max_batch));
     const double batch =
         std::min({ratio(load.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
-                  software.most_requests * real(fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
+                  real(software.most_requests * fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
     const Metrics metrics = simulated ? simulate(fleet, load) : steady_fleet(fleet, std::max(1.0, batch), false);
     return timed() ? metrics.tpot : metrics.tokens_per_s;
   }
@@ -135,15 +135,14 @@ class EngineFit {
   double predict(Sample& sample, bool simulated) const {
     Software own = software_;
     const Footprint& memory = sample.fleet.main.pricer->memory();
-    const Bytes least =
-        memory.weights + memory.workspace + memory.token * (sample.service.lengths.longest + 2 * own.block_tokens);
+    const Bytes least = memory.weights + memory.workspace +
+                        memory.token * (sample.service.lengths.longest + 2 * real(own.block_tokens));
     own.usable_memory = std::max(own.usable_memory, least / sample.fleet.main.pricer->device().capacity);
     return sample.predict(own, simulated);
   }
 
   void solve(int left_out) {
     constexpr double kNoise = 0.2;  // wide, since the rows of one model err together
-    const Software generic = read_software(nullptr);
     std::vector<int> rows;
     for (int row = 0; row < count_of(samples_); ++row) {
       if (samples_[row].fold >= 0 && samples_[row].fold != left_out) rows.push_back(row);
@@ -152,9 +151,10 @@ class EngineFit {
       for (const int row : rows)
         samples_[row].correction = corrected ? predict(samples_[row], true) / predict(samples_[row], false) : 1;
       std::vector<Unknown> unknowns;
-      for (const Fitted<S>& figure : kFigures)
-        unknowns.push_back(
-            {&(software_.*figure.member = generic.*figure.member), figure.spread, figure.low, figure.high});
+      for (const Fitted<S>& parameter : kParameters) {
+        parameter.copy(generic_software(), software_);
+        unknowns.push_back(parameter.unknown_in(software_));
+      }
       fit(
           unknowns, rows,
           [&](int row) {
@@ -179,7 +179,7 @@ void fit_serving(const std::vector<ServingRun>& runs, Catalogue& catalogue, Fits
       fail(Code::DataFile, run.at, text("`{}` names both a training framework and an inference engine", run.software),
            "give them different names");
     if (!engines.contains(run.software)) {
-      Software start = catalogue.software(run.software).value_or(read_software(nullptr));
+      Software start = catalogue.software(run.software).value_or(generic_software());
       start.name = run.software;
       engines.try_emplace(run.software, std::move(start), catalogue, fits);
     }

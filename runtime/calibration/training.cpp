@@ -122,7 +122,7 @@ class TrainingFit {
     }
     const auto [profile, added] = fits_.software.try_emplace(run.software);
     if (added) {
-      Software fresh = read_software(nullptr);
+      Software fresh = generic_software();
       fresh.flash_attention = run.flash_attention.value_or(true);
       profile->second = catalogue_.software(run.software).value_or(fresh);
       profile->second.name = run.software;
@@ -194,11 +194,11 @@ class TrainingFit {
     }
   }
 
-  /// Sets the figures of each framework that `counts` a run of to the generic ones, and lists them.
-  std::vector<Unknown> unknowns_of(std::span<const Fitted<S>> figures,
+  /// Sets the parameters of each framework that `counts` a run of to the generic ones, and lists them.
+  std::vector<Unknown> unknowns_of(std::span<const Fitted<S>> parameters,
                                    const std::function<bool(const Sample&)>& counts) {
-    constexpr double kUsualCeiling = 500e12;
-    Software generic = read_software(nullptr);
+    constexpr FlopRate kUsualCeiling{500e12};
+    Software generic = generic_software();
     generic.attention_ceiling = kUsualCeiling;
     std::vector<Unknown> unknowns;
     for (auto& [name, profile] : fits_.software) {
@@ -206,10 +206,13 @@ class TrainingFit {
       if (std::ranges::none_of(samples_,
                                [&](const Sample& sample) { return sample.software == software && counts(sample); }))
         continue;
-      for (const Fitted<S>& figure : figures) {
-        if (software->*figure.member < 0 || (software->*figure.member == 0 && figure.high == 1)) continue;
-        unknowns.push_back({&(software->*figure.member = generic.*figure.member), figure.spread, figure.low,
-                            figure.high, [this, software](int row) { return samples_[row].software == software; }});
+      for (const Fitted<S>& parameter : parameters) {
+        const double* stated = parameter.in(profile);
+        const bool lacks_it = stated == nullptr || (*stated == 0 && parameter.high == 1);
+        if (lacks_it) continue;
+        parameter.copy(generic, profile);
+        unknowns.push_back(parameter.unknown_in(profile));
+        unknowns.back().touches = [this, software](int row) { return samples_[row].software == software; };
       }
     }
     return unknowns;
@@ -227,7 +230,7 @@ class TrainingFit {
             return sample.calibration == calibration && sample.run->time.value > 0;
           }))
         continue;
-      unknowns.push_back({&(calibration->sustained = read_calibration(nullptr).sustained), kSustainedSpread, 0.1, 1,
+      unknowns.push_back({&(calibration->sustained = generic_calibration().sustained), kSustainedSpread, 0.1, 1,
                           [this, calibration](int row) { return samples_[row].calibration == calibration; }});
     }
     std::vector<double> believed;

@@ -49,9 +49,10 @@ Time Communicator::phase(const Traffic& traffic, Bytes bytes, double steps, cons
   const Time transfer =
       traffic.transfer_time(bytes, c, {inside, inside * (traffic.crosses_host ? crowding : 1), 1 / across});
   const bool direct = all_to_all || request.op == Collective::SendRecv;
-  const double most = direct                      ? c.direct_ramp_time
-                      : traffic.crosses_network() ? c.network_ramp_time + steps * c.network_ramp_step
-                                                  : c.ramp_time + steps * c.ramp_step;
+  const Time longest_ramp = direct                      ? c.direct_ramp_time
+                            : traffic.crosses_network() ? c.network_ramp_time + steps * c.network_ramp_step
+                                                        : c.ramp_time + steps * c.ramp_step;
+  const double most = longest_ramp.value;
   const double ramp = transfer.value * (direct                      ? c.direct_ramp_slope
                                         : traffic.crosses_network() ? c.network_ramp_slope
                                                                     : c.ramp_slope);
@@ -72,7 +73,7 @@ Communicator::Price Communicator::price(Collective op, Bytes size, const Calibra
   const std::size_t first = phases != nullptr ? phases->size() : 0;
   const Request request{op, size, calibration, phases, repeats};
   Price price = algorithm == Algorithm::Fastest ? fastest(request) : Price{run(algorithm, request), algorithm};
-  Time overhead{calibration.collective_overhead};
+  Time overhead = calibration.collective_overhead;
   if (calibration.local_copy > 0 && op != Collective::SendRecv && op != Collective::Broadcast) {
     const double each_byte =
         rings().front().seconds_per_byte[static_cast<int>(passes::Tier::ScaleUp)] / calibration.scale_up_efficiency;
@@ -136,8 +137,8 @@ Time Communicator::run(Algorithm algorithm, const Request& request) {
     case Algorithm::Hierarchical: return run_hierarchical(request);
     case Algorithm::HalvingDoubling: return run_halving_doubling(request);
     case Algorithm::Direct: {
-      const Time peers{passes * (real(in_domain_ - 1) * calibration.peer_overhead +
-                                 real(ranks(request) - in_domain_) * calibration.network_peer_overhead)};
+      const Time peers = passes * (real(in_domain_ - 1) * calibration.peer_overhead +
+                                   real(ranks(request) - in_domain_) * calibration.network_peer_overhead);
       return op == Collective::Broadcast ? phase(from_root(), bytes, 1, request, peers)
                                          : phase(all_pairs(), passes * bytes / n, passes, request, peers);
     }
@@ -145,7 +146,7 @@ Time Communicator::run(Algorithm algorithm, const Request& request) {
                                 // ring
       if (op != Collective::AllReduce || !rings().front().reducible) return kCannot;
       return phase(rings().front(), bytes / calibration.in_network_efficiency, 1, request,
-                   Time{calibration.in_network_overhead});
+                   calibration.in_network_overhead);
     default: {  // two binary trees that each carry half (Sanders, Speck and Traeff, 2009), up and down at once
       const double depth = std::floor(std::log2(n));
       if (op != Collective::AllReduce && op != Collective::Broadcast) return kCannot;
@@ -193,7 +194,7 @@ Time Communicator::run_pipelined(const Request& request) {
   }
   const double depth = std::ceil(std::log2(real(outer_->ranks(request))));
   return phase(pipelined_->second, request.size, 2 * depth, request,
-               Time{calibration.in_network_overhead} + inside.step_time(calibration));
+               calibration.in_network_overhead + inside.step_time(calibration));
 }
 
 Time Communicator::run_in_turn(const Request& request) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/space/fields.h"
+#include "ir/space/tables/calibrations.h"
 #include "ir/support/units.h"
 
 namespace xhs::runtime {
@@ -52,8 +53,11 @@ Device read_device(Object& processor, double speed) {
     device.bandwidth = read<Bandwidth>(*memory, "bandwidth") * speed;
   }
   Object* calibration = read<Object*>(processor, "calibration");
-  if (calibration != nullptr || !is_written(processor, "calibration"))
-    device.calibration = read_calibration(calibration);
+  if (calibration != nullptr) {
+    device.calibration = bind_calibration(*calibration);
+  } else if (!is_written(processor, "calibration")) {
+    device.calibration = generic_calibration();
+  }
   device.idle_power =
       read_optional<Power>(processor, "idle_power").value_or(device.power.value_or(Power{}) * kIdleShare);
   if (device.power && device.idle_power > *device.power) {
@@ -104,11 +108,11 @@ Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
   const Calibration& c = device.calibration;
   const Flops padded{2 * (gemm.m + c.tile) * (gemm.n + c.tile) * (gemm.k + c.pipeline_depth) * gemm.batch};
   const Bandwidth bandwidth = device.bandwidth * c.memory_efficiency;
-  Time time = Time{c.kernel_overhead + c.wave_time * serial_growth(gemm.k)} +
+  Time time = c.kernel_overhead + c.wave_time * serial_growth(gemm.k) +
               roofline(padded / matrix_rate(device, gemm.dtype, speed), gemm.bytes() / bandwidth, c.knee);
   if (low_precision(gemm.dtype)) {
     const Bytes converted{gemm.m * gemm.k * gemm.batch * (2 + bytes_of(gemm.dtype)) * c.quantize_passes};
-    time += gemm.conversion * (Time{c.quantize_overhead} + converted / bandwidth);
+    time += gemm.conversion * (c.quantize_overhead + converted / bandwidth);
   }
   return corrected(time, c.gemm_residuals, device, gemm);
 }
@@ -129,26 +133,26 @@ Time attention_time(const Device& device, const Attention& attention, double spe
                        (device.peak(attention.dtype) * efficiency);
   if (!attention.decodes()) {
     const Time busy = roofline(compute, attention.bytes() / (device.bandwidth * c.memory_efficiency), c.knee);
-    return corrected(Time{c.attention_overhead + c.key_time * 2 * attention.keys} + busy, c.prefill_residuals, device,
+    return corrected(c.attention_overhead + c.key_time * 2 * attention.keys + busy, c.prefill_residuals, device,
                      attention);
   }
   const Time busy = roofline(compute * (1 + c.decode_tile * attention.kv_heads / attention.heads),
                              attention.bytes() / (device.bandwidth * c.decode_efficiency), c.knee);
-  const double each_key =
-      std::max(eight_bit ? c.narrow_key_time : 0, attention.heads == attention.kv_heads ? c.ungrouped_key_time : 0);
-  const Time time = Time{c.decode_overhead + c.split_time * serial_growth(attention.keys)} +
-                    roofline(busy, Time{each_key * attention.keys}, c.knee);
+  const Time each_key = std::max(eight_bit ? c.narrow_key_time : Time{},
+                                 attention.heads == attention.kv_heads ? c.ungrouped_key_time : Time{});
+  const Time time = c.decode_overhead + c.split_time * serial_growth(attention.keys) +
+                    roofline(busy, each_key * attention.keys, c.knee);
   return corrected(time, c.decode_residuals, device, attention);
 }
 
 Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype) {
   const Time compute = flops.value > 0 ? flops / matrix_rate(device, dtype, 1) : Time{};
-  return Time{device.calibration.kernel_overhead} +
+  return device.calibration.kernel_overhead +
          roofline(compute, traffic_time(device, bytes, 0), device.calibration.knee);
 }
 
 Time traffic_time(const Device& device, Bytes bytes, double kernels) {
-  return Time{device.calibration.kernel_overhead * kernels} +
+  return device.calibration.kernel_overhead * kernels +
          bytes / (device.bandwidth * device.calibration.memory_efficiency);
 }
 

@@ -4,7 +4,9 @@
 #include <array>
 
 #include "ir/design/dtype.h"
-#include "runtime/cost/figures.h"
+#include "ir/design/software.h"
+#include "ir/space/object.h"
+#include "runtime/cost/residuals.h"
 
 namespace xhs::runtime {
 

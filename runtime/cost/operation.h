@@ -9,7 +9,7 @@ struct Priced {
   Time time;
   Flops flops;
   Bytes bytes;
-  double error = -1;  ///< of the calibration, on such kernels
+  std::optional<double> error;  ///< of the calibration, on such kernels
 };
 
 Dtype dtype_of(Object& op);

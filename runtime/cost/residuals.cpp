@@ -1,12 +1,7 @@
 #include "runtime/cost/residuals.h"
 
-#include <llvm/ADT/SmallVector.h>
-#include <llvm/ADT/StringRef.h>
-
 #include <algorithm>
-
-#include "ir/space/fields.h"
-#include "ir/support/text.h"
+#include <cmath>
 
 namespace xhs::runtime {
 
@@ -31,29 +26,6 @@ double interpolate(const std::vector<double>& residuals, const GridPlace& place)
   double sum = 0;
   for (const auto& [entry, weight] : place.corners) sum += weight * residuals[entry];
   return std::exp(sum);
-}
-
-Residuals read_residuals(Object& calibration, std::string_view field, const ResidualGrid& grid) {
-  std::vector<double> table;
-  for (const std::string& row : read_list<std::string>(calibration, field)) {
-    llvm::SmallVector<llvm::StringRef, 32> words;
-    llvm::StringRef(row).split(words, ' ', -1, false);
-    for (const llvm::StringRef word : words) {
-      unsigned percent = 0;
-      if (word.getAsInteger(10, percent) || percent == 0)
-        throw Failure(fault_in(calibration, field, Code::Range,
-                               text("`{}` holds `{}`, which is no whole percentage above zero", field, word.str())));
-      table.push_back(std::log(percent / 100.0));
-    }
-  }
-  if (table.empty()) return nullptr;
-  if (count_of(table) != grid.size()) {
-    throw Failure(fault_in(calibration, field, Code::Range,
-                           text("`{}` has {} entries, but its grid has {}", field, table.size(), grid.size()),
-                           "write `[]` for none, or have `--calibrate` fit it"));
-  }
-
-  return std::make_shared<const std::vector<double>>(std::move(table));
 }
 
 }  // namespace xhs::runtime

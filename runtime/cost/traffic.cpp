@@ -34,7 +34,7 @@ Time Traffic::transfer_time(Bytes bytes, const Calibration& calibration, const s
 
 Time Traffic::step_time(const Calibration& calibration) const {
   const double share = crosses_network() ? std::lerp(network_share, 1.0, calibration.ring_coupling) : 0;
-  return latency + Time{std::lerp(calibration.scale_up_step, calibration.network_step, share)};
+  return latency + Time{std::lerp(calibration.scale_up_step.value, calibration.network_step.value, share)};
 }
 
 void TrafficBuilder::add(int link, double share) {

@@ -1,8 +1,8 @@
 // The load that simultaneous transfers put on a network, and how long it takes there alone.
 #pragma once
 
+#include "ir/design/calibration.h"
 #include "passes/hardware/routing/network.h"
-#include "runtime/cost/figures.h"
 
 namespace xhs::runtime {
 

@@ -130,7 +130,7 @@ Run run_graph(const Request& request, const Problem& problem, bool listed) {
        {"bottleneck", text("It is bound by {}. No schedule could be more than {:.0f}% shorter.", limit,
                            time.value > 0 ? 100 * std::max(0.0, 1 - bounds.most() / time.value) : 0)},
        {"calibration",
-        describe_calibration(platform.device(platform.kind_of(execution.devices.front())).calibration, -1)}}};
+        describe_calibration(platform.device(platform.kind_of(execution.devices.front())).calibration, std::nullopt)}}};
   if (listed) run.results.set("schedule", describe_schedule(problem, execution, names));
   if (request.options.keep_timeline) {
     graph.tracks = names;

@@ -89,8 +89,8 @@ std::string data_path(Object& workload, std::string_view field) {
 
 Value energy_of(std::optional<Power> draw, Time time) { return draw ? Value(*draw * time) : Value(); }
 
-Map describe_calibration(const Calibration& calibration, double error) {
-  const auto known = [](double figure) { return figure < 0 ? Value() : Value(figure); };
+Map describe_calibration(const Calibration& calibration, std::optional<double> error) {
+  const auto known = [](std::optional<double> share) { return share ? Value(*share) : Value(); };
   const bool generic = !calibration.ideal && calibration.name == "generic";
   // A framework's error was measured on other devices.
   return {{"name", calibration.name},

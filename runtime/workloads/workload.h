@@ -72,7 +72,7 @@ std::string data_path(Object& workload, std::string_view field);
 Value energy_of(std::optional<Power> draw, Time time);
 
 /// Which calibration priced a result, and the error that it had on measurements left out of its fit.
-Map describe_calibration(const Calibration& calibration, double error);
+Map describe_calibration(const Calibration& calibration, std::optional<double> error);
 
 /// Adds a replay's telemetry to the results, and keeps the replay if that was asked for.
 void add_telemetry(Run& run, Timeline timeline, const Options& options);

@@ -6,7 +6,7 @@
 
 namespace xhs::inline ir {
 
-table::Fields table::operator+(Fields fields, const Fields& more) {
+Fields table::operator+(Fields fields, const Fields& more) {
   for (const Field& field : more) {
     std::erase_if(fields, [&](const Field& old) { return old.name == field.name; });
     fields.push_back(field);
@@ -36,7 +36,7 @@ const std::vector<const Schema*>& all_schemas() {
   static const std::vector<const Schema*> all = [] {
     table::add_hardware(schemas);
     table::add_topologies(schemas);
-    table::add_efficiencies(schemas);
+    table::add_calibrations(schemas);
     table::add_workloads(schemas);
     std::vector<const Schema*> pointers;
     for (const Schema& schema : schemas) pointers.push_back(&schema);

@@ -8,11 +8,10 @@
 namespace xhs::inline ir::table {
 
 using Schemas = std::deque<Schema>;
-using Fields = std::vector<Field>;
 
 void add_hardware(Schemas& schemas);
 void add_topologies(Schemas& schemas);
-void add_efficiencies(Schemas& schemas);
+void add_calibrations(Schemas& schemas);
 void add_workloads(Schemas& schemas);
 
 template <class Q>

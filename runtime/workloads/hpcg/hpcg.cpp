@@ -155,7 +155,7 @@ class Solve {
                                  : reducing > exchanging ? "the latency of its reductions"
                                                          : "its halos",
                                  100 * busy)},
-             {"calibration", describe_calibration(teams_.front().device->calibration, -1)}}};
+             {"calibration", describe_calibration(teams_.front().device->calibration, std::nullopt)}}};
     add_telemetry(run, std::move(iteration_), request.options);
     return run;
   }
@@ -166,7 +166,7 @@ class Solve {
     const double speed = std::max(1.0, device.calibration.decode_efficiency / device.calibration.memory_efficiency);
     return stream_time(device, Flops{step.flops * share}, Bytes{(step.read + step.written) * share / speed},
                        Dtype::Fp64) +
-           Time{step.sort == Step::Smooth ? (2 * kColours - 1) * device.calibration.kernel_overhead : 0};
+           (step.sort == Step::Smooth ? (2 * kColours - 1) * device.calibration.kernel_overhead : Time{});
   }
 
   std::string limit() const {
@@ -216,7 +216,7 @@ class Solve {
     int last = -1;
     for (const Step& step : steps) {
       if (step.sort != Step::Vector && devices_.size() > 1)
-        last = graph.add({.duration = halos_[step.level].step_time(calibration) + Time{calibration.collective_overhead},
+        last = graph.add({.duration = halos_[step.level].step_time(calibration) + calibration.collective_overhead,
                           .bytes = {kValue},
                           .load = step.level,
                           .activity = 3},

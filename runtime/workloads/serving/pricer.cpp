@@ -47,7 +47,7 @@ std::unique_ptr<Communicator> connect(Machine& machine, std::span<const int> dev
 double Cost::total() const { return std::accumulate(parts.begin(), parts.end(), 0.0); }
 
 Footprint footprint(const Service& service, const Layout& layout, Bytes capacity) {
-  Footprint memory{.workspace = {service.software.workspace}, .usable = capacity * service.software.usable_memory};
+  Footprint memory{.workspace = service.software.workspace, .usable = capacity * service.software.usable_memory};
   add_model(service, service.model, layout, memory);
   if (service.draft && service.draft_tokens > 0) add_model(service, *service.draft, layout, memory);
   return memory;
@@ -78,7 +78,7 @@ void Pricer::reprice() {
 }
 
 double Pricer::capacity() const {
-  const double page = service_.software.block_tokens;
+  const double page = real(service_.software.block_tokens);
   return tolerant_floor((memory_.tokens() - real(service_.shared_prefix)) / page) * page * real(layout_.attention_dp());
 }
 
@@ -237,9 +237,10 @@ Cost Pricer::iteration(const Batch& batch) {
   if (batch.decodes > 0 && service_.draft_tokens > 0)
     cost.parts[Cost::Drafting] =
         drafting_.at(batch.decodes, batch.context, [&](double x, double y) { return drafting(x, y).value; });
-  cost.parts[Cost::Host] = real(model.layers) * service_.software.launch_overhead +
-                           real(layout_.pp) * (service_.software.iteration_overhead +
-                                               service_.software.request_overhead * (batch.decodes + batch.chunks));
+  const Time host = real(model.layers) * service_.software.launch_overhead +
+                    real(layout_.pp) * (service_.software.iteration_overhead +
+                                        service_.software.request_overhead * (batch.decodes + batch.chunks));
+  cost.parts[Cost::Host] = host.value;
   return cost;
 }
 

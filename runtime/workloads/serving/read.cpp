@@ -2,6 +2,7 @@
 
 #include "ir/space/fields.h"
 #include "ir/space/read_model.h"
+#include "ir/space/tables/calibrations.h"
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
 #include "runtime/workloads/workload.h"
@@ -68,19 +69,20 @@ Map describe_pool(const Pool& pool) {
 Service read_service(Object& workload, const Device& device, DataSource* data) {
   Object* software = read<Object*>(workload, "software");
   const auto dtype = [&](std::string_view field) { return find_dtype(read<Choice>(workload, field).name); };
-  Service service{
-      .model = read_model(*read<Object*>(workload, "model")),
-      .software = software == nullptr && device.calibration.ideal ? ideal_software() : read_software(software),
-      .weights = dtype("weights"),
-      .activations = dtype(read<Value>(workload, "activations").none() ? "weights" : "activations"),
-      .kv_cache = dtype("kv_cache"),
-      .draft_tokens = read<Count>(workload, "draft_tokens"),
-      .acceptance = read<double>(workload, "acceptance_rate"),
-      .imbalance = read<double>(workload, "routing_imbalance"),
-      .max_ttft = read_optional<Time>(workload, "max_ttft"),
-      .max_tpot = read_optional<Time>(workload, "max_tpot"),
-      .burstiness = read<double>(workload, "burstiness"),
-      .samples = read<Count>(workload, "samples")};
+  Service service{.model = read_model(*read<Object*>(workload, "model")),
+                  .software = software != nullptr        ? bind<Software>(*software)
+                              : device.calibration.ideal ? ideal_software()
+                                                         : generic_software(),
+                  .weights = dtype("weights"),
+                  .activations = dtype(read<Value>(workload, "activations").none() ? "weights" : "activations"),
+                  .kv_cache = dtype("kv_cache"),
+                  .draft_tokens = read<Count>(workload, "draft_tokens"),
+                  .acceptance = read<double>(workload, "acceptance_rate"),
+                  .imbalance = read<double>(workload, "routing_imbalance"),
+                  .max_ttft = read_optional<Time>(workload, "max_ttft"),
+                  .max_tpot = read_optional<Time>(workload, "max_tpot"),
+                  .burstiness = read<double>(workload, "burstiness"),
+                  .samples = read<Count>(workload, "samples")};
   if (!is_written(workload, "kv_cache")) service.kv_cache = wide_type(device, service.activations);
   if (Object* draft = read<Object*>(workload, "draft_model")) service.draft = read_model(*draft);
   for (const std::string_view field : {"input_tokens", "output_tokens", "samples"})

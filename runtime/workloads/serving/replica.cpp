@@ -9,7 +9,7 @@ Replica::Replica(const Pool& pool, bool prefill_only)
       service_(pool.pricer->service()),
       prefill_only_(prefill_only),
       reserves_(service_.software.reserves_cache && !prefill_only),
-      page_(std::llround(service_.software.block_tokens)),
+      page_(service_.software.block_tokens),
       capacity_(std::llround(std::min(1e15, pool.pricer->capacity()) / real(page_))),
       gain_(service_.gain()),
       stride_(std::llround(tolerant_ceil(gain_))),
@@ -139,8 +139,8 @@ Batch Replica::fill_lanes(double now) {
     }
     if (lane == lanes_.size()) lanes_.emplace_back();
     Batch& own = lanes_[lane];
-    const double room = std::max(service_.software.token_budget / 8,
-                                 service_.software.token_budget - real(ceil_div(decoding_, lanes)) * checked) -
+    const double room = std::max(real(service_.software.token_budget) / 8,
+                                 real(service_.software.token_budget) - real(ceil_div(decoding_, lanes)) * checked) -
                         own.tokens;
     const Query* next = chunks_.size() < prefilling_.size() ? prefilling_[chunks_.size()]
                         : waiting_.empty()                  ? nullptr

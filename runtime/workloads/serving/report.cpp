@@ -35,15 +35,15 @@ void for_each_pool(std::span<const OperatingPoint> points, Visit visit) {
   }
 }
 
-/// The framework's error on runs of this kind, or -1. A table of measured runs has neither pools nor speculation.
-double measured_error(const OperatingPoint& point) {
+/// The framework's error on runs of this kind. A table of measured runs has neither pools nor speculation.
+std::optional<double> measured_error(const OperatingPoint& point) {
   const Service& service = point.fleet.main.pricer->service();
   const Software& software = service.software;
-  if (point.fleet.prefill || service.draft_tokens > 0) return -1;
+  if (point.fleet.prefill || service.draft_tokens > 0) return std::nullopt;
   if (service.model.experts > 0) return software.moe_serving_error;
   const bool saturated = point.limit == "kv_cache" || point.limit == "max_batch";
-  return software.tpot_error < 0 || (saturated && software.throughput_error >= 0) ? software.throughput_error
-                                                                                  : software.tpot_error;
+  return !software.tpot_error || (saturated && software.throughput_error) ? software.throughput_error
+                                                                          : software.tpot_error;
 }
 
 std::string bottleneck(std::string_view limit, const Cost& shares) {

@@ -13,9 +13,7 @@
 namespace xhs::runtime::serving {
 namespace {
 
-Count engine_batch(const Pool& pool) {
-  return std::llround(pool.pricer->service().software.most_requests) * pool.layout().lanes();
-}
+Count engine_batch(const Pool& pool) { return pool.pricer->service().software.most_requests * pool.layout().lanes(); }
 
 Pool first_replicas(Pool pool, Count count) {
   pool.devices.resize(count * pool.layout().width());
@@ -144,7 +142,7 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
     if (machine_.device(devices[i]).clock < slowest->clock) slowest = &machine_.device(devices[i]);
   }
   const Footprint memory = footprint(service_, layout, slowest->capacity);
-  const double page = service_.software.block_tokens;
+  const double page = real(service_.software.block_tokens);
   const double prefix = real(service_.shared_prefix);
   const double longest = prompts_only && service_.log == nullptr
                              ? service_.lengths.input + 1

@@ -113,7 +113,7 @@ class Simulation {
       const Ledger& ledger = replicas_[i].ledger();
       const Pricer& pricer = *(i < prefillers_.first ? fleet_.main : *fleet_.prefill).pricer;
       const double tokens =
-          real(ledger.peak_pages) * service_.software.block_tokens / real(pricer.layout().attention_dp()) +
+          real(ledger.peak_pages) * real(service_.software.block_tokens) / real(pricer.layout().attention_dp()) +
           real(service_.shared_prefix);
       const Bytes cache = pricer.memory().token * std::min(tokens, pricer.memory().tokens());
       if (i < prefillers_.first) result.peak_cache = std::max(result.peak_cache, cache);

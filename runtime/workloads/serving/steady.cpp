@@ -46,7 +46,7 @@ Life live(Pricer& pricer, double batch, double others, bool prefills) {
   const Lengths& lengths = service.lengths;
   const double lanes = real(pricer.layout().lanes());
   const double checked = real(service.draft_tokens + 1);
-  const double budget = service.software.token_budget;
+  const double budget = real(service.software.token_budget);
   const double rounds = (lengths.output - 1) / service.gain();
   const Prompt prompt(service, std::max(budget / 8, budget - batch / lanes * checked));
   // Beyond what the budget of tokens can feed, requests wait.
@@ -99,7 +99,7 @@ void fill_memory(const Pricer& pricer, double batch, Metrics& metrics) {
 double requests_that_fit(const Pricer& pricer, bool prompts_only) {
   const Service& service = pricer.service();
   const Lengths& lengths = service.lengths;
-  const double page = service.software.block_tokens;
+  const double page = real(service.software.block_tokens);
   const double prefix = real(service.shared_prefix);
   const double whole = page * tolerant_ceil((lengths.input + (prompts_only ? 1 : lengths.output) - prefix) / page);
   double count = pricer.capacity() / whole;
@@ -139,7 +139,7 @@ double SteadyPrefill::ttft_p99(double utilisation, double burstiness) const {
 SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch) {
   const Service& service = pricer.service();
   const double lanes = real(pricer.layout().lanes());
-  const double budget = service.software.token_budget;
+  const double budget = real(service.software.token_budget);
   const Prompt prompt(service, budget);
   const double count =
       std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));

@@ -44,7 +44,7 @@ double price(const BlockLu& lu, int task, const Device& device) {
       stream_time(device, Flops{std::max(work.flops, work.full_flops) * each}, Bytes{work.bytes}, Dtype::Fp64);
   const Time gathered = stream_time(device, Flops{work.flops * each},
                                     Bytes{work.bytes + work.flops * (lu.complex ? 10 : 6)}, Dtype::Fp64);
-  const Time launch{device.calibration.kernel_overhead};
+  const Time launch = device.calibration.kernel_overhead;
   const Time latency = device.calibration.ideal ? Time{} : work.width * kColumn;
   const int kind = lu.dag.tasks[task].kind;
   const Time solves = lu.dag.outputs_of(task).empty() ? Time{} : launch + latency;

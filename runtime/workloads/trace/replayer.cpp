@@ -116,7 +116,7 @@ class Replayer {
     if (!added || from == to) return entry->second;
     machine_.builder().send(from, to, 1);
     Traffic traffic = machine_.builder().finish();
-    const Time delay = Time{calibration_.collective_overhead} + traffic.step_time(calibration_);
+    const Time delay = calibration_.collective_overhead + traffic.step_time(calibration_);
     return entry->second = {add_load(std::move(traffic.load)), delay};
   }
 

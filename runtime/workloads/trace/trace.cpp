@@ -48,7 +48,7 @@ Run run_trace(const Request& request) {
            {"exposed_communication", time - computing},
            {"algorithms", replayed.algorithms},
            {"utilisation", Map{{"compute", mean_busy}}},
-           {"calibration", describe_calibration(machine.device(devices[0]).calibration, -1)}}};
+           {"calibration", describe_calibration(machine.device(devices[0]).calibration, std::nullopt)}}};
   add_telemetry(run, std::move(replayed.timeline), request.options);
   const std::vector<Map::Entry>& path = run.results.field("critical_path")->map()->entries();
   run.results.set("bottleneck", path.empty() ? std::string("Nothing in it takes time.")

@@ -24,7 +24,7 @@ Time with_host(Time device, Time host) {
 }  // namespace
 
 Phase boundary_phase(const Traffic& traffic, Bytes bytes, const Calibration& calibration) {
-  return {&traffic, bytes, Time{calibration.collective_overhead} + traffic.step_time(calibration)};
+  return {&traffic, bytes, calibration.collective_overhead + traffic.step_time(calibration)};
 }
 
 Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTier> tiers)
@@ -71,9 +71,9 @@ Time Estimator::least_layer_and_exchanges(const Plan& plan) {
 
 Time Estimator::launched(const Pass& work, const Plan& plan, bool forward) const {
   const double launches = forward ? 1 : plan.recompute == Recompute::Full ? 2.5 : 1.5;
-  const double each = job_.software.layer_overhead +
-                      job_.software.routing_overhead * ratio(job_.model.expert_layers(), job_.model.layers);
-  return with_host(work.compute, Time{launches * each});
+  const Time each = job_.software.layer_overhead +
+                    job_.software.routing_overhead * ratio(job_.model.expert_layers(), job_.model.layers);
+  return with_host(work.compute, launches * each);
 }
 
 void Estimator::prepare_stages(const Plan& plan) {
@@ -208,8 +208,8 @@ StageEnd Estimator::stage_end(const Plan& plan, Count stage, Count layers, int s
   const LayerWeights held = stage_weights(job_, plan, weights_, stage, layers);
   const double updated = plan.zero == 0 ? held.dense + held.expert : shard_of(plan, held, separate_sites(plan));
   StageEnd end;
-  end.optimizer = Time{job_.software.step_overhead} +
-                  traffic_time(*placement_.sorts()[sort], Bytes{updated * update_traffic(job_)});
+  end.optimizer =
+      job_.software.step_overhead + traffic_time(*placement_.sorts()[sort], Bytes{updated * update_traffic(job_)});
   if (plan.offload >= 0) end.optimizer += tiers_[plan.offload].time_per_weight * updated;
   if (!with_network) return end;
   end.gather.idle_window = real(layers) * timed_[sort].forward.idle_window;

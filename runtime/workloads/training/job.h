@@ -18,7 +18,7 @@ struct Job {
   double imbalance = 1;
   double margin = 0;
 
-  Count most_stages() const { return model.layers + std::llround(software.spare_stages); }
+  Count most_stages() const { return model.layers + software.spare_stages; }
   double tokens() const { return real(sequence) * real(global_batch); }
   /// Bytes of a stored weight or activation. Narrow types are made from 16-bit ones as they are needed.
   double width() const { return std::max(2.0, bytes_of(precision)); }

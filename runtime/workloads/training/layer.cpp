@@ -105,8 +105,7 @@ class LayerPricer {
                             value_dim, wide_};
       work_.forward.attention =
           shards * attention_time(device_, shard, device_.calibration.sustained * software_.attention_speed);
-      if (software_.attention_ceiling > 0)
-        work_.forward.attention += shards * shard.flops() / FlopRate{software_.attention_ceiling};
+      if (software_.attention_ceiling) work_.forward.attention += shards * shard.flops() / *software_.attention_ceiling;
       work_.backward.attention = 2.5 * work_.forward.attention;
     } else {
       // Scores are written, scaled and normalised, dropped out and read: six passes in all, and as many going backward.

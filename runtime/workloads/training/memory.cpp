@@ -73,7 +73,7 @@ Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer,
                 .gradients = {weights_from(2) * software.gradient_bytes},
                 .activations = stored.each_layer * real(layers) * in_flight(job, plan, stage),
                 .logits = last ? stored.logits : Bytes{},
-                .buffers = {software.workspace}};
+                .buffers = software.workspace};
   (plan.offload >= 0 ? memory.offloaded : memory.optimizer) = Bytes{weights_from(1) * software.optimizer_bytes};
   memory.activations +=
       std::max(Bytes{}, stored.working - memory.logits);  // the logits are gone before a layer goes backward

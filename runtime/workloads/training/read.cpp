@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/space/read_model.h"
+#include "ir/space/tables/calibrations.h"
 
 namespace xhs::runtime {
 namespace {
@@ -26,7 +27,9 @@ Job read_job(Object& workload, bool ideal) {
           read<Count>(workload, "sequence"),
           read<Count>(workload, "global_batch"),
           find_dtype(read<Choice>(workload, "precision").name),
-          software == nullptr && ideal ? ideal_software() : read_software(software),
+          software != nullptr ? bind<Software>(*software)
+          : ideal             ? ideal_software()
+                              : generic_software(),
           read<Count>(workload, "sync_every"),
           read<double>(workload, "routing_imbalance"),
           read<double>(workload, "memory_margin")};

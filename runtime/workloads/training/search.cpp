@@ -42,7 +42,7 @@ class Search {
     all_.micro_batch = given_or(given.micro_batch, divisors(job_.global_batch));
     all_.dp = given_or(given.dp, divisors(job_.global_batch));
     all_.pp = given_or(given.pp, span(1, std::min(devices_, model.layers)));
-    all_.zero = given_or(given.zero, span(0, std::min<Count>(3, std::llround(software.max_zero))));
+    all_.zero = given_or(given.zero, span(0, std::min<Count>(3, software.max_zero)));
     all_.vp = given_or(given.vp,
                        span(1, software.interleaving || std::ranges::count(given.schedule, Schedule::Interleaved) > 0
                                    ? model.layers / 2 + 1

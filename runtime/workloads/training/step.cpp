@@ -274,7 +274,7 @@ class StepBuilder {
                                     .track = worker.track},
                                    {worker.last}));
     }
-    const Time overhead{estimator_.job().software.step_overhead};
+    const Time overhead = estimator_.job().software.step_overhead;
     const int updated =
         graph_.add({.duration = ends_[stage].optimizer - overhead, .activity = kOptimizer, .track = track},
                    {transfer(reductions_[stage], false, 1, done, track)});

@@ -113,9 +113,8 @@ class Trainer {
     run_.results = results(*chosen, step->time, &*step);
     Map calibration = describe_calibration(placement_.calibration(),
                                            job_.model.experts > 0 ? job_.software.moe_error : job_.software.step_error);
-    calibration.set_all(
-        {{"software", job_.software.name},
-         {"memory_error", job_.software.memory_error < 0 ? Value() : Value(job_.software.memory_error)}});
+    calibration.set_all({{"software", job_.software.name},
+                         {"memory_error", job_.software.memory_error ? Value(*job_.software.memory_error) : Value()}});
     double busy = 0;
     for (const double share : step->busy) busy += share / real(count_of(step->busy));
     run_.results.set_all({{"plans_priced", found.priced},

@@ -29,7 +29,7 @@ std::string errors_table(const std::vector<runtime::Score>& scores) {
 }  // namespace
 
 void Calibrator::name_devices(const Call& call) {
-  const std::string given = call.device.empty() ? "" : shelf_->accelerator(call.device, {});
+  const std::string given = call.device.empty() ? "" : catalogue_->accelerator(call.device, {});
   std::map<std::string, std::string> known;
   const auto name = [&](Measurement& run) {
     if (!given.empty()) {
@@ -38,8 +38,8 @@ void Calibrator::name_devices(const Call& call) {
     }
     const auto [entry, added] = known.try_emplace(run.gpu.empty() ? run.at.file->path() : run.gpu);
     if (added)
-      entry->second = run.gpu.empty() ? shelf_->accelerator_in(fs::path(run.at.file->path()).filename())
-                                      : shelf_->accelerator(run.gpu, run.at);
+      entry->second = run.gpu.empty() ? catalogue_->accelerator_in(fs::path(run.at.file->path()).filename())
+                                      : catalogue_->accelerator(run.gpu, run.at);
     if (entry->second.empty())
       fail(Code::DataFile, run.at, "the file does not say which accelerator was measured", "name it with `--device`");
     if (added && run.gpu.empty()) {
@@ -54,11 +54,11 @@ void Calibrator::name_devices(const Call& call) {
   std::ranges::for_each(measurements_.collectives, name);
   for (ServingRun& run : measurements_.serving) {
     name(run);
-    run.model = shelf_->model(run.model.name, run.at);
+    run.model = catalogue_->model(run.model.name, run.at);
   }
   for (TrainingRun& run : measurements_.training) {
     name(run);
-    if (!run.library_model.empty()) run.model = shelf_->model(run.library_model, run.at);
+    if (!run.library_model.empty()) run.model = catalogue_->model(run.library_model, run.at);
   }
 }
 
@@ -76,21 +76,21 @@ void Calibrator::run(const Call& call, const FileProvider& files, Diagnostics& d
     attempt(diagnostics, [&] { frontend::read_measurements(files, path, call.node_size, measurements_); });
     names.push_back(fs::path(path).filename());
   }
-  if (!diagnostics.failed()) shelf_.emplace(files, call.file(), diagnostics);
+  if (!diagnostics.failed()) catalogue_.emplace(files, call.file(), diagnostics);
   if (!diagnostics.failed()) name_devices(call);
   diagnostics.add(measurements_.warnings);
   if (diagnostics.failed()) return;
 
   runtime::Fits fits;
-  runtime::fit_kernels(measurements_.kernels, *shelf_, call.search.jobs, fits);
-  runtime::fit_collectives(measurements_.collectives, *shelf_, fits);
-  runtime::fit_training(measurements_.training, *shelf_, fits);
-  runtime::fit_serving(measurements_.serving, *shelf_, fits);
+  runtime::fit_kernels(measurements_.kernels, *catalogue_, call.search.jobs, fits);
+  runtime::fit_collectives(measurements_.collectives, *catalogue_, fits);
+  runtime::fit_training(measurements_.training, *catalogue_, fits);
+  runtime::fit_serving(measurements_.serving, *catalogue_, fits);
   if (fits.calibrations.empty() && fits.software.empty())
     fail(Code::DataFile, {measurements_.files.front().get()}, "there are no measurements to fit");
 
-  const std::string calibrations = write_calibrations(fits, *shelf_, join(names, " "));
-  const std::string software = write_software(fits, *shelf_, join(names, " "));
+  const std::string calibrations = write_calibrations(fits, *catalogue_, join(names, " "));
+  const std::string software = write_software(fits, *catalogue_, join(names, " "));
   summary = errors_table(fits.scores);
   for (std::size_t begin = 0, end = 0; begin < summary.size(); begin = end) {
     end = summary.find('\n', begin) + 1;

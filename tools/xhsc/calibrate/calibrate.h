@@ -1,7 +1,7 @@
 // `--calibrate`: from users' measurements to declarations, with their errors on groups left out of the fit.
 #pragma once
 
-#include "tools/xhsc/calibrate/shelf.h"
+#include "tools/xhsc/calibrate/library_catalogue.h"
 #include "tools/xhsc/call.h"
 
 namespace xhs::tools {
@@ -21,7 +21,7 @@ class Calibrator {
   void name_devices(const Call& call);
 
   Measurements measurements_;
-  std::optional<Shelf> shelf_;
+  std::optional<LibraryCatalogue> catalogue_;
 };
 
 }  // namespace xhs::tools

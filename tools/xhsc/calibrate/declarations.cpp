@@ -2,19 +2,17 @@
 
 #include <llvm/ADT/StringRef.h>
 
-#include "ir/space/schema.h"
+#include "ir/space/tables/calibrations.h"
 #include "ir/support/text.h"
 #include "ir/support/units.h"
 
 namespace xhs::tools {
 namespace {
 
-using runtime::Calibration;
-using runtime::Software;
-
-std::string literal(const Field& field, double value) {
-  const Dimension dimension = field.type.dimension;
-  if (value < 0) return "none";
+/// A number or `none`, in the unit and to the digits that suit its field.
+std::string literal(const Field& field, const Value& parameter) {
+  if (parameter.none()) return "none";
+  const auto [value, dimension] = *parameter.number();
   if (dimension == Time::kDimension)
     return value >= 1e-3   ? text("{:.4g} ms", value * 1e3)
            : value >= 1e-7 ? text("{:.4g} us", value * 1e6)
@@ -25,35 +23,38 @@ std::string literal(const Field& field, double value) {
   return field.name.ends_with("_error") ? text("{:.1f}%", 100 * value) : text("{:.4g}", value);
 }
 
+/// The members of a declaration that differ from its base, as lines of source.
+struct Differences {
+  std::string numbers;
+  std::string flags;
+  std::string tables;
+};
+
 template <class Profile>
-std::string figures(const Profile& own, const Profile& base, std::span<const runtime::Figure<Profile>> all, Kind kind) {
+Differences differences(const Profile& own, const Profile& base) {
   constexpr std::size_t kWidth = 120;
-  std::string out;
+  const Map own_values = to_map(own);
+  const Map base_values = to_map(base);
+  Differences out;
   std::string line;
-  for (const runtime::Figure<Profile>& figure : all) {
-    const Field& field = *schema_of(kind)->find(figure.name);
-    const std::string written = literal(field, own.*figure.member);
-    if (written == literal(field, base.*figure.member)) continue;
-    const std::string member = text("{} = {}", figure.name, written);
-    if (!line.empty() && line.size() + member.size() + 2 > kWidth) out += std::exchange(line, {}) + '\n';
-    line += (line.empty() ? "  " : "; ") + member;
+  for (const Field& field : fields_of(Of<Profile>{})) {
+    const Value& value = *own_values.field(field.name);
+    const Value& inherited = *base_values.field(field.name);
+    if (equal(value, inherited)) continue;
+    if (value.boolean() != nullptr) {
+      out.flags += text("  {} = {}\n", field.name, show(value));
+    } else if (value.list() != nullptr) {
+      out.tables += text("  {} = [", field.name);
+      for (const Value& row : value.list()->values()) out.tables += text("\n    {},", show_exactly(row));
+      out.tables += "\n  ]\n";
+    } else if (literal(field, value) != literal(field, inherited)) {
+      const std::string member = text("{} = {}", field.name, literal(field, value));
+      if (!line.empty() && line.size() + member.size() + 2 > kWidth) out.numbers += std::exchange(line, {}) + '\n';
+      line += (line.empty() ? "  " : "; ") + member;
+    }
   }
-  return line.empty() ? out : out + line + '\n';
-}
-
-std::string flag(std::string_view name, bool own, bool base) {
-  return own == base ? "" : text("  {} = {}\n", name, own);
-}
-
-/// Rows are strings because a list of so many numbers would take as long to parse as the rest of the library.
-std::string table(std::string_view name, const runtime::Residuals& residuals) {
-  constexpr std::size_t kRow = std::size_t{runtime::ResidualGrid::kKnots} * runtime::ResidualGrid::kKnots;
-  if (residuals == nullptr) return "";
-  std::string out = text("  {} = [", name);
-  for (std::size_t i = 0; i < residuals->size(); ++i)
-    out += text("{}{:.0f}{}", i % kRow == 0 ? "\n    \"" : " ", 100 * std::exp((*residuals)[i]),
-                (i + 1) % kRow == 0 ? "\"," : "");
-  return out + "\n  ]\n";
+  if (!line.empty()) out.numbers += line + '\n';
+  return out;
 }
 
 std::string doc(const Global* known, const std::string& otherwise) {
@@ -70,19 +71,16 @@ std::string source(const std::string& origin) {
 
 }  // namespace
 
-std::string write_calibrations(const runtime::Fits& fits, const Shelf& shelf, const std::string& origin) {
+std::string write_calibrations(const runtime::Fits& fits, const LibraryCatalogue& catalogue,
+                               const std::string& origin) {
   if (fits.calibrations.empty()) return "";
-  const Calibration generic = runtime::read_calibration(nullptr);
   std::string out =
       "// Written by `xhsc --calibrate`. Use one as `GPU with { calibration = NAME }`, or in an `override`.\n";
   for (const auto& [name, own] : fits.calibrations) {
-    out += doc(shelf.declaration(name, Kind::Calibration),
+    out += doc(catalogue.declaration(name, Kind::Calibration),
                text("Measurements of `{}`.", llvm::StringRef(name).rsplit("_calibration").first.str()));
-    out += text("calibration {} {{\n", name) +
-           figures(own, generic, runtime::calibration_figures(), Kind::Calibration) +
-           flag("rings_and_trees", own.rings_and_trees, generic.rings_and_trees) +
-           table("gemm_residuals", own.gemm_residuals) + table("prefill_residuals", own.prefill_residuals) +
-           table("decode_residuals", own.decode_residuals) + source(origin);
+    const Differences members = differences(own, generic_calibration());
+    out += text("calibration {} {{\n", name) + members.numbers + members.flags + members.tables + source(origin);
   }
   for (const auto& [name, system] : fits.systems) {
     const Calibration& base = fits.calibrations.at(system.base);
@@ -93,26 +91,24 @@ std::string write_calibrations(const runtime::Fits& fits, const Shelf& shelf, co
     if (system.inferred_nic)
       words += text(" Give it a network of {:.0f} Gb/s for each GPU, as inferred from its runs.",
                     system.inferred_nic->value * 8e-9);
-    out += doc(nullptr, words) + text("calibration {}: {} {{\n", name, system.base) +
-           figures(own, base, runtime::calibration_figures(), Kind::Calibration) + source(origin);
+    out += doc(nullptr, words) + text("calibration {}: {} {{\n", name, system.base) + differences(own, base).numbers +
+           source(origin);
   }
   return out;
 }
 
-std::string write_software(const runtime::Fits& fits, const Shelf& shelf, const std::string& origin) {
+std::string write_software(const runtime::Fits& fits, const LibraryCatalogue& catalogue, const std::string& origin) {
   if (fits.software.empty()) return "";
-  const Software generic = runtime::read_software(nullptr);
   std::string out =
       "// Written by `xhsc --calibrate`. A further fit keeps what a framework can do: its flags, `max_zero`, its bytes "
       "for each\n"
       "// weight, `selective_share`, its sizes of batches and blocks, any overlap of 0, and having no "
       "`attention_ceiling`.\n";
   for (const auto& [name, own] : fits.software) {
-    out += doc(shelf.declaration(name, Kind::Software), text("Measurements of `{}`.", name)) +
+    out += doc(catalogue.declaration(name, Kind::Software), text("Measurements of `{}`.", name)) +
            text("software {} {{\n", name);
-    for (const runtime::SoftwareFlag& known : runtime::software_flags())
-      out += flag(known.name, own.*known.member, generic.*known.member);
-    out += figures(own, generic, runtime::software_figures(), Kind::Software) + source(origin);
+    const Differences members = differences(own, generic_software());
+    out += members.flags + members.numbers + source(origin);
   }
   return out;
 }

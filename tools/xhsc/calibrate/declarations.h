@@ -1,12 +1,12 @@
 // Fitted calibrations and software profiles as `.xhs`. A declaration lists what differs from the generic one.
 #pragma once
 
-#include "tools/xhsc/calibrate/shelf.h"
+#include "tools/xhsc/calibrate/library_catalogue.h"
 
 namespace xhs::tools {
 
 /// `origin` names the measurements, for `source`.
-std::string write_calibrations(const runtime::Fits& fits, const Shelf& shelf, const std::string& origin);
-std::string write_software(const runtime::Fits& fits, const Shelf& shelf, const std::string& origin);
+std::string write_calibrations(const runtime::Fits& fits, const LibraryCatalogue& catalogue, const std::string& origin);
+std::string write_software(const runtime::Fits& fits, const LibraryCatalogue& catalogue, const std::string& origin);
 
 }  // namespace xhs::tools

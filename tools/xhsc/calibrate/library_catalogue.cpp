@@ -1,4 +1,4 @@
-#include "tools/xhsc/calibrate/shelf.h"
+#include "tools/xhsc/calibrate/library_catalogue.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -10,12 +10,13 @@
 
 namespace xhs::tools {
 
-struct Shelf::Unit {
+struct LibraryCatalogue::Unit {
   frontend::Compilation compilation;
   std::optional<passes::Binding> binding;
 };
 
-Shelf::Shelf(const FileProvider& files, const std::string& own, Diagnostics& diagnostics) : files_(files) {
+LibraryCatalogue::LibraryCatalogue(const FileProvider& files, const std::string& own, Diagnostics& diagnostics)
+    : files_(files) {
   std::vector<std::string> specs;
   if (!own.empty()) specs.push_back("import " + quote(own));
   for (const std::string_view module : files.library_modules()) specs.push_back(import_all(files, module));
@@ -32,26 +33,26 @@ Shelf::Shelf(const FileProvider& files, const std::string& own, Diagnostics& dia
   }
 }
 
-Shelf::~Shelf() { machines_.clear(); }
+LibraryCatalogue::~LibraryCatalogue() { machines_.clear(); }
 
-Shelf::Unit& Shelf::compile(const std::string& spec) {
+LibraryCatalogue::Unit& LibraryCatalogue::compile(const std::string& spec) {
   Unit& unit = *units_.emplace_back(std::make_unique<Unit>());
   unit.compilation = frontend::compile("--calibrate", spec, files_);
   if (!unit.compilation.diagnostics.failed()) unit.binding.emplace(*unit.compilation.space, Point{});
   return unit;
 }
 
-const Global* Shelf::declaration(const std::string& name, Kind kind) const {
+const Global* LibraryCatalogue::declaration(const std::string& name, Kind kind) const {
   const auto found = entries_.find(name);
   return found != entries_.end() && found->second.global->type.kinds == only(kind) ? found->second.global : nullptr;
 }
 
-Object* Shelf::instance(const std::string& name, Kind kind) {
+Object* LibraryCatalogue::instance(const std::string& name, Kind kind) {
   const Global* global = declaration(name, kind);
   return global == nullptr ? nullptr : entries_.at(name).unit->binding->evaluator().global(*global).object();
 }
 
-std::string Shelf::accelerator(const std::string& name, Location at) {
+std::string LibraryCatalogue::accelerator(const std::string& name, Location at) {
   for (const std::string& spelling : {name, llvm::StringRef(name).lower()}) {
     if (declaration(spelling, Kind::Accelerator) != nullptr) return spelling;
   }
@@ -70,7 +71,7 @@ std::string Shelf::accelerator(const std::string& name, Location at) {
        guess.empty() ? "name one with `--device`; to add your own, run `xhsc parts.xhs --calibrate ...`" : guess);
 }
 
-std::string Shelf::accelerator_in(const std::string& file_name) {
+std::string LibraryCatalogue::accelerator_in(const std::string& file_name) {
   llvm::SmallVector<llvm::StringRef> words;
   llvm::SplitString(file_name, words, "_-. ");
   for (const std::string& known : accelerators_) {
@@ -80,7 +81,7 @@ std::string Shelf::accelerator_in(const std::string& file_name) {
   return "";
 }
 
-Model Shelf::model(const std::string& name, Location at) {
+Model LibraryCatalogue::model(const std::string& name, Location at) {
   Object* found = instance(name, Kind::Model);
   if (found == nullptr)
     fail(Code::DataFile, at, text("there is no model `{}`", name),
@@ -88,33 +89,33 @@ Model Shelf::model(const std::string& name, Location at) {
   return read_model(*found);
 }
 
-runtime::Device Shelf::device(const std::string& gpu) {
+runtime::Device LibraryCatalogue::device(const std::string& gpu) {
   const auto [entry, added] = devices_.try_emplace(gpu);
   if (added) entry->second = runtime::read_device(*instance(gpu, Kind::Accelerator));
   return entry->second;
 }
 
-const Branch* Shelf::ports(const std::string& gpu, std::string_view name) {
+const Branch* LibraryCatalogue::ports(const std::string& gpu, std::string_view name) {
   const std::vector<Branch>& all =
       entries_.at(gpu).unit->binding->design().contents(*instance(gpu, Kind::Accelerator)).ports.branches;
   const auto found = std::ranges::find(all, name, &Branch::name);
   return found == all.end() ? nullptr : &*found;
 }
 
-Count Shelf::largest_domain(const std::string& gpu) {
+Count LibraryCatalogue::largest_domain(const std::string& gpu) {
   const Branch* scale_up = ports(gpu, "scale_up");
   return scale_up == nullptr
              ? 0
              : read_optional<Count>(*scale_up->element, "max_domain").value_or(std::numeric_limits<Count>::max());
 }
 
-std::optional<runtime::Software> Shelf::software(const std::string& name) {
+std::optional<Software> LibraryCatalogue::software(const std::string& name) {
   Object* found = instance(name, Kind::Software);
-  return found == nullptr ? std::nullopt : std::optional(runtime::read_software(found));
+  return found == nullptr ? std::nullopt : std::optional(bind<Software>(*found));
 }
 
 /// A domain is joined by the GPUs' `scale_up` ports, or failing those by a switch on their `host` ports.
-runtime::Machine& Shelf::machine(const runtime::Testbed& testbed) {
+runtime::Machine& LibraryCatalogue::machine(const runtime::Testbed& testbed) {
   if (const auto known = machines_.find(testbed); known != machines_.end()) return known->second;
   const Entry& gpu = entries_.at(testbed.gpu);
   Object& part = *instance(testbed.gpu, Kind::Accelerator);

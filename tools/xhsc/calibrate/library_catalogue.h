@@ -8,12 +8,12 @@
 
 namespace xhs::tools {
 
-class Shelf : public runtime::Catalogue {
+class LibraryCatalogue : public runtime::Catalogue {
  public:
   /// `own` is a file of the user's declarations, or empty. Its faults go to `diagnostics`, and then nothing may be
   /// asked.
-  Shelf(const FileProvider& files, const std::string& own, Diagnostics& diagnostics);
-  ~Shelf() override;
+  LibraryCatalogue(const FileProvider& files, const std::string& own, Diagnostics& diagnostics);
+  ~LibraryCatalogue() override;
 
   /// The accelerator with this name, or the one that a log calls so. Throws `data-file`.
   std::string accelerator(const std::string& name, Location at);
@@ -25,7 +25,7 @@ class Shelf : public runtime::Catalogue {
 
   runtime::Device device(const std::string& gpu) override;
   Count largest_domain(const std::string& gpu) override;
-  std::optional<runtime::Software> software(const std::string& name) override;
+  std::optional<Software> software(const std::string& name) override;
   runtime::Machine& machine(const runtime::Testbed& testbed) override;
 
  private:

@@ -1,0 +1,74 @@
+// What a training framework or an inference engine can do, and how well. ir/space/tables/calibrations.cpp says what
+// each parameter means, and gives the generic values.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ir/support/quantity.h"
+
+namespace xhs::inline ir {
+
+struct Software {
+  std::string name;
+  bool flash_attention = true;
+  bool sequence_parallel = true;
+  bool context_parallel = true;
+  bool interleaving = true;
+  bool zero_bubble = false;
+  bool merges_copies = false;
+  bool narrow_activations = false;
+  bool chunked_prefill = true;
+  bool reserves_cache = false;
+  bool prefix_caching = true;
+  bool peer_to_peer = false;
+  Count max_zero = 3;
+  Count spare_stages = 0;
+  double tp_overlap = 0;
+  double cp_overlap = 0;
+  double ep_overlap = 0;
+  double dp_overlap = 0;
+  double pp_overlap = 0;
+  double overlap_cost = 0;
+  double gemm_speed = 1;
+  double narrow_speed = 1;
+  double expert_speed = 1;
+  double attention_speed = 1;
+  std::optional<FlopRate> attention_ceiling;
+  double collective_speed = 1;
+  double elementwise_passes = 1;
+  double quantize_share = 1;
+  double score_passes = 1;
+  double routing_passes = 1;
+  double selective_share = 0;
+  Time layer_overhead;
+  Time routing_overhead;
+  Time step_overhead;
+  double gradient_bytes = 0;
+  double reduce_bytes = 0;
+  double optimizer_bytes = 0;
+  double logit_bytes = 0;
+  double activation_factor = 1;
+  double fragmentation = 0;
+  Bytes workspace;
+  std::optional<double> step_error;
+  std::optional<double> moe_error;
+  std::optional<double> memory_error;
+
+  Count token_budget = 0;
+  Count most_requests = 0;
+  Count block_tokens = 0;
+  double usable_memory = 1;
+  double memory_speed = 1;
+  double decode_speed = 1;
+  double grouping_cost = 0;
+  double collective_latency = 1;
+  Time iteration_overhead;
+  Time launch_overhead;
+  Time request_overhead;
+  std::optional<double> tpot_error;
+  std::optional<double> throughput_error;
+  std::optional<double> moe_serving_error;
+};
+
+}  // namespace xhs::inline ir
