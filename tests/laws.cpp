@@ -73,8 +73,8 @@ TEST_CASE("no kernel beats the peak rates, and none slows with more of them") {
       const auto size = [&](double most) { return std::round(dice.around(1, most)); };
       const Dtype dtype = device.has(Dtype::Fp8) && round % 2 == 0 ? Dtype::Fp8 : Dtype::Bf16;
       const Gemm gemm{size(1e5), size(1e5), size(1e5), dtype};
-      const Attention attention =
-          (round % 3 == 0 ? decode_attention : prefill_attention)(size(500), size(1e5), 8 * size(16), 8, 128, dtype);
+      const Attention attention = (round % 3 == 0 ? ops::decode_attention : ops::prefill_attention)(
+          size(500), size(1e5), 8 * size(16), 8, 128, dtype);
       Device better = device;
       better.rated[static_cast<int>(dtype)] = device.peak(dtype) * dice.among({1.0, 1.01, 2.0});
       better.bandwidth = device.bandwidth * dice.among({1.0, 1.01, 2.0});
@@ -84,7 +84,7 @@ TEST_CASE("no kernel beats the peak rates, and none slows with more of them") {
         faults += at_most((kernel.bytes() / device.bandwidth).value, time.value) ? 0 : 1;
         faults += at_most(price(better, kernel, 1).value, time.value) ? 0 : 1;
       };
-      check(gemm_time, gemm);
+      check([](const Device& on, const Gemm& shape, double speed) { return gemm_time(on, shape, speed); }, gemm);
       check(attention_time, attention);
       // A smaller product is never much slower.
       faults +=

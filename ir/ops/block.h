@@ -112,7 +112,7 @@ enum class Phase : std::uint8_t {
 inline constexpr std::string_view kPhaseNames[] = {"forward", "recompute", "backward", "weight_gradient", "update"};
 
 struct Node {
-  std::string_view name;
+  std::string_view name;  ///< like a tensor's, a view of text that outlives the block
   Op op;
   Purpose purpose = Purpose::Plain;
   Phase phase = Phase::Forward;
@@ -124,7 +124,7 @@ struct Node {
 };
 
 struct Block {
-  std::string_view name;  ///< like the names of nodes and tensors, a view of text that outlives the block
+  std::string name;
   std::vector<Node> nodes;
   std::vector<Tensor> tensors;
   TensorId input = kNoTensor;
@@ -161,8 +161,23 @@ struct Program {
   friend bool operator==(const Program&, const Program&) = default;
 };
 
+/// Visits each node as often as the program runs its block.
+template <class Visit>
+void for_each_node(const Program& program, Visit visit) {
+  for (const Program::Chunk& chunk : program.chunks) {
+    for (const Program::Run& run : chunk.runs) {
+      for (Count i = 0; i < run.count; ++i) std::ranges::for_each(program.blocks[run.block].nodes, visit);
+    }
+  }
+}
+
 /// A program of one operator.
-inline Program program_of(std::string_view name, const Op& op) { return {{{name, {{name, op}}}}, {{0, {{}}}}}; }
+inline Program program_of(std::string_view name, const Op& op) {
+  Program program;
+  program.blocks.push_back({std::string(name), {Node{name, op}}});
+  program.chunks.push_back({0, {Program::Run{}}});
+  return program;
+}
 
 /// The weights that one rank holds, in elements.
 struct Weights {

@@ -71,7 +71,7 @@ class Reader {
   void read_header() {
     if (const StringRef number = word(); whole<std::size_t>(number, "@") != program_.blocks.size())
       refuse("the next block's number", number);
-    Block& header = program_.blocks.emplace_back(word());
+    Block& header = program_.blocks.emplace_back(word().str());
     constexpr std::string_view kEnds[] = {"input", "output", "output_gradient"};
     TensorId* const ends[] = {&header.input, &header.output, &header.output_gradient};
     while (!rest_.empty()) {

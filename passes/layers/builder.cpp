@@ -7,7 +7,7 @@ BlockBuilder::BlockBuilder(std::string_view name, const Lowering& lowering, Coun
       hidden_(real(hidden)),
       tokens_(lowering.tokens.count() / real(lowering.sharding.cp)),
       stream_(effective(lowering.sharding.sequence_parallel ? Layout::Tokens : Layout::Whole)),
-      block_{name} {
+      block_{std::string(name)} {
   constexpr std::size_t kUsualNodes = 64;  // of a layer with its backward pass
   block_.nodes.reserve(kUsualNodes);
   block_.tensors.reserve(kUsualNodes);

@@ -32,7 +32,7 @@ class Stack {
   }
   bool uniform() const { return blocks() == kFirstLayer + 1; }
 
-  /// The forward pass, before the shard pass. Its name lives as long as the stack.
+  /// The forward pass, before the shard pass.
   ops::Block lower(int block, const Lowering& lowering) const;
   /// The bytes that a block keeps for a request of so many tokens, on one rank.
   Bytes state(int block, const Sharding& sharding, double tokens, Dtype dtype) const;

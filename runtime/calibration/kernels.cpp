@@ -95,8 +95,8 @@ Kernel kernel_of(const KernelRun& run, Device device) {
   const auto size = [&](int i) { return real(run.sizes[i]); };
   Kernel kernel{std::move(device), {size(0), size(1), size(2), dtype}, std::nullopt, run.time};
   if (run.sort != Sort::Gemm) {
-    kernel.attention = (run.sort == Sort::Decode ? decode_attention : prefill_attention)(size(0), size(1), size(2),
-                                                                                         size(3), size(4), dtype);
+    kernel.attention = (run.sort == Sort::Decode ? ops::decode_attention : ops::prefill_attention)(
+        size(0), size(1), size(2), size(3), size(4), dtype);
   }
   const FlopRate rate = (kernel.attention ? kernel.attention->flops() : kernel.gemm.flops()) / run.time;
   if (rate > kBoost * kernel.device.peak(dtype)) {

@@ -83,15 +83,6 @@ Device read_device(Object& processor, double speed) {
   return device;
 }
 
-Attention prefill_attention(double batch, double sequence, double heads, double kv_heads, double head_dim,
-                            Dtype dtype) {
-  return {batch, sequence, sequence / 2, sequence, heads, kv_heads, head_dim, head_dim, dtype};
-}
-
-Attention decode_attention(double batch, double sequence, double heads, double kv_heads, double head_dim, Dtype dtype) {
-  return {batch, 1, sequence, sequence, heads, kv_heads, head_dim, head_dim, dtype};
-}
-
 GridPlace place_on_grid(const Gemm& gemm) {
   return locate(kGemmGrid, low_precision(gemm.dtype) ? 1 : 0, {gemm.m * gemm.batch, gemm.n, gemm.k});
 }
@@ -104,7 +95,7 @@ GridPlace place_on_grid(const Attention& attention) {
                 {attention.batch * attention.kv_heads, attention.keys});
 }
 
-Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
+Time gemm_time(const Device& device, const Gemm& gemm, double speed, double conversion) {
   const Calibration& c = device.calibration;
   const Flops padded{2 * (gemm.m + c.tile) * (gemm.n + c.tile) * (gemm.k + c.pipeline_depth) * gemm.batch};
   const Bandwidth bandwidth = device.bandwidth * c.memory_efficiency;
@@ -112,7 +103,7 @@ Time gemm_time(const Device& device, const Gemm& gemm, double speed) {
               roofline(padded / matrix_rate(device, gemm.dtype, speed), gemm.bytes() / bandwidth, c.knee);
   if (low_precision(gemm.dtype)) {
     const Bytes converted{gemm.m * gemm.k * gemm.batch * (2 + bytes_of(gemm.dtype)) * c.quantize_passes};
-    time += gemm.conversion * (c.quantize_overhead + converted / bandwidth);
+    time += conversion * (c.quantize_overhead + converted / bandwidth);
   }
   return corrected(time, c.gemm_residuals, device, gemm);
 }

@@ -1,22 +1,22 @@
-// The price of a `gemm(...)`, an `attention(...)` or a `stream(...)`.
+// One operator alone on a device, with no framework between them.
 #pragma once
 
 #include "runtime/cost/device.h"
 
 namespace xhs::runtime {
 
-struct Priced {
-  Time time;
-  Flops flops;
-  Bytes bytes;
-  std::optional<double> error;  ///< of the calibration, on such kernels
-};
+/// Of a `gemm(...)`, an `attention(...)` or a `stream(...)`.
+ops::Op read_op(Object& op);
 
-Dtype dtype_of(Object& op);
-/// A stream without arithmetic needs only a memory.
-bool can_run(Object& op, const Device& device);
-Priced price(Object& op, const Device& device);
+/// The type that a kernel computes in.
+Dtype dtype_of(const ops::Op& op);
+/// Whether it needs a rate for that type. A stream without arithmetic needs only a memory.
+bool does_arithmetic(const ops::Op& op);
+bool can_run(const ops::Op& op, const Device& device);
+
+/// Nothing for a transfer, whose price is a communicator's to say.
+Time op_time(const Device& device, const ops::Op& op);
 /// What it needs in memory at once; nothing for a stream, which may pass over its bytes many times.
-Bytes operand_bytes(Object& op);
+Bytes operand_bytes(const ops::Op& op);
 
 }  // namespace xhs::runtime

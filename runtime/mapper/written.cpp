@@ -147,7 +147,7 @@ class Reader {
   static double working_bytes(Object& task) {
     if (const std::optional<Bytes> stated = read_optional<Bytes>(task, "memory")) return stated->value;
     Object* op = ir::read<Object*>(task, "op");
-    return op != nullptr ? operand_bytes(*op).value : 0;
+    return op != nullptr ? operand_bytes(read_op(*op)).value : 0;
   }
 
   Object& workload_;

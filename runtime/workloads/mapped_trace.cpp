@@ -1,8 +1,10 @@
 #include "runtime/workloads/mapped_trace.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime/cost/collective.h"
+#include "runtime/cost/operation.h"
 
 namespace xhs::runtime {
 
@@ -14,6 +16,28 @@ std::shared_ptr<const Trace> in_bytes(const std::shared_ptr<const Trace>& trace,
     for (TraceNode& node : rank.nodes) node.bytes = node.bytes * width;
   }
   return copy;
+}
+
+std::shared_ptr<const Trace> trace_program(const ops::Program& program, const Device& device, int ranks) {
+  TraceBuilder trace(ranks);
+  std::vector<int> world(ranks);
+  std::iota(world.begin(), world.end(), 0);
+  for (const int rank : world) {
+    int last = -1;
+    ops::for_each_node(program, [&](const ops::Node& node) {
+      if (const auto* collective = std::get_if<ops::Collective>(&node.op)) {
+        last = trace.collective(rank, collective->kind, collective->size, world, {last});
+      } else if (const auto* send = std::get_if<ops::Send>(&node.op)) {
+        if (ranks == 1) return;
+        trace.send(rank, (rank + 1) % ranks, send->size, 0, {last});
+        last = trace.receive(rank, (rank + ranks - 1) % ranks, send->size, 0, {last});
+      } else {
+        last = trace.compute(rank, node.name, op_time(device, node.op), ops::flops_of(node.op),
+                             ops::memory_traffic_of(node.op), {last});
+      }
+    });
+  }
+  return trace.finish();
 }
 
 MappedTrace map_trace(std::shared_ptr<const Trace> trace, Machine& machine, std::span<const int> devices) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/data/trace.h"
+#include "ir/ops/block.h"
 #include "runtime/simulator/machine.h"
 
 namespace xhs::runtime {
@@ -22,6 +23,9 @@ struct MappedTrace {
 
 /// A trace that counts elements, with each `width` bytes wide; any other as it is.
 std::shared_ptr<const Trace> in_bytes(const std::shared_ptr<const Trace>& trace, double width);
+
+/// The trace of `ranks` devices that all run a program together. Sends go to the next rank, round a ring.
+std::shared_ptr<const Trace> trace_program(const ops::Program& program, const Device& device, int ranks);
 
 /// Rank r runs on `devices[r]`.
 MappedTrace map_trace(std::shared_ptr<const Trace> trace, Machine& machine, std::span<const int> devices);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/data/data.h"
+#include "ir/ops/block.h"
 #include "runtime/simulator/engine.h"
 #include "runtime/simulator/machine.h"
 #include "runtime/workloads/mapped_trace.h"
@@ -19,6 +20,7 @@ struct Options {
   DataSource* data = nullptr;
   bool keep_timeline = false;
   bool keep_trace = false;
+  bool keep_programs = false;
 
   Boost boost;
 };
@@ -31,11 +33,18 @@ struct Request {
   std::function<bool(const Map&)> acceptable;
 };
 
+/// What a rank runs under the chosen plan, and a few words on when.
+struct TitledProgram {
+  std::string title;
+  ops::Program program;
+};
+
 struct Run {
   Map results;
   Diagnostics warnings;
   std::shared_ptr<const Timeline> timeline;  ///< with Options::keep_timeline
   MappedTrace trace;                         ///< with Options::keep_trace
+  std::vector<TitledProgram> programs;       ///< with Options::keep_programs
 };
 
 /// What can be said against a workload without mapping it. Throws a Failure.

@@ -19,7 +19,7 @@ int usable_cores() {
 /// The values that a flag takes, where there are only a few.
 std::vector<std::string> values_of(const std::string& flag) {
   if (flag == "--strategy") return {std::begin(runtime::kStrategyNames), std::end(runtime::kStrategyNames)};
-  if (flag == "--emit") return {"ir", "bom", "dot", "perfetto", "chakra", "astra-sim"};
+  if (flag == "--emit") return {"ir", "ops", "bom", "dot", "perfetto", "chakra", "astra-sim"};
   if (flag == "--diagnostics") return {"sarif", "github"};
   if (flag == "--completions") return {"bash", "zsh", "fish"};
   std::vector<std::string> words;
@@ -77,7 +77,7 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
   app.add_flag("--init", call.init, "Write a commented first spec; design.xhs unless one is named");
   app.add_flag("--lsp", call.lsp, "Serve an editor over standard input and output");
   app.add_flag("--stdio")->group("");  // which some editors add
-  app.add_option("--emit", call.emit, "Export: ir, bom, dot, perfetto, chakra or astra-sim")
+  app.add_option("--emit", call.emit, "Export: ir, ops, bom, dot, perfetto, chakra or astra-sim")
       ->option_text("FORMAT")
       ->check(one_of("--emit"));
   app.add_option("-o,--output", call.output, "Where --emit or --calibrate writes")->option_text("PATH");

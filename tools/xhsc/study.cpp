@@ -24,8 +24,10 @@ void Study::run() {
   runs_.emplace(runtime::Options{.data = &disk_}, store_ ? &*store_ : nullptr);
   const bool traced = call_.emit == "chakra" || call_.emit == "astra-sim";
   const bool timed = call_.emit == "perfetto" || !call_.report.empty();
-  runtime::RunCache detailed({.data = &disk_, .keep_timeline = timed, .keep_trace = traced});
-  runtime::RunCache& runs = (traced || timed) && !call_.explore ? detailed : *runs_;
+  const bool lowered = call_.emit == "ops";
+  const bool keeps_details = traced || timed || lowered;
+  runtime::RunCache detailed({.data = &disk_, .keep_timeline = timed, .keep_trace = traced, .keep_programs = lowered});
+  runtime::RunCache& runs = keeps_details && !call_.explore ? detailed : *runs_;
   Evaluation design(space(), {}, runs, &runs);
   if (!call_.diff.empty()) diff_.emplace(call_, runs_->store());
   if (diff_ && diff_->old_design() != nullptr) design.compare_with(*diff_->old_design());
@@ -35,7 +37,7 @@ void Study::run() {
     return;
   }
   if (call_.emit == "ir") export_text(print(space()));
-  const bool simulated = call_.simulate || call_.explore || call_.sensitivity || traced || timed;
+  const bool simulated = call_.simulate || call_.explore || call_.sensitivity || keeps_details;
   if (call_.emit == "ir" && !simulated && !call_.json && call_.csv.empty()) return;
   const bool searching = call_.explore && all_ready(!diagnostics_.failed());
   const Outcome outcome = simulated && !diagnostics_.failed() ? design.simulate() : design.check();
@@ -150,7 +152,8 @@ void Study::explore(runtime::RunCache& detailed, Evaluation& usual, const Outcom
                                       : text("\nWrote {} to {}.\n", join(changes), call_.file());
   }
   Evaluation best(space(), winner != nullptr ? winner->point : usual.evaluator().point(), detailed, &*runs_);
-  if (detailed.options().keep_timeline || detailed.options().keep_trace) best.simulate();
+  const runtime::Options& kept = detailed.options();
+  if (kept.keep_timeline || kept.keep_trace || kept.keep_programs) best.simulate();
   follow_up(best, winner != nullptr ? *winner : at_defaults, &found, baseline);
 }
 
@@ -197,11 +200,18 @@ void Study::emit(Evaluation& design) {
     runs.push_back({workload->name, &design.run(*design.evaluator().global(*workload).object())});
   if (runs.empty()) fail(Code::MissingField, {}, text("--emit {} needs a workload", call_.emit));
   if (call_.emit == "perfetto") return export_text(perfetto_timeline(runs));
-  if (std::erase_if(runs, [](const NamedRun& run) { return run.run->trace.trace == nullptr; }) > 0) {
-    const std::string limit = "only `training`, `collective`, `kernel` and `trace` workloads can be written as traces";
+  const auto leave_out = [&](auto lacks, const std::string& limit) {
+    if (std::erase_if(runs, lacks) == 0) return;
     if (runs.empty()) fail(Code::Unsupported, {}, limit);
     diagnostics_.add({Code::NoEffect, {}, limit + ", so the others are left out"});
+  };
+  if (call_.emit == "ops") {
+    leave_out([](const NamedRun& run) { return run.run->programs.empty(); },
+              "only `training`, `serving`, `collective`, `kernel` and `hpcg` workloads are programs of operators");
+    return export_text(print_programs(runs));
   }
+  leave_out([](const NamedRun& run) { return run.run->trace.trace == nullptr; },
+            "only `training`, `collective`, `kernel` and `trace` workloads can be written as traces");
   for (const NamedRun& run : runs)
     reply_.summary += export_trace(run, call_.emit == "astra-sim", call_.output, runs.size() > 1);
 }

@@ -1,12 +1,18 @@
 // The `collective` workload: one operation on the first `ranks` devices.
 #include "runtime/cost/collective.h"
 
-#include <numeric>
-
 #include "ir/support/units.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
+namespace {
+
+ops::Program lower(Collective kind, Bytes size) {
+  if (kind == Collective::SendRecv) return ops::program_of(collective_name(kind), ops::Send{ops::Axis::World, size});
+  return ops::program_of(collective_name(kind), ops::Collective{kind, ops::Axis::World, size});
+}
+
+}  // namespace
 
 void check_collective(passes::Binding& binding, Object& workload) {
   Count available = 0;
@@ -74,19 +80,10 @@ Run run_collective(const Request& request) {
                                 : limit == "latency" ? std::string("It is bound by latency, not by bandwidth.")
                                                      : text("It is bound by the bandwidth of {}.", limit));
   if (request.options.keep_trace) {
-    TraceBuilder trace(count_of(group));
-    std::vector<int> ranks(group.size());
-    std::iota(ranks.begin(), ranks.end(), 0);
-    for (const int rank : ranks) {
-      if (op != Collective::SendRecv) {
-        trace.collective(rank, op, size, ranks, {});
-      } else if (ranks.size() > 1) {
-        trace.send(rank, ranks[(rank + 1) % ranks.size()], size, 0, {});
-        trace.receive(rank, ranks[(rank + ranks.size() - 1) % ranks.size()], size, 0, {});
-      }
-    }
-    run.trace = map_trace(trace.finish(), machine, group);
+    const auto ranks = static_cast<int>(group.size());
+    run.trace = map_trace(trace_program(lower(op, size), machine.device(group.front()), ranks), machine, group);
   }
+  if (request.options.keep_programs) run.programs = {{"the collective", lower(op, size)}};
   return run;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace xhs::runtime::sparse {
+namespace xhs::runtime::hpcg {
 namespace {
 
 std::array<Count, 3> best_shape(const Sides& sides, Count devices) {
@@ -82,4 +82,4 @@ Division divide(const Sides& grid, std::span<const Slab> slabs) {
   return division;
 }
 
-}  // namespace xhs::runtime::sparse
+}  // namespace xhs::runtime::hpcg

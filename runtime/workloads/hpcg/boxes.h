@@ -7,7 +7,7 @@
 
 #include "ir/support/quantity.h"
 
-namespace xhs::runtime::sparse {
+namespace xhs::runtime::hpcg {
 
 using Sides = std::array<double, 3>;
 
@@ -31,4 +31,4 @@ struct Division {
 /// Slabs lie along the longest axis, and each is cut into the equal boxes that have the least surface.
 Division divide(const Sides& grid, std::span<const Slab> slabs);
 
-}  // namespace xhs::runtime::sparse
+}  // namespace xhs::runtime::hpcg

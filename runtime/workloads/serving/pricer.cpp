@@ -86,8 +86,9 @@ Time Pricer::linear(double rows, double in, double out, double batch, double spe
   const Software& software = service_.software;
   const Dtype type = service_.activations;
   return gemm_time(
-      device_, {rows, out, in, type, batch, software.quantize_share, bytes_of(service_.weights) / bytes_of(type)},
-      speed * device_.calibration.sustained * software.gemm_speed * (low_precision(type) ? software.narrow_speed : 1));
+      device_, {rows, out, in, type, batch, service_.weights},
+      speed * device_.calibration.sustained * software.gemm_speed * (low_precision(type) ? software.narrow_speed : 1),
+      software.quantize_share);
 }
 
 Time Pricer::elementwise(double elements, double kernels) const {
@@ -174,8 +175,8 @@ Time Pricer::head(const Model& model, double rows) const {
 Time Pricer::decode_attention(const Model& model, double batch, double context, double queries) const {
   const double heads = ratio(model.heads, layout_.tp) * queries;
   const auto layer = [&](double keys) {
-    Attention kernel = runtime::decode_attention(batch, keys, heads, key_heads(model, layout_.tp), real(model.head_dim),
-                                                 service_.kv_cache);
+    Attention kernel = ops::decode_attention(batch, keys, heads, key_heads(model, layout_.tp), real(model.head_dim),
+                                             service_.kv_cache);
     if (const std::optional<LatentAttention>& latent = model.latent) {
       kernel.kv_heads = 1;
       kernel.key_dim = real(latent->kv_rank + latent->rope_dim);

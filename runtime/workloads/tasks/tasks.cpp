@@ -39,7 +39,7 @@ class Pricing {
     Object* op = read<Object*>(task, "op");
     if (op == nullptr) return kNever;
     const auto [known, added] = prices_.try_emplace({op, &on.device});
-    if (added) known->second = can_run(*op, on.device) ? price(*op, on.device).time.value : kNever;
+    if (added) known->second = can_run(read_op(*op), on.device) ? op_time(on.device, read_op(*op)).value : kNever;
     return known->second;
   }
 
@@ -137,11 +137,12 @@ void check_tasks(passes::Binding& binding, Object& workload) {
     std::vector<std::string> sorts;
     sorts.reserve(stock.size());
     for (const Stock& sort : stock) sorts.push_back(text("`{}`", sort.device.name));
-    const bool lacking =
-        op != nullptr && std::ranges::none_of(stock, [&](const Stock& sort) { return can_run(*op, sort.device); });
+    const bool lacking = op != nullptr && std::ranges::none_of(stock, [&](const Stock& sort) {
+                           return can_run(read_op(*op), sort.device);
+                         });
     fail(lacking ? Code::Dtype : Code::Plan, task->at,
          text("no device can run the task `{}`: {} {}", name,
-              lacking ? text("it needs {} and a memory, but there is only", dtype_name(dtype_of(*op)))
+              lacking ? text("it needs {} and a memory, but there is only", dtype_name(dtype_of(read_op(*op))))
                       : "its `runs_on`, `time` and `op` allow none of",
               join(sorts, ", ", " and ")));
   }

@@ -48,9 +48,9 @@ class LayerPricer {
     // Each figure is mixed by itself, so that the processor works on all at once.
     const Hash key = mix(reinterpret_cast<std::uintptr_t>(&device_), static_cast<Hash>(shape.dtype)) +
                      mix_real(1, shape.m) + mix_real(2, shape.n) + mix_real(3, shape.k) + mix_real(4, shape.batch) +
-                     mix_real(5, shape.conversion) + mix_real(6, speed);
+                     mix_real(6, speed);
     const auto [entry, added] = known_.try_emplace(key >> 1);
-    if (added) entry->second = gemm_time(device_, shape, speed);
+    if (added) entry->second = gemm_time(device_, shape, speed, software_.quantize_share);
     return entry->second;
   }
 
@@ -58,10 +58,10 @@ class LayerPricer {
   void linear(double rows, double in, double out, double batch = 1, double share = 1, double speed = 1) {
     const Dtype type = job_.precision;
     speed *= speed_ * (low_precision(type) ? software_.narrow_speed : 1);
-    const Time forward = share * gemm({rows, out, in, type, batch, software_.quantize_share}, speed);
-    const Time weights = share * gemm({in, out, rows, type, batch, software_.quantize_share}, speed);
+    const Time forward = share * gemm({rows, out, in, type, batch}, speed);
+    const Time weights = share * gemm({in, out, rows, type, batch}, speed);
     work_.forward.compute += forward;
-    work_.backward.compute += share * gemm({rows, in, out, type, batch, software_.quantize_share}, speed) + weights;
+    work_.backward.compute += share * gemm({rows, in, out, type, batch}, speed) + weights;
     work_.weight_gradient += weights;
     linear_ += forward;
   }

@@ -31,6 +31,9 @@ std::string folded_graph(passes::Binding& binding);
 /// The Trace Event JSON that Perfetto opens: one process for each workload.
 std::string perfetto_timeline(const std::vector<NamedRun>& runs);
 
+/// The operator IR of each run, under a comment that names it.
+std::string print_programs(const std::vector<NamedRun>& runs);
+
 /// Writes `PREFIX.RANK.et` and the groups file. With `inline_groups` the traces list their groups too, as PyTorch's do.
 void write_chakra(const Trace& trace, const std::string& prefix, const std::string& groups_path, bool inline_groups,
                   Outputs& outputs);
