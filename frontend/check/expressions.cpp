@@ -75,7 +75,8 @@ void Checker::enforce(const Expr& expr, const Type& type, std::string_view what,
     for (const Expr* element : expr.operands) enforce(*element, *type.element, what, true);
   } else if (expr.op == Op::Map && type.is(Tag::Map)) {
     for (std::size_t i = 0; i < expr.operands.size(); i += 2) {
-      if (type.choices != 0) enforce(*expr.operands[i], Type::choice(type.choices), text("a key of `{}`", what), false);
+      if (!type.choices.empty())
+        enforce(*expr.operands[i], Type::choice(type.choices), text("a key of `{}`", what), false);
       enforce(*expr.operands[i + 1], *type.element, what, false);
     }
   } else if (expr.type.numeric() && type.numeric() && expr.type.dimension != type.dimension) {
@@ -131,14 +132,14 @@ const Expr* Checker::collection(const Syntax& source, const Context* context, co
   const Type& wanted = expected.element != nullptr ? *expected.element : expected;
   std::vector<const Expr*> operands;
   Type element = Type::of(source.children.empty() ? Tag::Any : Tag::None);
-  Choices keys = 0;
+  Choices keys;
   bool choice_keys = true;
   for (std::size_t i = 0; i < source.children.size(); ++i) {
     const bool key = map && i % 2 == 0;
     const Expr* item =
         operands.emplace_back(check(source.children[i], context, key ? Type::choice(expected.choices) : wanted));
     if (key) {
-      keys |= item->type.choices;
+      keys.add_all(item->type.choices);
       choice_keys = choice_keys && item->type.is(Tag::Choice);
     } else if (!common_type(element, item->type) && !wanted.open() && !assignable(element, wanted)) {
       element = item->type;  // the earlier ones are at fault, and whoever expects the type will say so
@@ -148,7 +149,7 @@ const Expr* Checker::collection(const Syntax& source, const Context* context, co
                     : element;
     }
   }
-  return &make(map ? Op::Map : Op::List, map ? Type::map(choice_keys ? keys : 0, element) : Type::list(element),
+  return &make(map ? Op::Map : Op::List, map ? Type::map(choice_keys ? keys : Choices(), element) : Type::list(element),
                source.at, std::move(operands));
 }
 

@@ -129,9 +129,9 @@ const Expr* Checker::built_in(const Syntax& source, const Context* context, cons
   }
   const Schema* schema = find_schema(name);
   const bool nameable = schema != nullptr && (schema->constructor || schema->kind == Kind::Workload);
-  const Choices choice = find_choice(name);
-  if (nameable && (choice == 0 || expected.innermost().is(Tag::Object))) return construct(*schema, source, context);
-  if (choice != 0) return literal(Choice{choice_names(choice).front()}, Type::choice(choice), source.at);
+  const std::string_view choice = all_choices().find(name);
+  if (nameable && (choice.empty() || expected.innermost().is(Tag::Object))) return construct(*schema, source, context);
+  if (!choice.empty()) return literal(Choice{choice}, Type::choice({choice}), source.at);
   if (find_builtin(name) != nullptr)
     return error(Code::Type, source.at, text("`{0}` is a function: call it, as in `{0}(...)`", name));
   return nullptr;
@@ -139,7 +139,7 @@ const Expr* Checker::built_in(const Syntax& source, const Context* context, cons
 
 const Expr* Checker::unknown(const Syntax& source, const Context* context, const Type& expected) {
   const std::string& name = source.text;
-  std::vector<std::string_view> names = choice_names(expected.innermost().choices);
+  std::vector<std::string_view> names = expected.innermost().choices.names();
   for (const Context* c = context; c != nullptr; c = c->outer) {
     if (c->variable != nullptr) names.push_back(c->variable->name);
     if (c->body == nullptr) continue;
@@ -180,9 +180,9 @@ const Expr* Checker::unknown(const Syntax& source, const Context* context, const
 }
 
 const Expr* Checker::name(const Syntax& source, const Context* context, const Type& expected) {
-  const Choices own_choice =
-      expected.innermost().is(Tag::Choice) ? find_choice(source.text) & expected.innermost().choices : 0;
-  if (own_choice != 0) return literal(Choice{choice_names(own_choice).front()}, Type::choice(own_choice), source.at);
+  const std::string_view own_choice =
+      expected.innermost().is(Tag::Choice) ? expected.innermost().choices.find(source.text) : "";
+  if (!own_choice.empty()) return literal(Choice{own_choice}, Type::choice({own_choice}), source.at);
   if (const Expr* found = local(source, context)) return found;
   bool conflicts = false;
   if (const Expr* found = inherited(source, context, conflicts)) return found;

@@ -28,7 +28,7 @@ Measurement common(const Row& row, bool timed = true) {
   return {row.at(), row.has("gpu") ? row.words("gpu") : "", Time{timed ? row.positive("seconds") : 0}};
 }
 
-std::string dtype(const Row& row, std::string_view column) { return row.choice(column, choice_names(dtype_choices())); }
+std::string dtype(const Row& row, std::string_view column) { return row.choice(column, dtype_choices().names()); }
 
 /// A size that products of a few of them can hold.
 Count size(const Row& row, std::string_view column, Count least = 1) {

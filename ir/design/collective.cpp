@@ -1,13 +1,9 @@
 #include "ir/design/collective.h"
 
-#include <algorithm>
-
 namespace xhs::inline ir {
 
-Collective find_collective(std::string_view name) {
-  return static_cast<Collective>(std::ranges::find(kCollectives, name) - kCollectives);
-}
-std::string_view collective_name(Collective op) { return kCollectives[static_cast<int>(op)]; }
+Collective find_collective(std::string_view name) { return named<Collective>(name); }
+std::string_view collective_name(Collective op) { return name_of(op); }
 
 double bus_factor(Collective op, Count ranks) {
   if (op == Collective::Broadcast || op == Collective::SendRecv) return 1;

@@ -1,8 +1,7 @@
 // The attributes of each operator, named once for the printer, the reader and the verifier.
 #pragma once
 
-#include <span>
-
+#include "ir/design/names.h"
 #include "ir/ops/block.h"
 
 namespace xhs::ops {
@@ -11,10 +10,7 @@ inline constexpr std::string_view kOpNames[] = {"gemm",       "grouped_gemm", "a
                                                 "collective", "send",         "timed"};
 static_assert(std::size(kOpNames) == std::variant_size_v<Op>);
 
-using Names = std::span<const std::string_view>;
-constexpr Names names_of(Dtype) { return kDtypeNames; }
 constexpr Names names_of(Axis) { return kAxisNames; }
-constexpr Names names_of(ir::Collective) { return kCollectives; }
 constexpr Names names_of(Layout) { return kLayoutNames; }
 constexpr Names names_of(Purpose) { return kPurposeNames; }
 constexpr Names names_of(Phase) { return kPhaseNames; }

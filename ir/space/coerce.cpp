@@ -71,9 +71,7 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
         return static_cast<Count>(n->value);
       return whole_number(value, at, text("`{}`", how.what));
     case Tag::Number: fits = value.number() != nullptr && value.number()->dimension == type.dimension; break;
-    case Tag::Choice:
-      fits = value.choice() != nullptr && (find_choice(value.choice()->name) & type.choices) != 0;
-      break;
+    case Tag::Choice: fits = value.choice() != nullptr && type.choices.contains(value.choice()->name); break;
     case Tag::Port: fits = value.selection() != nullptr; break;
     case Tag::List: return coerce_list(value, type, at, how);
     case Tag::Object:
@@ -85,7 +83,7 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
       if (value.map() == nullptr) break;
       Map map;
       for (const auto& [key, entry] : value.map()->entries()) {
-        map.add(type.choices != 0 ? coerce(key, Type::choice(type.choices), at, {how.what}) : key,
+        map.add(!type.choices.empty() ? coerce(key, Type::choice(type.choices), at, {how.what}) : key,
                 coerce(entry, *type.element, at, {how.what}));
       }
       return map;

@@ -100,6 +100,13 @@ struct Codec<std::string> {
   static Value write(const std::string& string) { return string; }
 };
 
+template <NamedEnum Enum>
+struct Codec<Enum> {
+  static Type type() { return Type::choice(Choices::of<Enum>()); }
+  static Enum read(const Value& value, const FieldSource& /*source*/) { return named<Enum>(value.choice()->name); }
+  static Value write(Enum value) { return Choice{name_of(value)}; }
+};
+
 template <class T>
 struct Codec<std::optional<T>> {
   static Type type() { return Codec<T>::type(); }

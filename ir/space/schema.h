@@ -46,6 +46,7 @@ struct Field {
   bool nullable = false;    ///< `none` may be written
   bool searchable = false;  ///< a list of values may be written, for the mapper to choose among
   bool block = false;       ///< written `name { ... }`, and merged by field
+  Choices keywords;         ///< choices that it takes, where its type is `any`
   Slot slot;
 
   bool settable() const { return role != Role::Total && role != Role::Result; }
@@ -54,6 +55,18 @@ struct Field {
   Field&& is(Role given) && { return role = given, std::move(*this); }
   Field&& required() && { return std::move(*this).is(Role::Required); }
   Field&& otherwise(Value value) && { return fallback = std::move(value), std::move(*this); }
+  template <NamedEnum Enum>
+  Field&& otherwise(Enum value) && {
+    return std::move(*this).otherwise(Choice{name_of(value)});
+  }
+  /// Narrows an enum's choices to these, which messages list in this order.
+  template <NamedEnum Enum>
+  Field&& one_of(std::initializer_list<Enum> values) && {
+    type.choices = {};
+    for (const Enum value : values) type.choices.add(name_of(value));
+    return std::move(*this);
+  }
+  Field&& with_keywords(Choices given) && { return keywords = std::move(given), std::move(*this); }
   Field&& within(Bound given) && { return bound = given, std::move(*this); }
   Field&& positive() && { return std::move(*this).within(Bound::Positive); }
   Field&& share(double value) && { return std::move(*this).within(Bound::Share).otherwise(value); }

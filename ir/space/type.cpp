@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <stdexcept>
 
 #include "ir/space/schema.h"
 #include "ir/support/text.h"
@@ -18,31 +17,13 @@ constexpr std::string_view kKindNames[] = {"protocol",  "accelerator", "cpu",   
                                            "model",     "workload",    "calibration", "software", "topology", "op",
                                            "attention", "plan",        "task",        "link",     "fabric"};
 
-constexpr std::string_view kChoiceNames[] = {"fp64",         "fp32",         "tf32",
-                                             "bf16",         "fp16",         "fp8",
-                                             "fp4",          "int8",         "int4",
-                                             "air",          "liquid",       "selective",
-                                             "full",         "host",         "gpipe",
-                                             "one_f_one_b",  "interleaved",  "zero_bubble",
-                                             "all_reduce",   "all_gather",   "reduce_scatter",
-                                             "all_to_all",   "broadcast",    "send_recv",
-                                             "ring",         "tree",         "halving_doubling",
-                                             "direct",       "hierarchical", "in_network",
-                                             "prefill",      "decode",       "amd",
-                                             "metis",        "natural",      "cpu",
-                                             "accelerator",  "even",         "ecmp",
-                                             "pp_outermost", "dp_outermost", "recorded",
-                                             "flop_counts",  "local_search", "heft",
-                                             "peft",         "adaptive",     "minimal"};
-static_assert(std::size(kChoiceNames) <= 64);
-
 constexpr std::pair<std::string_view, Tag> kSimpleTypes[] = {
     {"any", Tag::Any},     {"none", Tag::None},     {"bool", Tag::Bool}, {"int", Tag::Int},
     {"real", Tag::Number}, {"string", Tag::String}, {"port", Tag::Port}};
 
-std::string alternatives(Choices set) {
+std::string alternatives(const Choices& set) {
   std::vector<std::string> names;
-  for (const std::string_view name : choice_names(set)) names.push_back(text("`{}`", name));
+  for (const std::string_view name : set.names()) names.push_back(text("`{}`", name));
   return join(names, ", ", " or ");
 }
 
@@ -55,33 +36,6 @@ std::optional<Kind> find_kind(std::string_view name) {
   return found == std::end(kKindNames) ? std::nullopt : std::optional(static_cast<Kind>(found - kKindNames));
 }
 
-Choices find_choice(std::string_view name) {
-  const auto* found = std::ranges::find(kChoiceNames, name);
-  return found == std::end(kChoiceNames) ? 0 : Choices{1} << (found - kChoiceNames);
-}
-
-Choices choices(std::initializer_list<std::string_view> names) {
-  Choices set = 0;
-  for (const std::string_view name : names) {
-    if (find_choice(name) == 0) throw std::logic_error(text("{} is not in the list of choices", name));
-    set |= find_choice(name);
-  }
-  return set;
-}
-
-std::vector<std::string_view> choice_names(Choices set) {
-  std::vector<std::string_view> names;
-  for (std::size_t i = 0; i < std::size(kChoiceNames); ++i) {
-    if (((set >> i) & 1) != 0) names.push_back(kChoiceNames[i]);
-  }
-  return names;
-}
-
-Choices dtype_choices() {
-  static const Choices set = choices({"fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "fp4", "int8", "int4"});
-  return set;
-}
-
 Type Type::object(const Schema& schema, const Body* shape) {
   return {.tag = Tag::Object, .kinds = only(schema.kind), .schema = &schema, .shape = shape};
 }
@@ -91,16 +45,16 @@ Type Type::list(Type element) {
 }
 
 Type Type::map(Choices keys, Type value) {
-  return {.tag = Tag::Map, .choices = keys, .element = std::make_shared<const Type>(std::move(value))};
+  return {.tag = Tag::Map, .choices = std::move(keys), .element = std::make_shared<const Type>(std::move(value))};
 }
 
 std::string Type::name() const {
   switch (tag) {
     case Tag::Error: return "any";
     case Tag::Number: return dimension_name(dimension);
-    case Tag::Choice: return (choices & ~dtype_choices()) == 0 ? "dtype" : "choice";
+    case Tag::Choice: return choices.within(dtype_choices()) ? "dtype" : "choice";
     case Tag::List: return text("[{}]", element->name());
-    case Tag::Map: return text("{{{}: {}}}", choices == 0 ? "any" : choice(choices).name(), element->name());
+    case Tag::Map: return text("{{{}: {}}}", choices.empty() ? "any" : choice(choices).name(), element->name());
     case Tag::Object:
       if (std::has_single_bit(kinds)) return std::string(kKindNames[std::countr_zero(kinds)]);
       return (kinds & ~kHardware) == 0 ? "hardware" : "any";
@@ -113,7 +67,7 @@ std::string Type::phrase() const {
     case Tag::None: return "`none`";
     case Tag::Int: return "a whole number";
     case Tag::Number: return dimension.plain() ? "a plain number" : with_article(name());
-    case Tag::Choice: return choices == ~Choices{0} ? "a choice" : alternatives(choices);
+    case Tag::Choice: return all_choices().within(choices) ? "a choice" : alternatives(choices);
     case Tag::List: return element->open() ? "a list" : text("a list of {}", element->name());
     case Tag::Map: return text("a map {}", name());
     case Tag::Object: return std::has_single_bit(kinds) ? with_article(name()) : "a device or a container";
@@ -126,7 +80,7 @@ bool assignable(const Type& from, const Type& to) {
   if (from.numeric() && to.numeric()) return from.dimension == to.dimension;
   if (from.tag != to.tag) return false;
   switch (to.tag) {
-    case Tag::Choice: return (from.choices & to.choices) != 0;
+    case Tag::Choice: return from.choices.overlaps(to.choices);
     case Tag::Object: return (from.kinds & to.kinds) != 0;
     case Tag::List: return from.element->is(Tag::None) || assignable(*from.element, *to.element);
     case Tag::Map: return assignable(*from.element, *to.element);
@@ -144,7 +98,7 @@ std::optional<Type> common_type(const Type& a, const Type& b) {
   }
   if (a.tag != b.tag) return std::nullopt;
   Type common = a;
-  common.choices |= b.choices;
+  common.choices.add_all(b.choices);
   if (a.is(Tag::Object)) {
     common.kinds |= b.kinds;
     if (a.kinds != b.kinds && (common.kinds & ~kHardware) != 0) return std::nullopt;
@@ -163,7 +117,7 @@ std::optional<Type> find_type(std::string_view name) {
     if (simple == name) return Type::of(tag);
   }
   if (name == "dtype") return Type::choice(dtype_choices());
-  if (name == "choice") return Type::choice(~Choices{0});
+  if (name == "choice") return Type::choice(all_choices());
   if (name == "hardware") return Type::object(kHardware);
   if (const std::optional<Dimension> dimension = find_dimension(name)) return Type::number(*dimension);
   const std::optional<Kind> kind = find_kind(name);

@@ -1,13 +1,13 @@
 // The static types of .xhs.
 #pragma once
 
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "ir/space/choices.h"
 #include "ir/support/quantity.h"
 
 namespace xhs::inline ir {
@@ -54,14 +54,6 @@ constexpr bool among(Kind kind, Kinds kinds) { return (only(kind) & kinds) != 0;
 std::string_view kind_name(Kind kind);
 std::optional<Kind> find_kind(std::string_view name);
 
-/// A set of named choices, such as the dtypes. `none` is not one of them: it has a type of its own.
-using Choices = std::uint64_t;
-Choices choices(std::initializer_list<std::string_view> names);
-/// The choice with this name, or the empty set.
-Choices find_choice(std::string_view name);
-std::vector<std::string_view> choice_names(Choices set);
-Choices dtype_choices();
-
 struct Type {
   enum class Tag {
     Error,  ///< already reported; agrees with everything, so that one fault draws one message
@@ -80,7 +72,7 @@ struct Type {
 
   Tag tag = Tag::Error;
   Dimension dimension;                  ///< Number
-  Choices choices = 0;                  ///< Choice; a Map's keys, where they are choices
+  Choices choices;                      ///< Choice; a Map's keys, where they are choices
   Kinds kinds = 0;                      ///< Object
   const Schema* schema = nullptr;       ///< Object, where it is known
   const Body* shape = nullptr;          ///< Object: the body whose members it is known to have
@@ -88,7 +80,7 @@ struct Type {
 
   static Type of(Tag tag) { return {.tag = tag}; }
   static Type number(Dimension dimension = {}) { return {.tag = Tag::Number, .dimension = dimension}; }
-  static Type choice(Choices choices) { return {.tag = Tag::Choice, .choices = choices}; }
+  static Type choice(Choices choices) { return {.tag = Tag::Choice, .choices = std::move(choices)}; }
   static Type object(Kinds kinds) { return {.tag = Tag::Object, .kinds = kinds}; }
   static Type object(const Schema& schema, const Body* shape = nullptr);
   static Type list(Type element);

@@ -99,20 +99,19 @@ class TrainingFit {
 
  private:
   void add(const TrainingRun& run) {
-    Sample sample{
-        &run,
-        {run.model, run.sequence, run.global_batch, find_dtype(run.precision)},
-        {.tp = run.tp,
-         .cp = run.cp,
-         .ep = run.ep,
-         .micro_batch = run.micro_batch,
-         .sequence_parallel = run.sequence_parallel,
-         .recompute = static_cast<Recompute>(std::ranges::find(kRecomputeNames, run.recompute) - kRecomputeNames),
-         .dp = run.dp,
-         .pp = run.pp,
-         .zero = run.zero,
-         .vp = run.vp,
-         .schedule = run.vp > 1 ? Schedule::Interleaved : Schedule::OneFOneB}};
+    Sample sample{&run,
+                  {run.model, run.sequence, run.global_batch, find_dtype(run.precision)},
+                  {.tp = run.tp,
+                   .cp = run.cp,
+                   .ep = run.ep,
+                   .micro_batch = run.micro_batch,
+                   .sequence_parallel = run.sequence_parallel,
+                   .recompute = named<Recompute>(run.recompute),
+                   .dp = run.dp,
+                   .pp = run.pp,
+                   .zero = run.zero,
+                   .vp = run.vp,
+                   .schedule = run.vp > 1 ? Schedule::Interleaved : Schedule::OneFOneB}};
 
     if (const Device device = catalogue_.device(run.gpu);
         !device.has(sample.job.precision) || device.capacity.value == 0) {

@@ -8,15 +8,12 @@
 namespace xhs::runtime {
 namespace {
 
-constexpr std::string_view kAlgorithms[] = {"ring", "direct", "in_network", "hierarchical", "tree", "halving_doubling"};
 constexpr Time kCannot{std::numeric_limits<double>::infinity()};
 
 }  // namespace
 
-Algorithm find_algorithm(std::string_view name) {
-  return static_cast<Algorithm>(std::ranges::find(kAlgorithms, name) - kAlgorithms);
-}
-std::string_view algorithm_name(Algorithm algorithm) { return kAlgorithms[static_cast<int>(algorithm)]; }
+Algorithm find_algorithm(std::string_view name) { return name == "none" ? Algorithm::Fastest : named<Algorithm>(name); }
+std::string_view algorithm_name(Algorithm algorithm) { return name_of(algorithm); }
 
 std::string cannot_run(Algorithm algorithm, Collective op) {
   if (algorithm == Algorithm::InNetwork && op == Collective::AllReduce)

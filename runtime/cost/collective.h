@@ -9,8 +9,6 @@
 
 namespace xhs::runtime {
 
-enum class Algorithm { Ring, Direct, InNetwork, Hierarchical, Tree, HalvingDoubling, Fastest };
-
 Algorithm find_algorithm(std::string_view name);
 std::string_view algorithm_name(Algorithm algorithm);
 

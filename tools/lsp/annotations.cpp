@@ -172,7 +172,7 @@ List semantic_tokens(Analysis& analysis) {
                                   : sort == Sort::Sign                         ? ""
                                   : use != nullptr                             ? token_type(*use)
                                   : sort == Sort::Unit || find_type(at.text()) ? "type"
-                                  : find_choice(at.text()) != 0 || at.text() == "true" || at.text() == "false"
+                                  : all_choices().contains(at.text()) || at.text() == "true" || at.text() == "false"
                                       ? "enumMember"
                                       : "";
     // A token may not span lines.

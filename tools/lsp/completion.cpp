@@ -181,7 +181,7 @@ class Completer {
 
   void values(StringRef lead) {
     const Type wanted = expected(lead).innermost();
-    for (const std::string_view choice : choice_names(wanted.choices)) add(choice, kChoice);
+    for (const std::string_view choice : wanted.choices.names()) add(choice, kChoice);
     if (const std::optional<OpenCall> call = open_call(file_, word_.begin); call && call->named.empty()) {
       const Schema* schema = find_schema(call->callee);
       const Global* callee = visible(space_, call->callee);

@@ -4,7 +4,7 @@
 namespace xhs::inline ir::table {
 namespace {
 
-Field cooling(std::string_view doc) { return one_of("cooling", choices({"air", "liquid"}), doc); }
+Field cooling(std::string_view doc) { return one_of("cooling", {"air", "liquid"}, doc); }
 
 Fields purchase() {
   return {

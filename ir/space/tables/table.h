@@ -23,7 +23,9 @@ inline Field whole(std::string_view name, std::string_view doc) { return {name, 
 inline Field flag(std::string_view name, std::string_view doc) { return {name, Type::of(Type::Tag::Bool), doc}; }
 inline Field string(std::string_view name, std::string_view doc) { return {name, Type::of(Type::Tag::String), doc}; }
 inline Field anything(std::string_view name, std::string_view doc) { return {name, Type::of(Type::Tag::Any), doc}; }
-inline Field one_of(std::string_view name, Choices set, std::string_view doc) { return {name, Type::choice(set), doc}; }
+inline Field one_of(std::string_view name, Choices set, std::string_view doc) {
+  return {name, Type::choice(std::move(set)), doc};
+}
 inline Field instance(std::string_view name, Kind kind, std::string_view doc) {
   return {name, Type::object(only(kind)), doc};
 }

@@ -9,9 +9,9 @@ void add_topologies(Schemas& schemas) {
   const Field rails = whole("rails", "Rails. An endpoint's rail is its position in its node, mod this.").positive();
   const Field endpoints = whole("endpoints", "Endpoint ports on each switch.").positive();
   const Field routing =
-      one_of("routing", choices({"even", "ecmp"}), "Split each transfer evenly over equal paths, or hash it onto one.")
+      one_of("routing", {"even", "ecmp"}, "Split each transfer evenly over equal paths, or hash it onto one.")
           .otherwise(Choice{"even"});
-  const Field adaptive = one_of("routing", choices({"adaptive", "minimal"}),
+  const Field adaptive = one_of("routing", {"adaptive", "minimal"},
                                 "Whether part of a busy link's load may go by way of a third switch or group.")
                              .otherwise(Choice{"adaptive"});
   const auto topology = [&](std::string_view name, std::string_view doc, Fields fields) {

@@ -81,7 +81,7 @@ void add_operations(Schemas& schemas) {
                 Kind::Op,
                 "Fused causal attention.",
                 {
-                    one_of("phase", choices({"prefill", "decode"}), "All tokens at once, or one new token.").required(),
+                    one_of("phase", {"prefill", "decode"}, "All tokens at once, or one new token.").required(),
                     size("batch", "Sequences.").required(),
                     size("sequence", "Tokens in each.").required(),
                     size("heads", "Query heads.").required(),
@@ -114,20 +114,17 @@ void add_training(Schemas& schemas) {
            size("vp", "Chunks of layers on each stage.").searched(),
            size("micro_batch", "Sequences in a micro-batch.").searched(),
            whole("zero", "ZeRO stage, 0 to 3.").searched(),
-           one_of("recompute", choices({"selective", "full"}), "What the backward pass computes again.")
-               .or_none()
-               .searched(),
+           one_of("recompute", {"selective", "full"}, "What the backward pass computes again.").or_none().searched(),
            flag("sequence_parallel", "Whether norms and residuals are split over `tp` too.").searched(),
-           one_of("schedule", choices({"gpipe", "one_f_one_b", "interleaved", "zero_bubble"}),
-                  "The pipeline's schedule.")
+           one_of("schedule", {"gpipe", "one_f_one_b", "interleaved", "zero_bubble"}, "The pipeline's schedule.")
                .searched(),
            anything("offload", "Where the optimizer's state lives: `none`, `host` or a memory part. Left out, `none`.")
+               .with_keywords({"host"})
                .or_none()
                .searched(),
            size("per_domain", "Devices used of each scale-up domain; left out, all or the largest power of two.")
                .searched(),
-           one_of("order", choices({"pp_outermost", "dp_outermost"}), "Which axis spans the most distant devices.")
-               .searched(),
+           one_of("order", {"pp_outermost", "dp_outermost"}, "Which axis spans the most distant devices.").searched(),
        }});
   add(schemas,
       {"training", Kind::Workload, "Training a model.",
@@ -179,6 +176,7 @@ void add_serving(Schemas& schemas) {
                     "Whether the phases have pools of their own; left out, only if `prefill` or `decode` is written.")
                    .searched(),
                anything("offload", "Where KV cache that does not fit goes: `none`, `host` or a memory part.")
+                   .with_keywords({"host"})
                    .or_none()}});
   add(schemas,
       {"serving", Kind::Workload, "Serving a model.",
@@ -234,17 +232,18 @@ void add_others(Schemas& schemas) {
        Kind::Task,
        "One task of a `tasks` workload.",
        {op, anything("time", "Its measured time, or a map from devices to times."),
-        anything("runs_on", "`cpu`, `accelerator`, or the devices that can run it."),
+        anything("runs_on", "`cpu`, `accelerator`, or the devices that can run it.")
+            .with_keywords({"cpu", "accelerator"}),
         quantity<Bytes>(
             "memory",
             "What it needs while it runs, beside its edges; left out, the operands of a `gemm` or an `attention`.")
             .or_none(),
         quantity<Bytes>("holds", "What stays on its device throughout, such as weights or a table.").otherwise(Bytes{}),
-        one_of("collective", choices({"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"}),
+        one_of("collective", {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"},
                "Makes it an exchange from the tasks before it to those after it."),
         quantity<Bytes>("size", "A collective's size, as nccl-tests counts it.").positive()}});
   const Fields mapped =
-      Fields{one_of("mapper", choices({"local_search", "heft", "peft"}), "What places and orders the tasks.")
+      Fields{one_of("mapper", {"local_search", "heft", "peft"}, "What places and orders the tasks.")
                  .otherwise(Choice{"local_search"}),
              result(quantity<Time>("lower_bound", "No schedule is shorter.")),
              result(quantity<Time>("longest_chain",
@@ -263,24 +262,24 @@ void add_others(Schemas& schemas) {
               size("ranks", "Devices that take part, the fastest first; left out, the number that is fastest."),
               result(quantity<Bytes>("peak_memory", "The most that any device holds.")), flops, flop_rate} +
            workload()});
-  add(schemas, {"sparse_lu", Kind::Workload, "A sparse direct factorisation.",
-                Fields{string("matrix", "A Matrix Market file."),
-                       list_of(size("grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.")),
-                       size("block", "Block size.").otherwise(256),
-                       one_of("ordering", choices({"amd", "metis", "natural"}), "The fill-reducing order.")
-                           .otherwise(Choice{"amd"}),
-                       flops, flop_rate, result(whole("fill", "Entries of L, with the diagonal."))} +
-                    mapped});
+  add(schemas,
+      {"sparse_lu", Kind::Workload, "A sparse direct factorisation.",
+       Fields{string("matrix", "A Matrix Market file."),
+              list_of(size("grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.")),
+              size("block", "Block size.").otherwise(256),
+              one_of("ordering", {"amd", "metis", "natural"}, "The fill-reducing order.").otherwise(Choice{"amd"}),
+              flops, flop_rate, result(whole("fill", "Entries of L, with the diagonal."))} +
+           mapped});
   add(schemas,
       {"trace", Kind::Workload, "A Chakra execution trace.",
        Fields{
            string("chakra", "The prefix of the files `PREFIX.RANK.et`.").required(),
            string("groups", "A JSON file of communicator groups."),
-           one_of("compute", choices({"recorded", "flop_counts"}),
+           one_of("compute", {"recorded", "flop_counts"},
                   "What times a compute node; left out, its duration where it has one."),
            dtype("dtype", "The type that FLOP counts are priced in, and of elements where a trace counts those.")
                .otherwise(Choice{"bf16"}),
-           one_of("algorithm", choices({"ring", "tree", "halving_doubling", "direct", "hierarchical", "in_network"}),
+           one_of("algorithm", {"ring", "tree", "halving_doubling", "direct", "hierarchical", "in_network"},
                   "Pins the collectives' algorithm; left out, the fastest."),
            result(quantity<Bytes>("peak_memory", "The most that one rank's operations in progress hold at once.")),
            result(whole("nodes", "Nodes of all ranks.")),
@@ -288,12 +287,12 @@ void add_others(Schemas& schemas) {
   add(schemas,
       {"collective", Kind::Workload, "One collective operation.",
        Fields{
-           one_of("op", choices({"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"}),
+           one_of("op", {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"},
                   "The operation.")
                .required(),
            quantity<Bytes>("size", "The size as nccl-tests counts it: one rank's whole buffer.").required().positive(),
            size("ranks", "Devices that take part, from the first; left out, all."),
-           one_of("algorithm", choices({"ring", "tree", "halving_doubling", "direct", "hierarchical", "in_network"}),
+           one_of("algorithm", {"ring", "tree", "halving_doubling", "direct", "hierarchical", "in_network"},
                   "Pins the algorithm; left out, the fastest."),
            result(quantity<Bandwidth>("bus_bandwidth", "As nccl-tests computes it.")),
        } + workload()});
