@@ -138,6 +138,37 @@ TEST_CASE("pruning never changes the best plans") {
   }
 }
 
+TEST_CASE("pruning never changes the best plans of unequal layers, and every layer is on one stage") {
+  for (int seed = 0; seed < 8; ++seed) {
+    Dice dice(seed);
+    const std::string spec =
+        random_machine(dice) + text(R"(
+      model m {{
+        layers = 9; hidden = 3072; heads = 12; vocab = 32_000; ffn = {}; experts = 4; top_k = 2; expert_ffn = 16_381
+        dense_layers = {}; sliding_window = 512; full_attention_every = {}
+      }}
+      workload w: training {{ model = m; sequence = 4094; global_batch = 24 }})",
+                                    dice.among({1024, 65'536}), dice.between(1, 6), dice.between(2, 4));
+    Planner planner(spec);
+    const Found pruned = planner.search(3);
+    const Found all = Planner(spec).search(3, false);
+    INFO(spec);
+    REQUIRE(pruned.best.size() == all.best.size());
+    for (std::size_t i = 0; i < all.best.size(); ++i) {
+      CHECK(pruned.best[i].plan == all.best[i].plan);
+      const ops::Program program = step_program(planner.estimator, pruned.best[i].plan);
+      std::vector<int> order;
+      for (const ops::Program::Chunk& chunk : program.chunks) {
+        for (const auto& [block, count] : chunk.runs) {
+          if (block >= passes::Stack::kFirstLayer && block < planner.job.stack.blocks())
+            order.insert(order.end(), count, block);
+        }
+      }
+      CHECK(order == planner.job.stack.order());
+    }
+  }
+}
+
 TEST_CASE("long groups are estimated from their beginnings") {
   for (const char* plan :
        {"tp = 8; pp = 1; dp = 1536; zero = 1", "tp = 2; cp = 2; pp = 3; dp = 1024; zero = 0; order = dp_outermost"}) {
@@ -185,7 +216,7 @@ TEST_CASE("a folded step equals the unfolded one, and neither beats its arithmet
       const Step whole = simulate_step(planner.estimator, candidate.plan, false);
       CHECK(folded.time.value == Near{whole.time.value});
       CHECK(whole.time > planner.job.model_flops() /
-                             (planner.placement.sorts()[0]->peak(Dtype::Bf16) * real(candidate.plan.devices())));
+                             (planner.placement.kinds()[0]->peak(Dtype::Bf16) * real(candidate.plan.devices())));
       folded_pipelines += folded.pipelines;
       all_pipelines += whole.pipelines;
     }

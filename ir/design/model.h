@@ -1,4 +1,4 @@
-// A transformer's shape, and the counts of its weights.
+// A transformer's shape. passes/layers/stack.h makes it into layers.
 #pragma once
 
 #include <optional>
@@ -36,24 +36,6 @@ struct Model {
   Count full_attention_every = 0;
   std::optional<LatentAttention> latent;
   Count other_parameters = 0;
-
-  Count expert_layers() const { return experts > 0 ? layers - dense_layers : 0; }
-  Count windowed_layers() const;
-  Count key_dim() const { return latent ? latent->rope_dim + latent->nope_dim : head_dim; }
-  /// Values that a layer caches for a token, on a device with so many key heads. Each needs all of a latent cache.
-  double cache_width(double key_heads) const {
-    return latent ? real(latent->kv_rank + latent->rope_dim) : 2 * key_heads * real(head_dim);
-  }
-  Count value_dim() const { return latent ? latent->value_dim : head_dim; }
-
-  // Weights, as reals: a spec may describe a model too large for 64-bit products.
-  double attention_weights() const;  ///< of one layer
-  double mlp_weights(Count width) const { return (gated ? 3 : 2) * real(hidden) * real(width); }
-  double embedding_weights() const { return real(vocab) * real(hidden); }
-  /// All weights, counting `routed` experts in each layer that has them.
-  double weights(Count routed) const;
-  double parameters() const { return weights(experts); }
-  double active_parameters() const { return weights(top_k); }
 };
 
 }  // namespace xhs::inline ir

@@ -49,8 +49,6 @@ Model read_model(Object& object) {
 }
 
 std::optional<Value> derived_model_field(Object& model, std::string_view name) {
-  if (name == "parameters") return read_model(model).parameters();
-  if (name == "active_parameters") return read_model(model).active_parameters();
   if (name == "kv_heads") return read<Count>(model, "heads");
   if (name == "ffn") return 4 * read<Count>(model, "hidden");
   if (name == "expert_ffn") return read<Count>(model, "ffn");

@@ -2,6 +2,9 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/space/read_model.h"
+#include "passes/layers/stack.h"
+
 namespace xhs::passes {
 namespace {
 
@@ -60,6 +63,10 @@ Object& Binding::default_system() {
 }
 
 Value Binding::total(Object& object, std::string_view name, Location at) {
+  if (object.kind() == Kind::Model) {
+    const Stack stack(read_model(object));
+    return name == "parameters" ? stack.parameters() : stack.active_parameters();
+  }
   std::vector<std::string> missing;
   Value value;
   if (is_container(object) && object.schema->find(name)->role == Role::Quote &&

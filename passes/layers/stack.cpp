@@ -66,19 +66,19 @@ Stack::Stack(const Model& model) : model_(model) {
 ops::Block Stack::lower(int block, const Lowering& lowering) const {
   BlockBuilder builder(kinds_[block].name, lowering, model_.hidden);
   TensorId activations = block == kEmbedding ? ops::kNoTensor : builder.input();
-  for (const std::unique_ptr<Layer>& layer : kinds_[block].layers) activations = layer->forward(builder, activations);
+  for (const auto& layer : kinds_[block].layers) activations = layer->forward(builder, activations);
   return builder.finish(activations);
 }
 
 Bytes Stack::state(int block, const Sharding& sharding, double tokens, Dtype dtype) const {
   double values = 0;
-  for (const std::unique_ptr<Layer>& layer : kinds_[block].layers) values += layer->state(sharding).values(tokens);
+  for (const auto& layer : kinds_[block].layers) values += layer->state(sharding).values(tokens);
   return {values * bytes_of(dtype)};
 }
 
 std::optional<Flaw> Stack::can_shard(const Sharding& sharding) const {
   for (const Kind& kind : kinds_) {
-    for (const std::unique_ptr<Layer>& layer : kind.layers) {
+    for (const auto& layer : kind.layers) {
       if (std::optional<Flaw> flaw = layer->can_shard(sharding)) return flaw;
     }
   }

@@ -19,6 +19,7 @@ class Stack {
 
   explicit Stack(const Model& model);
 
+  const Model& model() const { return model_; }
   int blocks() const { return static_cast<int>(kinds_.size()); }
   /// The block of each layer, without the ends.
   const std::vector<int>& order() const { return order_; }
@@ -47,7 +48,7 @@ class Stack {
  private:
   struct Kind {
     std::string name;
-    std::vector<std::unique_ptr<Layer>> layers;
+    std::vector<std::shared_ptr<const Layer>> layers;
     Count count = 0;
     std::vector<Count> before;  ///< how often it comes before each layer; empty for the ends
   };

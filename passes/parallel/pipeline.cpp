@@ -81,6 +81,11 @@ std::optional<Cut> balance(const Cut& start, ChunkCost cost) {
   return best;
 }
 
+ops::Send boundary_send(const ops::Block& layer, Count tp) {
+  const ops::Tensor& output = layer.tensors[layer.output];
+  return {ops::Axis::Pipeline, output.layout == ops::Layout::Whole ? output.bytes() / real(tp) : output.bytes()};
+}
+
 ops::Program pipeline(const Stack& stack, const Cut& cut, std::vector<ops::Block> blocks, ops::Block hand_over) {
   ops::Program program{std::move(blocks)};
   const auto sender = static_cast<int>(program.blocks.size());

@@ -40,6 +40,10 @@ using ChunkCost = llvm::function_ref<double(Count chunk, Count first, Count end)
 /// allows. Nothing if no cut has a finite cost.
 std::optional<Cut> balance(const Cut& start, ChunkCost cost);
 
+/// What one rank sends to the next stage after this layer. Tensor-parallel ranks each send a share, even of a tensor
+/// that all of them hold.
+ops::Send boundary_send(const ops::Block& layer, Count tp);
+
 /// `blocks` are the stack's. Every chunk but the last ends by running `hand_over`.
 ops::Program pipeline(const Stack& stack, const Cut& cut, std::vector<ops::Block> blocks, ops::Block hand_over);
 

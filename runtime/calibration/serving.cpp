@@ -75,7 +75,8 @@ class EngineFit {
         fail(Code::DataFile, run.at,
              text("this row is in {}, but `{}` has {}", dtype_name(type), run.gpu, device.dtypes()));
     }
-    if (const std::optional<Flaw> flaw = find_flaw(run.model, layout)) fail(Code::DataFile, run.at, flaw->message);
+    if (const std::optional<Flaw> flaw = find_flaw(passes::Stack(run.model), layout))
+      fail(Code::DataFile, run.at, flaw->message);
     if (run.gpus % layout.width() != 0)
       fail(Code::DataFile, run.at,
            text("{} do not make whole replicas of {}", counted(run.gpus, "GPU"), layout.width()));

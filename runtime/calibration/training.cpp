@@ -47,7 +47,7 @@ struct Sample {
   int fold = -1;          ///< -1 if its group cannot be left out
 
   bool sparse() const { return job.model.experts > 0; }
-  Bytes capacity() const { return placement->sorts()[0]->capacity; }
+  Bytes capacity() const { return placement->kinds()[0]->capacity; }
 
   /// The testbed keeps the sustained rate that it was made with; a change to it is the same as one to the speeds.
   Estimator estimator() {

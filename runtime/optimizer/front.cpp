@@ -13,7 +13,8 @@ Scores scores(const Space& space, const Outcome& outcome) {
 }
 
 bool dominates(const Scores& a, const Scores& b) {
-  return std::ranges::equal(a, b, at_most) && !std::ranges::equal(a, b, about);
+  const auto no_worse = [](double own, double other) { return at_most(own, other); };
+  return std::ranges::equal(a, b, no_worse) && !std::ranges::equal(a, b, about);
 }
 
 std::vector<std::size_t> pareto_front(const std::vector<Scores>& points) {

@@ -13,10 +13,6 @@ Diagnostic plan_fault(Object& workload, Object& written, const Flaw& flaw) {
           workload.chain()};
 }
 
-bool splits_heads(const Model& model, Count tp) {
-  return model.heads % tp == 0 && (model.kv_heads % tp == 0 || tp % model.kv_heads == 0);
-}
-
 void check_imbalance(Object& workload, const Model& model) {
   const auto imbalance = read<double>(workload, "routing_imbalance");
   if (model.experts == 0 || imbalance <= ratio(model.experts, model.top_k)) return;

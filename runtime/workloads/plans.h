@@ -11,8 +11,6 @@ namespace xhs::runtime {
 /// Placed at that field of the block `written`, or else at the workload's `plan`.
 Diagnostic plan_fault(Object& workload, Object& written, const Flaw& flaw);
 
-bool splits_heads(const Model& model, Count tp);
-
 /// Throws `range` if the workload's `routing_imbalance` is more than the model's experts allow.
 void check_imbalance(Object& workload, const Model& model);
 

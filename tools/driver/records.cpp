@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include "ir/space/read_model.h"
 #include "ir/support/text.h"
+#include "passes/layers/stack.h"
 #include "runtime/optimizer/answers.h"
 
 namespace xhs::tools {
@@ -85,8 +86,9 @@ Map describe_models(passes::Binding& binding) {
       continue;
     try {
       const Model model = read_model(*binding.evaluator().global(global).object());
-      models.set(global.name, Map{{"parameters", model.parameters()},
-                                  {"active_parameters", model.active_parameters()},
+      const passes::Stack stack(model);
+      models.set(global.name, Map{{"parameters", stack.parameters()},
+                                  {"active_parameters", stack.active_parameters()},
                                   {"layers", model.layers},
                                   {"hidden", model.hidden},
                                   {"heads", model.heads},

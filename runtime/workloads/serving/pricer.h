@@ -6,9 +6,10 @@
 #include <span>
 
 #include "runtime/cost/collective.h"
+#include "runtime/cost/framework.h"
 #include "runtime/simulator/machine.h"
 #include "runtime/workloads/serving/curve.h"
-#include "runtime/workloads/serving/service.h"
+#include "runtime/workloads/serving/lowering.h"
 
 namespace xhs::runtime::serving {
 
@@ -40,7 +41,7 @@ struct Cost {
   }
 };
 
-/// What one device of a replica holds.
+/// What one device holds, on the stage of a replica whose cache has least room.
 struct Footprint {
   Bytes weights;
   Bytes workspace;
@@ -71,31 +72,43 @@ class Pricer {
   void reprice();
 
  private:
-  Time linear(double rows, double in, double out, double batch = 1, double speed = 1) const;
-  Time elementwise(double elements, double kernels) const;
-  Time mlp(const Model& model, double rows, double width, double batch, double speed) const;
-  Time exchange(Communicator* group, Collective op, Bytes size) const;
-  Cost layers(const Model& model, double tokens) const;
-  Cost experts(const Model& model, double tokens) const;
-  Time head(const Model& model, double rows) const;
-  Time decode_attention(const Model& model, double batch, double context, double queries) const;
-  Time prefill_attention(double queries, double keys) const;
+  /// Each part of a layer's time depends on one or two sizes of the batch, so each is a curve of its own.
+  enum class Piece : std::uint8_t { Dense, Routed, Attention };
+
+  /// The layers of a stage that may be the slowest.
+  struct Stage {
+    passes::Mix layers;
+    Curve<Cost> dense;
+    Curve<Cost> routed;
+    Curve<double> decode;
+    Curve<double> prefill;
+  };
+
+  static Piece piece_of(const ops::Node& node);
+  void find_stages();
+  Time exchange(ops::Axis axis, Collective kind, Bytes size) const;
+  /// Without a `piece`, all of the block.
+  Cost block_cost(const passes::Stack& stack, int block, const passes::Tokens& tokens,
+                  std::optional<Piece> piece) const;
+  Cost layers_cost(const passes::Stack& stack, const passes::Mix& layers, const passes::Tokens& tokens,
+                   std::optional<Piece> piece) const;
+  Cost stage_cost(Stage& stage, const Batch& batch, double tokens) const;
+  Cost entry_cost(double tokens) const;
   Time drafting(double batch, double context) const;
 
   const Service& service_;
   Layout layout_;
-  const Device& rated_;
-  Device device_;
-  Dtype wide_;
+  const Device& device_;
+  Calibration links_;
+  std::optional<NodePricer> kernels_;
+  std::optional<passes::Stack> draft_;
   Footprint memory_;
   std::unique_ptr<Communicator> tensor_;
   std::unique_ptr<Communicator> expert_;
   std::unique_ptr<Communicator> pipeline_;
-  Curve<Cost> layers_;
-  Curve<Cost> experts_;
+  std::vector<Stage> stages_;
+  Curve<Cost> entry_;
   Curve<double> head_;
-  Curve<double> decode_;
-  Curve<double> prefill_;
   Curve<double> drafting_;
 };
 

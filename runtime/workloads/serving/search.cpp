@@ -49,8 +49,10 @@ std::string_view capacity_limit(const Fleet& fleet) {
   return fleet.main.pinned_batch || fleet.main.max_batch == engine_batch(fleet.main) ? "max_batch" : "kv_cache";
 }
 
-std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Count devices, std::optional<Flaw>& why) {
+std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choices, Count devices,
+                            std::optional<Flaw>& why) {
   constexpr Count kWidest = 128;
+  const Model& model = stack.model();
   const auto or_divisors = [&](std::vector<Count> values, Count of, Count most) {
     const bool free = values.empty();
     for (Count width = 1; free && width <= std::min(most, std::max<Count>(1, of)); ++width) {
@@ -64,7 +66,7 @@ std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Coun
     for (const Count tp : or_divisors(choices.tp, model.heads, kWidest)) {
       for (const Count ep : or_divisors(choices.ep, model.experts, devices)) {
         const Layout layout{tp, pp, ep};
-        std::optional<Flaw> flaw = find_flaw(model, layout);
+        std::optional<Flaw> flaw = find_flaw(stack, layout);
         if (!flaw && real(layout.stage_width()) * real(pp) * real(replicas) > real(devices)) {
           flaw =
               Flaw{"plan",
@@ -167,7 +169,7 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
 
 std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only) {
   std::optional<Flaw> why;
-  const std::vector<Layout> all = layouts(service_.model, choices, count_of(devices), why);
+  const std::vector<Layout> all = layouts(service_.stack, choices, count_of(devices), why);
   if (all.empty() && !flaw_) flaw_ = plan_fault(workload_, *choices.written, *why);
   std::optional<MemoryTier> tier;
   if (!space_.offload.none()) tier = find_memory_tier(machine_, devices, space_.offload, space_.offload_at);

@@ -70,7 +70,8 @@ class Planner {
 };
 
 /// The layouts that the choices allow on so many devices. If there is none, `why` says why.
-std::vector<Layout> layouts(const Model& model, const PoolChoices& choices, Count devices, std::optional<Flaw>& why);
+std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choices, Count devices,
+                            std::optional<Flaw>& why);
 
 /// The most requests that the engine and the cache allow a replica.
 Count free_batch(const Pool& pool, bool prompts_only);

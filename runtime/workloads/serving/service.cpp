@@ -48,30 +48,19 @@ double Service::gain() const {
   return acceptance == 1 ? tries : (1 - std::pow(acceptance, tries)) / (1 - acceptance);
 }
 
-double cached_layers(const Model& model, double tokens) {
-  const double windowed = real(model.windowed_layers());
-  return real(model.layers) - windowed * (1 - std::min(1.0, real(model.sliding_window) / tokens));
-}
-
 Bytes Service::cache_bytes(double tokens) const {
-  return {tokens * cached_layers(model, tokens) * model.cache_width(real(model.kv_heads)) * bytes_of(kv_cache)};
+  Bytes sum;
+  for (int block = 0; block < stack.blocks(); ++block)
+    sum += real(stack.count(block)) * stack.state(block, {}, tokens, kv_cache);
+  return sum;
 }
 
-std::optional<Flaw> find_flaw(const Model& model, const Layout& layout) {
-  if (!splits_heads(model, layout.tp)) {
-    return Flaw{"tp",
-                text("tp {} does not divide the {} query heads and {} key heads of `{}`", layout.tp, model.heads,
-                     model.kv_heads, model.name),
-                "use a width that divides both, or a multiple of the key heads that divides the query heads"};
-  }
+std::optional<Flaw> find_flaw(const passes::Stack& stack, const Layout& layout) {
+  const Model& model = stack.model();
+  if (std::optional<Flaw> flaw = stack.can_shard({.tp = layout.tp, .ep = layout.ep})) return flaw;
   if (layout.pp > model.layers)
     return Flaw{"pp", text("pp {} is more than the {} of `{}`", layout.pp, counted(model.layers, "layer"), model.name),
                 text("use at most {}", model.layers)};
-  if (layout.ep > 1 && model.experts == 0)
-    return Flaw{"ep", text("`{}` has no experts to divide", model.name), "use `ep = 1`"};
-  if (model.experts % layout.ep != 0)
-    return Flaw{"ep", text("ep {} does not divide the {} experts of `{}`", layout.ep, model.experts, model.name),
-                "use a width that does"};
   if (layout.stage_width() % std::min(layout.tp, layout.ep) != 0)
     return Flaw{"ep", text("ep {} and tp {} share devices, so one must divide the other", layout.ep, layout.tp),
                 "use powers of two"};

@@ -7,9 +7,9 @@
 
 #include "ir/data/requests.h"
 #include "ir/design/model.h"
+#include "passes/layers/stack.h"
 #include "runtime/cost/device.h"
 #include "runtime/workloads/plans.h"
-#include "runtime/workloads/training/job.h"
 
 namespace xhs::runtime::serving {
 
@@ -43,6 +43,7 @@ struct Service {
   std::optional<Time> max_tpot;
   double burstiness = 1;
   Count samples = 2000;
+  passes::Stack stack{model};
 
   /// Tokens that an iteration adds to a request (Leviathan et al., 2023).
   double gain() const;
@@ -64,9 +65,6 @@ struct Layout {
   Count lanes() const { return attention_dp() * pp; }
 };
 
-std::optional<Flaw> find_flaw(const Model& model, const Layout& layout);
-
-/// The layers whose whole cache equals the model's at this length, given that windowed ones hold less.
-double cached_layers(const Model& model, double tokens);
+std::optional<Flaw> find_flaw(const passes::Stack& stack, const Layout& layout);
 
 }  // namespace xhs::runtime::serving

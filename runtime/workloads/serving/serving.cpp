@@ -11,7 +11,6 @@
 #include "runtime/workloads/serving/report.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/serving/steady.h"
-#include "runtime/workloads/training/read.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
@@ -22,6 +21,16 @@ using namespace serving;
 constexpr Count kConfirmed = 3;
 constexpr Count kSteered = 12;
 constexpr Count kTrialRequests = 20'000;  ///< of a long trace, on which plans are compared
+
+std::vector<TitledProgram> programs_of(const Fleet& fleet) {
+  const Service& service = fleet.main.pricer->service();
+  const Layout& reading = (fleet.prefill ? *fleet.prefill : fleet.main).layout();
+  const passes::Tokens prompt{.prompts = {1, std::round(service.lengths.input)}};
+  const passes::Tokens batch{.decodes = {real(ceil_div(fleet.main.max_batch, fleet.main.layout().lanes())),
+                                         std::round(service.lengths.context), real(service.draft_tokens + 1)}};
+  return {{"the prefill of one mean prompt", iteration_program(service, reading, prompt)},
+          {"the decode of a full batch", iteration_program(service, fleet.main.layout(), batch)}};
+}
 
 class Server {
  public:
@@ -52,6 +61,7 @@ class Server {
     if (simulating) refuse_if_unmet(chosen);
 
     Run run{results(chosen)};
+    if (request_.options.keep_programs) run.programs = programs_of(chosen.front().fleet);
     if (!simulating) return run;
     run.results.set("plans_priced",
                     std::accumulate(cells_.begin(), cells_.end(), Count{0},
@@ -346,7 +356,7 @@ void check_serving(passes::Binding& binding, Object& workload) {
   Diagnostics faults;
   const auto has_layouts = [&](const PoolChoices& choices) {
     std::optional<Flaw> why;
-    const bool found = !layouts(service.model, choices, devices, why).empty();
+    const bool found = !layouts(service.stack, choices, devices, why).empty();
     if (!found) faults.add(plan_fault(workload, *choices.written, *why));
     return found;
   };
@@ -354,9 +364,9 @@ void check_serving(passes::Binding& binding, Object& workload) {
         return disaggregated ? has_layouts(space.prefill) && has_layouts(space.decode) : has_layouts(space.colocated);
       }))
     throw Failure(faults.all().front());
-  const Bytes weights{service.model.parameters() * bytes_of(service.weights)};
+  const Bytes weights{service.stack.parameters() * bytes_of(service.weights)};
   need_capacity(workload, "model",
-                text("{} weights in {} are", show(service.model.parameters()), dtype_name(service.weights)), weights,
+                text("{} weights in {} are", show(service.stack.parameters()), dtype_name(service.weights)), weights,
                 devices, capacity, ", before any cache");
 }
 

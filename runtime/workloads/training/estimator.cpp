@@ -1,25 +1,17 @@
 #include "runtime/workloads/training/estimator.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
+
+#include "runtime/cost/operation.h"
 
 namespace xhs::runtime {
 namespace {
 
-/// Adam reads and writes its state, reads the gradient twice (once to clip it), clears it, and writes the weight.
-double update_traffic(const Job& job) {
-  return 2 * job.software.optimizer_bytes + 3 * job.software.gradient_bytes + job.width();
-}
+using passes::Stack;
 
 /// The places that `draws` even draws among `places` hit, for each draw.
 double distinct_share(double places, double draws) { return places * (1 - std::pow(1 - 1 / places, draws)) / draws; }
-
-/// The host launches kernels ahead of the device, so it shows only where it is about as slow.
-Time with_host(Time device, Time host) {
-  const double squared = (host / device) * (host / device);
-  return device * std::sqrt(std::sqrt(1 + squared * squared));
-}
 
 }  // namespace
 
@@ -32,92 +24,39 @@ Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTi
       placement_(placement),
       tiers_(std::move(tiers)),
       links_(placement.calibration()),
-      plain_(placement.sorts().size()),
-      inner_(plain_.size()),
-      timed_(inner_.size()) {
+      blocks_(job, placement.kinds()),
+      cutter_(job, placement, blocks_),
+      inner_(placement.kinds().size() * job.stack.blocks()) {
   for (double* efficiency : {&links_.scale_up_efficiency, &links_.host_efficiency, &links_.network_efficiency})
     *efficiency = std::min(1.0, *efficiency * job.software.collective_speed);
 }
 
-void Estimator::prepare_layer(const Plan& plan) {
-  const Hash shape =
-      mix(mix(mix(plan.tp, plan.cp), mix(plan.ep, plan.etp)), 2 * plan.micro_batch + (plan.sequence_parallel ? 1 : 0));
-  const Hash key = mix(shape, static_cast<Hash>(plan.recompute));
-  if (std::exchange(layer_key_, key) == key) return;
-  const bool known = std::exchange(shape_key_, shape) == shape;
-  for (std::size_t sort = 0; sort < inner_.size(); ++sort) {
-    if (!known) plain_[sort] = layer_work(job_, plan, *placement_.sorts()[sort], gemms_);
-    add_recompute(inner_[sort].work = plain_[sort], plan.recompute);
-  }
-  if (plan.ep == kAnyExperts) return;
-  weights_ = layer_weights(job_.model, plan);
-  stored_ = stored_activations(job_, plan);
+void Estimator::prepare_layers(const Plan& plan) {
+  if (blocks_.prepare_layers(plan)) blocks_ready_ = false;
 }
 
+void Estimator::prepare_blocks(const Plan& plan) {
+  prepare_layers(plan);
+  if (std::exchange(blocks_ready_, true)) return;
+  blocks_.complete();
+  cutter_.take_up_costs();
+  boundary_ = passes::boundary_send(blocks_.block(Stack::kFirstLayer), plan.tp);
+  fitted_plan_.reset();
+  inner_key_.reset();
+  hop_key_.reset();
+}
+
+Time Estimator::least_with_any_experts(const Plan& plan) { return blocks_.least_with_any_experts(plan); }
+
 Time Estimator::least_layer_time(const Plan& plan) {
-  prepare_layer(plan);
-  const auto kernels = [&](const TimedLayer& layer) {
-    return launched(layer.work.forward, plan, true) + launched(layer.work.backward, plan, false);
-  };
-  return kernels(*std::ranges::min_element(inner_, {}, kernels));
+  prepare_layers(plan);
+  return blocks_.least_mean([&](int kind, int block) { return blocks_.work(kind, block).kernels(); });
 }
 
 Time Estimator::least_layer_and_exchanges(const Plan& plan) {
-  prepare_layer(plan);
-  time_layers(plan, false);
-  const auto total = [](const TimedLayer& layer) { return layer.forward.total() + layer.backward.total(); };
-  return total(*std::ranges::min_element(timed_, {}, total));
-}
-
-Time Estimator::launched(const Pass& work, const Plan& plan, bool forward) const {
-  const double launches = forward ? 1 : plan.recompute == Recompute::Full ? 2.5 : 1.5;
-  const Time each = job_.software.layer_overhead +
-                    job_.software.routing_overhead * ratio(job_.model.expert_layers(), job_.model.layers);
-  return with_host(work.compute, launches * each);
-}
-
-void Estimator::prepare_stages(const Plan& plan) {
-  prepare_layer(plan);
-  const bool mixed = placement_.sorts().size() > 1;
-  const Hash key = mix(plan.pp, mixed ? mix(mix(layer_key_, plan.dp), static_cast<Hash>(plan.order)) : 0);
-  if (std::exchange(stages_key_, key) == key) return;
-  stages_.clear();
-  if (mixed) return balance_mixed_stages(plan);
-  // Layers that do not divide go to the stages before the last, which has the head, and from the end, where fewer
-  // micro-batches are in flight.
-  const Count base = job_.model.layers / plan.pp;
-  const Count heavy = plan.pp - 1 - job_.model.layers % plan.pp;
-  const Count cuts[] = {0, std::min<Count>(1, plan.pp - 1), std::max(heavy, std::min<Count>(1, plan.pp - 1)),
-                        plan.pp - 1, plan.pp};
-  for (int i = 0; i < 4; ++i) {
-    if (cuts[i] < cuts[i + 1])
-      stages_.push_back({cuts[i], cuts[i + 1] - cuts[i], base + (cuts[i] >= heavy && i < 3 ? 1 : 0), 0,
-                         placement_.sorts()[0]->capacity});
-  }
-}
-
-/// A stage waits for its slowest device, and each further layer goes to the stage that it leaves fastest.
-void Estimator::balance_mixed_stages(const Plan& plan) {
-  const Count least = plan.pp <= job_.model.layers ? 1 : 0;
-  const auto each = [&](int sort) { return inner_[sort].work.forward.compute + inner_[sort].work.backward.compute; };
-  for (Count stage = 0; stage < plan.pp; ++stage) {
-    std::uint64_t sorts = 0;
-    const Count stretch = plan.order == Order::PipelineOutermost ? plan.stage_width() : plan.replica_width();
-    for (Count place = 0; place < plan.stage_width(); place += stretch)
-      sorts |= placement_.sorts_among(plan.rank(stage, place), stretch);
-    StageRun run{stage, 1, least, std::countr_zero(sorts), placement_.sorts()[std::countr_zero(sorts)]->capacity};
-    for (; sorts != 0; sorts &= sorts - 1) {
-      const int sort = std::countr_zero(sorts);
-      if (each(sort) > each(run.sort)) run.sort = sort;
-      run.capacity = std::min(run.capacity, placement_.sorts()[sort]->capacity);
-    }
-    stages_.push_back(run);
-  }
-  const auto with_one_more = [&](const StageRun& run) {
-    return real(run.layers + 1) * each(run.sort) + (run.first == plan.pp - 1 ? 3 * inner_[run.sort].work.head : Time{});
-  };
-  for (Count left = job_.model.layers - least * plan.pp; left > 0; --left)
-    ++std::ranges::min_element(stages_.rbegin(), stages_.rend(), {}, with_one_more)->layers;
+  prepare_blocks(plan);
+  time_blocks(plan, false);
+  return blocks_.least_mean([&](int kind, int block) { return timed(kind, block).total(); });
 }
 
 double Estimator::separate_sites(const Plan& plan) {
@@ -125,32 +64,69 @@ double Estimator::separate_sites(const Plan& plan) {
   return ratio(plan.cp * plan.dp, placement_.sample(plan, Axis::SiteData).communicator.size());
 }
 
-Fit Estimator::fit(const Plan& plan) {
-  prepare_stages(plan);
+Fit Estimator::fit_of(const Plan& plan, const Stages& stages) {
+  const double sites = separate_sites(plan);
   Fit fit;
-  for (const StageRun& run : stages_) {
-    const Memory memory = stage_memory(job_, plan, weights_, stored_, run.first, run.layers, separate_sites(plan));
+  Bytes peak;
+  double summed_fullness = 0;
+  for (const StageRun& run : stages.runs) {
+    const Memory memory = stage_memory(job_, plan, blocks_.sizes(), run.first, run.blocks, sites);
     const Bytes total = memory.total();
-    const Bytes peak = std::max(fit.peak, total);
-    if (total / run.capacity > fit.fullness) fit = {memory, run.first, run.capacity, total / run.capacity};
-    if (plan.offload >= 0 && memory.offloaded / tiers_[plan.offload].capacity > fit.fullness) {
-      fit = {memory, run.first, tiers_[plan.offload].capacity, memory.offloaded / tiers_[plan.offload].capacity, true};
-    }
-    fit.peak = peak;
+    const double fullness = total / run.capacity;
+    peak = std::max(peak, total);
+    summed_fullness += real(run.count) * fullness;
+    if (fullness > fit.fullness) fit = {memory, run.first, run.capacity, fullness};
+    if (plan.offload < 0) continue;
+    const Bytes tier = tiers_[plan.offload].capacity;
+    if (memory.offloaded / tier > fit.fullness) fit = {memory, run.first, tier, memory.offloaded / tier, true};
   }
+  fit.peak = peak;
+  fit.mean_fullness = summed_fullness / real(plan.pp);
   return fit;
 }
 
-void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window) {
-  if (exchange.bytes.value == 0 || stride_and_size(plan, exchange.axis).second == 1) return;
-  const auto [communicator, repeats] = placement_.sample(plan, exchange.axis);
-  if (exchange.axis == Axis::Expert && job_.software.merges_copies) {
-    const double domains = ratio(communicator.size(), communicator.in_domain());
-    exchange.bytes =
-        exchange.bytes * distinct_share(domains > 1 ? domains : real(communicator.size()), real(job_.model.top_k));
+/// Unequal layers that do not fit as their cost cuts them are cut again by their size, if the mean stage has room:
+/// first so as to keep the job's margin, and then without it.
+void Estimator::prepare_stages(const Plan& plan) {
+  prepare_blocks(plan);
+  if (fitted_plan_ == plan) return;
+  fitted_plan_ = plan;
+  stages_ = &cutter_.by_cost(plan);
+  fit_ = fit_of(plan, *stages_);
+  if (job_.stack.uniform() || plan.vp > 1) return;
+  for (const double fullest : {1 - job_.margin, 1.0}) {
+    if (fit_.fullness <= fullest) return;
+    if (fit_.mean_fullness > fullest || fit_.tier_full) continue;
+    const double sites = separate_sites(plan);
+    const auto holds = [&](Count stage, const passes::Mix& blocks) {
+      const Memory memory = stage_memory(job_, plan, blocks_.sizes(), stage, blocks, sites);
+      return memory.total() / stages_->of(stage).capacity <= fullest;
+    };
+    if (std::optional<Stages> recut = cutter_.by_size(*stages_, holds)) {
+      recut_ = std::move(*recut);
+      stages_ = &recut_;
+      fit_ = fit_of(plan, recut_);
+      return;
+    }
   }
-  const Time time = exchange.count *
-                    communicator.price(exchange.op, exchange.bytes, links_, Algorithm::Fastest, nullptr, repeats).time;
+}
+
+Fit Estimator::fit(const Plan& plan) {
+  prepare_stages(plan);
+  return fit_;
+}
+
+void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window) {
+  ops::Collective& collective = exchange.collective;
+  const auto [communicator, repeats] = placement_.sample(plan, collective.axis);
+  if (collective.axis == Axis::Expert && job_.software.merges_copies) {
+    const double domains = ratio(communicator.size(), communicator.in_domain());
+    const double destinations = domains > 1 ? domains : real(communicator.size());
+    collective.size = collective.size * distinct_share(destinations, real(job_.model.top_k));
+  }
+  const Time time =
+      exchange.count *
+      communicator.price(collective.kind, collective.size, links_, Algorithm::Fastest, nullptr, repeats).time;
   const Time hidden = std::min({time * exchange.overlap, window, pass.idle_window});
   exchange.hidden = time.value > 0 ? hidden / time : 0;
   pass.idle_window -= hidden;
@@ -159,114 +135,164 @@ void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time w
   pass.exchanges.push_back(exchange);
 }
 
-void Estimator::add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights,
-                         double bytes_each) {
+void Estimator::add_replica_traffic(TimedPass& pass, const Plan& plan, std::span<const ops::Collective> collectives) {
   const double overlap = job_.software.dp_overlap;
-  const Bytes dense{weights.dense * bytes_each};
-  // With `sync_every`, a step stays within each site, and only one in so many crosses them all.
-  const double crossing = placement_.several_sites() ? 1 / real(job_.sync_every) : 1;
-  if (crossing < 1) add(pass, {Axis::SiteData, op, dense, 1 - crossing, overlap}, plan, pass.idle_window);
-  add(pass, {Axis::Data, op, dense, crossing, overlap}, plan, pass.idle_window);
-  add(pass, {Axis::ExpertData, op, Bytes{weights.expert * bytes_each}, 1, overlap}, plan, pass.idle_window);
+  for (const ops::Collective& collective : collectives) {
+    // With `sync_every`, a step stays within each site, and only one in so many crosses them all.
+    const bool apart = collective.axis == Axis::Data && job_.sync_every > 1 && placement_.several_sites();
+    const double crossing = apart ? 1 / real(job_.sync_every) : 1;
+    if (apart)
+      add(pass, {{collective.kind, Axis::SiteData, collective.size}, 1 - crossing, overlap}, plan, pass.idle_window);
+    add(pass, {collective, crossing, overlap}, plan, pass.idle_window);
+  }
 }
 
-void Estimator::time_layers(const Plan& plan, bool with_network) {
+void Estimator::time_inner(const Plan& plan) {
   // Groups inside a replica lie alike whatever dp and pp are, once the plan is as large as the sample.
   const bool spans_replicas = plan.replica_width() % (plan.ep * plan.etp) != 0 && plan.order == Order::DataOutermost;
-  const Hash inner =
-      mix(mix(layer_key_, std::min(plan.devices(), placement_.sample_reach(plan))), spans_replicas ? plan.pp : 0);
-  if (std::exchange(inner_key_, inner) != inner) {
-    for (TimedLayer& layer : inner_) {
-      for (const bool forward : {true, false}) {
-        const Pass& work = forward ? layer.work.forward : layer.work.backward;
-        TimedPass& pass = forward ? layer.forward : layer.backward;
-        pass = {launched(work, plan, forward), {}, work.compute};
-        pass.host = pass.compute - work.compute;
-        for (const Exchange& exchange : work.exchanges)
-          add(pass, exchange, plan, exchange.axis == Axis::Context ? work.attention : work.compute);
-      }
+  const InnerKey key{std::min(plan.devices(), placement_.sample_reach(plan)), spans_replicas ? plan.pp : 0};
+  if (inner_key_ == key) return;
+  inner_key_ = key;
+  sharded_key_.reset();
+  for (auto& known : ends_) known[0].key = known[1].key = std::nullopt;
+  const auto time = [&](const Pass& work, TimedPass& pass) {
+    pass = {.compute = work.with_host(), .idle_window = work.compute};
+    pass.host = pass.compute - work.compute;
+    // Context-parallel traffic can hide only behind attention, so it has the first claim.
+    for (const Exchange& exchange : work.exchanges) {
+      if (exchange.collective.axis == Axis::Context) add(pass, exchange, plan, work.attention);
     }
-  }
-  const bool sharded = with_network && plan.zero >= 2;
-  const Hash key = mix(inner, sharded ? mix(mix(plan.dp, plan.pp), 2 * plan.zero + static_cast<Count>(plan.order)) : 0);
-  if (std::exchange(timed_key_, key) == key) return;
-  timed_ = inner_;
-  if (!sharded) return;
-  // ZeRO 2 scatters each layer's gradients as they are made, and ZeRO 3 also gathers its weights for each pass.
-  const double tables =
-      (job_.model.tied_embeddings ? 1 : 2) * job_.model.embedding_weights() / real(plan.tp * job_.model.layers);
-  const LayerWeights each{weights_.dense + tables, weights_.expert};
-  for (TimedLayer& layer : timed_) {
-    for (TimedPass* pass : {&layer.forward, &layer.backward}) {
-      if (plan.zero == 3) add_data(*pass, plan, Collective::AllGather, each, job_.width());
+    for (const Exchange& exchange : work.exchanges) {
+      if (exchange.collective.axis != Axis::Context) add(pass, exchange, plan, work.compute);
     }
-    add_data(layer.backward, plan, Collective::ReduceScatter, each, job_.software.reduce_bytes);
+  };
+  TimedBlock* next = inner_.data();
+  for (int kind = 0; kind < count_of(placement_.kinds()); ++kind) {
+    for (int block = 0; block < job_.stack.blocks(); ++block, ++next) {
+      time(blocks_.work(kind, block).forward, next->forward);
+      time(blocks_.work(kind, block).backward, next->backward);
+    }
   }
 }
 
-StageEnd Estimator::stage_end(const Plan& plan, Count stage, Count layers, int sort, bool with_network) {
-  const LayerWeights held = stage_weights(job_, plan, weights_, stage, layers);
-  const double updated = plan.zero == 0 ? held.dense + held.expert : shard_of(plan, held, separate_sites(plan));
+void Estimator::time_blocks(const Plan& plan, bool with_network) {
+  time_inner(plan);
+  timed_ = with_network && plan.zero >= 2 ? &sharded_ : &inner_;
+  const ReplicasKey key{plan.dp, plan.pp, plan.zero, plan.order};
+  if (timed_ == &inner_ || sharded_key_ == key) return;
+  sharded_key_ = key;
+  sharded_ = inner_;
+  const passes::Zero zero = zero_of(job_, plan);
+  const Stack& stack = job_.stack;
+  for (int kind = 0; kind < count_of(placement_.kinds()); ++kind) {
+    const std::span<TimedBlock> blocks = std::span(sharded_).subspan(kind * blocks_.sizes().size(), stack.blocks());
+    const auto add_zero = [&](int block) {
+      const passes::ReplicaTraffic traffic = passes::traffic_of_each_pass(blocks_.sizes()[block].held(plan), zero);
+      add_replica_traffic(blocks[block].forward, plan, traffic.forward);
+      add_replica_traffic(blocks[block].backward, plan, traffic.backward);
+    };
+    Time spare_forward;
+    Time spare_backward;
+    for (int block = Stack::kFirstLayer; block < stack.blocks(); ++block) {
+      add_zero(block);
+      spare_forward += real(stack.count(block)) * blocks[block].forward.idle_window;
+      spare_backward += real(stack.count(block)) * blocks[block].backward.idle_window;
+    }
+    // The tables are fetched ahead, behind whatever the layers of their stage leave idle.
+    const bool shares_a_stage = plan.pp == 1 && blocks_.sizes()[Stack::kHead].tied_weights == 0;
+    const double share = shares_a_stage ? 0.5 : 1 / real(plan.pp);
+    for (const int end : {Stack::kEmbedding, Stack::kHead}) {
+      blocks[end].forward.idle_window += share * spare_forward;
+      blocks[end].backward.idle_window += share * spare_backward;
+      add_zero(end);
+    }
+  }
+}
+
+double Estimator::updated_weights(const Plan& plan, const StageRun& stage) {
+  const ops::Weights held = stage_weights(plan, blocks_.sizes(), stage.blocks);
+  return plan.zero == 0 ? held.total() : shard_of(plan, held, separate_sites(plan));
+}
+
+StageEnd Estimator::stage_end(const Plan& plan, const StageRun& stage, bool with_network) {
+  const double updated = updated_weights(plan, stage);
   StageEnd end;
   end.optimizer =
-      job_.software.step_overhead + traffic_time(*placement_.sorts()[sort], Bytes{updated * update_traffic(job_)});
+      job_.software.step_overhead + op_time(*placement_.kinds()[stage.kind], optimizer_kernel(job_, updated));
   if (plan.offload >= 0) end.optimizer += tiers_[plan.offload].time_per_weight * updated;
   if (!with_network) return end;
-  end.gather.idle_window = real(layers) * timed_[sort].forward.idle_window;
-  end.reduce.idle_window = real(layers) * timed_[sort].backward.idle_window;
-  if (plan.zero <= 1)
-    add_data(end.reduce, plan, plan.zero == 0 ? Collective::AllReduce : Collective::ReduceScatter, held,
-             job_.software.reduce_bytes);
-  if (plan.zero == 1 || plan.zero == 2) add_data(end.gather, plan, Collective::AllGather, held, job_.width());
+  for (int block = Stack::kFirstLayer; block < job_.stack.blocks(); ++block) {
+    end.gather.idle_window += real(stage.blocks[block]) * timed(stage.kind, block).forward.idle_window;
+    end.reduce.idle_window += real(stage.blocks[block]) * timed(stage.kind, block).backward.idle_window;
+  }
+  const passes::ReplicaTraffic traffic =
+      passes::traffic_of_each_step(stage_weights(plan, blocks_.sizes(), stage.blocks), zero_of(job_, plan));
+  add_replica_traffic(end.reduce, plan, traffic.backward);
+  add_replica_traffic(end.gather, plan, traffic.forward);
   return end;
+}
+
+Time Estimator::end_time(const Plan& plan, const StageRun& stage, bool with_network, KnownEnd& known) {
+  EndKey key{{plan.dp, plan.pp, plan.zero, plan.order}, plan.offload, stage.blocks, stage.kind};
+  if (known.key != key) known = {std::move(key), stage_end(plan, stage, with_network).total()};
+  return known.time;
+}
+
+Time Estimator::hop_time(const Plan& plan) {
+  const ReplicasKey key{.dp = plan.dp, .pp = plan.pp, .order = plan.order};
+  if (hop_key_ == key) return hop_;
+  hop_key_ = key;
+  const Phase hop = boundary_phase(placement_.sample_boundary(plan), boundary_.size, links_);
+  return hop_ = hop.delay + hop.traffic->transfer_time(hop.bytes, links_);
 }
 
 Time Estimator::step_time(const Plan& plan, bool with_network) {
   prepare_stages(plan);
-  time_layers(plan, with_network);
-  const Hash key = mix(mix(mix(timed_key_, stages_key_), mix(plan.dp, plan.zero)),
-                       4 * (plan.offload + 1) + 2 * static_cast<int>(plan.order) + (with_network ? 1 : 0));
-  if (std::exchange(end_key_, key) != key) {
-    // The first stage finishes last, so its exchange of gradients ends the step.
-    end_ = stage_end(plan, 0, stages_[0].layers, stages_[0].sort, with_network).total();
-    hop_ = {};
-    if (with_network && plan.pp > 1) {
-      const Phase hop = boundary_phase(placement_.sample_boundary(plan), timed_[0].work.boundary, links_);
-      hop_ = hop.delay + hop.traffic->transfer_time(hop.bytes, links_);
-    }
-  }
+  time_blocks(plan, with_network);
+  const double m = real(plan.micro_batches(job_));
+  const double stages = real(plan.pp);
+  const double vp = real(plan.vp);
 
   Time slowest;
   Time sum;
-  Time deferred;
-  for (const StageRun& run : stages_) {
-    const TimedLayer& layer = timed_[run.sort];
-    const Time each = layer.forward.total() + layer.backward.total();
-    Time time = real(run.layers) * each;
-    if (run.first == 0) time += 2 * layer.work.embedding;
-    if (run.first == plan.pp - 1) time += 3 * layer.work.head;
+  const StageRun* slowest_stage = nullptr;
+  for (const StageRun& run : stages_->runs) {
+    const auto total = [&](int block) { return timed(run.kind, block).total(); };
     // Stages wait for each other chunk by chunk, so a short chunk takes as long as a full one.
-    time = std::max(time, real(ceil_div(run.layers, plan.vp) * plan.vp) * each);
-    if (time > slowest) deferred = real(run.layers) * layer.work.weight_gradient;
+    const Time time = std::max(sum_over(run.blocks, total), vp * sum_over(run.largest_chunk, total));
+    if (slowest_stage == nullptr || time > slowest) slowest_stage = &run;
     slowest = std::max(slowest, time);
     sum += real(run.count) * time;
   }
 
+  // The first stage finishes last, so its exchange of gradients ends the step. Where layers are unequal, a later stage
+  // may have far more to exchange, though it starts sooner by the backward passes of the stages before it.
+  Time end = end_time(plan, stages_->runs.front(), with_network, ends_[with_network ? 1 : 0][0]);
+  if (!job_.stack.uniform() && plan.pp > 1) {
+    const StageRun& heaviest = *std::ranges::max_element(stages_->runs, {}, [&](const StageRun& run) {
+      return stage_weights(plan, blocks_.sizes(), run.blocks).total();
+    });
+    constexpr double kBackwardShare = 2.0 / 3;
+    const Time head_start = real(heaviest.first) * kBackwardShare * sum / (stages * vp);
+    end = std::max(end, end_time(plan, heaviest, with_network, ends_[with_network ? 1 : 0][1]) - head_start);
+  }
+
   // One micro-batch goes through every stage, and the others follow at the pace of the slowest (Narayanan et al.,
   // 2021).
-  const double m = real(plan.micro_batches(job_));
-  const double stages = real(plan.pp);
-  const double vp = real(plan.vp);
   Time bubble = (sum - slowest) / vp;
-  if (plan.schedule == Schedule::ZeroBubble)
-    bubble = std::max(Time{}, bubble - (m >= stages ? 2 : 1) * (stages - 1) * deferred);  // ZB-H1 of Qi et al. (2024)
+  if (plan.schedule == Schedule::ZeroBubble) {  // ZB-H1 of Qi et al. (2024)
+    const Time deferred = sum_over(slowest_stage->blocks,
+                                   [&](int block) { return blocks_.work(slowest_stage->kind, block).weight_gradient; });
+    bubble = std::max(Time{}, bubble - (m >= stages ? 2 : 1) * (stages - 1) * deferred);
+  }
+  const Time hop = with_network && plan.pp > 1 ? hop_time(plan) : Time{};
   // Plain 1F1B has no slack, so sends lengthen its pace even where nobody waits to send.
   const double waited = 1 - job_.software.pp_overlap;
   const double sends = plan.schedule == Schedule::OneFOneB ? std::max(waited, 1 - 1 / stages) : waited * vp;
-  const Time pace = std::max(slowest + 2 * sends * hop_, vp * hop_);
-  const Time pipelined = slowest + (m - 1) * pace + bubble + 2 * (stages - 1) * hop_;
-  const Time chained = plan.vp > 1 ? sum + 2 * (stages * vp - 1) * hop_ + (m - 1) * slowest / vp : Time{};
-  return std::max(pipelined, chained) + end_;
+  const Time pace = std::max(slowest + 2 * sends * hop, vp * hop);
+  const Time pipelined = slowest + (m - 1) * pace + bubble + 2 * (stages - 1) * hop;
+  const Time chained = plan.vp > 1 ? sum + 2 * (stages * vp - 1) * hop + (m - 1) * slowest / vp : Time{};
+  return std::max(pipelined, chained) + end;
 }
 
 }  // namespace xhs::runtime

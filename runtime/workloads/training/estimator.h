@@ -1,36 +1,27 @@
 // The estimator: a plan's step time and memory in closed form. It remembers what consecutive plans share, so an
-// ordered search pays for a layer's kernels once and allocates nothing for most plans.
+// ordered search prices a block once for each shape and allocates nothing for most plans.
 #pragma once
 
-#include "runtime/workloads/training/memory.h"
-#include "runtime/workloads/training/placement.h"
+#include "runtime/workloads/training/stages.h"
 
 namespace xhs::runtime {
-
-/// Consecutive stages that are alike.
-struct StageRun {
-  Count first = 0;
-  Count count = 0;
-  Count layers = 0;
-  int sort = 0;    ///< its slowest sort of device
-  Bytes capacity;  ///< and its smallest memory
-};
 
 /// A pass with its exchanges priced.
 struct TimedPass {
   Time compute;  ///< with what overlapping traffic steals and what the host keeps it waiting
   Time exposed;
   Time idle_window;  ///< compute that hides no traffic yet
-  llvm::SmallVector<Exchange, 16> exchanges;
-  Time host;  ///< the part of `compute` that is waiting for launches
+  Time host;         ///< the part of `compute` that is waiting for launches
+  Exchanges exchanges;
 
   Time total() const { return compute + exposed; }
 };
 
-struct TimedLayer {
-  LayerWork work;
+struct TimedBlock {
   TimedPass forward;
   TimedPass backward;
+
+  Time total() const { return forward.total() + backward.total(); }
 };
 
 /// What a stage does once in a step.
@@ -46,65 +37,108 @@ struct Fit {
   Memory memory;  ///< of the stage that is fullest for its device
   Count stage = 0;
   Bytes capacity;
-  double fullness = 0;     ///< above 1 if the plan does not fit
-  bool tier_full = false;  ///< it is the offload tier that is fullest
-  Bytes peak;              ///< the most that any device holds
+  double fullness = 0;       ///< above 1 if the plan does not fit
+  bool tier_full = false;    ///< it is the offload tier that is fullest
+  Bytes peak;                ///< the most that any device holds
+  double mean_fullness = 0;  ///< of the stages' devices
 };
 
 class Estimator {
  public:
   Estimator(const Job& job, Placement& placement, std::vector<OffloadTier> tiers = {});
+  Estimator(const Estimator&) = delete;
+  Estimator& operator=(const Estimator&) = delete;
 
   const Job& job() const { return job_; }
   Placement& placement() { return placement_; }
   const std::vector<OffloadTier>& tiers() const { return tiers_; }
 
-  /// A bound from the layers' kernels alone: no plan with this one's tp, cp, ep, etp, micro_batch, sequence_parallel
-  /// and recompute takes less for one layer and micro-batch.
+  // Bounds on the mean time of a layer for one micro-batch. Each is tighter than the one before.
+  /// For plans with this one's tp, cp, micro_batch, sequence_parallel and recompute.
+  Time least_with_any_experts(const Plan& plan);
+  /// That also share its ep and etp.
   Time least_layer_time(const Plan& plan);
-  /// The same with the exchanges inside a replica, for plans that also share this one's dp, pp and order.
+  /// That also share its dp, pp and order; it has the exchanges inside a replica.
   Time least_layer_and_exchanges(const Plan& plan);
+
   Fit fit(const Plan& plan);
   /// The step time. `with_network` false leaves out traffic between stages and replicas, which gives a bound that needs
   /// no long routes.
   Time step_time(const Plan& plan, bool with_network = true);
 
   // What the last step_time worked with.
-  std::span<const StageRun> stages() const { return stages_; }
-  const TimedLayer& layer(int sort) const { return timed_[sort]; }
-  StageEnd stage_end(const Plan& plan, Count stage, Count layers, int sort, bool with_network = true);
+  const Stages& stages() const { return *stages_; }
+  const JobBlocks& blocks() const { return blocks_; }
+  const TimedBlock& timed(int kind, int block) const { return (*timed_)[kind * job_.stack.blocks() + block]; }
+  /// The weights that a device of the stage updates.
+  double updated_weights(const Plan& plan, const StageRun& stage);
+  StageEnd stage_end(const Plan& plan, const StageRun& stage, bool with_network = true);
+  /// What one device sends to the next stage.
+  ops::Send boundary() const { return boundary_; }
   /// The calibration of links, with the software's speed.
   const Calibration& links() const { return links_; }
 
  private:
-  Time launched(const Pass& work, const Plan& plan, bool forward) const;
+  /// The choices, beside the blocks', that decide how the groups inside a replica lie.
+  struct InnerKey {
+    Count reach = 0;
+    Count stages_between = 0;
+    friend bool operator==(const InnerKey&, const InnerKey&) = default;
+  };
+  /// And those that decide the groups of replicas, and what they exchange.
+  struct ReplicasKey {
+    Count dp = 0;
+    Count pp = 0;
+    Count zero = 0;
+    Order order = Order::PipelineOutermost;
+    friend bool operator==(const ReplicasKey&, const ReplicasKey&) = default;
+  };
+  struct EndKey {
+    ReplicasKey replicas;
+    int offload = 0;
+    passes::Mix blocks;
+    int kind = 0;
+    friend bool operator==(const EndKey&, const EndKey&) = default;
+  };
+  struct KnownEnd {
+    std::optional<EndKey> key;
+    Time time;
+  };
+
   /// The sites that a plan's replicas span, if they train apart between exchanges; otherwise 1.
   double separate_sites(const Plan& plan);
-  void prepare_layer(const Plan& plan);
+  void prepare_layers(const Plan& plan);
+  void prepare_blocks(const Plan& plan);
   void prepare_stages(const Plan& plan);
-  void balance_mixed_stages(const Plan& plan);
-  void time_layers(const Plan& plan, bool with_network);
+  Fit fit_of(const Plan& plan, const Stages& stages);
+  void time_inner(const Plan& plan);
+  void time_blocks(const Plan& plan, bool with_network);
   void add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window);
-  void add_data(TimedPass& pass, const Plan& plan, Collective op, const LayerWeights& weights, double bytes_each);
+  void add_replica_traffic(TimedPass& pass, const Plan& plan, std::span<const ops::Collective> collectives);
+  Time end_time(const Plan& plan, const StageRun& stage, bool with_network, KnownEnd& known);
+  Time hop_time(const Plan& plan);
 
   const Job& job_;
   Placement& placement_;
   std::vector<OffloadTier> tiers_;
   Calibration links_;
-  GemmTimes gemms_;
-  Hash shape_key_ = 0;
-  Hash layer_key_ = 0;
-  Hash stages_key_ = 0;
-  Hash inner_key_ = 0;
-  Hash timed_key_ = 0;
-  Hash end_key_ = 0;
-  std::vector<LayerWork> plain_;   ///< by sort, without recomputation
-  std::vector<TimedLayer> inner_;  ///< with the exchanges that stay inside a replica or an expert group
-  std::vector<TimedLayer> timed_;  ///< and with ZeRO's
-  LayerWeights weights_;
-  Stored stored_;
-  std::vector<StageRun> stages_;
-  Time end_;
+  JobBlocks blocks_;
+  StageCutter cutter_;
+  bool blocks_ready_ = false;
+  ops::Send boundary_;
+
+  const Stages* stages_ = nullptr;
+  std::optional<Plan> fitted_plan_;  ///< that `fit_` and `recut_` are of
+  Fit fit_;
+  Stages recut_;
+
+  std::optional<InnerKey> inner_key_;
+  std::vector<TimedBlock> inner_;  ///< with the exchanges that stay inside a replica or an expert group
+  std::optional<ReplicasKey> sharded_key_;
+  std::vector<TimedBlock> sharded_;  ///< and with ZeRO's
+  const std::vector<TimedBlock>* timed_ = &inner_;
+  KnownEnd ends_[2][2];  ///< by `with_network`; of the first stage, and of the one with most weights
+  std::optional<ReplicasKey> hop_key_;
   Time hop_;
 };
 

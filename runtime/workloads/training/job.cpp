@@ -6,38 +6,16 @@
 
 namespace xhs::runtime {
 
-double Job::mean_keys() const {
-  const double s = real(sequence);
-  const double window = model.sliding_window > 0 ? std::min(s, real(model.sliding_window)) : s;
-  const double windowed = ratio(model.windowed_layers(), model.layers);
-  return (1 - windowed) * s / 2 + windowed * window * (1 - window / (2 * s));
-}
-
-Flops Job::model_flops() const {
-  const double multiplied = model.active_parameters() - real(model.other_parameters) -
-                            (model.tied_embeddings ? 0 : model.embedding_weights());
-  const double attention =
-      real(model.layers) * real(model.heads) * mean_keys() * real(model.key_dim() + model.value_dim());
-  return {6 * tokens() * (multiplied + attention)};
-}
+/// Going backward takes two products for each that went forward.
+Flops Job::model_flops() const { return 3 * stack.forward_flops({.prompts = {real(global_batch), real(sequence)}}); }
 
 std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   const Model& model = job.model;
   const auto least = [](Count width) { return real(std::max<Count>(1, width)); };
-  const auto nearest = [](Count total, Count wanted, auto allowed) {
-    std::vector<Count> options = divisors(total);
-    std::erase_if(options, [&](Count option) { return option > wanted || !allowed(option); });
-    return options.back();
-  };
-  const auto any = [](Count) { return true; };
-  if (plan.tp > 0 && !splits_heads(model, plan.tp)) {
-    return Flaw{
-        "tp", text("`tp` = {} does not divide {} heads with {} key heads", plan.tp, model.heads, model.kv_heads),
-        text("use `tp = {}`", nearest(model.heads, plan.tp, [&](Count tp) { return splits_heads(model, tp); }))};
-  }
+  if (std::optional<Flaw> flaw = job.stack.can_shard({.tp = plan.tp, .ep = plan.ep, .etp = plan.etp})) return flaw;
   if (plan.cp > 0 && job.sequence % plan.cp != 0) {
     return Flaw{"cp", text("`cp` = {} does not divide a sequence of {}", plan.cp, grouped(job.sequence)),
-                text("use `cp = {}`", nearest(job.sequence, plan.cp, any))};
+                text("use `cp = {}`", largest_divisor(job.sequence, plan.cp, [](Count) { return true; }))};
   }
   if (plan.pp > job.most_stages())
     return Flaw{"pp", text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")),
@@ -59,12 +37,6 @@ std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   if (const double used = least(plan.tp) * least(plan.cp) * least(plan.dp) * least(plan.pp); used > real(devices)) {
     return Flaw{"plan", text("the plan takes tp x cp x dp x pp = {} x {} x {} x {} = {} devices, but there are {}",
                              least(plan.tp), least(plan.cp), least(plan.dp), least(plan.pp), used, grouped(devices))};
-  }
-  if (model.experts == 0 && (plan.ep > 1 || plan.etp > 1))
-    return Flaw{plan.ep > 1 ? "ep" : "etp", text("`{}` has no experts to divide", model.name)};
-  if (plan.ep > 1 && model.experts % plan.ep != 0) {
-    return Flaw{"ep", text("`ep` = {} does not divide {} experts", plan.ep, model.experts),
-                text("use `ep = {}`", nearest(model.experts, plan.ep, any))};
   }
   const double experts_span = least(plan.ep) * least(plan.etp);
   if (experts_span > real(devices) ||

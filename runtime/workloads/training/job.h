@@ -3,6 +3,7 @@
 
 #include "ir/design/model.h"
 #include "ir/design/training_plan.h"
+#include "passes/layers/stack.h"
 #include "runtime/cost/device.h"
 #include "runtime/workloads/plans.h"
 
@@ -17,13 +18,12 @@ struct Job {
   Count sync_every = 1;
   double imbalance = 1;
   double margin = 0;
+  passes::Stack stack{model};
 
   Count most_stages() const { return model.layers + software.spare_stages; }
   double tokens() const { return real(sequence) * real(global_batch); }
-  /// Bytes of a stored weight or activation. Narrow types are made from 16-bit ones as they are needed.
+  /// Bytes of a stored weight or activation. Low precisions are made from 16-bit ones as they are needed.
   double width() const { return std::max(2.0, bytes_of(precision)); }
-  /// The keys that a query sees, on average over the sequence and the layers.
-  double mean_keys() const;
   /// For one step: forward and backward, causal, without recomputation.
   Flops model_flops() const;
 };
@@ -59,7 +59,6 @@ struct Plan {
 };
 
 /// Why a plan cannot run on so many devices, and the field to blame; nothing if it can. A width of 0 is not yet chosen.
-
 std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices);
 
 }  // namespace xhs::runtime

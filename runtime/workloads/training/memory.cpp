@@ -15,73 +15,61 @@ double in_flight(const Job& job, const Plan& plan, Count stage) {
 
 }  // namespace
 
-/// After Korthikanti et al. (2022), whose layer stores 10 + 24/t + 5as/ht bytes for each element of its input.
-Stored stored_activations(const Job& job, const Plan& plan) {
-  const Model& model = job.model;
-  const Software& software = job.software;
-  const double tp = real(plan.tp);
-  const double tokens = real(plan.micro_batch) * ratio(job.sequence, plan.cp);
-  const double stream = real(model.hidden) / (plan.sequence_parallel ? tp : 1);
-  const double heads = real(model.heads) / tp;
-  const double attention =
-      (heads + std::max(1.0, real(model.kv_heads) / tp)) * real(model.key_dim() + model.value_dim());
-  const double experts = ratio(model.expert_layers(), model.layers);
-  const double copies = real(model.top_k) * (plan.ep > 1 ? job.imbalance : 1);
-  const double inner =
-      ((1 - experts) * real(model.ffn) + experts * (copies + real(model.shared_experts)) * real(model.expert_ffn)) / tp;
-  const double routed = experts * copies * real(model.hidden) * real(plan.etp) / tp;
-  const double scores = software.flash_attention ? 0 : 2.5 * heads * real(job.sequence);
-
-  // Elements for each token: the inputs and outputs of both norms, and what tp divides.
-  const double whole =
-      (software.flash_attention ? 4 : 5) * stream + attention + (model.gated ? 3 : 2) * inner + routed + scores;
-  const double cheap = software.flash_attention ? 2 * stream + inner : scores;  // what `selective` computes again
-  const double kept = plan.recompute == Recompute::None ? whole
-                      : plan.recompute == Recompute::Full
-                          ? stream
-                          : std::max(stream, (whole - cheap) * (1 - software.selective_share));
-  const double inputs =
-      plan.recompute == Recompute::Full ? 0 : routed + (plan.recompute == Recompute::None ? 2 * stream + inner : 0);
-  const double saved =
-      software.narrow_activations && low_precision(job.precision) ? std::min(inputs, kept - stream) / 2 : 0;
-  const double bytes = tokens * job.width() * software.activation_factor;
-  const double gradients = (model.gated ? 3 : 2) * inner + scores;
-  return {{(kept - saved) * bytes},
-          {(whole - kept + gradients) * bytes},
-          {tokens * real(model.vocab) / tp * software.logit_bytes}};
+BlockSize size_of(const ops::Block& block, const Job& job, Recompute recompute) {
+  BlockSize size{.weights = ops::weights_of(block, false), .activations = passes::live_activations(block)};
+  size.tied_weights = ops::weights_of(block, true).dense - size.weights.dense;
+  passes::Activations& activations = size.activations;
+  if (recompute == Recompute::Selective) {
+    // The products that the framework repeats give back their share of what was kept, until the layer goes backward.
+    const Bytes freed = std::min(activations.kept * job.software.selective_share, activations.kept - activations.input);
+    activations.kept -= freed;
+    activations.working += freed;
+  }
+  return size;
 }
 
-LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights& layer, Count stage, Count layers) {
-  const int tables = plan.pp == 1 ? (job.model.tied_embeddings ? 1 : 2) : stage == 0 || stage == plan.pp - 1 ? 1 : 0;
-  return {layer.dense * real(layers) + tables * job.model.embedding_weights() / real(plan.tp),
-          layer.expert * real(layers)};
+ops::Weights stage_weights(const Plan& plan, std::span<const BlockSize> sizes, const passes::Mix& blocks) {
+  ops::Weights sum;
+  for (std::size_t block = 0; block < sizes.size(); ++block) sum = sum + real(blocks[block]) * sizes[block].held(plan);
+  return sum;
 }
 
-double shard_of(const Plan& plan, const LayerWeights& held, double sites) {
+double shard_of(const Plan& plan, const ops::Weights& held, double sites) {
   return held.dense * sites / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
 }
 
-Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage,
-                    Count layers, double sites) {
+Memory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
+                    const passes::Mix& blocks, double sites) {
   const Software& software = job.software;
-  const LayerWeights held = stage_weights(job, plan, layer, stage, layers);
-  const double whole = held.dense + held.expert;
+  ops::Weights held;
+  double largest_block = 0;
+  Bytes kept;
+  Bytes working;
+  for (int block = 0; block < count_of(sizes); ++block) {
+    if (blocks[block] == 0) continue;
+    const BlockSize& size = sizes[block];
+    held = held + real(blocks[block]) * size.held(plan);
+    largest_block = std::max(largest_block, size.held(plan).total());
+    working = std::max(working, size.activations.working);
+    if (block >= passes::Stack::kFirstLayer) kept += real(blocks[block]) * size.activations.kept;
+  }
   const double sharded = shard_of(plan, held, sites);
-  const auto weights_from = [&](Count zero) { return plan.zero >= zero ? sharded : whole; };
-  const bool last = stage == plan.pp - 1;
+  const auto weights_from = [&](Count zero) { return plan.zero >= zero ? sharded : held.total(); };
   Memory memory{.weights = {weights_from(3) * job.width()},
                 .gradients = {weights_from(2) * software.gradient_bytes},
-                .activations = stored.each_layer * real(layers) * in_flight(job, plan, stage),
-                .logits = last ? stored.logits : Bytes{},
+                .activations = software.activation_factor * kept * in_flight(job, plan, stage),
                 .buffers = software.workspace};
   (plan.offload >= 0 ? memory.offloaded : memory.optimizer) = Bytes{weights_from(1) * software.optimizer_bytes};
-  memory.activations +=
-      std::max(Bytes{}, stored.working - memory.logits);  // the logits are gone before a layer goes backward
-  // ZeRO holds one layer whole while the next arrives.
-  const double unit =
-      std::max(layer.dense + layer.expert, stage == 0 || last ? job.model.embedding_weights() / real(plan.tp) : 0);
-  if (plan.zero >= 2)
-    memory.buffers += Bytes{unit * (software.gradient_bytes + (plan.zero == 3 ? 2 * job.width() : 0))};
+  if (blocks[passes::Stack::kHead] > 0) {
+    const passes::Activations& head = sizes[passes::Stack::kHead].activations;
+    memory.logits = {head.logits * software.logit_bytes};
+    memory.activations += software.activation_factor * head.kept;
+  }
+  // The logits are gone before a layer goes backward.
+  memory.activations += std::max(Bytes{}, software.activation_factor * working - memory.logits);
+  // ZeRO holds one block's gradients whole, and its weights while the next block's arrive.
+  if (plan.zero >= 2) memory.buffers += Bytes{largest_block * software.gradient_bytes};
+  if (plan.zero == 3) memory.buffers += Bytes{2 * largest_block * job.width()};
   memory.fragmentation = memory.total() * software.fragmentation;
   return memory;
 }

@@ -1,7 +1,10 @@
 // What one device holds at the peak of a training step.
 #pragma once
 
-#include "runtime/workloads/training/layer.h"
+#include <span>
+
+#include "passes/parallel/liveness.h"
+#include "runtime/workloads/training/job.h"
 
 namespace xhs::runtime {
 
@@ -18,20 +21,25 @@ struct Memory {
   Bytes total() const { return weights + gradients + optimizer + activations + logits + buffers + fragmentation; }
 };
 
-/// What one micro-batch leaves for the backward pass. Reads what layer_work does of the plan, and `recompute`.
-struct Stored {
-  Bytes each_layer;
-  Bytes working;  ///< of the one layer whose backward pass is running
-  Bytes logits;
-};
-Stored stored_activations(const Job& job, const Plan& plan);
+/// What one block takes on a rank, before ZeRO.
+struct BlockSize {
+  ops::Weights weights;
+  double tied_weights = 0;  ///< besides, where the embedding is on another stage
+  passes::Activations activations;
 
-/// The weights of a stage on one device, before ZeRO.
-LayerWeights stage_weights(const Job& job, const Plan& plan, const LayerWeights& layer, Count stage, Count layers);
+  ops::Weights held(const Plan& plan) const {
+    return {weights.dense + (plan.pp > 1 ? tied_weights : 0), weights.expert};
+  }
+};
+BlockSize size_of(const ops::Block& block, const Job& job, Recompute recompute);
+
+/// The weights of a stage with these blocks on one device, before ZeRO.
+ops::Weights stage_weights(const Plan& plan, std::span<const BlockSize> sizes, const passes::Mix& blocks);
 
 /// What ZeRO leaves each device of them, if each of `sites` keeps a whole copy.
-double shard_of(const Plan& plan, const LayerWeights& held, double sites);
-Memory stage_memory(const Job& job, const Plan& plan, const LayerWeights& layer, const Stored& stored, Count stage,
-                    Count layers, double sites);
+double shard_of(const Plan& plan, const ops::Weights& held, double sites);
+
+Memory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
+                    const passes::Mix& blocks, double sites);
 
 }  // namespace xhs::runtime

@@ -18,7 +18,7 @@ std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis) {
 }
 
 Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : machine_(machine) {
-  constexpr std::size_t kMostSorts = 64;
+  constexpr std::size_t kMostKinds = 64;
   constexpr Count kLeastWindow = 64;
   const passes::Network& network = machine.network();
   llvm::DenseMap<int, Count> taken;
@@ -38,26 +38,26 @@ Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : mach
   Count in_domain = 0;
   for (Count rank = 0; rank < size(); ++rank) {
     const Device* device = &machine.device(devices_[rank]);
-    const auto sort = static_cast<int>(std::ranges::find(sorts_, device) - sorts_.begin());
-    if (sort == count_of(sorts_)) sorts_.push_back(device);
-    if (runs_.empty() || runs_.back().second != sort) runs_.emplace_back(0, sort);
+    const auto kind = static_cast<int>(std::ranges::find(kinds_, device) - kinds_.begin());
+    if (kind == count_of(kinds_)) kinds_.push_back(device);
+    if (runs_.empty() || runs_.back().second != kind) runs_.emplace_back(0, kind);
     runs_.back().first = rank + 1;
-    sort_of_.push_back(sort);
+    kind_of_.push_back(kind);
     in_domain = rank > 0 && network.domain(devices_[rank]) == network.domain(devices_[rank - 1]) ? in_domain + 1 : 1;
     largest_domain_ = std::max(largest_domain_, in_domain);
     window_ = std::max({window_, 2 * in_domain, kLeastWindow});
     several_sites_ |= network.site(devices_[rank]) != network.site(devices_[0]);
   }
-  if (sorts_.size() > kMostSorts)
-    fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostSorts));
-  if (sorts_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
+  if (kinds_.size() > kMostKinds)
+    fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostKinds));
+  if (kinds_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
 }
 
-std::uint64_t Placement::sorts_among(Count first, Count count) const {
-  std::uint64_t sorts = 0;
+std::uint64_t Placement::kinds_among(Count first, Count count) const {
+  std::uint64_t kinds = 0;
   for (auto run = std::ranges::upper_bound(runs_, first, {}, &std::pair<Count, int>::first);; ++run) {
-    sorts |= std::uint64_t{1} << run->second;
-    if (run->first >= first + count) return sorts;
+    kinds |= std::uint64_t{1} << run->second;
+    if (run->first >= first + count) return kinds;
   }
 }
 

@@ -1,10 +1,16 @@
 // The devices that a training job may use, in the order that ranks take them, and the groups that a plan forms there.
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
+
+#include "ir/support/hash.h"
+#include "runtime/cost/collective.h"
 #include "runtime/simulator/machine.h"
-#include "runtime/workloads/training/layer.h"
+#include "runtime/workloads/training/job.h"
 
 namespace xhs::runtime {
+
+using ops::Axis;
 
 /// A further memory that holds the optimizer's state.
 struct OffloadTier {
@@ -15,18 +21,18 @@ struct OffloadTier {
 
 class Placement {
  public:
-  /// Takes the processors that have `precision`, the fastest sorts first; with `per_domain`, at most so many of each
+  /// Takes the processors that have `precision`, the fastest kinds first; with `per_domain`, at most so many of each
   /// scale-up domain.
   Placement(Machine& machine, Dtype precision, Count per_domain = 0);
 
   Machine& machine() { return machine_; }
   Count size() const { return count_of(devices_); }
   const std::vector<int>& devices() const { return devices_; }
-  const std::vector<const Device*>& sorts() const { return sorts_; }
-  int sort_of(Count rank) const { return sort_of_[rank]; }
-  /// The sorts among `count` ranks from `first`, as a set of bits.
-  std::uint64_t sorts_among(Count first, Count count) const;
-  const Calibration& calibration() const { return sorts_.front()->calibration; }
+  const std::vector<const Device*>& kinds() const { return kinds_; }
+  int kind_of(Count rank) const { return kind_of_[rank]; }
+  /// The kinds among `count` ranks from `first`, as a set of bits.
+  std::uint64_t kinds_among(Count first, Count count) const;
+  const Calibration& calibration() const { return kinds_.front()->calibration; }
   Count largest_domain() const { return largest_domain_; }
   bool several_sites() const { return several_sites_; }
 
@@ -49,9 +55,9 @@ class Placement {
  private:
   Machine& machine_;
   std::vector<int> devices_;
-  std::vector<const Device*> sorts_;
-  std::vector<int> sort_of_;
-  std::vector<std::pair<Count, int>> runs_;  ///< where each run of one sort ends
+  std::vector<const Device*> kinds_;
+  std::vector<int> kind_of_;
+  std::vector<std::pair<Count, int>> runs_;  ///< where each run of one kind ends
   Count largest_domain_ = 0;
   Count window_ = 0;
   bool several_sites_ = false;

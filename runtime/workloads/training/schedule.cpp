@@ -11,14 +11,13 @@ std::vector<Slot> stage_schedule(const Plan& plan, Count micro_batches, Count st
   for (Count first = 0, round = first_round; first < micro_batches; first += round, round = plan.pp) {
     for (int chunk = 0; chunk < plan.vp; ++chunk) {
       for (Count i = first; i < first + round; ++i)
-        forwards.push_back({Slot::Sort::Forward, chunk, static_cast<int>(i)});
+        forwards.push_back({Slot::Kind::Forward, chunk, static_cast<int>(i)});
     }
   }
   const Count total = count_of(forwards);
   const Count later_stages = plan.pp - stage - 1;
-  const Count warm_up = std::min(total, plan.schedule == Schedule::GPipe ? total
-                                        : plan.vp == 1                   ? later_stages
-                                                       : 2 * later_stages + (plan.vp - 1) * first_round);
+  Count warm_up = plan.vp == 1 ? later_stages : 2 * later_stages + (plan.vp - 1) * first_round;
+  if (plan.schedule == Schedule::GPipe || warm_up > total) warm_up = total;
   const bool deferring = plan.schedule == Schedule::ZeroBubble;
 
   std::vector<Slot> slots(forwards.begin(), forwards.begin() + warm_up);
@@ -26,33 +25,18 @@ std::vector<Slot> stage_schedule(const Plan& plan, Count micro_batches, Count st
     if (warm_up + i < total) slots.push_back(forwards[warm_up + i]);
     if (i < total)
       slots.push_back(
-          {Slot::Sort::Backward, static_cast<int>(plan.vp) - 1 - forwards[i].chunk, forwards[i].micro_batch});
-    if (deferring && i >= stage) slots.push_back({Slot::Sort::WeightGradient, 0, static_cast<int>(i - stage)});
+          {Slot::Kind::Backward, static_cast<int>(plan.vp) - 1 - forwards[i].chunk, forwards[i].micro_batch});
+    if (deferring && i >= stage) slots.push_back({Slot::Kind::WeightGradient, 0, static_cast<int>(i - stage)});
   }
   return slots;
 }
 
-Count chunk_layers(const Plan& plan, Count stage, Count layers, Count chunk) {
-  // The chunks with the embedding and with the head are the last to get a layer that does not divide.
-  const Count turn = stage == 0 ? plan.vp - 1 - chunk : chunk;
-  return layers / plan.vp + (turn < layers % plan.vp ? 1 : 0);
-}
-
-std::vector<StageRun> each_stage(std::span<const StageRun> runs) {
-  std::vector<StageRun> stages;
-  for (const StageRun& run : runs) stages.insert(stages.end(), run.count, run);
-  return stages;
-}
-
-Time slot_compute(const Plan& plan, const TimedLayer& layer, Count stage, Count layers, const Slot& slot) {
-  const double count = real(chunk_layers(plan, stage, layers, slot.chunk));
-  const Time deferred = plan.schedule == Schedule::ZeroBubble ? count * layer.work.weight_gradient : Time{};
-  if (slot.sort == Slot::Sort::WeightGradient) return deferred;
-  const bool forward = slot.sort == Slot::Sort::Forward;
-  Time time = forward ? count * layer.forward.compute : count * layer.backward.compute - deferred;
-  if (stage == 0 && slot.chunk == 0) time += layer.work.embedding;
-  if (stage == plan.pp - 1 && slot.chunk == plan.vp - 1) time += (forward ? 1 : 2) * layer.work.head;
-  return time;
+Time slot_compute(const Estimator& estimator, const Plan& plan, int device_kind, int block, Slot::Kind slot) {
+  const TimedBlock& timed = estimator.timed(device_kind, block);
+  if (slot == Slot::Kind::Forward) return timed.forward.compute;
+  const Time deferred =
+      plan.schedule == Schedule::ZeroBubble ? estimator.blocks().work(device_kind, block).weight_gradient : Time{};
+  return slot == Slot::Kind::Backward ? timed.backward.compute - deferred : deferred;
 }
 
 }  // namespace xhs::runtime

@@ -6,21 +6,18 @@
 namespace xhs::runtime {
 
 struct Slot {
-  enum class Sort { Forward, Backward, WeightGradient };
-  Sort sort = Sort::Forward;
+  enum class Kind { Forward, Backward, WeightGradient };
+  Kind kind = Kind::Forward;
   int chunk = 0;
   int micro_batch = 0;
+
+  /// Its chunk's place among those of all stages.
+  Count place(const Plan& plan, Count stage) const { return chunk * plan.pp + stage; }
 };
 
 std::vector<Slot> stage_schedule(const Plan& plan, Count micro_batches, Count stage);
 
-/// The layers of one of a stage's chunks.
-Count chunk_layers(const Plan& plan, Count stage, Count layers, Count chunk);
-
-/// For each stage, the run that it is in.
-std::vector<StageRun> each_stage(std::span<const StageRun> runs);
-
-/// What a slot computes on a stage with so many layers.
-Time slot_compute(const Plan& plan, const TimedLayer& layer, Count stage, Count layers, const Slot& slot);
+/// What a slot computes of one block.
+Time slot_compute(const Estimator& estimator, const Plan& plan, int device_kind, int block, Slot::Kind slot);
 
 }  // namespace xhs::runtime

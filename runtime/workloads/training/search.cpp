@@ -54,17 +54,18 @@ class Search {
     all_.schedule = given_or(given.schedule, {Schedule::OneFOneB, Schedule::Interleaved,
                                               software.zero_bubble ? Schedule::ZeroBubble : Schedule::OneFOneB});
     all_.offload = given_or(given.offload, {-1});
-    std::erase_if(all_.tp, [&](Count tp) { return tp > devices_ || !splits_heads(model, tp); });
+    std::erase_if(all_.tp, [&](Count tp) { return tp > devices_ || job_.stack.can_shard({.tp = tp}).has_value(); });
     std::erase_if(all_.cp, [&](Count cp) { return cp > devices_ || job_.sequence % cp != 0; });
-    std::erase_if(all_.ep, [&](Count ep) { return ep > devices_ || std::max<Count>(1, model.experts) % ep != 0; });
-    std::erase_if(all_.etp, [&](Count etp) { return etp > (model.experts > 0 ? devices_ : 1); });
+    std::erase_if(all_.ep, [&](Count ep) { return ep > devices_ || job_.stack.can_shard({.ep = ep}).has_value(); });
+    std::erase_if(all_.etp,
+                  [&](Count etp) { return etp > devices_ || job_.stack.can_shard({.etp = etp}).has_value(); });
     std::erase_if(all_.pp, [&](Count pp) { return pp > job_.most_stages(); });
     std::erase_if(all_.zero, [](Count zero) { return zero > 3; });
   }
 
   Found run() {
     always_bubbles_ =
-        estimator_.placement().sorts().size() == 1 && std::ranges::count(all_.schedule, Schedule::ZeroBubble) == 0;
+        estimator_.placement().kinds().size() == 1 && std::ranges::count(all_.schedule, Schedule::ZeroBubble) == 0;
     list_shapes();
     layers();
     return std::move(found_);
@@ -82,11 +83,15 @@ class Search {
     Time bound;
   };
 
-  /// The layers on the longest path through a step: the slowest stage's, and a chunk of each other stage to fill it.
+  /// The mean layers on the longest path through a step: the slowest stage's, and a chunk of each other stage to fill
+  /// it.
   double passes(Count dp, Count pp) const {
-    const Count each = ceil_div(job_.model.layers, pp);
-    return ratio(job_.global_batch, dp * plan_.micro_batch) * real(each) +
-           (always_bubbles_ ? ratio(job_.model.layers - each, each) : 0);
+    const Count layers = job_.model.layers;
+    const bool uniform = job_.stack.uniform();
+    const double slowest_stage = uniform ? real(ceil_div(layers, pp)) : ratio(layers, pp);
+    const double most_chunks = uniform ? slowest_stage : real(std::max<Count>(1, (layers + 2) / pp));
+    const double bubble = always_bubbles_ ? (real(layers) - slowest_stage) / most_chunks : 0;
+    return ratio(job_.global_batch, dp * plan_.micro_batch) * slowest_stage + bubble;
   }
 
   /// The most promising come first, so that the bar falls early.
@@ -114,9 +119,7 @@ class Search {
       plan_.sequence_parallel = sequence_parallel;
       for (const Recompute recompute : all_.recompute) {
         plan_.recompute = recompute;
-        Plan open = plan_;
-        open.ep = kAnyExperts;
-        shapes_.push_back({plan_, fewest, estimator_.least_layer_time(open) * fewest});
+        shapes_.push_back({plan_, fewest, estimator_.least_with_any_experts(plan_) * fewest});
       }
     }
   }

@@ -16,7 +16,7 @@ constexpr std::string_view kActivityNames[] = {
     "compute",       "tensor_parallel",   "context_parallel", "expert_parallel",
     "data_parallel", "pipeline_parallel", "optimizer",        "host"};
 constexpr Activity kActivityOfAxis[] = {kTensor, kContext, kExpert, kExpert, kData, kData, kData};
-constexpr std::string_view kAxisNames[] = {"tp", "cp", "ep", "etp", "dp", "expert_dp", "site_dp"};
+constexpr std::size_t kAxes = std::size(kActivityOfAxis);
 
 /// All that one pass sends over one load, in the part that runs beside compute or in the part that does not.
 struct Transfer {
@@ -28,14 +28,29 @@ struct Transfer {
 };
 using Transfers = std::vector<Transfer>;
 
+void merge(Transfers& into, const Transfer& transfer, double times) {
+  if (times <= 0) return;
+  auto same = std::ranges::find_if(
+      into, [&](const Transfer& other) { return other.load == transfer.load && other.hidden == transfer.hidden; });
+  if (same == into.end()) same = into.insert(same, {transfer.load, transfer.activity, transfer.hidden});
+  same->bytes += times * transfer.bytes;
+  same->delay += times * transfer.delay;
+}
+
 struct Worker {
-  int sort = 0;
-  Transfers forward;
-  Transfers backward;
+  int kind = 0;
+  std::vector<Transfers> forward;  ///< by block
+  std::vector<Transfers> backward;
   Transfer sends[2];  ///< to the next stage, and to the one before
   int last = -1;      ///< its latest task
   int before_last_backward = -1;
   int track = 0;
+};
+
+/// What one slot does with all the blocks of a chunk.
+struct SlotWork {
+  Time compute;
+  Transfers transfers;
 };
 
 class StepBuilder {
@@ -43,7 +58,7 @@ class StepBuilder {
   StepBuilder(Estimator& estimator, const Plan& plan)
       : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(step_.timeline.graph) {
     estimator.step_time(plan);
-    stages_ = each_stage(estimator.stages());
+    for (const StageRun& run : estimator.stages().runs) stages_.insert(stages_.end(), run.count, &run);
     width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
     micro_batches_ = plan.micro_batches(estimator.job());
     if (real(micro_batches_) * real(plan.vp * plan.pp) > real(limits::kSimulatedTasks)) {
@@ -101,34 +116,30 @@ class StepBuilder {
   }
 
   /// The exchanges of some passes among `count` places of a stage, as transfers of the latest actor.
-  void add_transfers(std::initializer_list<std::pair<const TimedPass*, Transfers*>> passes, Count stage, Count first,
+  void add_transfers(llvm::ArrayRef<std::pair<const TimedPass*, Transfers*>> passes, Count stage, Count first,
                      Count count) {
     std::optional<Communicator> communicators[kAxes];
     llvm::SmallDenseMap<const Traffic*, int> loads;
     for (const auto& [pass, transfers] : passes) {
       for (const Exchange& exchange : pass->exchanges) {
-        const auto axis = static_cast<int>(exchange.axis);
-        if (!communicators[axis])
-          communicators[axis].emplace(placement_.machine().builder(),
-                                      placement_.groups(plan_, exchange.axis, stage, first, count));
+        const ops::Collective& collective = exchange.collective;
+        const auto axis = static_cast<int>(collective.axis);
+        std::optional<Communicator>& communicator = communicators[axis];
+        if (!communicator)
+          communicator.emplace(placement_.machine().builder(),
+                               placement_.groups(plan_, collective.axis, stage, first, count));
         Phases phases;
         const Algorithm algorithm =
-            communicators[axis]
-                ->price(exchange.op, exchange.bytes, estimator_.links(), Algorithm::Fastest, &phases)
+            communicator->price(collective.kind, collective.size, estimator_.links(), Algorithm::Fastest, &phases)
                 .algorithm;
-        if (stage == 0 && first == 0)
-          step_.algorithms.set(std::string(kAxisNames[axis]), Choice{algorithm_name(algorithm)});
+        if (first == 0 && (stage == 0 || step_.algorithms.field(ops::kAxisNames[axis]) == nullptr))
+          step_.algorithms.set(std::string(ops::kAxisNames[axis]), Choice{algorithm_name(algorithm)});
         for (const Phase& phase : phases) {
           const auto [load, added] = loads.try_emplace(phase.traffic);
           if (added) load->second = add_load(*phase.traffic);
           for (const bool hidden : {true, false}) {
-            const double times = exchange.count * (hidden ? exchange.hidden : 1 - exchange.hidden);
-            if (times <= 0) continue;
-            auto same = std::ranges::find_if(
-                *transfers, [&, id = load->second](const Transfer& t) { return t.load == id && t.hidden == hidden; });
-            if (same == transfers->end()) same = transfers->insert(same, {load->second, kActivityOfAxis[axis], hidden});
-            same->bytes += times * phase.bytes;
-            same->delay += times * phase.delay;
+            merge(*transfers, {load->second, kActivityOfAxis[axis], hidden, phase.bytes, phase.delay},
+                  exchange.count * (hidden ? exchange.hidden : 1 - exchange.hidden));
           }
         }
       }
@@ -137,32 +148,48 @@ class StepBuilder {
     }
   }
 
+  /// Among the devices of the worker whose places start at `first`.
+  int slowest_kind(Count stage, Count first) const {
+    const auto compute = [&](int kind) {
+      return sum_over(stages_[stage]->blocks, [&](int block) {
+        return estimator_.timed(kind, block).forward.compute + estimator_.timed(kind, block).backward.compute;
+      });
+    };
+    int slowest = placement_.kind_of(plan_.rank(stage, first));
+    for (Count place = first + 1; place < first + width_; ++place) {
+      const int kind = placement_.kind_of(plan_.rank(stage, place));
+      if (kind != slowest && compute(kind) > compute(slowest)) slowest = kind;
+    }
+    return slowest;
+  }
+
   void add_pipeline(Count p) {
     actors_.emplace_back();
     std::vector<Worker>& workers = pipelines_.emplace_back(plan_.pp);
     TrafficBuilder& builder = placement_.machine().builder();
     const auto device = [&](Count stage, Count place) { return placement_.devices()[plan_.rank(stage, place)]; };
-    const auto layer_time = [&](int sort) {
-      return estimator_.layer(sort).forward.compute + estimator_.layer(sort).backward.compute;
-    };
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       Worker& worker = workers[stage];
-      for (Count place = p * width_; place < (p + 1) * width_; ++place) {
-        const int sort = placement_.sort_of(plan_.rank(stage, place));
-        if (place == p * width_ || (sort != worker.sort && layer_time(sort) > layer_time(worker.sort)))
-          worker.sort = sort;
+      worker.kind = slowest_kind(stage, p * width_);
+      actors_.back().program = mix(actors_.back().program, worker.kind);
+      const passes::Mix& blocks = stages_[stage]->blocks;
+      worker.forward.resize(blocks.size());
+      worker.backward.resize(blocks.size());
+      llvm::SmallVector<std::pair<const TimedPass*, Transfers*>, 12> both_ways;
+      for (int block = 0; block < count_of(blocks); ++block) {
+        if (blocks[block] == 0) continue;
+        const TimedBlock& timed = estimator_.timed(worker.kind, block);
+        both_ways.emplace_back(&timed.forward, &worker.forward[block]);
+        both_ways.emplace_back(&timed.backward, &worker.backward[block]);
       }
-      actors_.back().program = mix(actors_.back().program, worker.sort);
-      const TimedLayer& layer = estimator_.layer(worker.sort);
-      add_transfers({{&layer.forward, &worker.forward}, {&layer.backward, &worker.backward}}, stage, p * width_,
-                    width_);
+      add_transfers(both_ways, stage, p * width_, width_);
       for (const int back : {0, 1}) {
         const Count other = stage + (back != 0 ? -1 : 1);
         if (plan_.vp == 1 && (other < 0 || other == plan_.pp)) continue;
         for (Count place = p * width_; place < (p + 1) * width_; ++place)
           builder.send(device(stage, place), device((other + plan_.pp) % plan_.pp, place), 1);
         const Traffic traffic = builder.finish();
-        const Phase phase = boundary_phase(traffic, layer.work.boundary, estimator_.links());
+        const Phase phase = boundary_phase(traffic, estimator_.boundary().size, estimator_.links());
         note(worker.sends[back] = {add_load(traffic), kPipeline, false, phase.bytes, phase.delay});
       }
     }
@@ -174,8 +201,7 @@ class StepBuilder {
     gathers_.resize(plan_.pp);
     reductions_.resize(plan_.pp);
     for (Count stage = 0; stage < plan_.pp; ++stage) {
-      const StageEnd& end =
-          ends_.emplace_back(estimator_.stage_end(plan_, stage, stages_[stage].layers, stages_[stage].sort));
+      const StageEnd& end = ends_.emplace_back(estimator_.stage_end(plan_, *stages_[stage]));
       add_transfers({{&end.gather, &gathers_[stage]}, {&end.reduce, &reductions_[stage]}}, stage, 0,
                     plan_.stage_width());
     }
@@ -200,7 +226,7 @@ class StepBuilder {
     Count each_round = 0;
     for (const Count p : simulated_) {
       for (const Worker& worker : pipelines_[p])
-        each_round += count_of(worker.forward) + count_of(worker.backward) + 12;
+        each_round += count_of(worker.forward.back()) + count_of(worker.backward.back()) + 12;
     }
     const Count tasks = std::min(limits::kSimulatedTasks, each_round * (micro_batches_ * plan_.vp + 1));
     graph_.tasks.reserve(tasks);
@@ -209,7 +235,7 @@ class StepBuilder {
 
   void schedule(Count p) {
     const auto index = [&](Count stage, const Slot& slot) {
-      return ((stage * 2 + (slot.sort == Slot::Sort::Forward ? 0 : 1)) * plan_.vp + slot.chunk) * micro_batches_ +
+      return ((stage * 2 + (slot.kind == Slot::Kind::Forward ? 0 : 1)) * plan_.vp + slot.chunk) * micro_batches_ +
              slot.micro_batch;
     };
     std::vector<int> starts(plan_.pp * 2 * plan_.vp * micro_batches_, -1);
@@ -219,38 +245,54 @@ class StepBuilder {
       worker.track = static_cast<int>(graph_.tracks.size());
       for (const char* lane : {"", ", overlapped", ", sends"})
         graph_.tracks.push_back(text("pipeline {}, stage {}{}", p, stage, lane));
+      const std::vector<std::array<SlotWork, 3>> chunks = chunks_of(worker, stage);
       Count backwards_left = micro_batches_ * plan_.vp;
       for (const Slot& slot : stage_schedule(plan_, micro_batches_, stage)) {
-        const bool forward = slot.sort == Slot::Sort::Forward;
-        const int start = add_slot(worker, stage, slot);
-        if (slot.sort == Slot::Sort::WeightGradient) continue;
+        const bool forward = slot.kind == Slot::Kind::Forward;
+        const int start = add_slot(worker, chunks[slot.chunk][static_cast<int>(slot.kind)], slot.kind);
+        if (slot.kind == Slot::Kind::WeightGradient) continue;
         starts[index(stage, slot)] = start;
         // Gradients are complete, and can start to leave, as the last micro-batch goes backward.
         if (!forward && backwards_left-- == plan_.vp) worker.before_last_backward = start;
-        const Count next = slot.chunk * plan_.pp + stage + (forward ? 1 : -1);
+        const Count next = slot.place(plan_, stage) + (forward ? 1 : -1);
         if (next < 0 || next == plan_.pp * plan_.vp) continue;
         deliveries.emplace_back(
             send(worker, worker.sends[forward ? 0 : 1]),
-            index(next % plan_.pp, {slot.sort, static_cast<int>(next / plan_.pp), slot.micro_batch}));
+            index(next % plan_.pp, {slot.kind, static_cast<int>(next / plan_.pp), slot.micro_batch}));
       }
     }
     for (const auto& [sent, receiver] : deliveries) graph_.wait(starts[receiver], sent);
   }
 
+  /// By chunk, then by the kind of slot.
+  std::vector<std::array<SlotWork, 3>> chunks_of(const Worker& worker, Count stage) const {
+    std::vector<std::array<SlotWork, 3>> chunks(plan_.vp);
+    for (int chunk = 0; chunk < plan_.vp; ++chunk) {
+      const passes::Mix blocks =
+          passes::mix_of(estimator_.job().stack, estimator_.stages().cut, chunk * plan_.pp + stage);
+      for (const Slot::Kind slot : {Slot::Kind::Forward, Slot::Kind::Backward, Slot::Kind::WeightGradient}) {
+        SlotWork& work = chunks[chunk][static_cast<int>(slot)];
+        work.compute =
+            sum_over(blocks, [&](int block) { return slot_compute(estimator_, plan_, worker.kind, block, slot); });
+        if (slot == Slot::Kind::WeightGradient) continue;
+        const std::vector<Transfers>& by_block = slot == Slot::Kind::Forward ? worker.forward : worker.backward;
+        for (int block = 0; block < count_of(blocks); ++block) {
+          for (const Transfer& transfer : by_block[block]) merge(work.transfers, transfer, real(blocks[block]));
+        }
+      }
+    }
+    return chunks;
+  }
+
   /// Returns a task that all of the slot waits for.
-  int add_slot(Worker& worker, Count stage, const Slot& slot) {
-    static const Transfers kNone;
-    const Transfers& transfers = slot.sort == Slot::Sort::Forward    ? worker.forward
-                                 : slot.sort == Slot::Sort::Backward ? worker.backward
-                                                                     : kNone;
-    const double layers = real(chunk_layers(plan_, stage, stages_[stage].layers, slot.chunk));
-    const Time time = slot_compute(plan_, estimator_.layer(worker.sort), stage, stages_[stage].layers, slot);
+  int add_slot(Worker& worker, const SlotWork& work, Slot::Kind slot) {
     const int start = graph_.add({.track = worker.track}, {worker.last});
     const int compute = graph_.add(
-        {.duration = time, .activity = kCompute, .track = worker.track, .label = static_cast<int>(slot.sort)}, {start});
-    const int beside = transfer(transfers, true, layers, start, worker.track);
+        {.duration = work.compute, .activity = kCompute, .track = worker.track, .label = static_cast<int>(slot)},
+        {start});
+    const int beside = transfer(work.transfers, true, 1, start, worker.track);
     const int both = beside == start ? compute : graph_.add({.track = worker.track}, {compute, beside});
-    worker.last = transfer(transfers, false, layers, both, worker.track);
+    worker.last = transfer(work.transfers, false, 1, both, worker.track);
     return start;
   }
 
@@ -303,15 +345,20 @@ class StepBuilder {
       }
     }
     Time left = step_.time;
-    const TimedLayer& layer = estimator_.layer(busiest->sort);
-    const double passes = real(micro_batches_ * stages_[its_stage].layers);
-    const Time recompute = passes * layer.work.recompute;
-    const Time host = passes * (layer.forward.host + layer.backward.host);
+    const auto in_all_passes = [&](auto of) { return real(micro_batches_) * sum_over(stages_[its_stage]->blocks, of); };
+    const Time recompute =
+        in_all_passes([&](int block) { return estimator_.blocks().work(busiest->kind, block).recompute; });
+    const Time host = in_all_passes([&](int block) {
+      const TimedBlock& timed = estimator_.timed(busiest->kind, block);
+      return timed.forward.host + timed.backward.host;
+    });
     for (int activity = 0; activity < kActivities; ++activity) {
       const Time time{spent[busiest->track][activity] + spent[2 * its_stage][activity]};
-      step_.breakdown.set(std::string(kActivityNames[activity]), activity == kCompute ? time - recompute - host
-                                                                 : activity == kHost  ? time + host
-                                                                                      : time);
+      // The compute tasks include both recomputation and waiting for the host.
+      Time shown = time;
+      if (activity == kCompute) shown -= recompute + host;
+      if (activity == kHost) shown += host;
+      step_.breakdown.set(std::string(kActivityNames[activity]), shown);
       if (activity == kCompute) step_.breakdown.set("recompute", recompute);
       if (activity > kCompute && activity < kOptimizer) step_.exposed_communication += time;
       left -= time;
@@ -324,7 +371,7 @@ class StepBuilder {
   const Plan& plan_;
   Step step_;
   TaskGraph& graph_;
-  std::vector<StageRun> stages_;
+  std::vector<const StageRun*> stages_;
   Count width_ = 0;  ///< the places of one worker
   Count micro_batches_ = 0;
   std::vector<std::vector<Worker>> pipelines_;

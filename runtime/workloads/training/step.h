@@ -20,7 +20,10 @@ struct Step {
 
 Step simulate_step(Estimator& estimator, const Plan& plan, bool fold = true);
 
-/// The same step as a program for each rank, with every layer's collectives.
+/// What a rank of each stage runs for one micro-batch, chunk by chunk, and then each stage's update.
+ops::Program step_program(Estimator& estimator, const Plan& plan);
+
+/// That program for each rank and micro-batch, in the order of the schedule.
 std::shared_ptr<const Trace> trace_step(Estimator& estimator, const Plan& plan);
 
 }  // namespace xhs::runtime

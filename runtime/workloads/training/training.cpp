@@ -128,7 +128,7 @@ class Trainer {
                           {"calibration", std::move(calibration)}});
     List layers;
     estimator_.fit(chosen->plan);
-    for (const StageRun& run : estimator_.stages()) layers.add(run.layers, run.count);
+    for (const StageRun& run : estimator_.stages().runs) layers.add(run.layers, run.count);
     run_.results.set("stage_layers", std::move(layers));
     add_telemetry(run_, std::move(step->timeline), request_.options);
     run_.results.set("bottleneck", *run_.results.field("bottleneck")->string() +
@@ -137,6 +137,7 @@ class Trainer {
     if (request_.options.keep_trace)
       run_.trace = map_trace(trace_step(estimator_, chosen->plan), machine_,
                              std::span(placement_.devices()).first(chosen->plan.devices()));
+    if (request_.options.keep_programs) run_.programs = {{"one step", step_program(estimator_, chosen->plan)}};
     return std::move(run_);
   }
 
@@ -239,7 +240,7 @@ class Trainer {
     auto [entry, added] = at_full_load_.try_emplace(used);
     if (added) {
       for (Count rank = 0; rank < used; ++rank)
-        entry->second.first += placement_.sorts()[placement_.sort_of(rank)]->rated[static_cast<int>(job_.precision)];
+        entry->second.first += placement_.kinds()[placement_.kind_of(rank)]->rated[static_cast<int>(job_.precision)];
       entry->second.second = machine_.draw(devices, [](std::size_t) { return 1; });
     }
     const std::optional<Power> draw = step != nullptr
@@ -249,7 +250,7 @@ class Trainer {
     if (per_domain_ > 0) plan.set("per_domain", placement_.largest_domain());
     Map record{{"step_time", step_time},
                {"tokens_per_s", Rate{job_.tokens() / step_time.value}},
-               {"mfu", job_.model_flops() / (entry->second.first * step_time)},
+               {"mfu", model_flops_ / (entry->second.first * step_time)},
                {"peak_memory", candidate.fit.peak},
                {"time", time},
                {"energy", energy_of(draw, time)},
@@ -259,7 +260,7 @@ class Trainer {
                {"time_to_train", time},
                {"plan", std::move(plan)}};
     if (const double failures = machine_.failure_rate(used); failures > 0) {
-      const Bytes state{job_.model.parameters() * (job_.width() + job_.software.optimizer_bytes)};
+      const Bytes state{parameters_ * (job_.width() + job_.software.optimizer_bytes)};
       const Time checkpoint = state / (read<Bandwidth>(workload_, "checkpoint_bandwidth") * real(used));
       const auto [interval, goodput] =
           checkpointing(Time{1 / failures}, checkpoint, read<Time>(workload_, "restart_time") + checkpoint);
@@ -278,6 +279,8 @@ class Trainer {
   Count per_domain_;
   Placement placement_;
   Job job_;
+  Flops model_flops_ = job_.model_flops();
+  double parameters_ = job_.stack.parameters();
   PlanChoices choices_;
   Estimator estimator_;
   std::map<Count, std::pair<FlopRate, std::optional<Power>>> at_full_load_;  ///< by the number of devices
@@ -300,9 +303,10 @@ void check_training(passes::Binding& binding, Object& workload) {
   const bool offloads = std::ranges::any_of(read_list<Value>(*read<Object*>(workload, "plan"), "offload"),
                                             [](const Value& target) { return !target.none(); });
   const double each = job.width() + job.software.gradient_bytes + (offloads ? 0 : job.software.optimizer_bytes);
-  const Bytes state{job.model.parameters() * each};
+  const double parameters = job.stack.parameters();
+  const Bytes state{parameters * each};
   need_capacity(workload, "model",
-                text("{} weights x {} bytes with their gradients{} are", show(job.model.parameters()), each,
+                text("{} weights x {} bytes with their gradients{} are", show(parameters), each,
                      offloads ? "" : " and optimizer state"),
                 state, devices, capacity, ", before any activation");
 }

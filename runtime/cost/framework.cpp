@@ -1,0 +1,65 @@
+#include "runtime/cost/framework.h"
+
+#include "runtime/cost/operation.h"
+
+namespace xhs::runtime {
+
+using ops::Purpose;
+
+NodePricer::NodePricer(const Device& device, const Software& software, Dtype fallback)
+    : device_(device), software_(software), wide_(wide_type(device, fallback)) {
+  if (software.memory_speed != 1)
+    reading_weights_.emplace(device).calibration.memory_efficiency *= software.memory_speed;
+}
+
+Time NodePricer::time(const ops::Node& node) const {
+  if (const Gemm* products = ops::products_of(node.op)) return time(*products, node.purpose);
+  if (const auto* attention = std::get_if<Attention>(&node.op)) return time(*attention);
+  if (const auto* elementwise = std::get_if<ops::Elementwise>(&node.op)) return time(*elementwise, node.purpose);
+  return op_time(device_, node.op);
+}
+
+double NodePricer::gemm_speed(Purpose purpose, Dtype dtype) const {
+  return device_.calibration.sustained * software_.gemm_speed * (low_precision(dtype) ? software_.narrow_speed : 1) *
+         (purpose == Purpose::Expert ? software_.expert_speed : 1);
+}
+
+Time NodePricer::time(Gemm products, Purpose purpose) const {
+  products.dtype = available(products.dtype);
+  return gemm_time(reading_weights_ ? *reading_weights_ : device_, products, gemm_speed(purpose, products.dtype),
+                   software_.quantize_share);
+}
+
+Time NodePricer::least_time(const ops::Node& node) const {
+  const Dtype dtype = available(dtype_of(node.op));
+  return least_gemm_time(device_, ops::flops_of(node.op), dtype, gemm_speed(node.purpose, dtype));
+}
+
+Time NodePricer::time(Attention kernel) const {
+  constexpr double kLargestGroup = 8;  // query heads that one pass over a key head serves
+  kernel.dtype = available(kernel.dtype);
+  if (kernel.decodes()) {
+    const double group = std::min(kLargestGroup, kernel.heads / kernel.drafted / kernel.kv_heads);
+    const double slowdown = (1 + software_.grouping_cost * (group - 1)) / software_.decode_speed;
+    return std::max(attention_time(device_, kernel) * slowdown, kernel.bytes() / device_.bandwidth);
+  }
+  // Calibrations measure the forward kernel.
+  const double passes = kernel.passes();
+  kernel.backward = false;
+  Time forward = attention_time(device_, kernel, device_.calibration.sustained * software_.attention_speed);
+  if (software_.attention_ceiling) forward += kernel.flops() / *software_.attention_ceiling;
+  return passes * forward;
+}
+
+Time NodePricer::time(const ops::Elementwise& kernel, Purpose purpose) const {
+  const Time once = traffic_time(device_, kernel.traffic, kernel.launches);
+  switch (purpose) {
+    case Purpose::Attention: return software_.score_passes * once;
+    case Purpose::Routing: return software_.routing_passes * once;
+    case Purpose::Embedding:
+    case Purpose::Optimizer: return once;
+    default: return software_.elementwise_passes * once;
+  }
+}
+
+}  // namespace xhs::runtime

@@ -1,0 +1,33 @@
+// The price of a node of a layer, as a framework runs it on a device.
+#pragma once
+
+#include "ir/ops/block.h"
+#include "runtime/cost/device.h"
+
+namespace xhs::runtime {
+
+class NodePricer {
+ public:
+  /// Blocks ask for bf16 where they want 16 bits. A device without it uses fp16, or else `fallback`. The device and the
+  /// software must outlive the pricer.
+  NodePricer(const Device& device, const Software& software, Dtype fallback);
+
+  /// Of one run of the node's kernels; nothing for a transfer.
+  Time time(const ops::Node& node) const;
+  /// No GEMMs with the FLOPs of this node's take less, whatever their shapes.
+  Time least_time(const ops::Node& node) const;
+
+ private:
+  Dtype available(Dtype dtype) const { return dtype == Dtype::Bf16 ? wide_ : dtype; }
+  double gemm_speed(ops::Purpose purpose, Dtype dtype) const;
+  Time time(Gemm products, ops::Purpose purpose) const;
+  Time time(Attention kernel) const;
+  Time time(const ops::Elementwise& kernel, ops::Purpose purpose) const;
+
+  const Device& device_;
+  const Software& software_;
+  Dtype wide_;
+  std::optional<Device> reading_weights_;  ///< the device at the software's `memory_speed`, if that is not 1
+};
+
+}  // namespace xhs::runtime

@@ -1,0 +1,76 @@
+#include "runtime/workloads/training/blocks.h"
+
+namespace xhs::runtime {
+namespace {
+
+using passes::Stack;
+
+BlockShape without_experts(BlockShape shape) {
+  shape.ep = shape.etp = 1;
+  return shape;
+}
+
+}  // namespace
+
+JobBlocks::JobBlocks(const Job& job, std::span<const Device* const> kinds)
+    : job_(job),
+      blocks_(job.stack.blocks()),
+      plain_(blocks_.size()),
+      plain_shapes_(blocks_.size()),
+      work_(kinds.size() * blocks_.size()),
+      sizes_(blocks_.size()) {
+  pricers_.reserve(kinds.size());
+  for (const Device* device : kinds) pricers_.emplace_back(*device, job.software, job.precision);
+}
+
+void JobBlocks::lower_layer(int block, const BlockShape& shape, Recompute recompute) {
+  if (plain_shapes_[block] != shape) plain_[block] = training_block(job_, shape, block);
+  plain_shapes_[block] = shape;
+  blocks_[block] = plain_[block];
+  choose_what_to_keep(blocks_[block], job_, recompute);
+}
+
+void JobBlocks::price(int block, bool any_experts) {
+  for (std::size_t kind = 0; kind < pricers_.size(); ++kind)
+    work_[kind * blocks_.size() + block] = pricers_[kind].price(blocks_[block], any_experts);
+}
+
+bool JobBlocks::prepare_layers(const Plan& plan) {
+  const BlockShape shape = block_shape(plan);
+  if (shape == shape_ && plan.recompute == recompute_) return false;
+  const bool only_experts_differ = without_experts(shape) == without_experts(shape_) && plan.recompute == recompute_;
+  for (int block = Stack::kFirstLayer; block < job_.stack.blocks(); ++block) {
+    if (only_experts_differ && ops::weights_of(blocks_[block], false).expert == 0) continue;
+    lower_layer(block, shape, plan.recompute);
+    price(block, false);
+  }
+  shape_ = shape;
+  recompute_ = plan.recompute;
+  complete_ = false;
+  return true;
+}
+
+void JobBlocks::complete() {
+  if (complete_) return;
+  complete_ = true;
+  for (int block = Stack::kFirstLayer; block < job_.stack.blocks(); ++block)
+    sizes_[block] = size_of(blocks_[block], job_, recompute_);
+  if (ends_shape_ == without_experts(shape_)) return;
+  ends_shape_ = without_experts(shape_);
+  for (const int end : {Stack::kEmbedding, Stack::kHead}) {
+    blocks_[end] = training_block(job_, ends_shape_, end);
+    sizes_[end] = size_of(blocks_[end], job_, Recompute::None);
+    price(end, false);
+  }
+}
+
+Time JobBlocks::least_with_any_experts(const Plan& plan) {
+  for (int block = Stack::kFirstLayer; block < job_.stack.blocks(); ++block) {
+    lower_layer(block, without_experts(block_shape(plan)), plan.recompute);
+    price(block, true);
+  }
+  shape_ = {};  // these prices are no plan's
+  return least_mean([&](int kind, int block) { return work(kind, block).kernels(); });
+}
+
+}  // namespace xhs::runtime
