@@ -31,6 +31,7 @@ if(XHS_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${XHS_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${XHS_SANITIZE})
+  add_compile_definitions(XHS_SANITIZED) # which also checks the solvers' invariants
 else()
   set(XHS_OWN_RUNTIME -static-libstdc++ -static-libgcc)
 endif()

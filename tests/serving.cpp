@@ -69,12 +69,12 @@ workload w: serving {{
     INFO(spec);
     const Served served(spec);
     const OfferedLoad load = dice.among<OfferedLoad>({{.concurrency = dice.between(1, 120)},
-                                                      {.rate = dice.around(1, 100)},
-                                                      {.rate = dice.around(10, 1000), .recorded = true}});
+                                                      {.rate = {dice.around(1, 100)}},
+                                                      {.rate = {dice.around(10, 1000)}, .recorded = true}});
     Audit audit;
     const Metrics metrics = simulate(served.fleet, load, &audit);
     CHECK(audit.completions == audit.requests);
-    CHECK(audit.occupancy == Near{audit.lifetimes, 1e-7});
+    CHECK(audit.occupancy.value == Near{audit.lifetimes.value, 1e-7});
     CHECK(audit.tokens_generated == audit.tokens_asked);
     CHECK(audit.tokens_prefilled >= audit.prompt_tokens);
     CHECK((audit.preemptions > 0 || audit.tokens_prefilled == audit.prompt_tokens));
@@ -96,7 +96,7 @@ system = flat(chip(80 GB), 2, 20 GB/s)
 workload w: serving {{ model = tiny; software = engine; requests = "{}"; plan {{ pp = 2 }} }})",
                            box.write("trace.csv", "timestamp,input_tokens,output_tokens\n0,2361,10\n1,1,1\n")));
   Audit audit;
-  simulate(served.fleet, {.rate = 1, .recorded = true, .most = 1}, &audit);
+  simulate(served.fleet, {.rate = {1}, .recorded = true, .most = 1}, &audit);
   CHECK(audit.chunks == 2);
   CHECK(audit.tokens_prefilled == 2361);
   CHECK(audit.completions == 1);
@@ -114,7 +114,8 @@ TEST_CASE("the closed form of serving is within 15% of the simulation") {
     const Served served(spec);
     const OfferedLoad load{.concurrency = Count{4} * dice.between(1, 40)};
     INFO(spec << '\n' << load.concurrency);
-    CHECK(steady_under_load(served.fleet, load).tokens_per_s == Near{simulate(served.fleet, load).tokens_per_s, 0.15});
+    CHECK(steady_under_load(served.fleet, load).tokens_per_s.value ==
+          Near{simulate(served.fleet, load).tokens_per_s.value, 0.15});
   }
 }
 

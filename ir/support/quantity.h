@@ -5,6 +5,7 @@
 #include <cmath>
 #include <compare>
 #include <cstdint>
+#include <limits>
 
 namespace xhs::inline ir {
 
@@ -38,11 +39,21 @@ struct Quantity {
   friend constexpr Quantity operator/(Quantity a, double divisor) { return {a.value / divisor}; }
   constexpr Quantity& operator+=(Quantity other) { return *this = *this + other; }
   constexpr Quantity& operator-=(Quantity other) { return *this = *this - other; }
+  constexpr Quantity& operator*=(double factor) { return *this = *this * factor; }
 };
 
 template <Dimension A, Dimension B>
-constexpr Quantity<A * B> operator*(Quantity<A> a, Quantity<B> b) {
-  return {a.value * b.value};
+constexpr auto operator*(Quantity<A> a, Quantity<B> b) {
+  if constexpr ((A * B).plain()) {
+    return a.value * b.value;
+  } else {
+    return Quantity<A * B>{a.value * b.value};
+  }
+}
+
+template <Dimension D>
+constexpr Quantity<Dimension{} / D> operator/(double number, Quantity<D> divisor) {
+  return {number / divisor.value};
 }
 
 template <Dimension A, Dimension B>
@@ -75,6 +86,8 @@ using Power = decltype(Energy{} / Time{});
 using EnergyPrice = decltype(Money{} / Energy{});
 using CarbonIntensity = decltype(Mass{} / Energy{});
 
+inline constexpr Time kForever{std::numeric_limits<double>::infinity()};
+
 /// The relative slack of comparisons, range ends and wholeness, so that 0.1 + 0.2 <= 0.3 holds.
 inline constexpr double kTolerance = 1e-9;
 
@@ -82,6 +95,10 @@ inline bool about(double a, double b) {
   return a == b || std::abs(a - b) <= kTolerance * std::fmin(std::abs(a), std::abs(b));
 }
 inline bool at_most(double a, double b) { return a <= b || about(a, b); }
+template <Dimension D>
+bool at_most(Quantity<D> a, Quantity<D> b) {
+  return at_most(a.value, b.value);
+}
 inline bool is_whole(double x) { return about(x, std::round(x)); }
 inline double tolerant_floor(double x) { return is_whole(x) ? std::round(x) : std::floor(x); }
 inline double tolerant_ceil(double x) { return is_whole(x) ? std::round(x) : std::ceil(x); }

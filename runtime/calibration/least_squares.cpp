@@ -3,6 +3,9 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 
+#include "ir/support/invariant.h"
+#include "ir/support/quantity.h"
+
 namespace xhs::runtime {
 namespace {
 
@@ -12,6 +15,13 @@ using Eigen::VectorXd;
 
 /// Misfits below this share of the noise count by their squares, which rounds the corner of the absolute value.
 constexpr double kRounded = 0.4;
+
+void check_bounds(std::span<const Unknown> unknowns) {
+  for (const Unknown& unknown : unknowns) {
+    const bool within = at_most(unknown.low, *unknown.value) && at_most(*unknown.value, unknown.high);
+    invariant(within, "a fitted parameter stays within its bounds");
+  }
+}
 
 }  // namespace
 
@@ -89,6 +99,7 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
       const double trial_loss = loss_at(trial, trial_misfits);
       damping *= trial_loss < loss ? 0.25 : 6;
       if (!(trial_loss < loss)) continue;
+      if (checking_invariants) check_bounds(unknowns);
       loss = trial_loss;
       x = trial;
       misfits.swap(trial_misfits);
@@ -102,6 +113,7 @@ double fit(std::span<Unknown> unknowns, std::span<const int> rows, const Misfit&
     loss = loss_at(x, misfits);
   }
   loss_at(x, misfits);
+  if (checking_invariants) check_bounds(unknowns);
   return misfits.cwiseAbs().sum() * noise;
 }
 

@@ -52,7 +52,7 @@ struct Sample {
         std::min({ratio(load.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
                   real(software.most_requests * fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
     const Metrics metrics = simulated ? simulate(fleet, load) : steady_fleet(fleet, std::max(1.0, batch), false);
-    return timed() ? metrics.tpot : metrics.tokens_per_s;
+    return timed() ? metrics.tpot.value : metrics.tokens_per_s.value;
   }
 };
 

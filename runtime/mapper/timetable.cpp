@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/support/invariant.h"
+
 namespace xhs::runtime::mapper {
 
 Timetable::Timetable(const Problem& problem)
@@ -22,6 +24,7 @@ Timetable::Timetable(const Problem& problem)
 }
 
 void Timetable::clear() {
+  if (checking_invariants) std::ranges::fill(placed_, Placed{});
   first_copy_.assign(dag_.outputs.size(), -1);
   copies_.clear();
   for (const auto& [link, before] : changed_) links_[link] = {};
@@ -96,8 +99,28 @@ bool Timetable::has_room(int task, int device) const {
   return at_most(held_[device] + dag_.tasks[task].holds + std::max(peak_[device], bytes), capacity);
 }
 
+void Timetable::check_placing(int task, int device, double finish) const {
+  invariant(placed_[task].device < 0, "a task is placed once");
+  const double duration = problem_.time(task, problem_.platform.kind_of(device));
+  invariant(duration < kNever, "a task is placed on a device that can run it");
+  for (const int input : dag_.inputs(task)) {
+    const auto [source, bytes] = dag_.outputs[input];
+    const Placed& from = placed_[source];
+    invariant(from.device >= 0, "a task is placed after its inputs");
+    double arrival = from.finish;
+    if (from.device != device && bytes > 0) {
+      const Copy* copy = copy_on(input, device);
+      invariant(copy != nullptr && copy->arrival >= from.finish,
+                "an input from another device is sent once it is made");
+      arrival = copy->arrival;
+    }
+    invariant(at_most(arrival + duration, finish), "a task begins after its inputs have arrived");
+  }
+}
+
 /// An output counts, on every device that has it, until its last reader is placed.
 void Timetable::place(int task, int device, double finish) {
+  if (checking_invariants) check_placing(task, device, finish);
   placed_[task] = {finish, device};
   if (!tight_) return;
   held_[device] += dag_.tasks[task].holds;

@@ -49,6 +49,7 @@ class Timetable {
   template <bool Commit>
   double fetch(int task, int device, int* blocker);
   const Copy* copy_on(int output, int device) const;
+  void check_placing(int task, int device, double finish) const;
 
   const Problem& problem_;
   const Dag& dag_;

@@ -1,4 +1,4 @@
-// The event engine: replays a task graph in time, and says what the time went to.
+// A task graph replayed in time, and what the time went to.
 #pragma once
 
 #include "runtime/simulator/graph.h"
@@ -17,6 +17,7 @@ struct Replay {
   bool complete = true;  ///< false if some tasks wait for ever
 };
 
+/// The graph alone on a cluster of its own links.
 Replay replay(const TaskGraph& graph);
 
 /// A graph with its replay, for exports.

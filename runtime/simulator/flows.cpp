@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
+
+#include "ir/support/invariant.h"
 
 namespace xhs::runtime {
 namespace {
@@ -10,6 +13,8 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 /// Flows that finish this close together, relative to the time, finish in one event.
 constexpr double kSameTime = 1e-13;
 constexpr unsigned kRetired = std::numeric_limits<unsigned>::max();
+/// What the checks allow for rounding, which grows where a link's shares are of very different sizes.
+constexpr double kRounding = 1e-6;
 
 }  // namespace
 
@@ -73,6 +78,7 @@ const std::vector<FlowSolver::Finished>& FlowSolver::advance(double time) {
     if (fixed_[id] != due_.top().solve) continue;
     fixed_[id] = kRetired;
     const Flow& flow = flows_[id];
+    if (checking_invariants) check_bytes(flow, true);
     finished_.push_back({flow.tag, flow.bottleneck});
     if (flow.alone && undisturbed(flow)) {
       for (const LinkShare& use : std::span(flow.links, flow.link_count)) links_[use.link].uses.clear();
@@ -140,6 +146,9 @@ void FlowSolver::gather(int first_link) {
 /// Progressive filling: the link with the lowest fair share fixes its flows, and so on. A link's share only grows as
 /// others fix flows, so a stale entry of the heap is put back rather than updated.
 void FlowSolver::fill() {
+  for (std::size_t i = 0; checking_invariants && i < component_.size(); ++i) {
+    for (const Use& use : links_[component_[i]].uses) check_bytes(flows_[use.flow], false);
+  }
   const unsigned solve = ++solves_;
   levels_.clear();
   Count waiting = 0;
@@ -173,7 +182,7 @@ void FlowSolver::fill() {
     }
     for (const int id : std::span(unfixed_).first(count)) {
       Flow& flow = flows_[id];
-      flow.remaining = std::max(0.0, flow.remaining - flow.rate * (now_ - flow.since));
+      flow.remaining = std::max(0.0, bytes_left(flow));
       flow.since = now_;
       flow.rate = level;
       flow.bottleneck = l;
@@ -193,11 +202,39 @@ void FlowSolver::fill() {
       }
     }
   }
+  if (checking_invariants) check_fairness();
   // Whichever finishes first has the whole component solved again, so the others need no entry yet.
   if (soon_.empty()) return;
   const double soonest = std::ranges::min(soon_).first;
   for (const auto& [left, id] : soon_) {
     if (left <= horizon) due_.push({now_ + soonest, id, solve});
+  }
+}
+
+void FlowSolver::check_bytes(const Flow& flow, bool finished) const {
+  // Flows that finish together may be early by kSameTime twice over: once in `fill` and once in `advance`.
+  const double slack = kRounding * flow.remaining + 4 * kSameTime * flow.rate * now_;
+  invariant(bytes_left(flow) >= -slack, "no flow carries more than its bytes");
+  invariant(!finished || bytes_left(flow) <= slack, "a flow finishes when it has carried its bytes");
+}
+
+/// Rates are max-min fair exactly if they are feasible, and each flow is among the fastest on some full link.
+void FlowSolver::check_fairness() const {
+  for (const int l : component_) {
+    const Link& link = links_[l];
+    double carried = 0;
+    double fastest = 0;
+    for (const Use& use : link.uses) {
+      carried += flows_[use.flow].rate * use.share;
+      fastest = std::max(fastest, flows_[use.flow].rate);
+    }
+    invariant(carried <= link.capacity * (1 + kRounding), "no link is over its capacity");
+    for (const Use& use : link.uses) {
+      const Flow& flow = flows_[use.flow];
+      if (flow.bottleneck != l) continue;
+      invariant(carried >= link.capacity * (1 - kRounding), "a flow's bottleneck is saturated");
+      invariant(flow.rate >= fastest * (1 - kRounding), "no flow is faster on another's bottleneck");
+    }
   }
 }
 

@@ -16,6 +16,9 @@ class FlowSolver {
  public:
   explicit FlowSolver(std::span<const double> capacities);
 
+  std::size_t link_count() const { return links_.size(); }
+  double capacity(int link) const { return links_[link].capacity; }
+
   /// Starts a flow at the present time. At a rate r it takes r x `share` of each of its links; `links` must outlive it.
   void start(int tag, std::span<const LinkShare> links, double bytes);
 
@@ -72,6 +75,9 @@ class FlowSolver {
   void solve();
   void gather(int first_link);
   void fill();
+  double bytes_left(const Flow& flow) const { return flow.remaining - flow.rate * (now_ - flow.since); }
+  void check_bytes(const Flow& flow, bool finished) const;
+  void check_fairness() const;
 
   std::vector<Link> links_;
   std::vector<Room> room_;

@@ -1,6 +1,7 @@
 // Symmetry folding. Actors that run the same program on interchangeable links behave alike, so one of each class is
 // simulated, with loads that stand for the whole class. The classes are the coarsest equitable partition, found by
-// colour refinement; in the worst case every actor is its own class, which is the unfolded run.
+// colour refinement; in the worst case every actor is its own class, which is the unfolded run. Another
+// driver's traffic would break the symmetry, so only a graph that runs alone is folded.
 #pragma once
 
 #include "ir/support/hash.h"

@@ -50,13 +50,19 @@ void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links) {
   }
 }
 
-void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration) {
-  for (const passes::LinkKind& kind : network.link_kinds()) graph.resources.push_back(kind.name);
-  graph.links.reserve(network.links().size());
+std::vector<GraphLink> links_of(const passes::Network& network, const Calibration& calibration) {
+  std::vector<GraphLink> links;
+  links.reserve(network.links().size());
   for (const passes::DirectedLink& link : network.links()) {
     const passes::LinkKind& kind = network.link_kinds()[link.kind];
-    graph.links.push_back({link.capacity.value * link_efficiency(kind.tier, calibration), link.kind, kind.contended});
+    links.push_back({link.capacity.value * link_efficiency(kind.tier, calibration), link.kind, kind.contended});
   }
+  return links;
+}
+
+void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration) {
+  for (const passes::LinkKind& kind : network.link_kinds()) graph.resources.push_back(kind.name);
+  graph.links = links_of(network, calibration);
 }
 
 }  // namespace xhs::runtime

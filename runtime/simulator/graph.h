@@ -25,6 +25,9 @@ struct GraphLink {
   bool contended = true;
 };
 
+/// A driver that has the links to itself may drop and fold them. One that shares them keeps the network's numbers.
+enum class Links { Own, Shared };
+
 struct TaskGraph {
   std::vector<Task> tasks;
   std::vector<std::pair<int, int>> edges;  ///< the first finishes before the second starts
@@ -43,10 +46,13 @@ struct TaskGraph {
 };
 
 /// The network's links for the engine, at the speeds that the calibration leaves them.
+std::vector<GraphLink> links_of(const passes::Network& network, const Calibration& calibration);
+/// Gives a graph those links, and the names of their fabrics.
 void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration);
 
 /// Drops links that can never be the one that binds, and renumbers the rest; no time changes. A link is dropped if
-/// another carries the same loads in the same proportions and fills no later.
+/// another carries the same loads in the same proportions and fills no later. Another driver could load a dropped
+/// link, so this is only for one that runs alone.
 void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links);
 
 }  // namespace xhs::runtime

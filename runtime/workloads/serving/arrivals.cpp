@@ -3,18 +3,18 @@
 namespace xhs::runtime::serving {
 namespace {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kEven = 1e-3;  ///< a burstiness below this is none
 
 }  // namespace
 
-Arrivals::Arrivals(const Service& service, const OfferedLoad& load, double crowd)
+Arrivals::Arrivals(const Service& service, const OfferedLoad& load, double in_flight)
     : service_(service), load_(load), gaps_(1 / std::pow(std::max(kEven, service.burstiness), 2)) {
   constexpr Count kFewestToWarm = 100;
   if (load.recorded) {
     const Count all = count_of(service.log->entries);
     rows_ = load.most > 0 ? std::min(load.most, all) : all;
-    time_scale_ = real(all) * load.share / std::max(1e-6, service.log->span()) / load.rate;
+    const Rate logged = real(all) * load.share / Time{std::max(1e-6, service.log->span())};
+    time_scale_ = logged / load.rate;
     const Count own = std::llround(std::ceil(real(rows_) * load.share));
     warm_up_ = own < kFewestToWarm ? 0 : own / 20;
     samples_ = own - warm_up_;
@@ -22,13 +22,13 @@ Arrivals::Arrivals(const Service& service, const OfferedLoad& load, double crowd
   }
   const Count least = load.samples > 0 ? load.samples : service.samples;
   if (load.concurrency > 0) {
-    next_time_ = kNever;
+    next_time_ = kForever;
     warm_up_ = 2 * load.concurrency;
     samples_ = load.concurrency * std::max<Count>(2, ceil_div(least, load.concurrency));
   } else {
     // A queue near its capacity takes several lifetimes to fill, and bursts take many more requests to average out.
-    warm_up_ = least / 10 + std::llround(4 * crowd);
-    samples_ = std::llround(std::max(real(least) * std::max(1.0, service.burstiness), 8 * crowd));
+    warm_up_ = least / 10 + std::llround(4 * in_flight);
+    samples_ = std::llround(std::max(real(least) * std::max(1.0, service.burstiness), 8 * in_flight));
   }
 }
 
@@ -49,15 +49,15 @@ void Arrivals::draw(Query& query) {
   query.missing = query.input;
 
   if (load_.recorded) {
-    row_ = std::llround(tolerant_floor(real(drawn_) / load_.share));
-    next_time_ =
-        drawn_ < warm_up_ + samples_ ? time_scale_ * service_.log->entries[std::min(row_, rows_ - 1)].arrival : kNever;
-    row_ = std::min(row_, rows_ - 1);
+    row_ = std::min<Count>(std::llround(tolerant_floor(real(drawn_) / load_.share)), rows_ - 1);
+    const bool more = drawn_ < warm_up_ + samples_;
+    next_time_ = more ? time_scale_ * Time{service_.log->entries[row_].arrival} : kForever;
     return;
   }
   ++row_;
-  if (load_.concurrency == 0)
-    next_time_ += (service_.burstiness < kEven ? 1 : gaps_(random_) / gaps_.alpha()) / load_.rate;
+  if (load_.concurrency > 0) return;
+  const double mean_gaps = service_.burstiness < kEven ? 1 : gaps_(random_) / gaps_.alpha();
+  next_time_ += mean_gaps / load_.rate;
 }
 
 }  // namespace xhs::runtime::serving

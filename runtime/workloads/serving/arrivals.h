@@ -10,14 +10,14 @@ namespace xhs::runtime::serving {
 
 class Arrivals {
  public:
-  /// `crowd` is about how many will be in flight.
-  Arrivals(const Service& service, const OfferedLoad& load, double crowd);
+  /// About `in_flight` requests will be served at once.
+  Arrivals(const Service& service, const OfferedLoad& load, double in_flight);
 
   Count warm_up() const { return warm_up_; }
   Count samples() const { return samples_; }
   bool measures(Count number) const { return number >= warm_up_ && number < warm_up_ + samples_; }
   /// When the next one comes by itself; infinite in a closed loop and at the end of a log.
-  double next_time() const { return next_time_; }
+  Time next_time() const { return next_time_; }
   void draw(Query& query);
 
  private:
@@ -28,8 +28,8 @@ class Arrivals {
   Count drawn_ = 0;
   Count row_ = 0;
   Count rows_ = 0;
-  double time_scale_ = 1;
-  double next_time_ = 0;
+  double time_scale_ = 1;  ///< simulated time over the log's
+  Time next_time_;
   std::mt19937_64 random_;
   boost::random::gamma_distribution<double> gaps_;
 };

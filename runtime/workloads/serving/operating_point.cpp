@@ -12,15 +12,20 @@ double largest_near(double low, double guess, double high, bool whole, Test pass
   const auto snap = [&](double x) { return std::clamp(whole ? std::round(x) : x, low, high); };
   double good = 0;
   double bad = 0;
+  const auto attempt = [&](double x) {
+    if (passes(x)) {
+      good = x;
+    } else {
+      bad = x;
+    }
+  };
   for (double x = snap(guess), step = 1.06; good == 0 || bad == 0; step *= step) {
-    (passes(x) ? good : bad) = x;
+    attempt(x);
     if (good == high || bad == low) return good;
-    x = bad == 0 ? snap(std::max(x * step, whole ? x + 1 : 0)) : snap(std::min(x / step, whole ? x - 1 : x));
+    const double least_move = whole ? 1 : 0;
+    x = snap(bad == 0 ? std::max(x * step, x + least_move) : std::min(x / step, x - least_move));
   }
-  while (bad > good * kPrecision && (!whole || bad > good + 1)) {
-    const double x = snap(std::sqrt(good * bad));
-    (passes(x) ? good : bad) = x;
-  }
+  while (bad > good * kPrecision && (!whole || bad > good + 1)) attempt(snap(std::sqrt(good * bad)));
   return good;
 }
 
@@ -33,7 +38,7 @@ void fill_batches(OperatingPoint& point, double guess) {
   const double found = largest_near(1, service.max_tpot ? guess : most, most, true, [&](double each) {
     const OfferedLoad load = loop_of(start.fleet, each);
     const Metrics metrics = simulate(start.fleet, load);
-    const bool passes = !service.max_tpot || at_most(metrics.tpot_p99, service.max_tpot->value);
+    const bool passes = !service.max_tpot || at_most(metrics.tpot_p99, *service.max_tpot);
     if (passes || !met) point = {start.fleet, load, metrics, start.limit};
     met |= passes;
     return passes;
@@ -52,15 +57,16 @@ OperatingPoint carry_most(OperatingPoint point) {
 
   // Arrivals must stay below what the full loop carries, or the queue would grow.
   constexpr double kStable = 0.98;
-  const double most = kStable * point.metrics.requests_per_s;
+  const Rate most = kStable * point.metrics.requests_per_s;
   const OfferedLoad alone{.concurrency = 1};
   const Metrics lone = simulate(point.fleet, alone);
   if (!at_most(lateness(service, lone), 1)) return {point.fleet, alone, lone, "latency"};
   const std::string_view full = point.limit;
   point.load = alone;
   point.metrics = lone;
-  const double least = std::min(most, lone.requests_per_s / 1000);
-  largest_near(least, estimated.metrics.requests_per_s, most, false, [&](double rate) {
+  const Rate least = std::min(most, lone.requests_per_s / 1000);
+  largest_near(least.value, estimated.metrics.requests_per_s.value, most.value, false, [&](double each_second) {
+    const Rate rate{each_second};
     const Metrics metrics = simulate(point.fleet, {.rate = rate});
     const bool passes = at_most(lateness(service, metrics), 1);
     if (passes) {
@@ -68,7 +74,7 @@ OperatingPoint carry_most(OperatingPoint point) {
       point.metrics = metrics;
     }
     if (passes && rate == most) point.limit = full;
-    if (!passes) point.limit = metrics.ttft_p99 > service.max_ttft->value ? "max_ttft" : "max_tpot";
+    if (!passes) point.limit = metrics.ttft_p99 > *service.max_ttft ? "max_ttft" : "max_tpot";
     return passes;
   });
   // Near what the full batches carry, it is their queue that breaks `max_ttft`, and what caps them that binds.
@@ -89,7 +95,7 @@ OperatingPoint find_operating_point(OperatingPoint estimated, const OfferedLoad&
   const Service& service = point.fleet.main.pricer->service();
   const auto run = [&](OperatingPoint& trial) {
     trial.load = load;
-    if (load.concurrency == 0 && !load.recorded) {
+    if (arrives_at_random(load)) {
       trial.metrics = simulate(trial.fleet, loop_of(trial.fleet, fullest_loop(trial.fleet)));
       trial.metrics.overloaded = load.rate >= trial.metrics.requests_per_s;
       if (trial.metrics.overloaded) return;
@@ -97,15 +103,16 @@ OperatingPoint find_operating_point(OperatingPoint estimated, const OfferedLoad&
     trial.metrics = simulate(trial.fleet, load);
   };
   run(point);
-  const bool slow = service.max_tpot && !at_most(point.metrics.tpot_p99, service.max_tpot->value);
+  const bool slow = service.max_tpot && !at_most(point.metrics.tpot_p99, *service.max_tpot);
   if (!slow || point.metrics.overloaded || point.fleet.prefill || point.fleet.main.pinned_batch) return point;
   // A smaller batch makes requests wait for their first token rather than for each.
   OperatingPoint capped = point;
   fill_batches(capped, point.metrics.in_flight / real(point.fleet.main.replicas()));
   capped.limit = point.limit;
   run(capped);
-  return !capped.metrics.overloaded && lateness(service, capped.metrics) < lateness(service, point.metrics) ? capped
-                                                                                                            : point;
+  const bool better =
+      !capped.metrics.overloaded && lateness(service, capped.metrics) < lateness(service, point.metrics);
+  return better ? capped : point;
 }
 
 }  // namespace xhs::runtime::serving

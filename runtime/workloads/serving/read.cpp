@@ -101,16 +101,16 @@ Service read_service(Object& workload, const Device& device, DataSource* data) {
 
 OfferedLoad read_load(Object& workload, const Service& service) {
   OfferedLoad load{read_optional<Count>(workload, "concurrency").value_or(0),
-                   read_optional<double>(workload, "rate").value_or(0)};
-  if (load.concurrency > 0 && load.rate > 0) {
+                   read_optional<Rate>(workload, "rate").value_or(Rate{})};
+  if (load.concurrency > 0 && load.rate > Rate{}) {
     throw Failure(fault_in(workload, "rate", Code::Duplicate,
                            text("`{}` has two loads: `concurrency` and `rate`", workload.name()),
                            "keep one, or neither for the most that it can carry"));
   }
   load.recorded = load.concurrency == 0 && service.log != nullptr && service.log->timed &&
-                  (service.log->span() > 0 || load.rate == 0) && read<bool>(workload, "recorded_arrivals");
-  if (load.recorded && load.rate == 0)
-    load.rate = real(count_of(service.log->entries)) / std::max(1e-6, service.log->span());
+                  (service.log->span() > 0 || load.rate == Rate{}) && read<bool>(workload, "recorded_arrivals");
+  if (load.recorded && load.rate == Rate{})
+    load.rate = real(count_of(service.log->entries)) / Time{std::max(1e-6, service.log->span())};
   return load;
 }
 

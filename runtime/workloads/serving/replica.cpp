@@ -17,7 +17,7 @@ Replica::Replica(const Pool& pool, bool prefill_only)
   if (pool.tier) {
     const Bytes token = pool.pricer->memory().token;
     tier_room_ = std::min(1e15, pool.tier->capacity / token * real(pool.layout().attention_dp()));
-    tier_seconds_ = (token / std::min(pool.tier->link, pool.tier->memory)).value;
+    tier_time_ = token / std::min(pool.tier->link, pool.tier->memory);
   }
   if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty())
     cache_.emplace(capacity_ * page_ / RequestLog::kBlockTokens, std::llround(tier_room_) / RequestLog::kBlockTokens);
@@ -91,14 +91,14 @@ void Replica::preempt() {
   query->swapped = query->missing == 0 && real(tokens) <= tier_room_;
   if (query->swapped) {
     tier_room_ -= real(tokens);
-    stall_ += real(tokens) * tier_seconds_;
+    stall_ += real(tokens) * tier_time_;
   } else {
     query->missing = tokens;
   }
   waiting_.push_front(query);
 }
 
-bool Replica::admit(double now) {
+bool Replica::admit(Time now) {
   if (waiting_.empty() || decoding_ + count_of(prefilling_) >= pool_.max_batch) return false;
   Query* query = waiting_.front();
   // A little is kept free, so that a newcomer is not preempted at once.
@@ -108,7 +108,7 @@ bool Replica::admit(double now) {
   fixed_ += pages_of(*query);
   if (std::exchange(query->swapped, false)) {
     tier_room_ += real(query->input + query->generated);
-    stall_ += real(query->input + query->generated) * tier_seconds_;
+    stall_ += real(query->input + query->generated) * tier_time_;
   }
   if (query->missing == 0) {
     decode(query);
@@ -117,8 +117,8 @@ bool Replica::admit(double now) {
   const Count cached = cached_tokens(*query);
   query->missing -= cached;
   if (cache_ && pool_.tier)
-    stall_ += real(cache_->find(query->blocks, query->salt).far * RequestLog::kBlockTokens) * tier_seconds_;
-  if (query->admitted < 0) {
+    stall_ += real(cache_->find(query->blocks, query->salt).far * RequestLog::kBlockTokens) * tier_time_;
+  if (!query->admitted) {
     query->admitted = now;
     query->cached = cached;
   }
@@ -126,8 +126,14 @@ bool Replica::admit(double now) {
   return true;
 }
 
+/// The oldest prompt without a chunk in this iteration, be it admitted or not; null if there is none.
+const Query* Replica::next_prompt() const {
+  if (chunks_.size() < prefilling_.size()) return prefilling_[chunks_.size()];
+  return waiting_.empty() ? nullptr : waiting_.front();
+}
+
 /// Decoding requests are spread evenly; prompts take what is left of each lane's budget, the oldest first.
-Batch Replica::fill_lanes(double now) {
+Batch Replica::fill_lanes(Time now) {
   const Count lanes = pool_.layout().lanes();
   const double checked = real(service_.draft_tokens + 1);
   lanes_.clear();
@@ -139,12 +145,10 @@ Batch Replica::fill_lanes(double now) {
     }
     if (lane == lanes_.size()) lanes_.emplace_back();
     Batch& own = lanes_[lane];
-    const double room = std::max(real(service_.software.token_budget) / 8,
-                                 real(service_.software.token_budget) - real(ceil_div(decoding_, lanes)) * checked) -
-                        own.tokens;
-    const Query* next = chunks_.size() < prefilling_.size() ? prefilling_[chunks_.size()]
-                        : waiting_.empty()                  ? nullptr
-                                                            : waiting_.front();
+    const double budget = real(service_.software.token_budget);
+    const double for_prompts = std::max(budget / 8, budget - real(ceil_div(decoding_, lanes)) * checked);
+    const double room = for_prompts - own.tokens;
+    const Query* next = next_prompt();
     if (next == nullptr || room < 1) break;
     if (!service_.software.chunked_prefill && own.tokens > 0 && real(next->missing) > room) break;
     if (chunks_.size() == prefilling_.size() && !admit(now)) break;
@@ -171,33 +175,42 @@ Batch Replica::fill_lanes(double now) {
 Count Replica::plan_rounds() const {
   const Count length = lengths_ / decoding_ + clock_;
   double tokens = std::min(real(ends_.top().end - clock_) - carry_, real(std::max<Count>(16, length / 8)));
-  if (!reserves_)
-    tokens = std::min(tokens,
-                      real(((capacity_ - fixed_ - decoding_) * page_ - lengths_) / decoding_ - clock_ - 2 * stride_));
+  if (!reserves_) {
+    const Count free_tokens = (capacity_ - fixed_ - decoding_) * page_ - lengths_;
+    const Count until_full = free_tokens / decoding_ - clock_ - 2 * stride_;
+    tokens = std::min(tokens, real(until_full));
+  }
   return std::max<Count>(1, std::llround(tolerant_ceil(tokens / gain_)));
 }
 
-void Replica::submit(Query* query, double now) {
+void Replica::submit(Query* query, Time now) {
   waiting_.push_back(query);
-  if (rounds_ > 1) rounds_ = std::clamp<Count>(std::llround(std::ceil((now - began_) / each_.total())), 1, rounds_);
+  if (rounds_ <= 1) return;
+  const Count begun = std::llround(std::ceil((now - began_) / Time{each_.total()}));
+  rounds_ = std::clamp<Count>(begun, 1, rounds_);
 }
 
-void Replica::start(double now) {
+void Replica::start(Time now) {
   if (rounds_ > 0) return;
   while (decoding_ + count_of(prefilling_) > 1 && !fits(0, stride_)) preempt();
   Batch batch = fill_lanes(now);
   if (decoding_ == 0 && chunks_.empty()) return;
   while (!ends_.empty() && ends_.top().over()) ends_.pop();
-  rounds_ = chunks_.empty() && stall_ == 0 ? plan_rounds() : 1;
+  rounds_ = chunks_.empty() && stall_ == Time{} ? plan_rounds() : 1;
   if (decoding_ > 0) batch.context = ratio(lengths_, decoding_) + real(clock_) + real(rounds_ - 1) * gain_ / 2;
   each_ = pool_.pricer->iteration(batch);
-  each_.parts[Cost::Offload] = std::exchange(stall_, 0);
+  each_.parts[Cost::Offload] = std::exchange(stall_, {}).value;
   began_ = now;
 }
 
 void Replica::finish(std::vector<Query*>& left) {
-  const double now = due();
+  const Time now = due();
   ledger_.spent = ledger_.spent + each_ * real(rounds_);
+  finish_decoding(left);
+  finish_chunks(now, left);
+}
+
+void Replica::finish_decoding(std::vector<Query*>& left) {
   carry_ += real(std::exchange(rounds_, 0)) * gain_;
   const Count advance = std::llround(tolerant_floor(carry_));
   carry_ -= real(advance);
@@ -212,7 +225,9 @@ void Replica::finish(std::vector<Query*>& left) {
     ledger_.generated -= query->generated - query->output;  // guesses past the end
     left.push_back(query);
   }
+}
 
+void Replica::finish_chunks(Time now, std::vector<Query*>& left) {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < prefilling_.size(); ++i) {
     Query* query = prefilling_[i];
@@ -226,7 +241,7 @@ void Replica::finish(std::vector<Query*>& left) {
       continue;
     }
     if (cache_) cache_->keep(query->blocks, query->salt);
-    if (query->first_token < 0) query->first_token = now;
+    if (!query->first_token) query->first_token = now;
     fixed_ -= pages_of(*query);
     ++query->generated;
     ++ledger_.generated;

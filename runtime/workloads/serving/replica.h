@@ -3,7 +3,7 @@
 #pragma once
 
 #include <deque>
-#include <limits>
+#include <optional>
 #include <queue>
 #include <span>
 #include <vector>
@@ -14,9 +14,9 @@
 namespace xhs::runtime::serving {
 
 struct Query {
-  double arrival = 0;
-  double admitted = -1;
-  double first_token = -1;
+  Time arrival;
+  std::optional<Time> admitted;
+  std::optional<Time> first_token;
   Count number = 0;
   Count input = 0;
   Count output = 0;
@@ -46,13 +46,11 @@ class Replica {
   /// With `prefill_only`, a request leaves after its first token and keeps its pages until `release`.
   Replica(const Pool& pool, bool prefill_only);
 
-  void submit(Query* query, double now);
+  void submit(Query* query, Time now);
   /// Plans its next iterations, unless some are under way.
-  void start(double now);
+  void start(Time now);
   /// When those end; infinite if it is idle.
-  double due() const {
-    return rounds_ > 0 ? began_ + real(rounds_) * each_.total() : std::numeric_limits<double>::infinity();
-  }
+  Time due() const { return rounds_ > 0 ? began_ + real(rounds_) * Time{each_.total()} : kForever; }
   /// Ends them, and adds the requests that leave to `left`.
   void finish(std::vector<Query*>& left);
   void release(const Query& query) { fixed_ -= pages(query.input + 1); }
@@ -61,7 +59,7 @@ class Replica {
   const Ledger& ledger() const { return ledger_; }
   Count pages_in_use() const { return pages_after(0); }
   Count page_capacity() const { return capacity_; }
-  double began() const { return began_; }
+  Time began() const { return began_; }
   bool is_prefilling() const { return !chunks_.empty(); }
 
  private:
@@ -83,9 +81,12 @@ class Replica {
   void decode(Query* query);
   void stop_decoding(Query& query);
   void preempt();
-  bool admit(double now);
-  Batch fill_lanes(double now);
+  bool admit(Time now);
+  const Query* next_prompt() const;
+  Batch fill_lanes(Time now);
   Count plan_rounds() const;
+  void finish_decoding(std::vector<Query*>& left);
+  void finish_chunks(Time now, std::vector<Query*>& left);
 
   const Pool& pool_;
   const Service& service_;
@@ -94,9 +95,9 @@ class Replica {
   Count page_;
   Count capacity_;
   double gain_;
-  Count stride_;             ///< the most tokens that an iteration adds
-  double tier_room_ = 0;     ///< in tokens
-  double tier_seconds_ = 0;  ///< to move one
+  Count stride_;          ///< the most tokens that an iteration adds
+  double tier_room_ = 0;  ///< in tokens
+  Time tier_time_;        ///< to move one
   std::optional<PrefixCache> cache_;
 
   std::deque<Query*> waiting_;
@@ -110,10 +111,10 @@ class Replica {
   std::vector<Count> phases_;  ///< how many of those lengths leave each remainder of a page
   Count fixed_ = 0;            ///< pages that do not grow
 
-  double began_ = 0;
+  Time began_;
   Count rounds_ = 0;
   Cost each_;
-  double stall_ = 0;
+  Time stall_;                 ///< that the next iteration waits for the tier
   std::vector<Count> chunks_;  ///< for the first of `prefilling_`
   std::vector<Batch> lanes_;
   Ledger ledger_;

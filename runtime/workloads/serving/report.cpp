@@ -17,14 +17,14 @@ const OperatingPoint& largest(std::span<const OperatingPoint> points) {
 }
 
 /// `none` where a price or a power is unknown.
-Value cost_of_a_million(passes::Binding& binding, const Machine& machine, double tokens_per_s) {
+Value cost_of_a_million(passes::Binding& binding, const Machine& machine, Rate tokens_per_s) {
   Object& system = *binding.system();
   std::vector<std::string> missing;
   const Value tco = binding.totals().named(system, "tco", missing);
   if (!missing.empty()) return {};
 
   return convert<Money>(tco) *
-         (machine.share_of_system() * 1e6 / (tokens_per_s * passes::site_figure(system, "lifetime")));
+         (machine.share_of_system() * 1e6 / (tokens_per_s.value * passes::site_figure(system, "lifetime")));
 }
 
 template <class Visit>
@@ -88,10 +88,10 @@ List trade_off(passes::Binding& binding, Machine& machine, std::span<const Opera
     }
     const Metrics all = combine(trials);
     rows.push_back({{"concurrency", std::round(all.in_flight)},
-                    {"tokens_per_s", Rate{all.tokens_per_s}},
-                    {"ttft", Time{all.ttft}},
-                    {"tpot", Time{all.tpot}},
-                    {"tpot_p99", Time{all.tpot_p99}},
+                    {"tokens_per_s", all.tokens_per_s},
+                    {"ttft", all.ttft},
+                    {"tpot", all.tpot},
+                    {"tpot_p99", all.tpot_p99},
                     {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
   }
   List curve;
@@ -107,10 +107,11 @@ Metrics combine(std::span<const OperatingPoint> points) {
   for (const OperatingPoint& point : points) all.requests_per_s += point.metrics.requests_per_s;
   for (const OperatingPoint& point : points) {
     const Metrics& own = point.metrics;
-    for (double Metrics::* mean :
-         {&Metrics::ttft, &Metrics::tpot, &Metrics::hit_rate, &Metrics::transfer, &Metrics::preemptions})
-      all.*mean += own.*mean * own.requests_per_s / all.requests_per_s;
-    for (double Metrics::* most : {&Metrics::ttft_p99, &Metrics::tpot_p99, &Metrics::span})
+    const double weight = own.requests_per_s / all.requests_per_s;
+    for (Time Metrics::* mean : {&Metrics::ttft, &Metrics::tpot, &Metrics::transfer}) all.*mean += own.*mean * weight;
+    all.hit_rate += own.hit_rate * weight;
+    all.preemptions += own.preemptions * weight;
+    for (Time Metrics::* most : {&Metrics::ttft_p99, &Metrics::tpot_p99, &Metrics::span})
       all.*most = std::max(all.*most, own.*most);
     all.tokens_per_s += own.tokens_per_s;
     all.in_flight += own.in_flight;
@@ -131,31 +132,31 @@ Map describe_results(passes::Binding& binding, Machine& machine, std::span<const
     busy.resize(devices.size(), std::min(1.0, shares.total() - shares.parts[Cost::Host]));
   });
   const std::optional<Power> draw = machine.draw(devices, [&](std::size_t device) { return busy[device]; });
-  const Time time{all.span > 0 ? all.span : 1e6 / all.tokens_per_s};
+  const Time time = all.span > Time{} ? all.span : 1e6 / all.tokens_per_s;
   Map plan = describe_fleet(largest(points).fleet);
   if (points.size() > 1) {
     List groups;
     for (const OperatingPoint& point : points) {
       Map group{{"device", point.fleet.main.pricer->device().name}};
       group.set_all(describe_fleet(point.fleet));
-      group.set("tokens_per_s", Rate{point.metrics.tokens_per_s});
+      group.set("tokens_per_s", point.metrics.tokens_per_s);
       groups.add(std::move(group));
     }
     plan.set("groups", std::move(groups));
   }
-  return {{"ttft", Time{all.ttft}},
-          {"tpot", Time{all.tpot}},
-          {"ttft_p99", Time{all.ttft_p99}},
-          {"tpot_p99", Time{all.tpot_p99}},
-          {"tokens_per_s", Rate{all.tokens_per_s}},
-          {"requests_per_s", Rate{all.requests_per_s}},
+  return {{"ttft", all.ttft},
+          {"tpot", all.tpot},
+          {"ttft_p99", all.ttft_p99},
+          {"tpot_p99", all.tpot_p99},
+          {"tokens_per_s", all.tokens_per_s},
+          {"requests_per_s", all.requests_per_s},
           {"requests_in_flight", all.in_flight},
           {"peak_memory", all.peak_memory},
           {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)},
-          {"energy_per_token", energy_of(draw, Time{1 / all.tokens_per_s})},
+          {"energy_per_token", energy_of(draw, 1 / all.tokens_per_s)},
           {"prefix_hit_rate", all.hit_rate},
           {"exposed_communication", time * largest(points).metrics.busy.parts[Cost::Communication]},
-          {"kv_transfer_time", Time{all.transfer}},
+          {"kv_transfer_time", all.transfer},
           {"time", time},
           {"energy", energy_of(draw, time)},
           {"devices_used", count_of(devices)},

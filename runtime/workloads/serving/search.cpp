@@ -23,8 +23,8 @@ Pool first_replicas(Pool pool, Count count) {
 }  // namespace
 
 double lateness(const Service& service, const Metrics& metrics) {
-  return std::max(service.max_ttft ? metrics.ttft_p99 / service.max_ttft->value : 0,
-                  service.max_tpot ? metrics.tpot_p99 / service.max_tpot->value : 0);
+  return std::max(service.max_ttft ? metrics.ttft_p99 / *service.max_ttft : 0,
+                  service.max_tpot ? metrics.tpot_p99 / *service.max_tpot : 0);
 }
 
 Count free_batch(const Pool& pool, bool prompts_only) {
@@ -220,9 +220,9 @@ void Planner::add_pairs() {
   constexpr std::size_t kPlaced = 12;
   const std::vector<Pool> prefillers = pools(space_.prefill_devices, space_.prefill, true);
   const std::vector<Pool> decoders = pools(space_.main_devices, space_.decode, false);
-  const auto within = [](double time, const std::optional<Time>& limit) { return !limit || time <= limit->value; };
+  const auto within = [](Time time, const std::optional<Time>& limit) { return !limit || time <= *limit; };
   struct Rating {
-    double rate;
+    Rate rate;
     double lateness;
   };
   std::vector<Rating> decoding;
@@ -230,7 +230,7 @@ void Planner::add_pairs() {
     const auto at = [&](double batch) { return steady_replica(*pool.pricer, batch, false, false); };
     const Metrics most =
         at(largest_that(1, real(pool.max_batch), [&](double x) { return within(at(x).tpot, service_.max_tpot); }));
-    decoding.push_back({most.requests_per_s, service_.max_tpot ? most.tpot / service_.max_tpot->value : 0});
+    decoding.push_back({most.requests_per_s, service_.max_tpot ? most.tpot / *service_.max_tpot : 0});
   }
   struct Pair {
     std::pair<double, double> rank;
@@ -243,10 +243,10 @@ void Planner::add_pairs() {
   const bool shared = std::ranges::count(space_.main_devices, space_.prefill_devices.front()) > 0;
   for (const Pool& prefiller : prefillers) {
     const SteadyPrefill prefill = steady_prefill(*prefiller.pricer, prefiller.max_batch);
-    const double rate = prefill.rate * largest_that(1e-3, 1, [&](double x) {
-                          return within(prefill.ttft_p99(x, service_.burstiness), service_.max_ttft);
-                        });
-    const double late = service_.max_ttft ? prefill.long_alone / service_.max_ttft->value : 0;
+    const Rate rate = prefill.rate * largest_that(1e-3, 1, [&](double x) {
+                        return within(prefill.ttft_p99(x, service_.burstiness), service_.max_ttft);
+                      });
+    const double late = service_.max_ttft ? prefill.long_alone / *service_.max_ttft : 0;
     for (std::size_t d = 0; d < decoders.size(); ++d) {
       const Count from = prefiller.layout().width();
       const Count to = decoders[d].layout().width();
@@ -262,10 +262,10 @@ void Planner::add_pairs() {
         for (const Count receivers :
              space_.decode.replicas.empty() ? std::vector<Count>{room} : space_.decode.replicas) {
           if (senders < 1 || senders > prefiller.replicas() || receivers < 1 || receivers > room) continue;
-          const double carried = std::min(real(senders) * rate, real(receivers) * decoding[d].rate);
+          const Rate carried = std::min(real(senders) * rate, real(receivers) * decoding[d].rate);
           // Where one pool binds, the other is chosen for what it has to spare.
-          const double spare = 1e-3 * std::log(real(senders) * rate * real(receivers) * decoding[d].rate);
-          pairs.push_back({{std::max({1.0, late, decoding[d].lateness}), -std::log(carried) - spare},
+          const double spare = 1e-3 * std::log((real(senders) * rate * real(receivers) * decoding[d].rate).value);
+          pairs.push_back({{std::max({1.0, late, decoding[d].lateness}), -std::log(carried.value) - spare},
                            &prefiller,
                            &decoders[d],
                            senders,
@@ -289,12 +289,11 @@ OperatingPoint Planner::estimate(const Fleet& fleet, const OfferedLoad& load) co
   const double most = real(fleet.main.max_batch);
   const double batch = largest_that(1, most, [&](double x) {
     const Metrics closed = steady_fleet(fleet, x, false);
-    return !closed.overloaded && (!service_.max_tpot || closed.tpot_p99 <= service_.max_tpot->value);
+    return !closed.overloaded && (!service_.max_tpot || closed.tpot_p99 <= *service_.max_tpot);
   });
   OperatingPoint point{fleet, loop_of(fleet, batch), steady_fleet(fleet, batch, false), capacity_limit(fleet)};
   point.metrics.overloaded = false;
-  if (service_.max_tpot && batch < most && point.metrics.tpot_p99 > 0.98 * service_.max_tpot->value)
-    point.limit = "max_tpot";
+  if (service_.max_tpot && batch < most && point.metrics.tpot_p99 > 0.98 * *service_.max_tpot) point.limit = "max_tpot";
   if (!service_.max_ttft) return point;
   const double open = largest_that(1e-4, batch, [&](double x) {
     const Metrics trial = steady_fleet(fleet, x, true);
@@ -303,7 +302,7 @@ OperatingPoint Planner::estimate(const Fleet& fleet, const OfferedLoad& load) co
   });
   point.metrics = steady_fleet(fleet, open, true);
   point.load = {.rate = point.metrics.requests_per_s};
-  if (point.metrics.ttft_p99 > 0.95 * service_.max_ttft->value) point.limit = "max_ttft";
+  if (point.metrics.ttft_p99 > 0.95 * *service_.max_ttft) point.limit = "max_ttft";
   return point;
 }
 
@@ -311,10 +310,10 @@ void Planner::sort(std::vector<OperatingPoint>& points, const OfferedLoad& load)
   std::ranges::stable_sort(points, {}, [&](const OperatingPoint& point) {
     const Metrics& metrics = point.metrics;
     const double late = metrics.overloaded || at_most(lateness(service_, metrics), 1) ? 1 : lateness(service_, metrics);
-    return std::tuple(metrics.overloaded, late,
-                      asks_for_most(load) || metrics.overloaded
-                          ? -metrics.tokens_per_s
-                          : metrics.ttft + (service_.lengths.output - 1) * metrics.tpot);
+    const bool by_throughput = asks_for_most(load) || metrics.overloaded;
+    const Rate lacking = by_throughput ? -1 * metrics.tokens_per_s : Rate{};
+    const Time latency = by_throughput ? Time{} : metrics.latency(service_.lengths.output);
+    return std::tuple(metrics.overloaded, late, lacking, latency);
   });
 }
 

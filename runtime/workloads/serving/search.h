@@ -79,6 +79,6 @@ Count free_batch(const Pool& pool, bool prompts_only);
 std::string_view capacity_limit(const Fleet& fleet);
 /// The largest closed loop worth offering, for each replica of the main pool.
 double fullest_loop(const Fleet& fleet);
-inline bool asks_for_most(const OfferedLoad& load) { return load.concurrency == 0 && load.rate == 0; }
+inline bool asks_for_most(const OfferedLoad& load) { return load.concurrency == 0 && load.rate == Rate{}; }
 
 }  // namespace xhs::runtime::serving

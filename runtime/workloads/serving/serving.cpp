@@ -187,7 +187,7 @@ class Server {
     cells_.remove_if([&](const Cell& cell) { return late(cell) > std::max(1.0, least); });
     // Under a given load, the slowest kinds stay idle while that lowers the latency.
     std::size_t used = cells_.size();
-    std::tuple<bool, double, double> best;
+    std::tuple<bool, double, Time> best;
     for (std::size_t count = cells_.size(); count > 0 && !asks_for_most(load_); --count) {
       share_among(count);
       std::vector<OperatingPoint> trial;
@@ -196,7 +196,7 @@ class Server {
       }
       const Metrics all = combine(trial);
       const std::tuple standing(all.overloaded, std::max(1.0, lateness(service_, all)),
-                                all.ttft + (service_.lengths.output - 1) * all.tpot);
+                                all.latency(service_.lengths.output));
       if (count < cells_.size() && (all.overloaded || standing >= best)) continue;
       best = standing;
       used = count;
@@ -207,9 +207,9 @@ class Server {
 
   /// The others get no load.
   void share_among(std::size_t count) {
-    double all = 0;
+    Rate all;
     std::size_t index = 0;
-    for (const Cell& cell : cells_) all += index++ < count ? cell.options.front().metrics.tokens_per_s : 0;
+    for (const Cell& cell : cells_) all += index++ < count ? cell.options.front().metrics.tokens_per_s : Rate{};
     double before = 0;
     index = 0;
     for (Cell& cell : cells_) {
@@ -239,8 +239,9 @@ class Server {
   /// Tries further plans, and where the load is free lighter loads, for the most tokens that meet the requirements.
   void steer(std::vector<OperatingPoint>& chosen) {
     constexpr double kStep = 0.88;
-    double best = 0;
-    for (std::size_t rank = 0; rank < cells_.front().options.size() && (best == 0 || asks_for_most(load_)); ++rank) {
+    Rate best;
+    for (std::size_t rank = 0; rank < cells_.front().options.size() && (best == Rate{} || asks_for_most(load_));
+         ++rank) {
       std::vector<OperatingPoint> trial;
       for (const Cell& cell : cells_) trial.push_back(cell.options[std::min(rank, cell.options.size() - 1)]);
       for (Metrics all = combine(trial); all.tokens_per_s > best; all = combine(trial)) {
@@ -266,7 +267,7 @@ class Server {
     if (!all.overloaded && at_most(lateness(service_, all), 1)) return;
     const std::string plan = plan_in_words(*results(chosen).field("plan")->map());
     const Service& service = service_;
-    const bool first = service.max_ttft && all.ttft_p99 / service.max_ttft->value == lateness(service, all);
+    const bool first = service.max_ttft && all.ttft_p99 / *service.max_ttft == lateness(service, all);
     const std::string_view field = first ? "max_ttft" : "max_tpot";
 
     // What it could carry instead.
@@ -278,26 +279,27 @@ class Server {
     const Metrics reach = most.empty() ? all : combine(most);
     const bool reachable = !most.empty() && at_most(lateness(service, reach), 1);
     const std::string carried =
-        text("{:.4g} requests a second ({} output tokens a second, {} in flight)", reach.requests_per_s,
-             grouped(std::llround(reach.tokens_per_s)), grouped(std::llround(reach.in_flight)));
+        text("{:.4g} requests a second ({} output tokens a second, {} in flight)", reach.requests_per_s.value,
+             grouped(std::llround(reach.tokens_per_s.value)), grouped(std::llround(reach.in_flight)));
     const bool limited = service.max_ttft || service.max_tpot;
     Diagnostic fault;
     if (all.overloaded) {
-      fault = fault_in(workload_, is_written(workload_, "rate") ? "rate" : "requests", Code::Overload,
-                       text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most "
-                            "that it can carry{} is {}",
-                            workload_.name(), load_.rate, reachable && limited ? " within its limits" : "",
-                            reachable ? carried : text("{:.4g} requests a second, with {}", all.requests_per_s, plan)),
-                       "lower `rate`, or add devices");
+      fault = fault_in(
+          workload_, is_written(workload_, "rate") ? "rate" : "requests", Code::Overload,
+          text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most "
+               "that it can carry{} is {}",
+               workload_.name(), load_.rate.value, reachable && limited ? " within its limits" : "",
+               reachable ? carried : text("{:.4g} requests a second, with {}", all.requests_per_s.value, plan)),
+          "lower `rate`, or add devices");
       fault.excess = std::max(0.0, load_.rate / all.requests_per_s - 1);
     } else {
-      const Time reached{first ? all.ttft_p99 : all.tpot_p99};
+      const Time reached = first ? all.ttft_p99 : all.tpot_p99;
       fault = fault_in(workload_, field, Code::LatencyLimit,
                        text("no plan for `{}` meets `{}` of {}{}: the best ({}) reaches a 99th percentile of {} to the "
                             "first token and {} for each further one",
                             workload_.name(), field, show(read<Time>(workload_, field)),
                             asks_for_most(load_) ? ", even at the lightest load" : " at this load", plan,
-                            show(Time{all.ttft_p99}), show(Time{all.tpot_p99})),
+                            show(all.ttft_p99), show(all.tpot_p99)),
                        text("allow {}{}", show(reached * 1.001),
                             reachable ? ", or offer at most " + carried : ", or use faster devices"));
       fault.excess = lateness(service, all) - 1;

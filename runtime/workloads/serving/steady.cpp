@@ -1,9 +1,11 @@
 #include "runtime/workloads/serving/steady.h"
 
-#include <limits>
+#include <algorithm>
 
 namespace xhs::runtime::serving {
 namespace {
+
+constexpr Time kInstant{1e-12};  ///< what stands for no time at all where a rate is its inverse
 
 /// A mean prompt as the scheduler cuts it.
 struct Prompt {
@@ -34,14 +36,14 @@ Cost between(double x, Function function) {
   return x == low ? function(x) : function(low) * (1 - (x - low)) + function(low + 1) * (x - low);
 }
 
-struct Life {
-  Cost round;  ///< as a decoding request sees it
-  double first = 0;
+struct Lifetime {
+  Cost round;                ///< as a decoding request sees it
+  Time first;                ///< until its first token
   double prefill_share = 0;  ///< of the time, for prompts
   double decoding = 0;       ///< requests
 };
 
-Life live(Pricer& pricer, double batch, double others, bool prefills) {
+Lifetime mean_lifetime(Pricer& pricer, double batch, double others, bool prefills) {
   const Service& service = pricer.service();
   const Lengths& lengths = service.lengths;
   const double lanes = real(pricer.layout().lanes());
@@ -56,7 +58,7 @@ Life live(Pricer& pricer, double batch, double others, bool prefills) {
                    .context = lengths.context,
                    .evenness = std::min(1.0, decoding / lanes)};
   const Cost plain = pricer.iteration(pure);
-  if (!prefills) return {plain, 0, 0, decoding};
+  if (!prefills) return {plain, {}, 0, decoding};
 
   const auto mixed = [&](double count) {
     if (count == 0) return plain;
@@ -67,21 +69,21 @@ Life live(Pricer& pricer, double batch, double others, bool prefills) {
   };
   const double chunks = std::min(others, most * (rounds + prompt.chunks) / std::max(rounds, 1e-3)) * prompt.chunks /
                         (rounds + prompt.chunks);
-  Life life{between(chunks, mixed), 0, 0, decoding};
-  life.first = prompt.chunks * (others > 0 ? between(std::max(1.0, chunks), mixed)
-                                           : pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)))
-                                   .total();
+  Lifetime life{between(chunks, mixed), {}, 0, decoding};
+  const Cost with_chunk =
+      others > 0 ? between(std::max(1.0, chunks), mixed) : pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1));
+  life.first = prompt.chunks * Time{with_chunk.total()};
   life.prefill_share = 1 - plain.total() / life.round.total();
   // Those that the budget holds back queue for their first token.
   const double served = decoding * (rounds + prompt.chunks) / std::max(rounds, 1e-3);
   if (decoding == most && batch > served)
-    life.first += (batch / served - 1) * (life.first + rounds * life.round.total());
+    life.first += (batch / served - 1) * (life.first + rounds * Time{life.round.total()});
   return life;
 }
 
 /// The 99th percentile of the wait for a server with steady service times, by its exponential tail (Kingman, 1961).
-double long_wait(double utilisation, double service, double burstiness) {
-  if (utilisation >= 1) return std::numeric_limits<double>::infinity();
+Time long_wait(double utilisation, Time service, double burstiness) {
+  if (utilisation >= 1) return kForever;
   return std::max(0.0, std::log(100 * utilisation)) * service * burstiness * burstiness / (2 * (1 - utilisation));
 }
 
@@ -114,17 +116,19 @@ Metrics steady_replica(Pricer& pricer, double batch, bool open, bool prefills) {
   const Lengths& lengths = service.lengths;
   // A request in a closed loop meets the others; a random arrival meets the mean.
   const double others = open ? batch : std::max(0.0, batch - 1);
-  const Life life = live(pricer, 1 + others, others, prefills);
-  Metrics metrics{.ttft = life.first, .tpot = lengths.output > 1 ? life.round.total() / service.gain() : 0};
+  const Lifetime life = mean_lifetime(pricer, 1 + others, others, prefills);
+  Metrics metrics{.ttft = life.first, .tpot = lengths.output > 1 ? Time{life.round.total()} / service.gain() : Time{}};
   metrics.ttft_p99 = metrics.ttft * std::max(1.0, lengths.long_input / lengths.input);
   metrics.tpot_p99 = metrics.tpot;
   if (open) {
-    const double crowd = others + 2 * service.burstiness * std::sqrt(others);
-    if (metrics.tpot > 0) metrics.tpot_p99 = live(pricer, 1 + crowd, crowd, prefills).round.total() / service.gain();
-    metrics.ttft_p99 += life.round.total() + long_wait(life.prefill_share, life.first, service.burstiness) / 2;
+    const double busy_others = others + 2 * service.burstiness * std::sqrt(others);
+    if (metrics.tpot > Time{})
+      metrics.tpot_p99 =
+          Time{mean_lifetime(pricer, 1 + busy_others, busy_others, prefills).round.total()} / service.gain();
+    metrics.ttft_p99 += Time{life.round.total()} + long_wait(life.prefill_share, life.first, service.burstiness) / 2;
   }
   metrics.in_flight = batch;
-  metrics.requests_per_s = batch / std::max(1e-12, metrics.ttft + (lengths.output - 1) * metrics.tpot);
+  metrics.requests_per_s = batch / std::max(kInstant, metrics.latency(lengths.output));
   metrics.tokens_per_s = metrics.requests_per_s * lengths.output;
   metrics.hit_rate = lengths.reuse;
   metrics.busy = life.round * ((open ? -std::expm1(-batch) : 1) / life.round.total());
@@ -132,7 +136,7 @@ Metrics steady_replica(Pricer& pricer, double batch, bool open, bool prefills) {
   return metrics;
 }
 
-double SteadyPrefill::ttft_p99(double utilisation, double burstiness) const {
+Time SteadyPrefill::ttft_p99(double utilisation, double burstiness) const {
   return long_alone + std::min(1.0, 100 * utilisation) * alone + long_wait(utilisation, 1 / rate, burstiness);
 }
 
@@ -145,8 +149,8 @@ SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch) {
       std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));
   SteadyPrefill prefill{.in_flight = std::min(real(max_batch), count * lanes)};
   prefill.cost = pricer.iteration(prompt.beside({}, count)) * (prompt.chunks / prefill.in_flight);
-  prefill.rate = 1 / prefill.cost.total();
-  prefill.alone = prompt.chunks * pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)).total();
+  prefill.rate = 1 / Time{prefill.cost.total()};
+  prefill.alone = prompt.chunks * Time{pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)).total()};
   prefill.long_alone = prefill.alone * std::max(1.0, service.lengths.long_input / service.lengths.input);
   return prefill;
 }
@@ -157,9 +161,9 @@ Metrics steady_fleet(const Fleet& fleet, double batch, bool open) {
   metrics.requests_per_s *= real(fleet.main.replicas());
   if (fleet.prefill) {
     const SteadyPrefill prefill = steady_prefill(*fleet.prefill->pricer, fleet.prefill->max_batch);
-    const double bytes = service.cache_bytes(service.lengths.input).value;
-    const double most = prefill.rate * real(fleet.prefill->replicas());
-    const double carried = std::min(most, 1 / std::max(1e-12, bytes * fleet.kv_transfer->together));
+    const Bytes bytes = service.cache_bytes(service.lengths.input);
+    const Rate most = prefill.rate * real(fleet.prefill->replicas());
+    const Rate carried = std::min(most, 1 / std::max(kInstant, bytes * fleet.kv_transfer->together));
     metrics.overloaded = metrics.requests_per_s > carried;
     metrics.requests_per_s = std::min(metrics.requests_per_s, carried);
     const double utilisation = metrics.requests_per_s / carried;
@@ -168,10 +172,10 @@ Metrics steady_fleet(const Fleet& fleet, double batch, bool open) {
     metrics.ttft_p99 =
         (open ? prefill.ttft_p99(utilisation, service.burstiness) : prefill.long_alone * (1 + utilisation)) +
         metrics.transfer;
-    metrics.prefill_busy = prefill.cost * (metrics.requests_per_s / real(fleet.prefill->replicas()));
+    metrics.prefill_busy = prefill.cost * (metrics.requests_per_s / real(fleet.prefill->replicas())).value;
   }
   metrics.tokens_per_s = metrics.requests_per_s * service.lengths.output;
-  metrics.in_flight = metrics.requests_per_s * (metrics.ttft + (service.lengths.output - 1) * metrics.tpot);
+  metrics.in_flight = metrics.requests_per_s * metrics.latency(service.lengths.output);
   return metrics;
 }
 
@@ -190,18 +194,19 @@ Metrics steady_under_load(const Fleet& fleet, const OfferedLoad& load) {
     return metrics;
   }
   const double clients = real(load.concurrency);
-  const double batch = !fleet.prefill ? std::clamp(clients / real(fleet.main.replicas()), 1.0, most)
-                                      : largest_that(1, most, [&](double x) {
-                                          const Metrics trial = steady_fleet(fleet, x, false);
-                                          return !trial.overloaded && trial.in_flight <= clients;
-                                        });
+  const auto has_clients_for = [&](double batch) {
+    const Metrics trial = steady_fleet(fleet, batch, false);
+    return !trial.overloaded && trial.in_flight <= clients;
+  };
+  const double batch = fleet.prefill ? largest_that(1, most, has_clients_for)
+                                     : std::clamp(clients / real(fleet.main.replicas()), 1.0, most);
   Metrics metrics = steady_fleet(fleet, batch, false);
   metrics.overloaded = false;
   const double used = std::min(1.0, clients / metrics.in_flight);
   metrics.requests_per_s *= used;
   metrics.tokens_per_s *= used;
   metrics.busy = metrics.busy * used;
-  const double queued = std::max(0.0, clients - metrics.in_flight) / metrics.requests_per_s;
+  const Time queued = std::max(0.0, clients - metrics.in_flight) / metrics.requests_per_s;
   metrics.ttft += queued;
   metrics.ttft_p99 += queued;
   metrics.in_flight = clients;

@@ -13,14 +13,14 @@ double requests_that_fit(const Pricer& pricer, bool prompts_only = false);
 Metrics steady_replica(Pricer& pricer, double batch, bool open, bool prefills);
 
 struct SteadyPrefill {
-  double rate = 0;  ///< prompts a second, in full batches
-  double alone = 0;
-  double long_alone = 0;  ///< for a prompt at the 99th percentile
-  double in_flight = 0;   ///< that fill its batches
-  Cost cost;              ///< of one prompt, in full batches
+  Rate rate;  ///< of prompts, in full batches
+  Time alone;
+  Time long_alone;       ///< for a prompt at the 99th percentile
+  double in_flight = 0;  ///< that fill its batches
+  Cost cost;             ///< of one prompt, in full batches
 
   /// The 99th percentile of the time to the first token when it is busy for this share of the time.
-  double ttft_p99(double utilisation, double burstiness) const;
+  Time ttft_p99(double utilisation, double burstiness) const;
 };
 /// A replica that only prefills, at most `max_batch` at once.
 SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch);
@@ -37,7 +37,11 @@ double largest_that(double low, double high, Test holds) {
   if (holds(high)) return high;
   while (high > low * kPrecision) {
     const double middle = std::sqrt(low * high);
-    (holds(middle) ? low : high) = middle;
+    if (holds(middle)) {
+      low = middle;
+    } else {
+      high = middle;
+    }
   }
   return low;
 }
