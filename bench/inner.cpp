@@ -11,8 +11,8 @@
 
 #include "frontend/compile.h"
 #include "runtime/evaluation/evaluation.h"
-#include "runtime/optimizer/grid.h"
-#include "runtime/workloads/training/read.h"
+#include "runtime/optimizer/point_space.h"
+#include "runtime/workloads/training/inputs.h"
 #include "tools/driver/disk.h"
 
 namespace {
@@ -23,13 +23,11 @@ using Figures = std::pair<double, double>;
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-Object& workload_of(passes::Binding& binding) {
-  return *binding.evaluator().global(*binding.space().portfolio.at(0)).object();
-}
+const AnyWorkload& workload_of(passes::Binding& binding) { return binding.workload(*binding.space().portfolio.at(0)); }
 
 Figures rebind(const Space& space) {
   RunCache runs({});
-  const Grid grid(space);
+  const PointSpace grid(space);
   const std::vector<Point> points = grid.all(grid.scenarios().front());
   const double start = cpu_seconds();
   for (const Point& point : points) {
@@ -41,11 +39,12 @@ Figures rebind(const Space& space) {
 Figures plans(const Space& space, bool prune) {
   const double start = cpu_seconds();
   passes::Binding binding(space, {});
-  Machine machine(binding, workload_of(binding));
-  const Job job = read_job(workload_of(binding), false);
+  Machine machine(binding.built_system(), common(workload_of(binding)));
+  const auto& workload = std::get<TrainingWorkload>(workload_of(binding));
+  const Job job = job_of(workload, false);
   Placement placement(machine, job.precision);
   Estimator estimator(job, placement);
-  const Found found = search_plans(estimator, read_choices(workload_of(binding)), {1, 1 - job.margin, prune});
+  const Found found = search_plans(estimator, choices_of(workload), {1, 1 - job.margin, prune});
   return prune ? Figures(found.best.at(0).step.value, real(found.priced))
                : Figures(real(found.priced), cpu_seconds() - start);
 }
@@ -58,7 +57,7 @@ Figures flows(const Space& space, const std::string& path) {
     double bytes = 0;
   };
   passes::Binding binding(space, {});
-  Machine machine(binding, workload_of(binding));
+  Machine machine(binding.built_system(), common(workload_of(binding)));
   std::vector<Send> sends;
   std::ifstream file(path);
   for (Send send; file >> send.round >> send.from >> send.to >> send.bytes;) sends.push_back(send);

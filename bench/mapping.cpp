@@ -48,7 +48,7 @@ int main(int count, char** arguments) {
       frontend::compile(arguments[1], disk.read(arguments[1], why).value_or(""), disk);
   if (compilation.diagnostics.failed()) return 1;
   passes::Binding binding(*compilation.space, {});
-  Machine machine(binding, *binding.evaluator().global(*compilation.space->portfolio.at(0)).object(), {}, true);
+  Machine machine(binding.built_system(), common(binding.workload(*compilation.space->portfolio.at(0))), {}, true);
   std::mt19937_64 random(1);
   const Dag dag = make_graph(std::stoi(arguments[3]), std::string_view(arguments[2]) == "local", random);
   std::vector<std::pair<Flops, Bytes>> work;
@@ -58,7 +58,7 @@ int main(int count, char** arguments) {
                       Bytes{2e7 * std::exp2(static_cast<double>(random() % 80) / 10)});
 
   for (int i = 4; i < count; ++i) {
-    const auto method = static_cast<Method>(std::ranges::find(kMethodNames, arguments[i]) - kMethodNames);
+    const auto method = named<Mapper>(arguments[i]);
     Platform platform(machine);
     const Problem problem = make_problem(
         dag, platform,

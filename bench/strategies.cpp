@@ -10,7 +10,7 @@
 #include "frontend/compile.h"
 #include "runtime/optimizer/explore.h"
 #include "runtime/optimizer/front.h"
-#include "runtime/optimizer/grid.h"
+#include "runtime/optimizer/point_space.h"
 #include "tools/driver/disk.h"
 
 namespace {
@@ -76,7 +76,7 @@ class Trials {
     return found;
   }
 
-  double size() const { return Grid(*both_.space).size(); }
+  double size() const { return PointSpace(*both_.space).size(); }
 
  private:
   tools::Disk disk_;

@@ -4,7 +4,7 @@
 #include "ir/support/invariant.h"
 #include "runtime/cost/collective.h"
 #include "runtime/simulator/graph_driver.h"
-#include "runtime/workloads/serving/read.h"
+#include "runtime/workloads/serving/inputs.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "tests/support/bound.h"
 
@@ -101,12 +101,12 @@ struct Dumbbell {
 
   Dumbbell()
       : bound(kDumbbell),
-        machine(bound.design, bound.workload()),
-        service(serving::read_service(bound.workload(), machine.device(0), &bound.disk)) {
-    serving::PlanSpace space = serving::read_plan_space(bound.workload());
+        machine(bound.design.built_system(), bound.workload<ServingWorkload>()),
+        service(serving::service_of(bound.workload<ServingWorkload>(), machine.device(0), &bound.disk)) {
+    serving::PlanSpace space{.choices = bound.workload<ServingWorkload>().plan};
     space.prefill_devices = {0};
     space.main_devices = {4};
-    fleet = serving::Planner(service, machine, space, bound.workload()).rank({}).front().fleet;
+    fleet = serving::Planner(service, machine, space, bound.workload<ServingWorkload>()).rank({}).front().fleet;
   }
 
   /// With the network's own links.

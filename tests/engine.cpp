@@ -137,11 +137,9 @@ TEST_CASE("every task runs once, after its inputs, alone on its stream, and no l
       }
     }
     CHECK(faults == 0);
-    CHECK(link_utilisation(graph, done).field("links")->number()->value <= 1 + 1e-9);
-    const Map path = critical_path(graph, done);
-    double sum = 0;
-    for (const auto& [name, time] : path.entries()) sum += time.number()->value;
-    CHECK(sum == Near{done.makespan.value});
+    CHECK(link_utilisation(graph, done).at(0).value <= 1 + 1e-9);
+    const ByName<Time> path = critical_path(graph, done);
+    CHECK(sum_of(path).value == Near{done.makespan.value});
   }
 }
 

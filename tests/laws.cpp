@@ -1,5 +1,5 @@
 // What must hold of the cost model, the estimator and the simulator, on seeded random inputs.
-#include "runtime/workloads/training/read.h"
+#include "runtime/workloads/training/inputs.h"
 #include "runtime/workloads/training/step.h"
 #include "tests/support/bound.h"
 
@@ -19,10 +19,10 @@ from std.sketch import flat, two_tier
 struct Planner {
   explicit Planner(const std::string& spec, const Boost& boost = {})
       : bound(kImports + spec),
-        machine(bound.design, bound.workload(), boost),
+        machine(bound.design.built_system(), bound.workload<TrainingWorkload>(), boost),
         placement(machine, Dtype::Bf16),
-        job(read_job(bound.workload(), placement.calibration().ideal)),
-        choices(read_choices(bound.workload())),
+        job(job_of(bound.workload<TrainingWorkload>(), placement.calibration().ideal)),
+        choices(choices_of(bound.workload<TrainingWorkload>())),
         estimator(job, placement) {}
 
   Found search(std::size_t keep = 1, bool prune = true) { return search_plans(estimator, choices, {keep, 1, prune}); }
@@ -67,7 +67,7 @@ TEST_CASE("no kernel beats the peak rates, and none slows with more of them") {
   Dice dice(1);
   for (const char* name : {"a100_80gb", "h100_sxm", "b200", "l40s", "h100_sxm with { calibration = none }"}) {
     Bound bound(text("{}system = {}", kImports, name));
-    const Device device = read_device(*bound.design.system());
+    const Device device = device_of(bound.design.built_system().root);
     int faults = 0;
     for (int round = 0; round < 3000; ++round) {
       const auto size = [&](double most) { return std::round(dice.around(1, most)); };

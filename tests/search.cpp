@@ -192,8 +192,7 @@ TEST_CASE("after a kill, a lost rank or a full disk, a rerun ends with the same 
     CHECK(shell(stored).out == expected);
   }
   std::filesystem::remove(box.path("runs.db"));
-  const Reply full =
-      shell(text("{{ (ulimit -f 16; {}; echo status $? >&2) 2>&1 >&3 | cat >&2; }} 3>&1 | cat", stored));
+  const Reply full = shell(text("{{ (ulimit -f 16; {}; echo status $? >&2) 2>&1 >&3 | cat >&2; }} 3>&1 | cat", stored));
   CHECK(contains(full.err, "not all of this run could be kept"));
   CHECK(contains(full.err, "status 2"));
   CHECK(full.json()["explore"].text() == Json(expected)["explore"].text());

@@ -3,7 +3,7 @@
 
 #include "frontend/readers/dates.h"
 #include "ir/support/text.h"
-#include "runtime/workloads/serving/read.h"
+#include "runtime/workloads/serving/inputs.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/serving/steady.h"
 #include "tests/support/bound.h"
@@ -24,11 +24,12 @@ model tiny { layers = 8; hidden = 1024; heads = 8; vocab = 1000; experts = 8; to
 struct Served {
   explicit Served(const std::string& spec)
       : bound(kMachine + spec),
-        machine(bound.design, bound.workload()),
-        service(read_service(bound.workload(), machine.device(machine.processors().front()), &bound.disk)) {
-    PlanSpace space = read_plan_space(bound.workload());
+        machine(bound.design.built_system(), bound.workload<ServingWorkload>()),
+        service(
+            service_of(bound.workload<ServingWorkload>(), machine.device(machine.processors().front()), &bound.disk)) {
+    PlanSpace space{.choices = bound.workload<ServingWorkload>().plan};
     space.main_devices = space.prefill_devices = machine.processors();
-    fleet = Planner(service, machine, space, bound.workload()).rank({}).front().fleet;
+    fleet = Planner(service, machine, space, bound.workload<ServingWorkload>()).rank({}).front().fleet;
   }
 
   Bound bound;

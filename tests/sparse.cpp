@@ -39,7 +39,7 @@ TEST_CASE("fill, FLOPs and block kernels equal those of a plain elimination") {
       for (int j = k + 1; i > k && j <= size / block; ++j)
         updates += blocks.contains({k, j}) && blocks.contains({i, j}) ? 1 : 0;
     }
-    const auto lu = runtime::sparse::plan_block_lu(symmetric_pattern(size, entries), "natural", block);
+    const auto lu = runtime::sparse::plan_block_lu(symmetric_pattern(size, entries), FillOrdering::Natural, block);
     const Count diagonal = ceil_div(size, block);
     CHECK(lu->fill == fill);
     CHECK(lu->flops == flops);

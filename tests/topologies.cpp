@@ -22,7 +22,7 @@ class Wired {
                        cluster c {{ part nodes[{}] = n; fabric net = {} over nodes.chips.net }}
                        system = c)",
                     kHop, ports, radix, each, nodes, topology)),
-        fabric(bound_.design.totals().built(bound_.design.design().wiring(*bound_.design.system()).fabrics[0])),
+        fabric(bound_.design.totals().built(bound_.design.built_system().root.fabrics[0])),
         bill(fabric.topology->bill()) {
     const int together = fabric.topology->attaches_ports() ? 1 : ports;
     for (int port = 0; port < nodes * each * ports; port += together) {

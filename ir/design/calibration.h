@@ -99,4 +99,7 @@ struct Calibration {
   std::optional<double> network_error;
 };
 
+/// For a processor that names none: the defaults of ir/space/tables/calibrations.cpp.
+const Calibration& generic_calibration();
+
 }  // namespace xhs::inline ir

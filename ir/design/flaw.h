@@ -1,14 +1,16 @@
 // What stands against a plan.
 #pragma once
 
+#include <cstdint>
 #include <string>
-#include <string_view>
 
 namespace xhs::inline ir {
 
+enum class PlanField : std::uint8_t { Whole, Tp, Pp, Dp, Cp, Ep, Etp, Vp, MicroBatch, Zero, Schedule };
+
 /// Why a plan cannot run, and the field to blame.
 struct Flaw {
-  std::string_view field;
+  PlanField field;
   std::string message;
   std::string help;
 };

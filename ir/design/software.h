@@ -71,4 +71,9 @@ struct Software {
   std::optional<double> moe_serving_error;
 };
 
+/// For a workload that names none: the defaults of that table.
+const Software& generic_software();
+/// The generic framework for a device with `calibration = none`: it can do the same, at no overhead.
+Software ideal_software();
+
 }  // namespace xhs::inline ir

@@ -51,6 +51,7 @@ class Evaluator {
 
   const Space& space() const { return space_; }
   const Point& point() const { return point_; }
+  std::deque<Object>& instances() { return objects_; }
 
   Value evaluate(const Expr& expr, const Scope* scope = nullptr);
   bool holds(const Expr& condition, const Scope* scope);
@@ -62,6 +63,8 @@ class Evaluator {
   Value member(Object& object, std::string_view name, Location at);
   /// A field as written, or else its default, or else `none`.
   Value input(Object& object, std::string_view name);
+  /// The same where the definition in force is known, or known to be absent.
+  Value input(Object& object, const Field& field, Definition definition);
   /// The definition in force, looking from the layer `from` down.
   Definition find(Object& object, std::string_view name, Object* from);
   Value value_of(Object& object, Definition definition);

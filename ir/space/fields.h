@@ -1,4 +1,4 @@
-// Reading an instance's fields as C++ values. The evaluator has checked types and bounds.
+// Reading an instance's fields by name, for the code that binds them. The evaluator has checked types and bounds.
 #pragma once
 
 #include <llvm/ADT/SetVector.h>
@@ -22,8 +22,6 @@ T convert(const Value& value) {
     return value.object();
   } else if constexpr (std::is_same_v<T, std::string>) {
     return *value.string();
-  } else if constexpr (std::is_same_v<T, Choice>) {
-    return value.none() ? Choice{"none"} : *value.choice();
   } else {
     return T{value.number()->value};
   }
@@ -42,21 +40,6 @@ std::optional<T> read_optional(Object& object, std::string_view name) {
   return value.none() ? std::nullopt : std::optional<T>(convert<T>(value));
 }
 
-/// A list, or a single value as a list of one; empty if left out.
-template <class T>
-std::vector<T> read_list(Object& object, std::string_view name) {
-  const Value value = object.home->input(object, name);
-  std::vector<T> items;
-  if (value.list() != nullptr) check_length(real(value.list()->size()), {});
-  if (value.list() == nullptr && !value.none()) items.push_back(convert<T>(value));
-  for (Count i = 0; value.list() != nullptr && i < value.list()->size(); ++i)
-    items.push_back(convert<T>((*value.list())[i]));
-  return items;
-}
-
-/// Whether a body sets the field, be it to `none`.
-bool is_written(Object& object, std::string_view name);
-
 /// Where the field is set; failing that, where the instance is declared.
 Location place_of(Object& object, std::string_view name = {});
 
@@ -67,8 +50,5 @@ Diagnostic fault_in(Object& object, std::string_view name, Code code, std::strin
 /// instances in its fields and ports. Each is added to `done`, and one that is there already is skipped.
 using ObjectSet = llvm::SetVector<Object*>;
 void force_fields(Object& object, ObjectSet& done);
-
-/// A hash of content: equal for instances that have the same names, figures, parts and wiring, however they were made.
-Hash fingerprint(Object& object);
 
 }  // namespace xhs::inline ir

@@ -3,9 +3,9 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringRef.h>
+#include "ir/space/bind.h"
 #include "ir/space/once.h"
 #include "ir/space/operators.h"
-#include "ir/space/read_model.h"
 #include "ir/support/limits.h"
 
 namespace xhs::inline ir {
@@ -299,8 +299,11 @@ Value Evaluator::unwritten(Object& object, const Field& field, Location at) {
 }
 
 Value Evaluator::input(Object& object, std::string_view name) {
-  if (const Definition definition = find(object, name, &object)) return value_of(object, definition);
-  const Field& field = *object.schema->find(name);
+  return input(object, *object.schema->find(name), find(object, name, &object));
+}
+
+Value Evaluator::input(Object& object, const Field& field, Definition definition) {
+  if (definition) return value_of(object, definition);
   return field.role == Role::Quote ? Value() : unwritten(object, field, object.at);
 }
 

@@ -1,6 +1,30 @@
 #include "ir/space/object.h"
 
 namespace xhs::inline ir {
+namespace {
+
+std::string label_of(const Object& object) {
+  const Body* body = object.body;
+  if (body != nullptr && body->owner == nullptr) {
+    std::string amendment;  // on one line
+    for (const Member& member : body->members)
+      amendment += text("{}{}", amendment.empty() ? "" : "; ", member.at.text());
+    return text("{} with {{ {} }}", object.base->label(), amendment);
+  }
+  if (body != nullptr && body != body->owner->body) return object.base->label();  // an override
+  std::vector<std::string> given;
+  for (std::size_t i = 0; i < object.arguments.size(); ++i) {
+    const std::optional<Value>& argument = object.arguments[i];
+    if (!argument) continue;
+    const std::string_view parameter =
+        body != nullptr ? body->owner->parameters[i]->name : object.schema->fields[i].name;
+    given.push_back(text("{} = {}", parameter, show_exactly(*argument)));
+  }
+  const bool called = !given.empty() || (body == nullptr && object.schema->constructor);
+  return called ? text("{}({})", object.name(), join(given)) : object.name();
+}
+
+}  // namespace
 
 const Global* Object::declaration() const {
   for (const Object* layer = this; layer->body != nullptr; layer = layer->base) {
@@ -14,22 +38,9 @@ std::string Object::name() const {
   return declaration() != nullptr ? declaration()->name : std::string(schema->name);
 }
 
-std::string Object::label() const {
-  if (body != nullptr && body->owner == nullptr) {
-    std::string amendment;  // on one line
-    for (const Member& member : body->members)
-      amendment += text("{}{}", amendment.empty() ? "" : "; ", member.at.text());
-    return text("{} with {{ {} }}", base->label(), amendment);
-  }
-  if (body != nullptr && body != body->owner->body) return base->label();  // an override
-  std::vector<std::string> given;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!arguments[i]) continue;
-    const std::string_view parameter = body != nullptr ? body->owner->parameters[i]->name : schema->fields[i].name;
-    given.push_back(text("{} = {}", parameter, show_exactly(*arguments[i])));
-  }
-  const bool called = !given.empty() || (body == nullptr && schema->constructor);
-  return called ? text("{}({})", name(), join(given)) : name();
+const std::string& Object::label() const {
+  if (known_label.empty()) known_label = label_of(*this);
+  return known_label;
 }
 
 std::vector<Note> Object::chain() const {

@@ -1,11 +1,10 @@
 // Instances of declarations. An instance is a stack of layers: a kind's bare instance, then one layer for each body.
 #pragma once
 
-#include <llvm/ADT/DenseMap.h>
-
+#include <map>
+#include <memory>
 #include <optional>
 
-#include <map>
 #include "ir/space/schema.h"
 #include "ir/space/space.h"
 #include "ir/support/diagnostic.h"
@@ -41,6 +40,8 @@ struct Object {
   const Member* fabric = nullptr;   ///< for a fabric: the member of `fabric_owner` that it stands for
   Object* fabric_owner = nullptr;
   std::map<std::pair<const Member*, const Object*>, Lazy> members;  ///< by definition and layer
+  std::shared_ptr<void> bound;                                      ///< the struct that ir/space/bind.h made of it
+  mutable std::string known_label;
 
   Kind kind() const { return schema->kind; }
   /// The nearest declaration that it is made from, or null.
@@ -48,9 +49,11 @@ struct Object {
   /// Its declaration's name, or else its schema's.
   std::string name() const;
   /// As a spec would write it: `superpod(nodes = 64)`.
-  std::string label() const;
+  const std::string& label() const;
   /// The chain of instantiation, from the inside out.
   std::vector<Note> chain() const;
 };
+
+inline bool is_container(const Object& object) { return among(object.kind(), kContainers); }
 
 }  // namespace xhs::inline ir

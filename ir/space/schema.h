@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/design/aspect.h"
 #include "ir/space/type.h"
 #include "ir/space/value.h"
 #include "ir/support/hash.h"
@@ -17,11 +18,13 @@ enum class Role {
   Quote,   ///< a total that may also be set
   Total,   ///< computed from the hardware or the model
   Result,  ///< computed by simulation
+  Detail,  ///< explains a total or a result; it is printed, but no expression reads it
 };
 
 enum class Bound { NonNegative, Positive, Share, PositiveShare, AtLeastOne };
 
 struct FieldSource;
+struct Schema;
 
 /// What can be done with a struct's member without knowing its C++ type. ir/space/record.h makes these.
 struct Access {
@@ -48,11 +51,19 @@ struct Field {
   bool block = false;       ///< written `name { ... }`, and merged by field
   Choices keywords;         ///< choices that it takes, where its type is `any`
   Slot slot;
+  Aspects aspects = kNoTotal;  ///< that a field of hardware belongs to, or that a total needs
+  Count most = 0;              ///< the largest value that can be simulated; 0 for any
+  Value key;                   ///< the name, made once for all the records that have it
 
-  bool settable() const { return role != Role::Total && role != Role::Result; }
+  bool settable() const { return role <= Role::Quote; }
 
   // For writing the table.
   Field&& is(Role given) && { return role = given, std::move(*this); }
+  Field&& typed(Type given) && { return type = std::move(given), std::move(*this); }
+  Field&& of_kind(Kind kind) && { return std::move(*this).typed(Type::object(only(kind))); }
+  Field&& feeds(Aspect aspect) && { return aspects = aspect, std::move(*this); }
+  Field&& total(Aspects needed) && { return aspects = needed, std::move(*this).is(Role::Total); }
+  Field&& at_most(Count limit) && { return most = limit, std::move(*this); }
   Field&& required() && { return std::move(*this).is(Role::Required); }
   Field&& otherwise(Value value) && { return fallback = std::move(value), std::move(*this); }
   template <NamedEnum Enum>
@@ -72,11 +83,15 @@ struct Field {
   Field&& share(double value) && { return std::move(*this).within(Bound::Share).otherwise(value); }
   Field&& efficiency(double value) && { return std::move(*this).within(Bound::PositiveShare).otherwise(value); }
   Field&& or_none() && { return nullable = true, std::move(*this); }
-  Field&& searched() && { return searchable = true, std::move(*this); }
-  Field&& as_block() && { return block = true, std::move(*this); }
+  /// For a member that is a list of the values to choose among.
+  Field&& searched() && { return searchable = true, std::move(*this).typed(*type.element); }
+  Field&& as_block(const Schema& schema) && { return block = true, std::move(*this).typed(Type::object(schema)); }
 };
 
 using Fields = std::vector<Field>;
+
+/// Appends `more`. A field that is already there is replaced.
+Fields operator+(Fields fields, const Fields& more);
 
 /// The fields of a kind, or of one built-in base of a kind, such as `training` or `fat_tree`.
 struct Schema {
@@ -85,6 +100,7 @@ struct Schema {
   std::string_view doc;
   Fields fields;             ///< a constructor takes its arguments in this order
   bool constructor = false;  ///< it is called by name: `hbm(...)`, `torus(...)`
+  Fields details;            ///< what JSON has beside its results or totals
 
   const Field* find(std::string_view field) const;
   std::vector<std::string_view> field_names() const;

@@ -12,11 +12,6 @@ namespace {
 
 using Tag = Type::Tag;
 
-constexpr std::string_view kKindNames[] = {"protocol",  "accelerator", "cpu",         "memory",   "nic",      "switch",
-                                           "cable",     "package",     "node",        "rack",     "pod",      "cluster",
-                                           "model",     "workload",    "calibration", "software", "topology", "op",
-                                           "attention", "plan",        "task",        "link",     "fabric"};
-
 constexpr std::pair<std::string_view, Tag> kSimpleTypes[] = {
     {"any", Tag::Any},     {"none", Tag::None},     {"bool", Tag::Bool}, {"int", Tag::Int},
     {"real", Tag::Number}, {"string", Tag::String}, {"port", Tag::Port}};
@@ -28,8 +23,6 @@ std::string alternatives(const Choices& set) {
 }
 
 }  // namespace
-
-std::string_view kind_name(Kind kind) { return kKindNames[static_cast<int>(kind)]; }
 
 std::optional<Kind> find_kind(std::string_view name) {
   const auto* found = std::ranges::find(kKindNames, name);

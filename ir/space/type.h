@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/design/kind.h"
 #include "ir/space/choices.h"
 #include "ir/support/quantity.h"
 
@@ -15,43 +16,6 @@ namespace xhs::inline ir {
 struct Body;
 struct Schema;
 
-enum class Kind {
-  Protocol,
-  Accelerator,
-  Cpu,
-  Memory,
-  Nic,
-  Switch,
-  Cable,
-  Package,  // the containers, smallest first
-  Node,
-  Rack,
-  Pod,
-  Cluster,
-  Model,
-  Workload,
-  Calibration,
-  Software,
-  Topology,
-  Op,
-  Attention,
-  Plan,
-  Task,
-  Link,
-  Fabric,
-};
-
-/// A set of kinds.
-using Kinds = std::uint32_t;
-constexpr Kinds only(Kind kind) { return 1U << static_cast<int>(kind); }
-inline constexpr Kinds kDevices =
-    only(Kind::Accelerator) | only(Kind::Cpu) | only(Kind::Memory) | only(Kind::Nic) | only(Kind::Switch);
-inline constexpr Kinds kContainers =
-    only(Kind::Package) | only(Kind::Node) | only(Kind::Rack) | only(Kind::Pod) | only(Kind::Cluster);
-inline constexpr Kinds kHardware = kDevices | kContainers;
-constexpr bool among(Kind kind, Kinds kinds) { return (only(kind) & kinds) != 0; }
-
-std::string_view kind_name(Kind kind);
 std::optional<Kind> find_kind(std::string_view name);
 
 struct Type {

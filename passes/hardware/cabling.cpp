@@ -13,45 +13,50 @@ namespace {
 constexpr Height kNetworkRackHeight{42};
 constexpr Power kNetworkRackPower{40e3};
 
-void tally(std::vector<std::pair<Object*, Count>>& counts, Object* key, Count count) {
-  const auto found = std::ranges::find(counts, key, &std::pair<Object*, Count>::first);
+void tally(std::vector<std::pair<const Protocol*, Count>>& counts, const Protocol* key, Count count) {
+  const auto found = std::ranges::find(counts, key, &std::pair<const Protocol*, Count>::first);
   (found != counts.end() ? *found : counts.emplace_back(key, 0)).second += count;
 }
 
-void summarise(const Pattern& pattern, Object& owner, Count copies, bool in_node, Endpoints& ends) {
-  const bool device = !is_container(owner);
-  if (!in_node && (device || owner.kind() <= Kind::Node)) ends.nodes_by_ports[pattern.size] += copies;
+void summarise(const Places& places, const Part& owner, Count copies, bool in_node, Endpoints& ends) {
+  const bool device = !owner.is_container();
+  if (!in_node && (device || owner.kind <= Kind::Node)) ends.nodes_by_ports[places.size] += copies;
   if (device) {
-    ends.fewest_ports = ends.devices == 0 ? pattern.size : std::min(ends.fewest_ports, pattern.size);
+    ends.fewest_ports = ends.devices == 0 ? places.size : std::min(ends.fewest_ports, places.size);
     ends.devices += copies;
-    ends.accelerators = ends.accelerators && owner.kind() == Kind::Accelerator;
+    ends.accelerators = ends.accelerators && owner.kind == Kind::Accelerator;
   }
-  for (const Branch& branch : pattern.branches) {
-    if (branch.below != nullptr) {
-      summarise(*branch.below, *branch.element, copies * branch.count, in_node || owner.kind() <= Kind::Node, ends);
-    } else if (branch.port) {
-      tally(ends.protocols, branch.element, copies * branch.count);
+  for (const Slice& slice : places.slices) {
+    if (slice.below != nullptr) {
+      summarise(*slice.below, *slice.part, copies * slice.count, in_node || owner.kind <= Kind::Node, ends);
+    } else if (slice.is_port()) {
+      tally(ends.protocols, slice.protocol, copies * slice.count);
     } else {  // `ideal` selects devices
-      ends.devices += copies * branch.count;
-      ends.accelerators = ends.accelerators && branch.element->kind() == Kind::Accelerator;
+      ends.devices += copies * slice.count;
+      ends.accelerators = ends.accelerators && slice.part->kind == Kind::Accelerator;
     }
   }
 }
 
+std::string role_of(std::size_t tier, std::size_t tiers) {
+  constexpr const char* kRoles[] = {"leaf", "spine", "core"};
+  if (tiers == 1) return "switch";
+  return tier < std::size(kRoles) ? kRoles[tier] : text("level {}", tier + 1);
+}
+
 class FabricBuilder {
  public:
-  FabricBuilder(const Fabric& fabric, Totals& totals) : totals_(totals), settings_(*fabric.topology) {
-    const bool ideal = settings_.schema->name == "ideal";
+  FabricBuilder(const Fabric& fabric, Totals& totals) : totals_(totals), settings_(fabric.topology) {
     Endpoints ends{.ports = fabric.endpoints.size};
     summarise(fabric.endpoints, *fabric.owner, 1, false, ends);
     built_.site = std::make_unique<Site>(fabric, std::move(ends),
-                                         Floor(*fabric.owner, ideal ? Pattern{} : fabric.endpoints, totals));
+                                         Floor(*fabric.owner, fabric.ideal() ? Places{} : fabric.endpoints, totals));
   }
 
   BuiltFabric build() {
     Site& site = *built_.site;
     if (built_.ideal()) {
-      site.ends.slowest = read<Bandwidth>(settings_, "bandwidth");
+      site.ends.slowest = settings_.bandwidth;
       site.ends.bandwidth = site.ends.slowest * real(site.ends.devices);
     } else if (site.ends.ports > 0) {
       choose_protocol(site);
@@ -60,12 +65,7 @@ class FabricBuilder {
     const Bill& bill = built_.topology->bill();
     for (std::size_t tier = 0; tier < bill.switches.size(); ++tier) {
       built_.switches += bill.switches[tier];
-      built_.purchases.push_back({built_.switch_part, bill.switches[tier],
-                                  bill.switches.size() == 1 ? "switch"
-                                  : tier == 0               ? "leaf"
-                                  : tier == 1               ? "spine"
-                                  : tier == 2               ? "core"
-                                                            : text("level {}", tier + 1)});
+      built_.purchases.push_back({built_.switch_part, bill.switches[tier], role_of(tier, bill.switches.size())});
     }
     for (const CableGroup& group : bill.cables) buy_cables(site, group, &group == bill.cables.data());
     if (!site.floor.compact() && built_.switches > 0) add_network_racks(site);
@@ -73,22 +73,21 @@ class FabricBuilder {
   }
 
  private:
-  bool can_join(const Object& a, const Object& b) const {
-    return &a == &b || std::ranges::any_of(cables_, [&](Object* cable) { return joins(*cable, a, b); });
+  bool can_join(const Protocol& a, const Protocol& b) const {
+    return &a == &b || std::ranges::any_of(cables_, [&](const Cable* cable) { return joins(*cable, a, b); });
   }
 
   /// Picks the switch's ports that the endpoints can plug into; of several kinds, the most numerous.
   void choose_protocol(Site& site) {
     Endpoints& ends = site.ends;
-    built_.switch_part = settings_.schema->find("switch") != nullptr ? read<Object*>(settings_, "switch") : nullptr;
-    const bool own_cables = read_optional<Value>(settings_, "cables").has_value() || built_.switch_part == nullptr;
-    cables_ = read_list<Object*>(own_cables ? settings_ : *built_.switch_part, "cables");
+    built_.switch_part = settings_.switch_part;
+    if (built_.switch_part != nullptr) cables_ = built_.switch_part->cables;
+    if (settings_.cables) cables_ = *settings_.cables;
     site.cabled = !cables_.empty();
-    std::vector<std::pair<Object*, Count>> offered = ends.protocols;
+    std::vector<std::pair<const Protocol*, Count>> offered = ends.protocols;
     if (built_.switch_part != nullptr) {
       offered.clear();
-      for (const Branch& ports : totals_.design().contents(*built_.switch_part).ports.branches)
-        tally(offered, ports.element, ports.count);
+      for (const Slice& ports : built_.switch_part->ports.slices) tally(offered, ports.protocol, ports.count);
       if (offered.empty()) site.refuse(Code::SwitchRadix, text("the switch `{}` has no ports", site.switch_name()));
     }
     for (const auto& [protocol, count] : offered) {
@@ -99,30 +98,30 @@ class FabricBuilder {
       site.radix = count;
     }
     if (trunk_ == nullptr) {
-      Object& theirs = *offered.front().first;
-      Object& odd =
+      const Protocol& theirs = *offered.front().first;
+      const Protocol& odd =
           *std::ranges::find_if(ends.protocols, [&](const auto& end) { return !can_join(*end.first, theirs); })->first;
       site.refuse(
           Code::Protocol,
-          text("ports of `{}` cannot be joined to {} of `{}`", odd.name(),
+          text("ports of `{}` cannot be joined to {} of `{}`", odd.name,
                built_.switch_part != nullptr ? text("the ports of `{}`, which are", site.switch_name()) : "ports",
-               theirs.name()),
+               theirs.name),
           text("give the endpoints a NIC that speaks `{1}`, or choose a switch that speaks `{0}`. If one cable does "
                "join the two, offer it with `protocols = [{0}, {1}]`",
-               odd.name(), theirs.name()));
+               odd.name, theirs.name));
     }
     if (built_.switch_part != nullptr) {
-      site.switch_latency = read<Time>(*built_.switch_part, "latency");
-      Object& first = *ends.protocols.front().first;
-      for (Object* cable : cables_) {
+      site.switch_latency = built_.switch_part->latency;
+      const Protocol& first = *ends.protocols.front().first;
+      for (const Cable* cable : cables_) {
         if (ends.protocols.size() == 1 && &first != trunk_ && joins(*cable, first, *trunk_))
-          site.breakout = std::max(site.breakout, read<Count>(*cable, "breakout"));
+          site.breakout = std::max(site.breakout, cable->breakout);
       }
     }
     if (site.breakout > limits::kBreakout)
       site.refuse(Code::Limit, text("a cable may break out into at most {} links", grouped(limits::kBreakout)));
-    site.trunk = read<Bandwidth>(*trunk_, "bandwidth");
-    site.trunk_latency = read<Time>(*trunk_, "latency");
+    site.trunk = trunk_->bandwidth;
+    site.trunk_latency = trunk_->latency;
     ends.slowest = site.trunk;
     for (const auto& [protocol, count] : ends.protocols) {
       ends.bandwidth += built_.port_rate(*protocol) * real(count);
@@ -131,25 +130,25 @@ class FabricBuilder {
   }
 
   struct CableOption {
-    Object* cable;
+    const Cable* cable;
     Count links;
     Length reach;
     double price;  ///< of one link; an unknown price comes last
   };
 
   /// The cables that join `protocol` to the trunk's, cheapest first.
-  std::vector<CableOption> cable_options(const Site& site, Object& protocol, Count breakout) const {
+  std::vector<CableOption> cable_options(const Site& site, const Protocol& protocol, Count breakout) const {
     constexpr double kEndless = std::numeric_limits<double>::infinity();
     std::vector<CableOption> found;
-    for (Object* cable : cables_) {
-      if (!joins(*cable, protocol, *trunk_) || read<Count>(*cable, "breakout") != breakout) continue;
-      const Count links = breakout * read<Count>(*cable, "links");
-      found.push_back({cable, links, read_optional<Length>(*cable, "reach").value_or(Length{kEndless}),
-                       read_optional<Money>(*cable, "cost").value_or(Money{kEndless}).value / real(links)});
+    for (const Cable* cable : cables_) {
+      if (!joins(*cable, protocol, *trunk_) || cable->breakout != breakout) continue;
+      const Count links = breakout * cable->links;
+      found.push_back({cable, links, cable->reach.value_or(Length{kEndless}),
+                       cable->cost.value_or(Money{kEndless}).value / real(links)});
     }
     if (found.empty()) {
-      site.refuse(Code::Protocol, text("none of its cables joins `{}` to `{}`", protocol.name(), trunk_->name()),
-                  text("add `{}` to a cable's `protocols`", protocol.name()));
+      site.refuse(Code::Protocol, text("none of its cables joins `{}` to `{}`", protocol.name, trunk_->name),
+                  text("add `{}` to a cable's `protocols`", protocol.name));
     }
     std::ranges::stable_sort(found, {}, &CableOption::price);
     return found;
@@ -181,15 +180,18 @@ class FabricBuilder {
       for (std::size_t i = 0; i < options.size(); ++i) {
         if (links[i] == 0) continue;
         const Count count = ceil_div(links[i], options[i].links);
-        const auto per_plug = read<Count>(*options[i].cable, "ports_per_plug");
-        const Count at_switches =
-            per_plug == 0 ? 0
-                          : ceil_div(ceil_div(links[i], endpoints ? site.breakout : 1) * (endpoints ? 1 : 2), per_plug);
-        built_.purchases.push_back(
-            {options[i].cable, count, group.role, at_switches + (per_plug > 0 && endpoints ? links[i] : 0)});
+        const Count plugs = plugs_of(*options[i].cable, links[i], endpoints, site.breakout);
+        built_.purchases.push_back({options[i].cable, count, group.role, plugs});
         bought += count;
       }
     }
+  }
+
+  /// Several ports of a switch may share a module, and an endpoint's port has its own.
+  static Count plugs_of(const Cable& cable, Count links, bool to_endpoints, Count breakout) {
+    if (cable.ports_per_plug == 0) return 0;
+    const Count switch_ports = to_endpoints ? ceil_div(links, breakout) : 2 * links;
+    return ceil_div(switch_ports, cable.ports_per_plug) + (to_endpoints ? links : 0);
   }
 
   [[noreturn]] static void refuse_reach(const Site& site, const CableGroup& group,
@@ -201,51 +203,50 @@ class FabricBuilder {
     site.refuse(Code::CableReach,
                 text("{} of its {} {} links run up to {}, but `{}`, the longest cable on offer, reaches {}",
                      grouped(beyond), grouped(group.lengths.links()), group.role, show(lengths.back().first),
-                     longest.cable->name(), show(longest.reach)),
+                     longest.cable->name, show(longest.reach)),
                 text("offer a cable that reaches {}", show(lengths.back().first)));
   }
 
   void add_network_racks(const Site& site) {
-    Object& part = *built_.switch_part;
-    Object* rack = read<Object*>(*site.fabric.owner, "network_rack");
+    const Part& part = *built_.switch_part;
+    const Part* rack = site.fabric.owner->network_rack;
     double fit = real(built_.switches);
-    const auto limit = [&](Code code, std::string_view field, std::optional<double> otherwise, Measure measure) {
-      const std::optional<double> most = rack != nullptr ? read_optional<double>(*rack, field) : otherwise;
+    const auto limit = [&](Code code, Measure measure, std::optional<double> otherwise) {
+      const std::optional<double> most = rack != nullptr ? limit_of(*rack, measure) : otherwise;
       const double each = totals_.sum(part, measure).known;
       if (!most || each == 0) return;
       const double room = *most - (rack != nullptr ? totals_.sum(*rack, measure).known : 0);
       if (rack != nullptr && !at_most(each, room)) {
-        site.refuse(code, text("one `{}` takes {}, but its network rack `{}` has room for {}", part.name(),
-                               show(each, dimension_of(measure)), rack->name(), show(room, dimension_of(measure))));
+        site.refuse(code, text("one `{}` takes {}, but its network rack `{}` has room for {}", part.name,
+                               show(each, dimension_of(measure)), rack->name, show(room, dimension_of(measure))));
       }
       fit = std::min(fit, std::max(1.0, tolerant_floor(room / each)));
     };
-    limit(Code::RackHeight, "max_height", kNetworkRackHeight.value, Measure::Height);
-    limit(Code::RackPower, "max_power", kNetworkRackPower.value, Measure::Power);
-    limit(Code::RackWeight, "max_weight", std::nullopt, Measure::Weight);
+    limit(Code::RackHeight, Measure::Height, kNetworkRackHeight.value);
+    limit(Code::RackPower, Measure::Power, kNetworkRackPower.value);
+    limit(Code::RackWeight, Measure::Weight, std::nullopt);
     built_.network_racks = ceil_div(built_.switches, std::llround(fit));
     if (rack != nullptr) built_.purchases.push_back({rack, built_.network_racks, "network rack"});
   }
 
   Totals& totals_;
-  Object& settings_;
+  const TopologySettings& settings_;
   BuiltFabric built_;
-  std::vector<Object*> cables_;
-  Object* trunk_ = nullptr;
+  std::vector<const Cable*> cables_;
+  const Protocol* trunk_ = nullptr;
 };
 
 }  // namespace
 
-Bandwidth BuiltFabric::port_rate(Object& protocol) const {
-  const auto own = read<Bandwidth>(protocol, "bandwidth");
-  return switch_part != nullptr ? std::min(own, site->trunk / real(site->breakout)) : own;
+Bandwidth BuiltFabric::port_rate(const Protocol& protocol) const {
+  return switch_part != nullptr ? std::min(protocol.bandwidth, site->trunk / real(site->breakout)) : protocol.bandwidth;
 }
 
 BuiltFabric build_fabric(const Fabric& fabric, Totals& totals) { return FabricBuilder(fabric, totals).build(); }
 
-Length link_length(Object& owner, const Link& link, Totals& totals) {
-  if (const std::optional<Length> written = read_optional<Length>(*link.settings, "length")) return *written;
-  if (read<Object*>(*link.settings, "cable") == nullptr) return {};
+Length link_length(const Part& owner, const Link& link, Totals& totals) {
+  if (link.length) return *link.length;
+  if (link.cable == nullptr) return {};
   const Floor near(owner, link.a, totals);
   const Floor far(owner, link.b, totals);
   Length longest = near.local();
@@ -255,16 +256,14 @@ Length link_length(Object& owner, const Link& link, Totals& totals) {
 }
 
 Purchase link_cables(const Link& link) {
-  Object* cable = read<Object*>(*link.settings, "cable");
+  const Cable* cable = link.cable;
   if (cable == nullptr) return {};
-  const auto per_plug = read<Count>(*cable, "ports_per_plug");
-  return {cable, ceil_div(link.a.size, read<Count>(*cable, "links")), "link",
-          per_plug == 0 ? 0 : 2 * ceil_div(link.a.size, per_plug)};
+  const auto per_plug = cable->ports_per_plug;
+  return {cable, ceil_div(link.a.size, cable->links), "link", per_plug == 0 ? 0 : 2 * ceil_div(link.a.size, per_plug)};
 }
 
-bool joins(Object& cable, const Object& protocol, const Object& other) {
-  const std::vector<Object*> listed = read_list<Object*>(cable, "protocols");
-  return std::ranges::count(listed, &protocol) > 0 && std::ranges::count(listed, &other) > 0;
+bool joins(const Cable& cable, const Protocol& protocol, const Protocol& other) {
+  return std::ranges::count(cable.protocols, &protocol) > 0 && std::ranges::count(cable.protocols, &other) > 0;
 }
 
 }  // namespace xhs::passes

@@ -29,33 +29,33 @@ std::vector<std::pair<Length, Count>> Lengths::ascending() const {
   return all;
 }
 
-Floor::Floor(Object& owner, const Pattern& pattern, Totals& totals)
-    : local_(owner.kind() < Kind::Rack ? kInNode : kInRack), compact_(owner.kind() <= Kind::Rack) {
+Floor::Floor(const Part& owner, const Places& places, Totals& totals)
+    : local_(owner.kind < Kind::Rack ? kInNode : kInRack), compact_(owner.kind <= Kind::Rack) {
   if (compact_) return;
-  rack_pitch_ = read<Length>(owner, "rack_pitch");
-  row_pitch_ = read<Length>(owner, "row_pitch");
+  rack_pitch_ = owner.rack_pitch;
+  row_pitch_ = owner.row_pitch;
   const double slots = totals.floor_slots(owner);
   if (slots > real(limits::kRacks)) {
-    throw Failure(fault_in(owner, {}, Code::Limit, text("a floor may hold at most {} racks", grouped(limits::kRacks))));
+    throw Failure(fault_in(owner, Code::Limit, text("a floor may hold at most {} racks", grouped(limits::kRacks))));
   }
   const auto square =
       static_cast<Count>(std::fmin(std::ceil(std::sqrt(slots * (row_pitch_ / rack_pitch_))), kFurthest));
-  per_row_ = read_optional<Count>(owner, "racks_per_row").value_or(std::max<Count>(1, square));
-  lay_out(owner, pattern, 0, totals);
+  per_row_ = owner.racks_per_row.value_or(std::max<Count>(1, square));
+  lay_out(owner, places, 0, totals);
 }
 
-void Floor::lay_out(Object& owner, const Pattern& pattern, double first_slot, Totals& totals) {
-  for (const Branch& branch : pattern.branches) {
-    const double start = first_slot + totals.slots_before(owner, branch);
-    const double width = totals.floor_slots(*branch.element);
-    const bool group = is_container(*branch.element) && branch.element->kind() > Kind::Rack;
+void Floor::lay_out(const Part& owner, const Places& places, double first_slot, Totals& totals) {
+  for (const Slice& slice : places.slices) {
+    const double start = first_slot + totals.slots_before(owner, slice);
+    const double width = totals.floor_slots(*slice.part);
+    const bool group = slice.part->is_container() && slice.part->kind > Kind::Rack;
     if (group && width > 0) {
-      for (Count i = 0; i < branch.count; ++i) lay_out(*branch.element, *branch.below, start + real(i) * width, totals);
+      for (Count i = 0; i < slice.count; ++i) lay_out(*slice.part, *slice.below, start + real(i) * width, totals);
       continue;
     }
-    const Count units = width > 0 ? branch.count : 1;
-    runs_.push_back({places_, branch.count * branch.leaves_each() / units, units, start, width});
-    places_ += branch.count * branch.leaves_each();
+    const Count units = width > 0 ? slice.count : 1;
+    runs_.push_back({places_, slice.count * slice.leaves_each() / units, units, start, width});
+    places_ += slice.count * slice.leaves_each();
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 
-#include "ir/space/design.h"
+#include "ir/design/hardware.h"
 
 namespace xhs::passes {
 
@@ -31,8 +31,8 @@ struct Spot {
 
 class Floor {
  public:
-  /// The floor of `owner`, with the places that `pattern` selects numbered in order.
-  Floor(Object& owner, const Pattern& pattern, Totals& totals);
+  /// The floor of `owner`, with `places` numbered in order.
+  Floor(const Part& owner, const Places& places, Totals& totals);
 
   /// Whether the owner is a rack or less, so that all cables are equally long.
   bool compact() const { return compact_; }
@@ -59,7 +59,7 @@ class Floor {
     double width = 0;
   };
 
-  void lay_out(Object& owner, const Pattern& pattern, double first_slot, Totals& totals);
+  void lay_out(const Part& owner, const Places& places, double first_slot, Totals& totals);
   const Run& run_of(Count place) const;
   Spot spot_of_slot(double slot) const;
 

@@ -1,5 +1,6 @@
 // A topology: its bill of materials in closed form, its routes, and its expansion into single switches and links.
-// To add one, give it a schema in ir/space/tables/topologies.cpp, a file here, and a line in topology.cpp.
+// To add one, give it a TopologyKind, rows in ir/space/tables/topologies.cpp, a file in topologies/, and a line in
+// topologies/topology.cpp.
 #pragma once
 
 #include <map>
@@ -18,9 +19,9 @@ struct Endpoints {
 
   bool accelerators = true;  ///< every device is one
   std::map<Count, Count> nodes_by_ports;
-  std::vector<std::pair<Object*, Count>> protocols;  ///< and the ports that speak each
-  Bandwidth bandwidth;                               ///< of all ports together, as they run in this fabric
-  Bandwidth slowest;                                 ///< of one port
+  std::vector<std::pair<const Protocol*, Count>> protocols;  ///< and the ports that speak each
+  Bandwidth bandwidth;                                       ///< of all ports together, as they run in this fabric
+  Bandwidth slowest;                                         ///< of one port
 };
 
 /// What a topology is sized from.
@@ -35,8 +36,8 @@ struct Site {
   Time switch_latency;
   bool cabled = false;  ///< otherwise its links are free, like board traces
 
-  Object& settings() const { return *fabric.topology; }
-  std::string switch_name() const;
+  const TopologySettings& settings() const { return fabric.topology; }
+  const std::string& switch_name() const { return settings().switch_part->name; }
   [[noreturn]] void refuse(Code code, std::string message, std::string help = {}) const;
   /// The time that a signal takes through a mean cable of a group.
   Time flight(const Lengths& lengths) const;

@@ -1,6 +1,9 @@
 #include "passes/hardware/totals.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
+#include <numeric>
 
 #include "ir/support/limits.h"
 #include "ir/support/units.h"
@@ -8,18 +11,42 @@
 namespace xhs::passes {
 namespace {
 
-constexpr std::string_view kFields[] = {"power", "cost", "weight", "height", "mtbf"};
-constexpr std::string_view kOwnShares[] = {"base_power", "base_cost", "base_weight", "height", "base_mtbf"};
+constexpr Power kUncapped{std::numeric_limits<double>::infinity()};
 
-double failure_rate(Object& object, std::string_view mtbf) {
-  const std::optional<Time> mean = read_optional<Time>(object, mtbf);
-  return mean ? 1 / mean->value : 0;
+// As messages name them, by Measure.
+constexpr std::string_view kSumNames[] = {"power", "cost", "weight", "height", "mtbf"};
+constexpr std::string_view kBaseNames[] = {"base_power", "base_cost", "base_weight", "height", "base_mtbf"};
+
+template <class Q>
+std::optional<double> in_base_units(const std::optional<Q>& quantity) {
+  return quantity ? std::optional(quantity->value) : std::nullopt;
 }
 
-Count times(Object& owner, Count copies, Count each) {
+double failure_rate(const std::optional<Time>& mtbf) { return mtbf ? 1 / mtbf->value : 0; }
+
+template <class Q>
+Partial<Q> partial(Sum sum) {
+  return {{sum.known}, std::move(sum.missing)};
+}
+
+/// Only a cable is no Part.
+const Part* as_part(const Item& item) { return item.kind == Kind::Cable ? nullptr : static_cast<const Part*>(&item); }
+
+/// `racks[0..<4].servers[0..<2]` as `racks.servers.`
+std::string without_indices(const std::string& path) {
+  std::string plain;
+  bool skipping = false;
+  for (const char c : path) {
+    if (!skipping && c != '[') plain += c;
+    skipping = c == '[' || (skipping && c != ']');
+  }
+  return plain.empty() ? plain : plain + '.';
+}
+
+Count times(const Part& owner, Count copies, Count each) {
   if (real(copies) * real(each) > real(limits::kParts)) {
-    throw Failure(fault_in(owner, {}, Code::Limit,
-                           text("`{}` may hold at most {} parts", owner.name(), grouped(limits::kParts))));
+    throw Failure(
+        fault_in(owner, Code::Limit, text("`{}` may hold at most {} parts", owner.name, grouped(limits::kParts))));
   }
   return copies * each;
 }
@@ -32,6 +59,40 @@ Dimension dimension_of(Measure measure) {
   return kDimensions[static_cast<int>(measure)];
 }
 
+std::optional<double> figure_of(const Item& item, Measure measure) {
+  const Part* part = as_part(item);
+  switch (measure) {
+    case Measure::Power:
+      if (part != nullptr && part->power_cap) return std::min(*part->power_cap, item.power.value_or(kUncapped)).value;
+      return in_base_units(item.power);
+    case Measure::Cost: return in_base_units(item.cost);
+    case Measure::Weight: return in_base_units(item.weight);
+    default: break;
+  }
+  if (part != nullptr && part->is_container()) return std::nullopt;
+  if (measure == Measure::FailureRate) return failure_rate(item.mtbf);
+  return part != nullptr ? part->height.value : 0;
+}
+
+double base_of(const Part& container, Measure measure) {
+  switch (measure) {
+    case Measure::Power: return container.base_power.value;
+    case Measure::Cost: return container.base_cost.value;
+    case Measure::Weight: return container.base_weight.value;
+    case Measure::Height: return container.height.value;
+    default: return failure_rate(container.base_mtbf);
+  }
+}
+
+std::optional<double> limit_of(const Part& container, Measure measure) {
+  switch (measure) {
+    case Measure::Power: return in_base_units(container.max_power);
+    case Measure::Weight: return in_base_units(container.max_weight);
+    case Measure::Height: return in_base_units(container.max_height);
+    default: return std::nullopt;
+  }
+}
+
 void Sum::add(const Sum& other, double times) {
   if (times == 0) return;
   known += other.known * times;
@@ -40,43 +101,41 @@ void Sum::add(const Sum& other, double times) {
   }
 }
 
-const Census& Totals::census(Object& hardware) {
+const Census& Totals::census(const Part& hardware) {
   if (const auto known = censuses_.find(&hardware); known != censuses_.end()) return known->second;
-  const Kind kind = hardware.kind();
-  Census all{kind == Kind::Accelerator ? 1 : 0, kind == Kind::Cpu ? 1 : 0, 0, is_container(hardware) ? 0 : 1};
-  if (Object* memory = kind == Kind::Accelerator ? read<Object*>(hardware, "memory") : nullptr)
-    all.memory = read<Bytes>(*memory, "capacity");
-  for (const Branch& branch : design_.contents(hardware).parts.branches) {
-    const Census& each = census(*branch.element);
-    all.devices += times(hardware, branch.count, each.devices);
-    all.accelerators += branch.count * each.accelerators;
-    all.cpus += branch.count * each.cpus;
-    all.nodes += times(hardware, branch.count, each.nodes);
-    all.memory += real(branch.count) * each.memory;
+  const Kind kind = hardware.kind;
+  Census all{kind == Kind::Accelerator ? 1 : 0, kind == Kind::Cpu ? 1 : 0, 0, hardware.is_container() ? 0 : 1};
+  if (kind == Kind::Accelerator && hardware.memory != nullptr) all.memory = hardware.memory->capacity;
+  for (const Slice& slice : hardware.parts.slices) {
+    const Census& each = census(*slice.part);
+    all.devices += times(hardware, slice.count, each.devices);
+    all.accelerators += slice.count * each.accelerators;
+    all.cpus += slice.count * each.cpus;
+    all.nodes += times(hardware, slice.count, each.nodes);
+    all.memory += real(slice.count) * each.memory;
   }
   if (kind == Kind::Node) all.nodes = std::max<Count>(1, all.nodes);  // a chassis of nodes is not a further node
   return censuses_[&hardware] = all;
 }
 
-const NetworkCensus& Totals::network_census(Object& hardware) {
+const NetworkCensus& Totals::network_census(const Part& hardware) {
   if (const auto known = network_censuses_.find(&hardware); known != network_censuses_.end()) return known->second;
-  NetworkCensus all{.switches = hardware.kind() == Kind::Switch ? 1 : 0};
-  if (is_container(hardware) && hardware.kind() > Kind::Node) {
-    for (const Branch& branch : design_.contents(hardware).parts.branches) {
-      const NetworkCensus& each = network_census(*branch.element);
-      all.racks += times(hardware, branch.count, each.racks);
-      all.switches += times(hardware, branch.count, each.switches);
-      all.cables += times(hardware, branch.count, each.cables);
+  NetworkCensus all{.switches = hardware.kind == Kind::Switch ? 1 : 0};
+  if (hardware.is_container() && hardware.kind > Kind::Node) {
+    for (const Slice& slice : hardware.parts.slices) {
+      const NetworkCensus& each = network_census(*slice.part);
+      all.racks += times(hardware, slice.count, each.racks);
+      all.switches += times(hardware, slice.count, each.switches);
+      all.cables += times(hardware, slice.count, each.cables);
     }
-    const Wiring& wiring = design_.wiring(hardware);
-    for (const Link& link : wiring.links) all.cables += link_cables(link).count;
-    for (const Fabric& fabric : wiring.fabrics) {
+    for (const Link& link : hardware.links) all.cables += link_cables(link).count;
+    for (const Fabric& fabric : hardware.fabrics) {
       const BuiltFabric& made = built(fabric);
       all.racks += made.network_racks;
       all.switches += made.switches;
       for (const Count cables : made.cables) all.cables += cables;
     }
-    if (hardware.kind() == Kind::Rack) all.racks = std::max<Count>(1, all.racks);
+    if (hardware.kind == Kind::Rack) all.racks = std::max<Count>(1, all.racks);
   }
   return network_censuses_[&hardware] = all;
 }
@@ -87,142 +146,141 @@ const BuiltFabric& Totals::built(const Fabric& fabric) {
   return built_[&fabric] = std::move(made);
 }
 
-Sum Totals::own(Object& device, Measure measure) {
-  const std::string_view field = kFields[static_cast<int>(measure)];
-  if (measure == Measure::FailureRate) return {failure_rate(device, field)};
-  if (device.schema->find(field) == nullptr) return {};
-  std::optional<double> figure = read_optional<double>(device, field);
-  if (measure == Measure::Power && device.schema->find("power_cap") != nullptr) {
-    if (const std::optional<double> cap = read_optional<double>(device, "power_cap"))
-      figure = std::min(*cap, figure.value_or(*cap));
-  }
-  return figure ? Sum{*figure} : Sum{0, {device.name()}};
+Sum Totals::sum_of_terms(const Part& container, Measure measure) {
+  Sum all;
+  for (const Term& term : terms(container, measure)) all.add(term.each, real(term.count));
+  return all;
 }
 
-const Sum& Totals::sum(Object& hardware, Measure measure) {
+const Sum& Totals::sum(const Item& item, Measure measure) {
   auto& sums = sums_[static_cast<int>(measure)];
-  if (const auto known = sums.find(&hardware); known != sums.end()) return known->second;
+  if (const auto known = sums.find(&item); known != sums.end()) return known->second;
   Sum all;
-  const std::string_view field = kFields[static_cast<int>(measure)];
-  if (!is_container(hardware)) {
-    all = own(hardware, measure);
-  } else if (measure <= Measure::Weight && is_written(hardware, field)) {
-    all.known = read<double>(hardware, field);
+  if (const std::optional<double> stated = figure_of(item, measure)) {
+    all.known = *stated;
+  } else if (among(item.kind, kContainers)) {
+    all = sum_of_terms(*as_part(item), measure);
   } else {
-    for (const Term& term : terms(hardware, measure)) all.add(term.each, real(term.count));
+    all.missing = {item.name};
   }
-  if (!std::isfinite(all.known))
-    throw Failure(fault_in(hardware, {}, Code::Range, text("the {} of `{}` overflows", field, hardware.name())));
-  return sums[&hardware] = std::move(all);
+  if (!std::isfinite(all.known)) {
+    throw Failure(
+        fault_in(item, Code::Range, text("the {} of `{}` overflows", kSumNames[static_cast<int>(measure)], item.name)));
+  }
+  return sums[&item] = std::move(all);
 }
 
 Sum Totals::sum(const BuiltFabric& fabric, Measure measure) {
   Sum all;
-  for (const Purchase& purchase : fabric.purchases) all.add(sum(*purchase.part, measure), real(purchase.count));
+  for (const Purchase& purchase : fabric.purchases) all.add(sum(*purchase.item, measure), real(purchase.count));
   if (fabric.ideal() && measure <= Measure::Cost) {
-    const std::optional<double> each = read_optional<double>(
-        fabric.site->settings(), measure == Measure::Power ? "power_per_device" : "cost_per_device");
+    const TopologySettings& settings = fabric.site->settings();
+    const std::optional<double> each =
+        measure == Measure::Power ? in_base_units(settings.power_per_device) : in_base_units(settings.cost_per_device);
     all.add(each ? Sum{*each} : Sum{0, {text("{}{}", kIdealFabric, fabric.fabric().name)}},
             real(fabric.site->ends.devices));
   }
   return all;
 }
 
-std::vector<Term> Totals::terms(Object& container, Measure measure) {
+std::vector<Term> Totals::terms(const Part& container, Measure measure) {
   std::vector<Term> all;
-  for (const Branch& branch : design_.contents(container).parts.branches)
-    all.push_back({std::string(branch.name), branch.count, sum(*branch.element, measure), true});
-  const Wiring& wiring = design_.wiring(container);
-  for (const Fabric& fabric : wiring.fabrics) all.push_back({"fabric " + fabric.name, 1, sum(built(fabric), measure)});
+  for (const Slice& slice : container.parts.slices)
+    all.push_back({std::string(slice.name), slice.count, sum(*slice.part, measure), true});
+  for (const Fabric& fabric : container.fabrics)
+    all.push_back({"fabric " + fabric.name, 1, sum(built(fabric), measure)});
   Sum cables;
-  for (const Link& link : wiring.links) {
-    if (const Purchase purchase = link_cables(link); purchase.part != nullptr)
-      cables.add(sum(*purchase.part, measure), real(purchase.count));
+  for (const Link& link : container.links) {
+    if (link.cable != nullptr) cables.add(sum(*link.cable, measure), real(link_cables(link).count));
   }
   all.push_back({"cables", 1, std::move(cables)});
-  const std::string_view share = kOwnShares[static_cast<int>(measure)];
-  all.push_back({std::string(share),
-                 1,
-                 {measure == Measure::FailureRate ? failure_rate(container, share) : read<double>(container, share)}});
+  all.push_back({std::string(kBaseNames[static_cast<int>(measure)]), 1, {base_of(container, measure)}});
   return all;
 }
 
-double site_figure(Object& hardware, std::string_view field) {
-  return convert<double>(is_container(hardware) ? hardware.home->input(hardware, field)
-                                                : schema_of(Kind::Cluster)->find(field)->fallback);
-}
-
-double Totals::floor_slots(Object& hardware) {
+double Totals::floor_slots(const Part& hardware) {
   constexpr double kUnitsInRack = 42;
-  if (hardware.kind() == Kind::Rack) return 1;
-  if (!is_container(hardware) || hardware.kind() < Kind::Rack)
+  if (hardware.kind == Kind::Rack) return 1;
+  if (!hardware.is_container() || hardware.kind < Kind::Rack)
     return sum(hardware, Measure::Height).known / kUnitsInRack;
   if (const auto known = slots_.find(&hardware); known != slots_.end()) return known->second;
   double slots = 0;
-  for (const Branch& branch : design_.contents(hardware).parts.branches)
-    slots += real(branch.count) * floor_slots(*branch.element);
+  for (const Slice& slice : hardware.parts.slices) slots += real(slice.count) * floor_slots(*slice.part);
   return slots_[&hardware] = slots;
 }
 
-double Totals::slots_before(Object& owner, const Branch& parts) {
+double Totals::slots_before(const Part& owner, const Slice& parts) {
   double slots = 0;
-  for (const Branch& branch : design_.contents(owner).parts.branches) {
-    const bool within = branch.name == parts.name && parts.first < branch.first + branch.count;
-    slots += real(within ? parts.first - branch.first : branch.count) * floor_slots(*branch.element);
+  for (const Slice& slice : owner.parts.slices) {
+    const bool within = slice.name == parts.name && parts.first < slice.first + slice.count;
+    slots += real(within ? parts.first - slice.first : slice.count) * floor_slots(*slice.part);
     if (within) break;
   }
   return slots;
 }
 
-Value Totals::named_of_fabric(const BuiltFabric& fabric, std::string_view name, std::vector<std::string>& missing) {
-  const Bill& bill = fabric.topology->bill();
-  if (name == "switch_count") return fabric.switches;
-  if (name == "tiers") return count_of(bill.switches);
-  if (name == "diameter") return bill.diameter;
-  if (name == "bisection_bandwidth") return bill.bisection;
-  if (name == "power" || name == "cost") {
-    const Measure measure = name == "power" ? Measure::Power : Measure::Cost;
-    const Sum all = sum(fabric, measure);
-    missing = all.missing;
-    return Number{all.known, dimension_of(measure)};
-  }
-  List list;
-  Count cables = 0;
-  for (const Count count : name == "switches_by_tier" ? bill.switches : fabric.cables) {
-    list.add(count);
-    cables += count;
-  }
-  return name == "cable_count" ? Value(cables) : Value(std::move(list));
+FabricTotals Totals::of(const Fabric& fabric) {
+  const BuiltFabric& made = built(fabric);
+  const Bill& bill = made.topology->bill();
+  return {.topology = fabric.topology.kind,
+          .switch_count = made.switches,
+          .cable_count = std::accumulate(made.cables.begin(), made.cables.end(), Count{0}),
+          .tiers = count_of(bill.switches),
+          .diameter = bill.diameter,
+          .bisection_bandwidth = bill.bisection,
+          .power = partial<Power>(sum(made, Measure::Power)),
+          .cost = partial<Money>(sum(made, Measure::Cost)),
+          .switches_by_tier = bill.switches,
+          .cables_by_tier = made.cables};
 }
 
-Value Totals::named(Object& object, std::string_view name, std::vector<std::string>& missing) {
-  if (object.kind() == Kind::Fabric) {
-    const std::vector<Fabric>& fabrics = design_.wiring(*object.fabric_owner).fabrics;
-    return named_of_fabric(built(*std::ranges::find(fabrics, object.fabric->name, &Fabric::name)), name, missing);
+ContainerTotals Totals::of(const Part& hardware, Aspects aspects) {
+  const auto has = [&](Aspects needed) { return (aspects & needed) == needed; };
+  ContainerTotals totals;
+  if (has(kPower)) totals.power = partial<Power>(sum(hardware, Measure::Power));
+  if (has(kCost)) totals.cost = partial<Money>(sum(hardware, Measure::Cost));
+  if (has(kWeight)) totals.weight = {sum(hardware, Measure::Weight).known};
+  if (has(kHeight)) totals.used_height = {sum(hardware, Measure::Height).known};
+  if (has(kCensus)) {
+    const Census& parts = census(hardware);
+    totals.accelerator_count = parts.accelerators;
+    totals.cpu_count = parts.cpus;
+    totals.node_count = parts.nodes;
+    totals.memory_capacity = parts.memory;
   }
-  if (name == "accelerator_count") return census(object).accelerators;
-  if (name == "cpu_count") return census(object).cpus;
-  if (name == "node_count") return census(object).nodes;
-  if (name == "memory_capacity") return census(object).memory;
-  if (name == "rack_count") return network_census(object).racks;
-  if (name == "switch_count") return network_census(object).switches;
-  if (name == "cable_count") return network_census(object).cables;
-  if (name == "used_height") return Height{sum(object, Measure::Height).known};
-  if (name == "mtbf") {
-    const double rate = sum(object, Measure::FailureRate).known;
-    return rate > 0 ? Value(Time{1 / rate}) : Value();
+  if (has(kWiring)) {
+    const NetworkCensus& network = network_census(hardware);
+    totals.rack_count = network.racks;
+    totals.switch_count = network.switches;
+    totals.cable_count = network.cables;
   }
-  Sum all;
-  if (name == "tco" || name == "carbon") {
-    const auto site = [&](std::string_view field) { return site_figure(object, field); };
-    all.add(sum(object, Measure::Power),
-            site("pue") * site("lifetime") * site(name == "tco" ? "energy_price" : "carbon_intensity"));
-    if (name == "tco") all.add(sum(object, Measure::Cost), 1);
-  } else {
-    all = sum(object, static_cast<Measure>(std::ranges::find(kFields, name) - kFields));
+  if (const double failures = has(kFailures) ? sum(hardware, Measure::FailureRate).known : 0; failures > 0)
+    totals.mtbf = Time{1 / failures};
+  if (!has(kPower | kSite)) return totals;
+  const auto over_its_life = [&](double per_joule) {
+    Sum all;
+    all.add(sum(hardware, Measure::Power), hardware.pue * hardware.lifetime.value * per_joule);
+    return all;
+  };
+  totals.carbon = partial<Mass>(over_its_life(hardware.carbon_intensity.value));
+  if (!has(kCost)) return totals;
+  Sum tco = over_its_life(hardware.energy_price.value);
+  tco.add(sum(hardware, Measure::Cost), 1);
+  totals.tco = partial<Money>(std::move(tco));
+  return totals;
+}
+
+SystemTotals Totals::of_system(const Part& system) {
+  SystemTotals totals{of(system), system.origin.label};
+  const std::vector<Occurrence> all = occurrences(system);
+  for (const Occurrence& occurrence : llvm::reverse(all)) {
+    for (const Fabric& fabric : occurrence.part->fabrics) {
+      std::string name = without_indices(occurrence.path) + fabric.name;
+      if (find_named(totals.fabrics, name) != nullptr) name = text("{}.{}", occurrence.path, fabric.name);
+      totals.fabrics.emplace_back(std::move(name), of(fabric)).value.copies = occurrence.copies;
+    }
   }
-  missing = all.missing;
-  return Number{all.known, schema_of(Kind::Cluster)->find(name)->type.dimension};
+  return totals;
 }
 
 }  // namespace xhs::passes

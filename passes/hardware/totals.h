@@ -2,13 +2,24 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 
+#include "ir/design/aspect.h"
+#include "ir/results/totals.h"
 #include "passes/hardware/cabling.h"
 
 namespace xhs::passes {
 
 enum class Measure { Power, Cost, Weight, Height, FailureRate };
 Dimension dimension_of(Measure measure);
+
+// In base units.
+/// What an item states for itself; of a container, its quote.
+std::optional<double> figure_of(const Item& item, Measure measure);
+/// A container's own share of its sum.
+double base_of(const Part& container, Measure measure);
+/// The most that a container may hold.
+std::optional<double> limit_of(const Part& container, Measure measure);
 
 /// How Sum::missing starts the name of an `ideal` fabric.
 inline constexpr std::string_view kIdealFabric = "the ideal fabric ";
@@ -46,38 +57,37 @@ struct NetworkCensus {
 
 class Totals {
  public:
-  explicit Totals(Design& design) : design_(design) {}
-  Design& design() { return design_; }
-
-  const Census& census(Object& hardware);
-  const NetworkCensus& network_census(Object& hardware);
+  const Census& census(const Part& hardware);
+  const NetworkCensus& network_census(const Part& hardware);
   /// Of a device, a cable or a container, with any quote in place of what is beneath it.
-  const Sum& sum(Object& hardware, Measure measure);
+  const Sum& sum(const Item& item, Measure measure);
   /// The same without the container's own quote, term by term.
-  std::vector<Term> terms(Object& container, Measure measure);
+  std::vector<Term> terms(const Part& container, Measure measure);
+  Sum sum_of_terms(const Part& container, Measure measure);
   Sum sum(const BuiltFabric& fabric, Measure measure);
   const BuiltFabric& built(const Fabric& fabric);
 
   /// The rack positions that it takes on the floor. A part in no rack takes its height's share of one.
-  double floor_slots(Object& hardware);
-  double slots_before(Object& owner, const Branch& parts);
+  double floor_slots(const Part& hardware);
+  double slots_before(const Part& owner, const Slice& parts);
 
-  /// A total by its name in the language, of a container or a fabric; `missing` lists what makes it partial.
-  Value named(Object& object, std::string_view name, std::vector<std::string>& missing);
+  /// Those that need no other aspects than these, which must be bound.
+  ContainerTotals of(const Part& hardware, Aspects aspects = kAllAspects);
+  FabricTotals of(const Fabric& fabric);
+  SystemTotals of_system(const Part& system);
 
  private:
-  Sum own(Object& device, Measure measure);
-  Value named_of_fabric(const BuiltFabric& fabric, std::string_view name, std::vector<std::string>& missing);
-
-  Design& design_;
-  std::unordered_map<const Object*, Census> censuses_;
-  std::unordered_map<const Object*, NetworkCensus> network_censuses_;
-  std::array<std::unordered_map<const Object*, Sum>, 5> sums_;
-  std::unordered_map<const Object*, double> slots_;
+  std::unordered_map<const Part*, Census> censuses_;
+  std::unordered_map<const Part*, NetworkCensus> network_censuses_;
+  std::array<std::unordered_map<const Item*, Sum>, 5> sums_;
+  std::unordered_map<const Part*, double> slots_;
   std::unordered_map<const Fabric*, BuiltFabric> built_;
 };
 
-/// A figure of the site, such as `pue` or `lifetime`. A lone device has none, and takes a container's default.
-double site_figure(Object& hardware, std::string_view field);
+/// A legal system with its totals: all that the runtime knows of a design's hardware.
+struct BuiltSystem {
+  const Part& root;
+  Totals& totals;
+};
 
 }  // namespace xhs::passes

@@ -105,7 +105,7 @@ std::optional<Flaw> can_split_heads(const Model& model, Count tp) {
     return model.heads % ranks == 0 && (model.kv_heads % ranks == 0 || ranks % model.kv_heads == 0);
   };
   if (tp == 0 || splits(tp)) return std::nullopt;
-  return Flaw{"tp",
+  return Flaw{PlanField::Tp,
               text("tp {} does not divide the {} query heads and {} key heads of `{}`", tp, model.heads, model.kv_heads,
                    model.name),
               text("use `tp = {}`", largest_divisor(model.heads, tp, splits))};

@@ -57,7 +57,8 @@ class Experts : public Layer {
 
   std::optional<Flaw> can_shard(const Sharding& sharding) const override {
     if (sharding.ep == 0 || model_.experts % sharding.ep == 0) return std::nullopt;
-    return Flaw{"ep", text("ep {} does not divide the {} experts of `{}`", sharding.ep, model_.experts, model_.name),
+    return Flaw{PlanField::Ep,
+                text("ep {} does not divide the {} experts of `{}`", sharding.ep, model_.experts, model_.name),
                 text("use `ep = {}`", largest_divisor(model_.experts, sharding.ep, [](Count) { return true; }))};
   }
 

@@ -84,7 +84,8 @@ std::optional<Flaw> Stack::can_shard(const Sharding& sharding) const {
   }
   if (model_.experts == 0 && (sharding.ep > 1 || sharding.etp > 1)) {
     const std::string_view field = sharding.ep > 1 ? "ep" : "etp";
-    return Flaw{field, text("`{}` has no experts to divide", model_.name), text("use `{} = 1`", field)};
+    return Flaw{sharding.ep > 1 ? PlanField::Ep : PlanField::Etp, text("`{}` has no experts to divide", model_.name),
+                text("use `{} = 1`", field)};
   }
   return std::nullopt;
 }

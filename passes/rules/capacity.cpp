@@ -10,17 +10,19 @@ namespace {
 struct Limit {
   Code code;
   Measure measure;
-  std::string_view field;
   std::string_view verb;
+  Subject field;
 };
 
-constexpr Limit kLimits[] = {{Code::RackPower, Measure::Power, "max_power", "draws"},
-                             {Code::RackHeight, Measure::Height, "max_height", "fills"},
-                             {Code::RackWeight, Measure::Weight, "max_weight", "weighs"}};
+std::array<Limit, 3> limits_of(const Part& container) {
+  return {{{Code::RackPower, Measure::Power, "draws", {container, container.max_power}},
+           {Code::RackHeight, Measure::Height, "fills", {container, container.max_height}},
+           {Code::RackWeight, Measure::Weight, "weighs", {container, container.max_weight}}}};
+}
 
-Diagnostic explain(Totals& totals, Object& container, const Limit& limit, double total, double most) {
+Diagnostic explain(Totals& totals, const Part& container, const Limit& limit, double total, double most) {
   const auto amount = [&](double value) { return show(value, dimension_of(limit.measure)); };
-  const bool quoted = limit.measure != Measure::Height && is_written(container, limit.field.substr(4));
+  const bool quoted = figure_of(container, limit.measure).has_value();
   std::vector<Term> terms = quoted ? std::vector<Term>() : totals.terms(container, limit.measure);
   std::erase_if(terms, [](const Term& term) { return term.each.known == 0; });
   std::vector<std::string> arithmetic;
@@ -29,7 +31,7 @@ Diagnostic explain(Totals& totals, Object& container, const Limit& limit, double
     arithmetic.push_back(
         text("{}{} ({})", term.part ? text("{} x ", term.count) : "", amount(term.each.known), term.name));
 
-  std::string help = text("raise `{}` to {}", limit.field, amount(total));
+  std::string help = text("raise `{}` to {}", limit.field.name(), amount(total));
   const auto largest = std::ranges::max_element(
       terms, {}, [](const Term& term) { return term.part ? term.each.known * real(term.count) : 0; });
   if (largest != terms.end() && largest->part) {
@@ -38,9 +40,9 @@ Diagnostic explain(Totals& totals, Object& container, const Limit& limit, double
     if (fit > 0) help = text("at most {} {} fit; or {}", fit, largest->name, help);
   }
   return {.code = limit.code,
-          .at = place_of(container, limit.field),
-          .message = text("`{}` {} {}, over its `{}` of {}: {}", container.label(), limit.verb, amount(total),
-                          limit.field, amount(most), quoted ? "as quoted" : join(arithmetic, " + ")),
+          .at = limit.field.at(),
+          .message = text("`{}` {} {}, over its `{}` of {}: {}", container.origin.label, limit.verb, amount(total),
+                          limit.field.name(), amount(most), quoted ? "as quoted" : join(arithmetic, " + ")),
           .help = help,
           .excess = most > 0 ? total / most - 1 : 1};
 }
@@ -48,19 +50,18 @@ Diagnostic explain(Totals& totals, Object& container, const Limit& limit, double
 }  // namespace
 
 void check_capacity(const Inspection& inspection) {
-  for (const Design::Occurrence& where : inspection.occurrences) {
-    Object& container = *where.object;
-    for (const Limit& limit : kLimits) {
-      const std::optional<double> most =
-          is_container(container) ? read_optional<double>(container, limit.field) : std::nullopt;
+  for (const Occurrence& where : inspection.occurrences) {
+    const Part& container = *where.part;
+    for (const Limit& limit : limits_of(container)) {
+      const std::optional<double> most = limit_of(container, limit.measure);
       if (!most) continue;
       const Sum& total = inspection.totals.sum(container, limit.measure);
       if (!at_most(total.known, *most)) {
         inspection.report(where, explain(inspection.totals, container, limit, total.known, *most));
       } else if (!total.missing.empty()) {
-        inspection.report(where, {Code::UncheckedLimit, place_of(container, limit.field),
-                                  text("the `{}` of `{}` is not checked, since no power is given for {}", limit.field,
-                                       container.name(), join(total.missing, ", ", " and "))});
+        inspection.report(where, {Code::UncheckedLimit, limit.field.at(),
+                                  text("the `{}` of `{}` is not checked, since no power is given for {}",
+                                       limit.field.name(), container.name, join(total.missing, ", ", " and "))});
       }
     }
   }

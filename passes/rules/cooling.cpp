@@ -4,37 +4,34 @@
 namespace xhs::passes {
 
 void check_cooling(const Inspection& inspection) {
-  const auto cooled_by = [](Object& object, std::string_view medium) {
-    return read<Choice>(object, "cooling").name == medium;
-  };
-  std::unordered_map<const Object*, Object*> wet;  // for each instance, a part of it that needs liquid
-  for (const Design::Occurrence& where : inspection.occurrences) {
-    Object& object = *where.object;
-    Object* needy = nullptr;
-    for (const Branch& branch : inspection.design.contents(object).parts.branches) {
-      if (needy == nullptr) needy = wet[branch.element];
+  std::unordered_map<const Part*, const Part*> wet;  // for each instance, a part of it that needs liquid
+  for (const Occurrence& where : inspection.occurrences) {
+    const Part& part = *where.part;
+    const Part* needy = nullptr;
+    for (const Slice& slice : part.parts.slices) {
+      if (needy == nullptr) needy = wet[slice.part];
     }
-    for (std::size_t i = 0; is_container(object) && i < inspection.design.wiring(object).fabrics.size(); ++i) {
-      const BuiltFabric& fabric = inspection.totals.built(inspection.design.wiring(object).fabrics[i]);
-      if (fabric.switches == 0 || !cooled_by(*fabric.switch_part, "liquid")) continue;
-      Object* rack = fabric.network_racks > 0 ? read<Object*>(object, "network_rack") : nullptr;
-      if (rack != nullptr && cooled_by(*rack, "air")) {
-        inspection.report(where, {Code::Cooling, fabric.fabric().at,
-                                  text("the network rack `{}` is cooled by air, but `{}` needs liquid", rack->name(),
-                                       fabric.switch_part->name()),
+    for (const Fabric& written : part.fabrics) {
+      const BuiltFabric& fabric = inspection.totals.built(written);
+      if (fabric.switches == 0 || fabric.switch_part->cooling != Cooling::Liquid) continue;
+      const Part* rack = fabric.network_racks > 0 ? part.network_rack : nullptr;
+      if (rack != nullptr && rack->cooling == Cooling::Air) {
+        inspection.report(where, {Code::Cooling, written.at,
+                                  text("the network rack `{}` is cooled by air, but `{}` needs liquid", rack->name,
+                                       fabric.switch_part->name),
                                   "set `network_rack` to a liquid-cooled rack"});
       } else if (needy == nullptr) {
         needy = fabric.switch_part;
       }
     }
-    if (needy != nullptr && cooled_by(object, "air")) {
+    if (needy != nullptr && part.cooling == Cooling::Air) {
       inspection.report(where,
-                        {Code::Cooling, place_of(object, "cooling"),
-                         text("`{}` is cooled by air, but `{}` in it needs liquid", object.label(), needy->name()),
+                        {Code::Cooling, Subject(part, part.cooling).at(),
+                         text("`{}` is cooled by air, but `{}` in it needs liquid", part.origin.label, needy->name),
                          "set `cooling = liquid`"});
       needy = nullptr;  // reported once, at the innermost
     }
-    wet[&object] = cooled_by(object, "liquid") ? &object : needy;
+    wet[&part] = part.cooling == Cooling::Liquid ? &part : needy;
   }
 }
 

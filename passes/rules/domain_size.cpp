@@ -4,19 +4,18 @@
 namespace xhs::passes {
 
 void check_domain_size(const Inspection& inspection) {
-  for (const Design::Occurrence& where : inspection.occurrences) {
-    if (!is_container(*where.object)) continue;
-    for (const Fabric& fabric : inspection.design.wiring(*where.object).fabrics) {
+  for (const Occurrence& where : inspection.occurrences) {
+    for (const Fabric& fabric : where.part->fabrics) {
       const Endpoints& ends = inspection.totals.built(fabric).site->ends;
       for (const auto& [protocol, ports] : ends.protocols) {
-        const Count most = read_optional<Count>(*protocol, "max_domain").value_or(ends.devices);
+        const Count most = protocol->max_domain.value_or(ends.devices);
         if (ends.devices <= most) continue;
         inspection.report(
             where,
             {.code = Code::DomainSize,
              .at = fabric.at,
              .message = text("fabric `{}` joins {}, but `{}` has a `max_domain` of {}", fabric.name,
-                             counted(ends.devices, "device"), protocol->name(), grouped(most)),
+                             counted(ends.devices, "device"), protocol->name, grouped(most)),
              .help = text("at most {} fit in one fabric; join such domains with a network", counted(most, "device")),
              .excess = ratio(ends.devices, most) - 1});
       }

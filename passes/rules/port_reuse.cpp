@@ -19,7 +19,7 @@ class PortWalk {
                             clash.count > 1 ? text(" ({} ports in all)", grouped(clash.count)) : ""),
                        "give each link and fabric its own ports, as in `ports[0..<4]` and `ports[4..<8]`"};
       if (clash.first != clash.second) fault.notes.push_back({clash.first, "its other use"});
-      for (Note& note : clash.device->chain()) fault.notes.push_back(std::move(note));
+      for (const Note& note : clash.device->origin.chain) fault.notes.push_back(note);
       inspection_.diagnostics.add(std::move(fault));
     }
   }
@@ -28,37 +28,36 @@ class PortWalk {
   struct Clash {
     Location first;
     Location second;
-    Object* device;
+    const Part* device;
     std::string port;
     Count count;
   };
 
-  void visit(Object& object, std::vector<PortSelection> selections, Count copies) {
-    if (!is_container(object)) return check_device(object, selections, copies);
-    const Wiring& wiring = inspection_.design.wiring(object);
+  void visit(const Part& part, std::vector<PortSelection> selections, Count copies) {
+    if (!part.is_container()) return check_device(part, selections, copies);
     std::vector<PortSelection> own;
-    for (const Link& link : wiring.links) own.insert(own.end(), {{&link.a, link.at}, {&link.b, link.at}});
-    for (const Fabric& fabric : wiring.fabrics) {
+    for (const Link& link : part.links) own.insert(own.end(), {{&link.a, link.at}, {&link.b, link.at}});
+    for (const Fabric& fabric : part.fabrics) {
       if (!fabric.ideal()) own.push_back({&fabric.endpoints, fabric.at});
     }
     std::ranges::stable_sort(own, {}, [](const PortSelection& selection) { return selection.at.begin; });
     selections.insert(selections.begin(), own.begin(), own.end());
-    for (Stretch& stretch : stretches(inspection_.design, object, selections)) {
+    for (Stretch& stretch : stretches(part, selections)) {
       path_.push_back(stretch.parts);
-      visit(*stretch.parts.element, std::move(stretch.selections), copies * stretch.parts.count);
+      visit(*stretch.parts.part, std::move(stretch.selections), copies * stretch.parts.count);
       path_.pop_back();
     }
   }
 
-  void check_device(Object& device, const std::vector<PortSelection>& selections, Count copies) {
-    std::vector<std::pair<const Branch*, const PortSelection*>> uses;
+  void check_device(const Part& device, const std::vector<PortSelection>& selections, Count copies) {
+    std::vector<std::pair<const Slice*, const PortSelection*>> uses;
     for (const PortSelection& selection : selections) {
-      for (const Branch& ports : selection.pattern->branches) uses.emplace_back(&ports, &selection);
+      for (const Slice& ports : selection.places->slices) uses.emplace_back(&ports, &selection);
     }
     std::ranges::stable_sort(uses, {}, [](const auto& use) { return std::pair(use.first->name, use.first->first); });
     for (std::size_t i = 1, furthest = 0; i < uses.size(); ++i) {
-      const Branch& before = *uses[furthest].first;
-      const Branch& ports = *uses[i].first;
+      const Slice& before = *uses[furthest].first;
+      const Slice& ports = *uses[i].first;
       const Count shared = before.name != ports.name
                                ? 0
                                : std::min(before.first + before.count, ports.first + ports.count) - ports.first;
@@ -69,7 +68,7 @@ class PortWalk {
     }
   }
 
-  void record(Object& device, const PortSelection& first, const PortSelection& second, const Branch& ports,
+  void record(const Part& device, const PortSelection& first, const PortSelection& second, const Slice& ports,
               Count count) {
     const auto known = std::ranges::find_if(
         clashes_, [&](const Clash& clash) { return clash.first == first.at && clash.second == second.at; });
@@ -78,12 +77,12 @@ class PortWalk {
       return;
     }
     std::string name;
-    for (const Branch& step : path_) name += text("{}[{}].", step.name, step.first);
+    for (const Slice& step : path_) name += text("{}[{}].", step.name, step.first);
     clashes_.push_back({first.at, second.at, &device, text("{}{}[{}]", name, ports.name, ports.first), count});
   }
 
   const Inspection& inspection_;
-  std::vector<Branch> path_;
+  std::vector<Slice> path_;
   std::vector<Clash> clashes_;
 };
 

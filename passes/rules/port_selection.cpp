@@ -4,18 +4,18 @@
 
 namespace xhs::passes {
 
-std::vector<Stretch> stretches(Design& design, Object& container, const std::vector<PortSelection>& selections) {
+std::vector<Stretch> stretches(const Part& container, const std::vector<PortSelection>& selections) {
   using Place = std::pair<std::string_view, Count>;
   std::vector<Place> cuts;
   for (const PortSelection& selection : selections) {
-    for (const Branch& branch : selection.pattern->branches)
-      cuts.insert(cuts.end(), {{branch.name, branch.first}, {branch.name, branch.first + branch.count}});
+    for (const Slice& slice : selection.places->slices)
+      cuts.insert(cuts.end(), {{slice.name, slice.first}, {slice.name, slice.first + slice.count}});
   }
   std::ranges::sort(cuts);
 
   std::vector<Stretch> all;
   std::vector<std::pair<Place, std::size_t>> starts;
-  for (Branch rest : design.contents(container).parts.branches) {
+  for (Slice rest : container.parts.slices) {
     while (rest.count > 0) {
       const auto cut = std::ranges::upper_bound(cuts, Place(rest.name, rest.first));
       const Count count =
@@ -31,15 +31,15 @@ std::vector<Stretch> stretches(Design& design, Object& container, const std::vec
 
   for (const PortSelection& selection : selections) {
     Count ordinal = selection.first;
-    for (const Branch& branch : selection.pattern->branches) {
-      auto start = std::ranges::lower_bound(starts, std::pair(Place(branch.name, branch.first), std::size_t{0}));
-      for (; start != starts.end() && start->first < Place(branch.name, branch.first + branch.count); ++start) {
+    for (const Slice& slice : selection.places->slices) {
+      auto start = std::ranges::lower_bound(starts, std::pair(Place(slice.name, slice.first), std::size_t{0}));
+      for (; start != starts.end() && start->first < Place(slice.name, slice.first + slice.count); ++start) {
         PortSelection& inner = all[start->second].selections.emplace_back(selection);
-        inner.pattern = branch.below.get();
-        inner.stride = branch.leaves_each();
-        inner.first = ordinal + (start->first.second - branch.first) * inner.stride;
+        inner.places = slice.below.get();
+        inner.stride = slice.leaves_each();
+        inner.first = ordinal + (start->first.second - slice.first) * inner.stride;
       }
-      ordinal += branch.count * branch.leaves_each();
+      ordinal += slice.count * slice.leaves_each();
     }
   }
   return all;

@@ -8,7 +8,7 @@ namespace xhs::passes {
 
 /// What one end of a link, or one fabric, selects inside an instance.
 struct PortSelection {
-  const Pattern* pattern = nullptr;  ///< null where the instance itself is selected, by `ideal`
+  const Places* places = nullptr;  ///< null where the instance itself is selected, by `ideal`
   Location at;
   const Fabric* fabric = nullptr;  ///< null for a link
   Count id = 0;                    ///< for the walker's own use
@@ -19,11 +19,11 @@ struct PortSelection {
 
 /// Consecutive equal parts, all selected alike.
 struct Stretch {
-  Branch parts;
+  Slice parts;
   std::vector<PortSelection> selections;  ///< on the first of them
 };
 
 /// Divides the parts of `container` into stretches, by the selections on it.
-std::vector<Stretch> stretches(Design& design, Object& container, const std::vector<PortSelection>& selections);
+std::vector<Stretch> stretches(const Part& container, const std::vector<PortSelection>& selections);
 
 }  // namespace xhs::passes

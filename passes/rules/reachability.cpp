@@ -28,11 +28,11 @@ class ReachWalk {
       int& deeper = a > b ? a : b;
       deeper = segments_[deeper].outer;
     }
-    Object& container = a < 0 ? inspection_.system() : *segments_[a].part;
+    const Part& container = a < 0 ? inspection_.system() : *segments_[a].part;
     inspection_.diagnostics.add(
-        fault_in(container, {}, Code::Unreachable,
+        fault_in(container, Code::Unreachable,
                  text("no route joins `{}` to `{}`", path(accelerators_[0].second), path(stranded->second)),
-                 text("add a `fabric` or a `link` to `{}` that joins them", container.name())));
+                 text("add a `fabric` or a `link` to `{}` that joins them", container.name)));
   }
 
  private:
@@ -40,7 +40,7 @@ class ReachWalk {
     int outer;
     std::string_view name;
     Count index;
-    Object* part;
+    const Part* part;
   };
 
   std::string path(int segment) const {
@@ -50,51 +50,50 @@ class ReachWalk {
 
   Count add_vertices(Count count) {
     if (vertices_ + count > limits::kSimulatedDevices)
-      fail(Code::Limit, place_of(inspection_.system()),
+      fail(Code::Limit, inspection_.system().origin.at,
            text("links may join at most {} ports one by one", grouped(limits::kSimulatedDevices)));
     vertices_ += count;
     joined_.grow(vertices_);
     return vertices_ - count;
   }
 
-  void visit(Object& object, std::vector<PortSelection> selections, int segment) {
-    if (!is_container(object)) return visit_device(object, selections, segment);
-    const Wiring& wiring = inspection_.design.wiring(object);
-    for (const Link& link : wiring.links) {
+  void visit(const Part& part, std::vector<PortSelection> selections, int segment) {
+    if (!part.is_container()) return visit_device(part, selections, segment);
+    for (const Link& link : part.links) {
       const Count first = add_vertices(link.a.size);
-      selections.insert(selections.end(), {{.pattern = &link.a, .id = first}, {.pattern = &link.b, .id = first}});
+      selections.insert(selections.end(), {{.places = &link.a, .id = first}, {.places = &link.b, .id = first}});
     }
-    for (const Fabric& fabric : wiring.fabrics) {
-      selections.push_back({.pattern = &fabric.endpoints,
+    for (const Fabric& fabric : part.fabrics) {
+      selections.push_back({.places = &fabric.endpoints,
                             .fabric = &fabric,
                             .id = add_vertices(inspection_.totals.built(fabric).topology->planes())});
       networked_ = true;
     }
     for (PortSelection& selection : selections) {
-      if (selection.node_first < 0 && object.kind() <= Kind::Node) selection.node_first = selection.first;
+      if (selection.node_first < 0 && part.kind <= Kind::Node) selection.node_first = selection.first;
     }
-    for (Stretch& stretch : stretches(inspection_.design, object, selections)) {
+    for (Stretch& stretch : stretches(part, selections)) {
       const bool distinct = std::ranges::any_of(stretch.selections, [&](const PortSelection& selection) {
         return selection.fabric == nullptr ||
                (selection.node_first >= 0 && inspection_.totals.built(*selection.fabric).topology->planes() > 1);
       });
       for (Count i = 0; i < (distinct ? stretch.parts.count : std::min<Count>(2, stretch.parts.count)); ++i) {
-        segments_.push_back({segment, stretch.parts.name, stretch.parts.first + i, stretch.parts.element});
-        visit(*stretch.parts.element, stretch.selections, static_cast<int>(segments_.size()) - 1);
+        segments_.push_back({segment, stretch.parts.name, stretch.parts.first + i, stretch.parts.part});
+        visit(*stretch.parts.part, stretch.selections, static_cast<int>(segments_.size()) - 1);
         for (PortSelection& selection : stretch.selections) selection.first += selection.stride;
       }
     }
   }
 
-  void visit_device(Object& device, const std::vector<PortSelection>& selections, int segment) {
-    if (device.kind() == Kind::Memory) return;  // it forwards nothing
+  void visit_device(const Part& device, const std::vector<PortSelection>& selections, int segment) {
+    if (device.kind == Kind::Memory) return;  // it forwards nothing
     const Count vertex = add_vertices(1);
-    if (device.kind() == Kind::Accelerator) {
+    if (device.kind == Kind::Accelerator) {
       accelerators_.emplace_back(vertex, segment);
-      networked_ = networked_ || inspection_.design.contents(device).ports.size > 0;
+      networked_ = networked_ || device.ports.size > 0;
     }
     for (const PortSelection& selection : selections) {
-      const Count ports = selection.pattern != nullptr ? selection.pattern->size : 1;
+      const Count ports = selection.places != nullptr ? selection.places->size : 1;
       const Count planes =
           selection.fabric != nullptr ? inspection_.totals.built(*selection.fabric).topology->planes() : 0;
       const Count position = selection.node_first < 0 ? 0 : selection.first - selection.node_first;

@@ -1,20 +1,22 @@
 // The legality rules, one in each file of this folder. To add one, give it a code in ir/support/codes.cpp and call it
-// from passes/rules/legality.cpp.
+// from `inspect`.
 #pragma once
 
 #include "passes/hardware/totals.h"
 
 namespace xhs::passes {
 
+/// Applies every rule to a system. False if it has no totals.
+bool inspect(const Part& system, Totals& totals, Diagnostics& diagnostics);
+
 struct Inspection {
-  Design& design;
   Totals& totals;
-  const std::vector<Design::Occurrence>& occurrences;  ///< the system is the last
+  std::vector<Occurrence> occurrences;  ///< the system is the last
   Diagnostics& diagnostics;
 
-  Object& system() const { return *occurrences.back().object; }
+  const Part& system() const { return *occurrences.back().part; }
   /// Reports a fault in an instance once, with the number of its copies and the way to the first.
-  void report(const Design::Occurrence& where, Diagnostic fault) const;
+  void report(const Occurrence& where, Diagnostic fault) const;
 };
 
 void check_capacity(const Inspection& inspection);

@@ -8,7 +8,6 @@
 #include <variant>
 
 #include "ir/data/measurements.h"
-#include "ir/space/tables/calibrations.h"
 #include "runtime/calibration/least_squares.h"
 #include "runtime/simulator/machine.h"
 

@@ -12,15 +12,12 @@ constexpr Time kCannot{std::numeric_limits<double>::infinity()};
 
 }  // namespace
 
-Algorithm find_algorithm(std::string_view name) { return name == "none" ? Algorithm::Fastest : named<Algorithm>(name); }
-std::string_view algorithm_name(Algorithm algorithm) { return name_of(algorithm); }
-
 std::string cannot_run(Algorithm algorithm, Collective op) {
   if (algorithm == Algorithm::InNetwork && op == Collective::AllReduce)
     return "`in_network` needs `in_network_reduce = true` on every switch between these ranks";
   if (algorithm == Algorithm::Hierarchical && op != Collective::SendRecv)
     return "`hierarchical` needs ranks that divide equally among several domains or sites, more than one in each";
-  return text("there is no `{}` algorithm for `{}`", algorithm_name(algorithm), collective_name(op));
+  return text("there is no `{}` algorithm for `{}`", name_of(algorithm), collective_name(op));
 }
 
 Communicator::Communicator(TrafficBuilder& builder, std::vector<Group> groups, bool thorough)

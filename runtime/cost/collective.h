@@ -9,9 +9,6 @@
 
 namespace xhs::runtime {
 
-Algorithm find_algorithm(std::string_view name);
-std::string_view algorithm_name(Algorithm algorithm);
-
 /// Why a pinned algorithm has no price for an operation.
 std::string cannot_run(Algorithm algorithm, Collective op);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/space/fields.h"
-#include "ir/space/tables/calibrations.h"
 #include "ir/support/units.h"
 
 namespace xhs::runtime {
@@ -43,36 +41,30 @@ std::string Device::dtypes() const {
   return names.empty() ? "no `flops` at all" : join(names, ", ", " and ");
 }
 
-Device read_device(Object& processor, double speed) {
-  Device device{.name = processor.name(), .clock = speed, .power = read_optional<Power>(processor, "power")};
-  const auto rates = read<Value>(processor, "flops");
-  for (const auto& [dtype, rate] : rates.map()->entries())
-    device.rated[static_cast<int>(find_dtype(dtype.choice()->name))] = convert<FlopRate>(rate);
-  if (Object* memory = read<Object*>(processor, "memory")) {
-    device.capacity = read<Bytes>(*memory, "capacity");
-    device.bandwidth = read<Bandwidth>(*memory, "bandwidth") * speed;
+Device device_of(const Part& processor, double speed) {
+  Device device{.name = processor.name,
+                .rated = processor.flops,
+                .clock = speed,
+                .power = processor.power,
+                .idle_power = processor.idle_power.value_or(processor.power.value_or(Power{}) * kIdleShare),
+                .calibration = processor.calibration};
+  if (processor.memory != nullptr) {
+    device.capacity = processor.memory->capacity;
+    device.bandwidth = processor.memory->bandwidth * speed;
   }
-  Object* calibration = read<Object*>(processor, "calibration");
-  if (calibration != nullptr) {
-    device.calibration = bind_calibration(*calibration);
-  } else if (!is_written(processor, "calibration")) {
-    device.calibration = generic_calibration();
-  }
-  device.idle_power =
-      read_optional<Power>(processor, "idle_power").value_or(device.power.value_or(Power{}) * kIdleShare);
   if (device.power && device.idle_power > *device.power) {
     throw Failure(fault_in(
-        processor, "idle_power", Code::Range,
+        {processor, processor.idle_power}, Code::Range,
         text("`idle_power` is {}, more than the `power` of {}", show(device.idle_power), show(*device.power))));
   }
 
-  const std::optional<Power> cap = read_optional<Power>(processor, "power_cap");
+  const std::optional<Power>& cap = processor.power_cap;
   if (cap && !device.power)
-    throw Failure(fault_in(processor, "power_cap", Code::MissingField, "`power_cap` needs a `power` to throttle from"));
+    throw Failure(fault_in({processor, cap}, Code::MissingField, "`power_cap` needs a `power` to throttle from"));
   if (!cap || *cap >= *device.power) return device;
   if (*cap <= device.idle_power) {
     throw Failure(fault_in(
-        processor, "power_cap", Code::Range,
+        {processor, cap}, Code::Range,
         text("`power_cap` is {}, but `{}` draws {} when idle", show(*cap), device.name, show(device.idle_power))));
   }
   // Dynamic power goes as frequency times voltage squared, and voltage follows frequency.

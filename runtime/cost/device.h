@@ -1,19 +1,17 @@
 // A processor's figures, and the price of a kernel on it.
 #pragma once
 
-#include <array>
-
+#include "ir/design/hardware.h"
 #include "ir/design/software.h"
 #include "ir/ops/op.h"
-#include "ir/space/object.h"
 #include "runtime/cost/residuals.h"
 
 namespace xhs::runtime {
 
 struct Device {
   std::string name;
-  std::array<FlopRate, 9> rated{};  ///< by dtype; zero where it has none
-  double clock = 1;                 ///< the share of those rates that a power cap or a fault leaves
+  RatesByDtype rated{};  ///< zero where it has none
+  double clock = 1;      ///< the share of those rates that a power cap or a fault leaves
   Bytes capacity;
   Bandwidth bandwidth;
   std::optional<Power> power;
@@ -26,7 +24,7 @@ struct Device {
 };
 
 /// An accelerator or a CPU that runs at `speed` of its rates.
-Device read_device(Object& processor, double speed = 1);
+Device device_of(const Part& processor, double speed = 1);
 
 using ops::Attention;
 using ops::Gemm;

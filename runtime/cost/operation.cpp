@@ -1,31 +1,16 @@
 #include "runtime/cost/operation.h"
 
-#include "ir/space/fields.h"
-#include "ir/support/text.h"
-
 namespace xhs::runtime {
-namespace {
 
-Dtype read_dtype(Object& op) { return find_dtype(read<Choice>(op, "dtype").name); }
-
-Attention read_attention(Object& op) {
-  const auto size = [&](std::string_view name) { return read<double>(op, name); };
-  const double kv_heads = read_optional<double>(op, "kv_heads").value_or(size("heads"));
-  if (!is_whole(size("heads") / kv_heads))
-    throw Failure(fault_in(op, {}, Code::Range,
-                           text("{} query heads cannot share {} key heads equally", size("heads"), kv_heads)));
-  return (read<Choice>(op, "phase").name == "decode" ? ops::decode_attention : ops::prefill_attention)(
-      size("batch"), size("sequence"), size("heads"), kv_heads, size("head_dim"), read_dtype(op));
-}
-
-}  // namespace
-
-ops::Op read_op(Object& op) {
-  if (op.schema->name == "gemm")
-    return Gemm{read<double>(op, "m"), read<double>(op, "n"), read<double>(op, "k"), read_dtype(op)};
-  if (op.schema->name == "attention") return read_attention(op);
-  return ops::Elementwise{
-      .traffic = read<Bytes>(op, "bytes"), .arithmetic = read<Flops>(op, "flops"), .dtype = read_dtype(op)};
+ops::Op lower(const KernelCall& call) {
+  if (const auto* gemm = std::get_if<GemmCall>(&call))
+    return Gemm{real(gemm->m), real(gemm->n), real(gemm->k), gemm->dtype};
+  if (const auto* stream = std::get_if<StreamCall>(&call))
+    return ops::Elementwise{.traffic = stream->bytes, .arithmetic = stream->flops, .dtype = stream->dtype};
+  const auto& attention = std::get<AttentionCall>(call);
+  const auto make = attention.phase == AttentionPhase::Decode ? ops::decode_attention : ops::prefill_attention;
+  return make(real(attention.batch), real(attention.sequence), real(attention.heads), real(attention.kv_heads),
+              real(attention.head_dim), attention.dtype);
 }
 
 Dtype dtype_of(const ops::Op& op) {

@@ -1,12 +1,12 @@
 // One operator alone on a device, with no framework between them.
 #pragma once
 
+#include "ir/design/tasks.h"
 #include "runtime/cost/device.h"
 
 namespace xhs::runtime {
 
-/// Of a `gemm(...)`, an `attention(...)` or a `stream(...)`.
-ops::Op read_op(Object& op);
+ops::Op lower(const KernelCall& call);
 
 /// The type that a kernel computes in.
 Dtype dtype_of(const ops::Op& op);

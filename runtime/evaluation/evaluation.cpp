@@ -4,10 +4,19 @@
 
 #include <algorithm>
 
-#include "ir/space/fields.h"
-#include "runtime/workloads/plans.h"
+#include "ir/results/table.h"
 
 namespace xhs::runtime {
+namespace {
+
+/// The results that follow from a training step's time alone.
+bool is_pace(std::string_view result) {
+  const TrainingResults all;
+  return result == row_of(all, all.step_time).name || result == row_of(all, all.tokens_per_s).name ||
+         result == row_of(all, all.time).name || result == row_of(all, all.time_to_train).name || result == "speedup";
+}
+
+}  // namespace
 
 Value detached(const Value& value) {
   if (value.object() != nullptr || value.selection() != nullptr) return show_exactly(value);
@@ -28,11 +37,6 @@ bool can_be_relaxed(Code code) {
          code == Code::Cooling;
 }
 
-const Diagnostic* Outcome::first_error() const {
-  const auto found = std::ranges::find_if(diagnostics.all(), &Diagnostic::error);
-  return found == diagnostics.all().end() ? nullptr : &*found;
-}
-
 Evaluation::Evaluation(const Space& space, Point point, RunCache& runs, RunCache* baseline_runs)
     : Binding(space, std::move(point)), runs_(runs), baseline_runs_(baseline_runs != nullptr ? *baseline_runs : runs) {}
 
@@ -46,7 +50,7 @@ const passes::Verdict& Evaluation::verdict() {
   if (!verdict_->measurable || verdict_->diagnostics.failed() || is_baseline_) return *verdict_;
   for (const Global* workload : space().portfolio) {
     try {
-      attempt(verdict_->diagnostics, [&] { check_workload(*this, *evaluator().global(*workload).object()); });
+      attempt(verdict_->diagnostics, [&] { check_workload(built_system(), this->workload(*workload)); });
     } catch (const NeedsResults&) {
       continue;  // its inputs wait for another workload
     }
@@ -80,7 +84,7 @@ Outcome Evaluation::check() {
     }
   }
   if (verdict().measurable)
-    attempt(outcome.diagnostics, [&] { outcome.system = passes::describe_system(*this, *system()); });
+    attempt(outcome.diagnostics, [&] { outcome.system = totals().of_system(built_system().root); });
   for (const passes::Pending& requirement : verdict().pending) {
     if (std::ranges::count(outcome.unchecked, requirement.statement) == 0)
       outcome.unchecked.push_back(requirement.statement);
@@ -105,16 +109,7 @@ Outcome Evaluation::simulate() {
   if (!outcome.legal) return outcome;
   simulating_ = true;
   for (const Global* global : space().portfolio) {
-    attempt(outcome.diagnostics, [&] {
-      Object& workload = *evaluator().global(*global).object();
-      Map results = run(workload).results;
-      outcome.diagnostics.add(run(workload).warnings);
-      Diagnostics without_baseline;  // an error only where an expression asks
-      results.set("speedup", Value());
-      attempt(without_baseline, [&] { results.set("speedup", speedup(workload, results, global->at)); });
-      if (without_baseline.failed()) results.set("no_speedup", without_baseline.all().front().message);
-      outcome.workloads.set(global->name, std::move(results));
-    });
+    attempt(outcome.diagnostics, [&] { outcome.workloads.push_back(outcome_of(*global, outcome.diagnostics)); });
   }
   if (outcome.diagnostics.failed()) return outcome;
   outcome.unchecked.clear();
@@ -146,52 +141,73 @@ const Run& Evaluation::free_run(Object& workload) {
   const auto done = llvm::make_scope_exit([&] { running_.pop_back(); });
   ObjectSet inputs;
   force_fields(workload, inputs);
+  if (system() == nullptr) {
+    fail(Code::MissingField, place_of(workload), text("there is no system for `{}` to run on", workload.name()),
+         "add `system = ...`");
+  }
   return *(free_[&workload] = runs_.run(*this, workload));
 }
 
-const Run& Evaluation::run(Object& workload) {
-  if (const auto known = settled_.find(&workload); known != settled_.end()) return *known->second;
+const std::shared_ptr<const Run>& Evaluation::settle(Object& workload) {
+  if (const auto known = settled_.find(&workload); known != settled_.end()) return known->second;
   free_run(workload);
   std::shared_ptr<const Run> chosen = steer(workload, free_[&workload]);
-  return *(settled_[&workload] = std::move(chosen));
+  return settled_[&workload] = std::move(chosen);
+}
+
+WorkloadOutcome Evaluation::outcome_of(const Global& workload, Diagnostics& warnings) {
+  Object& instance = *evaluator().global(workload).object();
+  const std::shared_ptr<const Run>& run = settle(instance);
+  warnings.add(run->warnings);
+  WorkloadOutcome outcome{workload.name, {run, &run->results}};
+  Diagnostics without_baseline;  // an error only where an expression asks
+  if (!attempt(without_baseline, [&] { outcome.speedup = speedup(instance, run->results, workload.at); }))
+    outcome.no_speedup = without_baseline.all().front().message;
+  return outcome;
+}
+
+/// Only those that read the workload count.
+bool Evaluation::meets_requirements(Object& workload, const AnyResults& results, bool only_pace) {
+  evaluator().set_tentative(true);
+  const auto done = llvm::make_scope_exit([&] {
+    trial_ = {};
+    evaluator().set_tentative(false);
+  });
+  return std::ranges::all_of(verdict().pending, [&](const passes::Pending& requirement) {
+    trial_ = {&workload, &results, only_pace};
+    try {
+      return evaluator().holds(*requirement.statement->operands[0], requirement.scope) || !trial_.read;
+    } catch (const Failure&) {
+      return true;  // it is reported when the requirement is tested
+    }
+  });
 }
 
 /// Searches again only if the best plan of all breaks a requirement that reads it.
 std::shared_ptr<const Run> Evaluation::steer(Object& workload, std::shared_ptr<const Run> free) {
-  const auto acceptable = [&](const Map& results) {
-    evaluator().set_tentative(true);
-    const auto done = llvm::make_scope_exit([&] {
-      trial_ = {};
-      evaluator().set_tentative(false);
-    });
-    return std::ranges::all_of(verdict().pending, [&](const passes::Pending& requirement) {
-      trial_ = {&workload, &results};
-      try {
-        return evaluator().holds(*requirement.statement->operands[0], requirement.scope) || !trial_.read;
-      } catch (const Failure&) {
-        return true;  // it is reported when the requirement is tested
-      }
-    });
-  };
-  if (workload.schema->find("plan") == nullptr || acceptable(free->results)) return free;
-  return runs_.steer(*this, workload, acceptable);
+  const Requirements requirements{
+      [&](const AnyResults& results) { return meets_requirements(workload, results, false); },
+      [&](const TrainingResults& pace) { return meets_requirements(workload, pace, true); }};
+  if (workload.schema->find("plan") == nullptr || requirements.met_by(free->results)) return free;
+  return runs_.steer(*this, workload, requirements);
 }
 
-const Map& Evaluation::results_for_expression(Object& workload) {
+const AnyResults& Evaluation::results_for_expression(Object& workload) {
   if (trial_.workload == &workload) {
     trial_.read = true;
     return *trial_.results;
   }
   const bool unsettled = trial_.workload != nullptr && !settled_.contains(&workload);
-  return unsettled ? free_run(workload).results : run(workload).results;
+  return unsettled ? free_run(workload).results : settle(workload)->results;
 }
 
 Value Evaluation::result(Object& workload, std::string_view name, Location at) {
   if (!simulating_) return Binding::result(workload, name, at);
-  const Map& results = results_for_expression(workload);
+  const AnyResults& results = results_for_expression(workload);
   if (name == "speedup") return speedup(workload, results, at);
-  const Value* value = results.field(name);
-  if (value == nullptr) fail(Code::UnknownField, at, text("`{}` has no result `{}`", workload.name(), name));
+  const bool withheld = trial_.workload == &workload && trial_.only_pace && !is_pace(name);
+  const std::optional<Value> value = withheld ? std::nullopt : result_named(results, name);
+  if (!value) fail(Code::UnknownField, at, text("`{}` has no result `{}`", workload.name(), name));
   if (value->none())
     fail(Code::UnknownTotal, at,
          text("the {} of `{}` is unknown, since some part has no `power`{}", name, workload.name(),
@@ -218,7 +234,7 @@ Evaluation& Evaluation::baseline() {
   return *baseline_;
 }
 
-Value Evaluation::speedup(Object& workload, const Map& results, Location at) {
+double Evaluation::speedup(Object& workload, const AnyResults& results, Location at) {
   if (is_baseline_) return 1.0;
   const auto global = std::ranges::find_if(
       space().portfolio, [&](const Global* own) { return evaluator().global(*own).object() == &workload; });
@@ -233,10 +249,10 @@ Value Evaluation::speedup(Object& workload, const Map& results, Location at) {
     const std::vector<const Global*>& theirs = baseline_->space().portfolio;
     const auto same = std::ranges::find(theirs, (*global)->name, &Global::name);
     Object* earlier = same != theirs.end() ? baseline_->evaluator().global(**same).object() : nullptr;
-    const bool serving = workload.schema->name == "serving";
-    if (earlier == nullptr || serving != (earlier->schema->name == "serving"))
+    const bool serving = workload.schema->name == ServingWorkload::kName;
+    if (earlier == nullptr || serving != (earlier->schema->name == ServingWorkload::kName))
       fail(Code::UnknownName, at, text("there is no workload like `{}`", (*global)->name));
-    const Map& before = baseline_->run(*earlier).results;
+    const AnyResults& before = baseline_->settle(*earlier)->results;
     const double speedup = pace_of(before) == pace_of(results) ? 1 : pace_of(before) / pace_of(results);
     if (std::isfinite(speedup)) return speedup;
   } catch (Failure& failure) {

@@ -1,28 +1,11 @@
 // One design, from its params to its goals: legality first, then each workload as something asks for its results.
 #pragma once
 
-#include "passes/rules/legality.h"
+#include "passes/binding/legality.h"
+#include "runtime/evaluation/outcome.h"
 #include "runtime/evaluation/run_cache.h"
 
 namespace xhs::runtime {
-
-/// What is known of a design. It holds no instance, so it outlives its Evaluation and may cross threads.
-struct Outcome {
-  Point point;
-  bool legal = false;
-  Diagnostics diagnostics;
-  Map params;
-  Map system;  ///< empty if it could not be built
-  Map workloads;
-  Map reports;
-  std::vector<Value> goals;                 ///< empty unless all are known
-  std::vector<const Statement*> unchecked;  ///< requirements that wait for results
-  std::vector<Value> early_goals;           ///< of a legal design: each goal if it needs no results, or else `none`
-  List graph;                               ///< of its hardware, if that was asked for
-
-  bool feasible() const { return legal && !diagnostics.failed(); }
-  const Diagnostic* first_error() const;
-};
 
 class Evaluation : public passes::Binding {
  public:
@@ -38,7 +21,7 @@ class Evaluation : public passes::Binding {
   /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
   Outcome simulate();
   /// A workload under the best plan that meets the requirements on it. Throws a Failure.
-  const Run& run(Object& workload);
+  const Run& run(const Global& workload) { return *settle(*evaluator().global(workload).object()); }
 
   /// The design that `speedup` compares this one with.
   Evaluation& baseline();
@@ -51,8 +34,11 @@ class Evaluation : public passes::Binding {
   void add_reports(Outcome& outcome);
   std::shared_ptr<const Run> steer(Object& workload, std::shared_ptr<const Run> free);
   const Run& free_run(Object& workload);
-  const Map& results_for_expression(Object& workload);
-  Value speedup(Object& workload, const Map& results, Location at);
+  const std::shared_ptr<const Run>& settle(Object& workload);
+  bool meets_requirements(Object& workload, const AnyResults& results, bool only_pace);
+  WorkloadOutcome outcome_of(const Global& workload, Diagnostics& warnings);
+  const AnyResults& results_for_expression(Object& workload);
+  double speedup(Object& workload, const AnyResults& results, Location at);
 
   RunCache& runs_;
   RunCache& baseline_runs_;
@@ -67,7 +53,8 @@ class Evaluation : public passes::Binding {
   std::vector<const Object*> running_;
   struct Trial {
     const Object* workload = nullptr;
-    const Map* results = nullptr;
+    const AnyResults* results = nullptr;
+    bool only_pace = false;
     bool read = false;
   } trial_;
 };

@@ -6,9 +6,18 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "ir/results/table.h"
 #include "ir/space/fields.h"
 
 namespace xhs::runtime {
+
+const Fields& fields_of(Of<HardwareNode> /*tag*/) {
+  using N = HardwareNode;
+  static const Rows<N> row;
+  static const Fields fields = {row(&N::name, "name"), row(&N::figures, "figures"), row(&N::holds, "holds")};
+  return fields;
+}
+
 namespace {
 
 using Json = nlohmann::json;
@@ -56,8 +65,13 @@ Value decode(const Json& json) {
   if (tag == kChoice) return lasting(json.at(1).get<std::string>());
   List list;
   Map map;
-  for (std::size_t i = 1; i + 1 < json.size(); i += 2)
-    tag == kList ? list.add(decode(json[i]), json[i + 1].get<Count>()) : map.set(decode(json[i]), decode(json[i + 1]));
+  for (std::size_t i = 1; i + 1 < json.size(); i += 2) {
+    if (tag == kList) {
+      list.add(decode(json[i]), json[i + 1].get<Count>());
+    } else {
+      map.add(decode(json[i]), decode(json[i + 1]));
+    }
+  }
   return tag == kList ? Value(std::move(list)) : Value(std::move(map));
 }
 
@@ -73,8 +87,6 @@ Note as_note(const Map& record, const Space& space) {
               : Location{},
           *record.field("message")->string()};
 }
-
-}  // namespace
 
 std::string pack(const Value& value) {
   std::string bytes;
@@ -117,6 +129,95 @@ Diagnostics as_diagnostics(const Value& value, const Space& space) {
     diagnostics.add(std::move(diagnostic));
   }
   return diagnostics;
+}
+
+template <class T>
+T read_as(const Value& value) {
+  return value.none() ? T{} : Codec<T>::read(value, {});
+}
+
+Value as_value(const AnyResults& results) { return List{static_cast<Count>(results.index()), to_map(results)}; }
+
+AnyResults as_results(const Value& value) {
+  const List& pair = *value.list();
+  return results_from(convert<Count>(pair[0]), pair[1]);
+}
+
+Value as_value(const std::vector<Value>& values) {
+  List list;
+  for (const Value& value : values) list.add(value);
+  return list;
+}
+
+Value as_value(const Outcome& outcome, const Space& space) {
+  List workloads;
+  for (const WorkloadOutcome& own : outcome.workloads)
+    workloads.add(List{own.name, as_value(*own.results), value_of(own.speedup), value_of(own.no_speedup)});
+  return List{outcome.legal,           as_value(outcome.diagnostics, space),
+              outcome.params,          value_of(outcome.system),
+              std::move(workloads),    outcome.reports,
+              as_value(outcome.goals), as_value(outcome.early_goals),
+              value_of(outcome.graph)};
+}
+
+Outcome as_outcome(const Value& value, const Space& space) {
+  enum Entry : std::uint8_t {
+    kLegal,
+    kDiagnostics,
+    kParams,
+    kSystem,
+    kWorkloads,
+    kReports,
+    kGoals,
+    kEarlyGoals,
+    kGraph
+  };
+  const List& entries = *value.list();
+  Outcome outcome{.legal = *entries[kLegal].boolean(),
+                  .diagnostics = as_diagnostics(entries[kDiagnostics], space),
+                  .params = *entries[kParams].map(),
+                  .system = read_as<std::optional<SystemTotals>>(entries[kSystem]),
+                  .reports = *entries[kReports].map(),
+                  .goals = entries[kGoals].list()->values(),
+                  .early_goals = entries[kEarlyGoals].list()->values(),
+                  .graph = read_as<std::vector<HardwareNode>>(entries[kGraph])};
+  for (const Value& workload : entries[kWorkloads].list()->values()) {
+    const List& own = *workload.list();
+    outcome.workloads.push_back({*own[0].string(), std::make_shared<const AnyResults>(as_results(own[1])),
+                                 read_as<std::optional<double>>(own[2]), read_as<std::optional<std::string>>(own[3])});
+  }
+  return outcome;
+}
+
+}  // namespace
+
+std::string pack_run(const std::string& workload, const Run& run, const Space& space) {
+  return pack(Map{{"workload", workload},
+                  {"kind", static_cast<Count>(run.results.index())},
+                  {"results", to_map(run.results)},
+                  {"diagnostics", as_value(run.warnings, space)}});
+}
+
+Run unpack_run(std::string_view bytes, const Space& space) {
+  const Value record = unpack(bytes);
+  const Map& kept = *record.map();
+  return {results_from(convert<Count>(*kept.field("kind")), *kept.field("results")),
+          as_diagnostics(*kept.field("diagnostics"), space)};
+}
+
+std::string pack_share(const BatchShare& share, const Space& space) {
+  Map outcomes;
+  for (const auto& [place, outcome] : share.outcomes) outcomes.add(place, as_value(outcome, space));
+  return pack(List{share.stopped, as_value(share.faults, space), std::move(outcomes)});
+}
+
+BatchShare unpack_share(std::string_view bytes, const Space& space) {
+  const Value record = unpack(bytes);
+  const List& entries = *record.list();
+  BatchShare share{*entries[0].boolean(), as_diagnostics(entries[1], space)};
+  for (const auto& [place, outcome] : entries[2].map()->entries())
+    share.outcomes.emplace_back(convert<Count>(place), as_outcome(outcome, space));
+  return share;
 }
 
 }  // namespace xhs::runtime

@@ -3,22 +3,23 @@
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/xxhash.h>
 
-#include "ir/space/fields.h"
 #include "runtime/evaluation/packing.h"
 
 namespace xhs::runtime {
 namespace {
 
 Hash content_of(passes::Binding& binding, Object& workload) {
-  return mix(binding.system() != nullptr ? fingerprint(*binding.system()) : 0, fingerprint(workload));
+  return mix(content_hash(binding.built_system().root), content_hash(bind_workload(workload)));
 }
 
-/// Every string that a workload sets, but for `source`, names a file of data.
+/// A process reads each file once, so there its path stands for its content.
+Hash with_paths(Hash key, Object& workload) {
+  for (const DataFile& file : data_files(workload)) key = mix_text(key, file.path);
+  return key;
+}
+
 Hash with_data(Hash key, Object& workload, DataSource& data) {
-  for (const Field& field : workload.schema->fields) {
-    if (field.role == Role::Result || !field.type.is(Type::Tag::String) || field.name == "source") continue;
-    if (const std::string path = data_path(workload, field.name); !path.empty()) key = mix(key, data.digest(path));
-  }
+  for (const DataFile& file : data_files(workload)) key = mix(key, data.digest(file.path));
   return key;
 }
 
@@ -38,42 +39,42 @@ Hash with_spec(Hash key, passes::Binding& binding, DataSource& data) {
 
 /// A diagnostic has a place in the text and names its point, so a run that has any, like a steered one, is kept under a
 /// key that holds the whole spec. Any other serves every spec that has the same system and workload.
-std::shared_ptr<const Run> RunCache::recall_or_run(const Request& request, Hash content) {
-  if (store_ == nullptr || options_.keep_timeline || options_.keep_trace)
-    return std::make_shared<const Run>(run_workload(request));
-  const Space& space = request.binding.space();
+std::shared_ptr<const Run> RunCache::recall_or_run(passes::Binding& binding, Object& workload,
+                                                   const Requirements* requirements) {
+  const Request request{binding.built_system(), options_, requirements};
+  const AnyWorkload& inputs = bind_workload(workload);
+  if (store_ == nullptr || options_.keep_timeline || options_.keep_trace || options_.keep_programs)
+    return std::make_shared<const Run>(run_workload(request, inputs));
+  const Space& space = binding.space();
   const Boost& boost = options_.boost;
-  Hash general = with_data(mix(mix(content, static_cast<Hash>(options_.fidelity)), request.acceptable ? 1 : 0),
-                           request.workload, *options_.data);
+  const bool steered = requirements != nullptr;
+  Hash general = with_data(content_of(binding, workload), workload, *options_.data);
+  general = mix(mix(general, static_cast<Hash>(options_.fidelity)), steered ? 1 : 0);
   for (const double factor :
        {boost.flops, boost.memory_bandwidth, boost.memory_capacity, boost.links[0], boost.links[1], boost.links[2]})
     general = mix_real(general, factor);
-  const Hash particular = with_spec(general, request.binding, *options_.data);
+  const Hash particular = with_spec(general, binding, *options_.data);
 
   Run run;
   std::optional<std::string> record = store_->get(general);
   if (!record) record = store_->get(particular);
   if (record) {
-    const Value kept = unpack(*record);
-    run = {*kept.map()->field("results")->map(), as_diagnostics(*kept.map()->field("diagnostics"), space)};
+    run = unpack_run(*record, space);
   } else {
     Diagnostics faults;
-    if (!attempt(faults, [&] { run = run_workload(request); })) run.warnings = faults;
+    if (!attempt(faults, [&] { run = run_workload(request, inputs); })) run.warnings = faults;
     // A plugin or a file that is missing may be there next time.
     const bool passing = faults.failed() && (faults.all().front().code == Code::Unsupported ||
                                              faults.all().front().code == Code::DataFile);
     if (!passing)
-      store_->put(run.warnings.all().empty() && !request.acceptable ? general : particular,
-                  pack(Map{{"workload", request.workload.name()},
-                           {"results", run.results},
-                           {"diagnostics", as_value(run.warnings, space)}}));
+      store_->put(run.warnings.all().empty() && !steered ? general : particular, pack_run(workload.name(), run, space));
   }
   if (run.warnings.failed()) throw Failure(run.warnings.all().front());
   return std::make_shared<const Run>(std::move(run));
 }
 
 std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workload) {
-  const Hash key = content_of(binding, workload);
+  const Hash key = with_paths(content_of(binding, workload), workload);
   std::promise<Entry> promise;
   std::unique_lock lock(mutex_);
   const auto [entry, first] = entries_.try_emplace(key, promise.get_future().share());
@@ -82,7 +83,7 @@ std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workl
   // A failure is not shared: its message names the point that met it.
   if (!first && future.get() != nullptr) return future.get();
   try {
-    std::shared_ptr<const Run> run = recall_or_run({binding, workload, options_}, key);
+    std::shared_ptr<const Run> run = recall_or_run(binding, workload, nullptr);
     promise.set_value(run);
     return run;
   } catch (...) {
@@ -92,9 +93,8 @@ std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workl
 }
 
 std::shared_ptr<const Run> RunCache::steer(passes::Binding& binding, Object& workload,
-                                           std::function<bool(const Map&)> acceptable) {
-  return recall_or_run({binding, workload, options_, std::move(acceptable)},
-                       store_ != nullptr ? content_of(binding, workload) : 0);
+                                           const Requirements& requirements) {
+  return recall_or_run(binding, workload, &requirements);
 }
 
 }  // namespace xhs::runtime

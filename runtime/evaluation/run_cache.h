@@ -6,6 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "passes/binding/binding.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
@@ -26,14 +27,14 @@ class RunCache {
 
   /// The workload under its best plan, with no requirement steering it. Throws a Failure.
   std::shared_ptr<const Run> run(passes::Binding& binding, Object& workload);
-  /// Under the best plan whose results are `acceptable`, which may depend on anything in the spec.
-  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload,
-                                   std::function<bool(const Map&)> acceptable);
+  /// Under the best plan that meets the requirements, which may depend on anything in the spec.
+  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload, const Requirements& requirements);
 
  private:
   using Entry = std::shared_ptr<const Run>;  ///< null after a failure
 
-  std::shared_ptr<const Run> recall_or_run(const Request& request, Hash content);
+  std::shared_ptr<const Run> recall_or_run(passes::Binding& binding, Object& workload,
+                                           const Requirements* requirements);
 
   Options options_;
   RunStore* store_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ir/support/text.h"
+#include "ir/support/units.h"
 #include "runtime/mapper/annealing.h"
 #include "runtime/mapper/listing.h"
 
@@ -62,8 +63,8 @@ void keep_best(std::vector<Schedule>& schedules) {
 
 }  // namespace
 
-std::vector<Schedule> propose(const Problem& problem, Method method) {
-  if (method != Method::Search) return {list_schedule(problem, method == Method::Heft ? kHeft : kPeft)};
+std::vector<Schedule> propose(const Problem& problem, Mapper method) {
+  if (method != Mapper::LocalSearch) return {list_schedule(problem, method == Mapper::Heft ? kHeft : kPeft)};
   constexpr Count kMovesPerTask = 600;
   constexpr Count kMostRounds = 12;
   std::vector<Schedule> all = list_schedules(problem);
@@ -85,7 +86,7 @@ std::vector<Schedule> propose(const Problem& problem, Method method) {
   return all;
 }
 
-Execution map_graph(const Problem& problem, Method method) {
+Execution map_graph(const Problem& problem, Mapper method) {
   const Dag& dag = problem.dag;
   const std::vector<Schedule> schedules = propose(problem, method);
   std::optional<Execution> best;
@@ -112,7 +113,7 @@ Execution map_graph(const Problem& problem, Method method) {
       run(schedule, {.staggered = true});
   };
   std::ranges::for_each(schedules, try_out);
-  if (method == Method::Search && (!best || !best->fits()))
+  if (method == Mapper::LocalSearch && (!best || !best->fits()))
     try_out(list_schedule(problem, {.priority = Priority::Depth}));
   if (best && best->fits()) return std::move(*best);
   const std::string help = "add devices or memory, or make the tasks' outputs smaller";

@@ -5,14 +5,11 @@
 
 namespace xhs::runtime::mapper {
 
-enum class Method : std::uint8_t { Search, Heft, Peft };
-inline constexpr std::string_view kMethodNames[] = {"local_search", "heft", "peft"};
-
 /// The schedules that are worth replaying, the best by the model first.
-std::vector<Schedule> propose(const Problem& problem, Method method);
+std::vector<Schedule> propose(const Problem& problem, Mapper method);
 
 /// The fastest of them on the event engine. Throws `out-of-memory` if none fits.
-Execution map_graph(const Problem& problem, Method method);
+Execution map_graph(const Problem& problem, Mapper method);
 
 struct Bounds {
   double chain = 0;  ///< the longest path, with each task on its best device and nothing sent

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/support/text.h"
+#include "ir/support/units.h"
 
 namespace xhs::runtime::mapper {
 
@@ -53,7 +54,7 @@ int Platform::host_of(int accelerator) {
     for (int other = accelerator;
          added && other >= 0 && other < network.device_count() && network.node(other) == network.node(accelerator);
          other += step) {
-      if (network.device(other).kind() != Kind::Cpu || network.speed(other) == 0) continue;
+      if (network.device(other).kind != Kind::Cpu || network.speed(other) == 0) continue;
       network.find_route(other, accelerator, route);
       if (route.links.size() < shortest) entry->second = other;
       shortest = std::min(shortest, route.links.size());
@@ -64,7 +65,7 @@ int Platform::host_of(int accelerator) {
 
 /// A copy between a CPU and an accelerator goes by that accelerator's own host, not over its neighbours' links.
 Way Platform::find_way(int from, int to) {
-  const auto is_cpu = [&](int device) { return machine_.network().device(number(device)).kind() == Kind::Cpu; };
+  const auto is_cpu = [&](int device) { return machine_.network().device(number(device)).kind == Kind::Cpu; };
   const int via = is_cpu(from) == is_cpu(to) ? number(to) : host_of(number(is_cpu(from) ? to : from));
   machine_.builder().send(number(from), via, 1);
   machine_.builder().send(via, number(to), 1);

@@ -3,145 +3,123 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/space/fields.h"
-#include "ir/support/text.h"
 #include "runtime/mapper/listing.h"
 
 namespace xhs::runtime::mapper {
 namespace {
 
-Map times(const std::map<std::string, double>& seconds) {
-  Map record;
-  for (const auto& [name, time] : seconds) record.set(name, Time{time});
-  return record;
+/// Seconds, by each device that runs a task.
+using Busy = std::map<int, double>;
+
+/// What an estimate and a replay both give. The results must have their `time`.
+void add_bounds_and_draw(const Problem& problem, const Busy& busy, GraphResults& results) {
+  Platform& platform = problem.platform;
+  std::vector<int> used;
+  std::vector<double> shares;
+  double mean_share = 0;
+  for (const auto& [device, seconds] : busy) {
+    used.push_back(platform.number(device));
+    shares.push_back(seconds > 0 ? seconds / results.time.value : 0);
+    mean_share += shares.back();
+  }
+  const std::optional<Power> draw = platform.machine().draw(used, [&](std::size_t device) { return shares[device]; });
+  const Bounds bounds = lower_bounds(problem);
+  results.energy = energy_of(draw, results.time);
+  results.devices_used = count_of(used);
+  results.utilisation = {{"compute", mean_share / real(count_of(used))}};
+  results.lower_bound = {bounds.most()};
+  results.longest_chain = {bounds.chain};
+  results.task_count = problem.dag.size();
+  results.limit = bounds.chain >= bounds.work ? Bottleneck::LongestChain : Bottleneck::Work;
 }
 
-List describe_schedule(const Problem& problem, const Execution& execution, const std::vector<std::string>& names) {
-  const Value task_key = "task";
-  const Value device_key = "device";
-  const Value start_key = "start";
-  const Value finish_key = "finish";
-  const std::vector<Value> devices(names.begin(), names.end());
-  std::vector<int> order = problem.dag.order();
+/// One pass of list scheduling, timed by the mapper's own model.
+void estimate(const Problem& problem, const Schedule& schedule, GraphResults& results) {
+  Busy busy;
+  for (int task = 0; task < problem.dag.size(); ++task)
+    busy[schedule.devices[task]] += problem.time(task, problem.platform.kind_of(schedule.devices[task]));
+  results.time = {schedule.makespan};
+  add_bounds_and_draw(problem, busy, results);
+  results.peak_memory = Bytes{std::ranges::max(problem.footprints)};
+  results.exposed_communication = std::max(Time{}, results.time - results.lower_bound);
+}
+
+/// The time of the critical path's tasks, on each kind of device.
+ByName<Time> critical_tasks(const Platform& platform, const Timeline& timeline) {
+  const std::vector<Replay::Span>& spans = timeline.replay.spans;
+  ByName<Time> by_device;
+  for (auto node = static_cast<int>(std::ranges::max_element(spans, {}, &Replay::Span::finish) - spans.begin());
+       node >= 0; node = spans[node].blocker) {
+    const Task& task = timeline.graph.tasks[node];
+    if (task.track < platform.size())
+      entry_named(by_device, platform.device(platform.kind_of(task.track)).name) += task.duration;
+  }
+  std::ranges::sort(by_device, {}, &Named<Time>::name);
+  return by_device;
+}
+
+std::vector<ScheduledTask> list_tasks(const Dag& dag, const Execution& execution,
+                                      const std::vector<std::string>& devices) {
+  std::vector<int> order = dag.order();
   std::ranges::stable_sort(order, {}, [&](int task) { return execution.span(task).start; });
-  List schedule;
+  std::vector<ScheduledTask> schedule;
+  schedule.reserve(order.size());
   for (const int task : order) {
-    schedule.add(Map{{task_key, problem.dag.name(task)},
-                     {device_key, devices[execution.devices[task]]},
-                     {start_key, Time{execution.span(task).start}},
-                     {finish_key, Time{execution.span(task).finish}}});
+    const Replay::Span& span = execution.span(task);
+    schedule.push_back({dag.name(task), devices[execution.devices[task]], {span.start}, {span.finish}});
   }
   return schedule;
 }
 
-/// One pass of list scheduling, timed by the mapper's own model.
-Run estimate(const Problem& problem, const Schedule& schedule) {
-  Platform& platform = problem.platform;
-  std::map<int, double> busy;
-  for (int task = 0; task < problem.dag.size(); ++task)
-    busy[schedule.devices[task]] += problem.time(task, platform.kind_of(schedule.devices[task]));
-  std::vector<int> used;
-  std::vector<double> shares;
-  for (const auto& [device, seconds] : busy) {
-    used.push_back(platform.number(device));
-    shares.push_back(seconds > 0 ? seconds / schedule.makespan : 0);
+void label(const Dag& dag, const std::vector<std::string>& devices, Execution& execution) {
+  TaskGraph& graph = execution.timeline.graph;
+  graph.tracks = devices;
+  for (const std::string& name : devices) graph.tracks.push_back(name + " sends");
+  for (int task = 0; task < dag.size(); ++task) {
+    graph.tasks[execution.nodes[task]].label = task;
+    graph.labels.push_back(dag.name(task));
   }
-  const Time time{schedule.makespan};
-  const Bounds bounds = lower_bounds(problem);
-  return {
-      {{"time", time},
-       {"energy", energy_of(platform.machine().draw(used, [&](std::size_t device) { return shares[device]; }), time)},
-       {"devices_used", count_of(used)},
-       {"lower_bound", Time{bounds.most()}},
-       {"longest_chain", Time{bounds.chain}},
-       {"task_count", problem.dag.size()},
-       {"peak_memory", Bytes{std::ranges::max(problem.footprints)}},
-       {"exposed_communication", Time{std::max(0.0, time.value - bounds.most())}}}};
 }
 
 }  // namespace
 
-Run run_graph(const Request& request, const Problem& problem, bool listed) {
+std::shared_ptr<const Timeline> run_graph(const Problem& problem, Mapper mapper, const Options& options,
+                                          GraphResults& results, std::vector<ScheduledTask>* schedule) {
   const Dag& dag = problem.dag;
   Platform& platform = problem.platform;
-  if (request.options.fidelity == Fidelity::Estimate) {
-    if (const Schedule quick = list_schedule(problem, {.shortlist = true}); quick.makespan < kNever)
-      return estimate(problem, quick);
-  }
-  const Choice method = read<Choice>(request.workload, "mapper");
-  Execution execution =
-      map_graph(problem, static_cast<Method>(std::ranges::find(kMethodNames, method.name) - kMethodNames));
-  const Time time{execution.makespan()};
-  const Bounds bounds = lower_bounds(problem);
-
-  std::vector<double> busy(platform.size(), -1);
-  for (int task = 0; task < dag.size(); ++task) {
-    double& own = busy[execution.devices[task]];
-    own = std::max(0.0, own) + execution.span(task).finish - execution.span(task).start;
-  }
-  std::vector<int> used;
-  std::vector<double> shares;
-  std::vector<std::string> names(platform.size());
-  std::map<std::string, Count> counts;
-  double mean_share = 0;
-  for (int device = 0; device < platform.size(); ++device) {
-    if (busy[device] < 0) continue;
-    used.push_back(platform.number(device));
-    shares.push_back(time.value > 0 ? busy[device] / time.value : 0);
-    mean_share += shares.back();
-    names[device] = platform.machine().network().device_name(used.back());
-    if (names[device].empty()) names[device] = platform.device(platform.kind_of(device)).name;
-    ++counts[platform.device(platform.kind_of(device)).name];
-  }
-  mean_share /= real(count_of(used));
-
-  TaskGraph& graph = execution.timeline.graph;
-  const std::vector<Replay::Span>& spans = execution.timeline.replay.spans;
-  std::map<std::string, double> by_device;
-  double computing = 0;
-  for (auto node = static_cast<int>(std::ranges::max_element(spans, {}, &Replay::Span::finish) - spans.begin());
-       node >= 0; node = spans[node].blocker) {
-    if (graph.tasks[node].track >= platform.size()) continue;
-    by_device[platform.device(platform.kind_of(graph.tasks[node].track)).name] += graph.tasks[node].duration.value;
-    computing += graph.tasks[node].duration.value;
-  }
-
-  Map plan{{"mapper", method}};
-  for (const auto& [name, count] : counts) plan.set(name, count);
-  const Time exposed{std::max(0.0, time.value - computing)};
-  const std::string limit = exposed > time / 2            ? "transfers between devices"
-                            : bounds.chain >= bounds.work ? "its longest chain of tasks"
-                                                          : "the work that its devices can do";
-  Run run{
-      {{"time", time},
-       {"energy", energy_of(platform.machine().draw(used, [&](std::size_t device) { return shares[device]; }), time)},
-       {"devices_used", count_of(used)},
-       {"lower_bound", Time{bounds.most()}},
-       {"longest_chain", Time{bounds.chain}},
-       {"task_count", dag.size()},
-       {"transfer_count", execution.transfers},
-       {"bytes_sent", Bytes{execution.bytes_sent}},
-       {"peak_memory", Bytes{execution.peak_memory}},
-       {"exposed_communication", exposed},
-       {"plan", std::move(plan)},
-       {"breakdown", Map{{"compute", time - exposed}, {"communication", exposed}}},
-       {"critical_path_by_device", times(by_device)},
-       {"utilisation", Map{{"compute", mean_share}}},
-       {"bottleneck", text("It is bound by {}. No schedule could be more than {:.0f}% shorter.", limit,
-                           time.value > 0 ? 100 * std::max(0.0, 1 - bounds.most() / time.value) : 0)},
-       {"calibration",
-        describe_calibration(platform.device(platform.kind_of(execution.devices.front())).calibration, std::nullopt)}}};
-  if (listed) run.results.set("schedule", describe_schedule(problem, execution, names));
-  if (request.options.keep_timeline) {
-    graph.tracks = names;
-    for (const std::string& name : names) graph.tracks.push_back(name + " sends");
-    for (int task = 0; task < dag.size(); ++task) {
-      graph.tasks[execution.nodes[task]].label = task;
-      graph.labels.push_back(dag.name(task));
+  results.plan.mapper = mapper;
+  if (options.fidelity == Fidelity::Estimate) {
+    if (const Schedule quick = list_schedule(problem, {.shortlist = true}); quick.makespan < kNever) {
+      estimate(problem, quick, results);
+      return nullptr;
     }
   }
-  add_telemetry(run, std::move(execution.timeline), request.options);
-  return run;
+  Execution execution = map_graph(problem, mapper);
+  Busy busy;
+  for (int task = 0; task < dag.size(); ++task)
+    busy[execution.devices[task]] += execution.span(task).finish - execution.span(task).start;
+  results.time = {execution.makespan()};
+  add_bounds_and_draw(problem, busy, results);
+
+  std::vector<std::string> names(platform.size());
+  for (const auto& [device, seconds] : busy) {
+    names[device] = platform.machine().network().device_name(platform.number(device));
+    ++entry_named(results.plan.devices, platform.device(platform.kind_of(device)).name);
+  }
+  std::ranges::sort(results.plan.devices, {}, &Named<Count>::name);
+  results.critical_path_by_device = critical_tasks(platform, execution.timeline);
+  const Time exposed = std::max(Time{}, results.time - sum_of(results.critical_path_by_device));
+  if (exposed > results.time / 2) results.limit = Bottleneck::Transfers;
+  results.exposed_communication = exposed;
+  results.breakdown = {{"compute", results.time - exposed}, {"communication", exposed}};
+  results.transfer_count = execution.transfers;
+  results.bytes_sent = {execution.bytes_sent};
+  results.peak_memory = Bytes{execution.peak_memory};
+  results.evidence =
+      evidence_of(platform.device(platform.kind_of(execution.devices.front())).calibration, std::nullopt);
+  if (schedule != nullptr) *schedule = list_tasks(dag, execution, names);
+  if (options.keep_timeline) label(dag, names, execution);
+  return add_telemetry(results, std::move(execution.timeline), options);
 }
 
 }  // namespace xhs::runtime::mapper

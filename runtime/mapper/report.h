@@ -6,7 +6,8 @@
 
 namespace xhs::runtime::mapper {
 
-/// Maps by the workload's `mapper`, replays and reports. With `listed`, the results hold the whole `schedule`.
-Run run_graph(const Request& request, const Problem& problem, bool listed);
+/// Maps and replays, and fills `results`, and `schedule` if it is given. Gives the replay if the options keep it.
+std::shared_ptr<const Timeline> run_graph(const Problem& problem, Mapper mapper, const Options& options,
+                                          GraphResults& results, std::vector<ScheduledTask>* schedule = nullptr);
 
 }  // namespace xhs::runtime::mapper

@@ -18,13 +18,13 @@ constexpr Count kDefaultBudget = 64;
 /// The change of one param from its default that makes an illegal design legal, if a near one does: `nodes = 48`.
 std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries) {
   try {
-    const Grid grid(space);
-    const Point origin = grid.located({});
+    const PointSpace point_space(space);
+    const Point origin = point_space.located({});
 
     const auto changed = [&](const Point& point) {
       return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
     };
-    for (const Point& point : grid.neighbours(origin, static_cast<Count>(tries), false, tries)) {
+    for (const Point& point : point_space.neighbours(origin, static_cast<Count>(tries), false, tries)) {
       const Outcome outcome = Evaluation(space, point, runs).check();
       const std::string& name = space.params[changed(point)]->name;
       if (outcome.legal) return text("{} = {}", name, show(*outcome.params.field(name)));
@@ -82,30 +82,30 @@ Map sweeps_of(const Space& space, const Point& point) {
 }
 
 /// With `by_size`, an exhaustive search turns into a guided one if there are too many legal points.
-void search(Pool& pool, double size, bool by_size, Exploration& result) {
+void search(CandidateSet& set, double size, bool by_size, Exploration& result) {
   if (result.strategy == Strategy::Exhaustive || size <= kMostListed) {
-    pool.list();
+    set.list();
   } else {
     result.space += size;
   }
-  if (by_size && pool.size() > kMostByDefault && !pool.space().goals.empty()) result.strategy = Strategy::Guided;
-  if (by_size && result.strategy == Strategy::Guided) pool.limit(kDefaultBudget);
-  const bool all = pool.listed() && pool.size() <= pool.left();
+  if (by_size && set.size() > kMostByDefault && !set.space().goals.empty()) result.strategy = Strategy::Guided;
+  if (by_size && result.strategy == Strategy::Guided) set.limit(kDefaultBudget);
+  const bool all = set.listed() && set.size() <= set.left();
   result.proven &= all;
   if (all || result.strategy == Strategy::Exhaustive) {
-    std::vector<int> indices(pool.size());
+    std::vector<int> indices(set.size());
     std::iota(indices.begin(), indices.end(), 0);
-    return pool.simulate(indices);
+    return set.simulate(indices);
   }
-  if (pool.left() == 0) return;
+  if (set.left() == 0) return;
   std::string why;
-  switch (pool.space().goals.empty() ? Strategy::Random : result.strategy) {
-    case Strategy::Guided: return search_guided(pool, *make_forest());
-    case Strategy::Learned: return search_guided(pool, *make_network(why));
-    case Strategy::Estimated: return search_by_estimate(pool);
-    case Strategy::Anneal: return search_by_annealing(pool);
-    case Strategy::Evolve: return search_by_evolution(pool);
-    default: return search_at_random(pool);
+  switch (set.space().goals.empty() ? Strategy::Random : result.strategy) {
+    case Strategy::Guided: return search_guided(set, *make_forest());
+    case Strategy::Learned: return search_guided(set, *make_network(why));
+    case Strategy::Estimated: return search_by_estimate(set);
+    case Strategy::Anneal: return search_by_annealing(set);
+    case Strategy::Evolve: return search_by_evolution(set);
+    default: return search_at_random(set);
   }
 }
 
@@ -117,11 +117,11 @@ const Outcome* Exploration::winner() const {
 }
 
 Exploration explore(const Space& space, RunCache& runs, const SearchSettings& settings) {
-  const Grid grid(space);
-  const std::vector<Point> scenarios = grid.scenarios();
+  const PointSpace point_space(space);
+  const std::vector<Point> scenarios = point_space.scenarios();
   Exploration result{.strategy = settings.strategy};
   if (settings.strategy == Strategy::Automatic) {
-    const bool small = space.goals.empty() || grid.size() <= kMostListed;
+    const bool small = space.goals.empty() || point_space.size() <= kMostListed;
     result.strategy = small && !settings.budget ? Strategy::Exhaustive : Strategy::Guided;
   }
   Count left = settings.budget.value_or(result.strategy == Strategy::Exhaustive ? std::numeric_limits<Count>::max() / 2
@@ -132,7 +132,7 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
         {Code::NoPlugin, {}, text("the `learned` strategy needs its plugin, so `guided` takes its place: {}", why)});
     result.strategy = Strategy::Guided;
   }
-  Farm farm(space, runs, settings);
+  BatchEvaluator evaluator(space, runs, settings);
   std::mt19937_64 random(settings.seed);
   const Value at_defaults = sweeps_of(space, {});
   std::vector<Barred> barred;
@@ -141,19 +141,19 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
     result.scenarios.emplace_back(sweeps_of(space, point));
     const bool usual = result.scenarios.size() == 1 || equal(result.scenarios.back().sweeps, at_defaults);
     if (usual) result.default_scenario = result.scenarios.size() - 1;
-    Pool pool(space, grid, farm, point, share, random, result);
+    CandidateSet set(space, point_space, evaluator, point, share, random, result);
     try {
-      search(pool, grid.size(), settings.strategy == Strategy::Automatic && !settings.budget, result);
+      search(set, point_space.size(), settings.strategy == Strategy::Automatic && !settings.budget, result);
     } catch (const Stopped&) {
       result.proven = false;
       break;
     }
     left -= count_of(result.scenarios.back().points);
-    if (usual) barred = pool.barred();
+    if (usual) barred = set.barred();
   }
   std::ranges::stable_sort(result.removed, std::greater<>(), &Removal::count);
   for (Scenario& scenario : result.scenarios) judge(space, result.points, scenario);
-  if (farm.stopped()) {
+  if (evaluator.stopped()) {
     result.diagnostics.add({Code::Interrupted,
                             {},
                             text("the search was stopped after {}", counted(count_of(result.points), "simulation")),
@@ -162,14 +162,14 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   } else if (std::ranges::none_of(result.scenarios, &Scenario::feasible)) {
     // Which requirements wait for results does not travel between processes.
     if (result.nearest_miss && !result.nearest_miss->legal)
-      result.nearest_miss = farm.evaluate(result.nearest_miss->point, Depth::Check);
+      result.nearest_miss = evaluator.evaluate(result.nearest_miss->point, Depth::Check);
     result.diagnostics.add(nothing_feasible(space, result));
     return result;
   }
   result.nearest_miss.reset();
   if (const Outcome* winner = result.winner()) {
     result.diagnostics.add(winner->diagnostics);
-    result.relaxations = find_relaxations(space, farm, result, barred);
+    result.relaxations = find_relaxations(space, evaluator, result, barred);
     find_cheapest(space, result);
   }
   warn_of_free_lunches(space, result.points, result.diagnostics);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/evaluation/evaluation.h"
-#include "runtime/optimizer/farm.h"
+#include "runtime/optimizer/batch_evaluator.h"
 
 namespace xhs::runtime {
 
@@ -12,7 +12,7 @@ enum class Strategy { Automatic, Exhaustive, Guided, Learned, Random, Estimated,
 inline constexpr std::string_view kStrategyNames[] = {"auto",   "exhaustive", "guided", "learned",
                                                       "random", "estimated",  "anneal", "nsga2"};
 
-struct SearchSettings : FarmSettings {
+struct SearchSettings : BatchSettings {
   Strategy strategy = Strategy::Automatic;
   std::optional<Count> budget;  ///< simulated designs
   std::uint64_t seed = 1;

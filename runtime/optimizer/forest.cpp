@@ -8,8 +8,8 @@ namespace {
 
 class Tree {
  public:
-  Tree(Pool& pool, const std::vector<int>& rows, const std::vector<double>& labels)
-      : pool_(pool), rows_(rows), labels_(labels) {
+  Tree(CandidateSet& set, const std::vector<int>& rows, const std::vector<double>& labels)
+      : set_(set), rows_(rows), labels_(labels) {
     std::vector<int> all(rows.size());
     std::iota(all.begin(), all.end(), 0);
     grow(all);
@@ -29,7 +29,7 @@ class Tree {
     int right = 0;
   };
 
-  double feature_of(int row, int feature) const { return pool_[rows_[row]].features[feature]; }
+  double feature_of(int row, int feature) const { return set_[rows_[row]].features[feature]; }
 
   /// One random cut for each feature, of which it keeps the one that explains most.
   void grow(std::span<int> rows) {
@@ -38,11 +38,11 @@ class Tree {
     const double mean = sum / real(count_of(rows));
     Node best{mean};
     double most = 1e-12;
-    for (int feature = 0; rows.size() > 2 && feature < count_of(pool_[0].features); ++feature) {
+    for (int feature = 0; rows.size() > 2 && feature < count_of(set_[0].features); ++feature) {
       const auto [low, high] = std::ranges::minmax(rows, {}, [&](int row) { return feature_of(row, feature); });
       if (feature_of(low, feature) == feature_of(high, feature)) continue;
       const double cut =
-          std::lerp(feature_of(low, feature), feature_of(high, feature), static_cast<double>(pool_.below(1000)) / 1000);
+          std::lerp(feature_of(low, feature), feature_of(high, feature), static_cast<double>(set_.below(1000)) / 1000);
       double left = 0;
       double count = 0;
       for (const int row : rows) {
@@ -65,7 +65,7 @@ class Tree {
     grow({split, rows.end()});
   }
 
-  Pool& pool_;
+  CandidateSet& set_;
   const std::vector<int>& rows_;
   const std::vector<double>& labels_;
   std::vector<Node> nodes_;
@@ -74,29 +74,29 @@ class Tree {
 class Forest : public Surrogate {
  public:
   /// The trees' mean, less their disagreement.
-  std::vector<Scores> predict(Pool& pool, const std::vector<int>& candidates) override {
+  std::vector<Scores> predict(CandidateSet& set, const std::vector<int>& candidates) override {
     constexpr int kTrees = 16;
-    const std::vector<int> rows = pool.having(&Prospect::estimate);
-    const std::vector<Scores> known = training_scores(pool, rows);
-    std::vector<Scores> hopes(candidates.size(), Scores(pool.space().goals.size()));
-    for (std::size_t goal = 0; goal < pool.space().goals.size(); ++goal) {
-      if (pool[0].early[goal]) continue;
+    const std::vector<int> rows = set.having(&DesignCandidate::estimate);
+    const std::vector<Scores> known = training_scores(set, rows);
+    std::vector<Scores> acquisition(candidates.size(), Scores(set.space().goals.size()));
+    for (std::size_t goal = 0; goal < set.space().goals.size(); ++goal) {
+      if (set[0].early[goal]) continue;
       std::vector<double> labels(rows.size());
       std::ranges::transform(known, labels.begin(), [&](const Scores& scores) { return scores[goal]; });
       std::vector<double> sums(candidates.size());
       std::vector<double> squares(candidates.size());
       for (int round = 0; round < kTrees; ++round) {
-        const Tree tree(pool, rows, labels);
+        const Tree tree(set, rows, labels);
         for (std::size_t i = 0; i < candidates.size(); ++i) {
-          const double predicted = tree.predict(pool[candidates[i]].features) - labels[0];
+          const double predicted = tree.predict(set[candidates[i]].features) - labels[0];
           sums[i] += predicted / kTrees;
           squares[i] += predicted * predicted / kTrees;
         }
       }
       for (std::size_t i = 0; i < candidates.size(); ++i)
-        hopes[i][goal] = labels[0] + sums[i] - std::sqrt(std::max(0.0, squares[i] - sums[i] * sums[i]));
+        acquisition[i][goal] = labels[0] + sums[i] - std::sqrt(std::max(0.0, squares[i] - sums[i] * sums[i]));
     }
-    return hopes;
+    return acquisition;
   }
 };
 
@@ -104,18 +104,18 @@ class Forest : public Surrogate {
 
 std::unique_ptr<Surrogate> make_forest() { return std::make_unique<Forest>(); }
 
-std::vector<Scores> training_scores(const Pool& pool, const std::vector<int>& estimated) {
+std::vector<Scores> training_scores(const CandidateSet& set, const std::vector<int>& estimated) {
   constexpr double kPenalty = 0.1;
   std::vector<Scores> all;
   std::vector<Scores> known;
   for (const int index : estimated) {
-    const Reading& reading = *pool[index].estimate;
-    Scores& own = all.emplace_back(reading.scores);
-    for (double& score : own) score += reading.feasible() ? 0 : kPenalty + std::min(1.0, reading.shortfall);
+    const Observation& observation = *set[index].estimate;
+    Scores& own = all.emplace_back(observation.scores);
+    for (double& score : own) score += observation.feasible() ? 0 : kPenalty + std::min(1.0, observation.shortfall);
     if (!own.empty()) known.push_back(own);
   }
   // What has no goals at all counts as poor, though not as the worst, which would hide its better neighbours.
-  Scores poor(pool.space().goals.size());
+  Scores poor(set.space().goals.size());
   for (std::size_t goal = 0; goal < poor.size() && !known.empty(); ++goal) {
     const auto high = known.begin() + count_of(known) * 3 / 4;
     std::ranges::nth_element(known, high, {}, [&](const Scores& scores) { return scores[goal]; });

@@ -5,11 +5,10 @@
 namespace xhs::runtime {
 namespace {
 
-/// As much of a total as is known.
-double known(const Outcome& outcome, std::string_view total) {
-  const Value* value = outcome.system.field(total);
-  if (value->none()) value = outcome.system.field("partial")->map()->field(total)->map()->field("known");
-  return value->number()->value;
+/// As far as their totals are known.
+bool cost_and_draw_the_same(const Outcome& a, const Outcome& b) {
+  return a.system && b.system && about(a.system->cost.known.value, b.system->cost.known.value) &&
+         about(a.system->power.known.value, b.system->power.known.value);
 }
 
 /// Points that differ only in one param.
@@ -19,9 +18,7 @@ std::optional<Diagnostic> examine(const Space& space, const Global& param, const
   constexpr double kNoticeable = 1e-4;
   for (const Outcome* better : siblings) {
     for (const Outcome* worse : siblings) {
-      if (!about(known(*better, "cost"), known(*worse, "cost")) ||
-          !about(known(*better, "power"), known(*worse, "power")))
-        continue;
+      if (!cost_and_draw_the_same(*better, *worse)) continue;
       const Scores a = scores(space, *better);
       const Scores b = scores(space, *worse);
       for (std::size_t goal = 0; goal < a.size() && dominates(a, b); ++goal) {

@@ -15,7 +15,8 @@ bool dominates(const Scores& a, const Scores& b);
 /// The indices of the points that nothing dominates: best on the first goal first, then on the next, then earliest.
 std::vector<std::size_t> pareto_front(const std::vector<Scores>& points);
 
-/// The members of a front, the loneliest first: its ends, then by the gap between their neighbours (Deb et al., 2002).
+/// The members of a front, the loneliest first: its ends, then by the residual between their neighbours (Deb et al.,
+/// 2002).
 std::vector<std::size_t> by_crowding(const std::vector<Scores>& points, std::vector<std::size_t> front);
 
 /// How far a design is from passing: the sum of its errors' excesses, where one without a measure counts as far.

@@ -1,6 +1,5 @@
 #include "runtime/optimizer/hardware_graph.h"
 
-#include "ir/space/fields.h"
 #include "runtime/cost/device.h"
 
 namespace xhs::runtime {
@@ -25,63 +24,61 @@ enum Figure : std::uint8_t {
   kSwitches
 };
 static_assert(kSwitches + 1 == kNodeFigures);
-using Figures = std::array<double, kNodeFigures>;
 
 /// Near 0 for what is usual, and 0 for what is absent.
 double scaled(double value, double usual) { return std::log1p(value / usual); }
 
-Map node(const std::string& name, const Figures& figures, List holds) {
-  List all;
-  for (const double figure : figures) all.add(figure);
-  return {{"name", name}, {"figures", std::move(all)}, {"holds", std::move(holds)}};
+Figure figure_for(const Part& part) {
+  if (part.is_processor()) return part.kind == Kind::Accelerator ? kAccelerator : kCpu;
+  return part.is_container() ? kContainer : kOtherDevice;
+}
+
+HardwareNode node_of(const Occurrence& occurrence, passes::Totals& totals) {
+  const Part& part = *occurrence.part;
+  std::vector<double> figures(kNodeFigures);
+  figures[figure_for(part)] = 1;
+  figures[kCopies] = std::log(real(occurrence.copies)) / 2;
+  figures[kPower] = scaled(totals.sum(part, passes::Measure::Power).known, 5e3);
+  figures[kCost] = scaled(totals.sum(part, passes::Measure::Cost).known, 1e5);
+  if (part.is_processor()) {
+    const Device device = device_of(part);
+    figures[kFp64] = scaled(device.peak(Dtype::Fp64).value, 1e13);
+    figures[kBf16] = scaled(device.peak(Dtype::Bf16).value, 3e14);
+    figures[kFp8] = scaled(device.peak(Dtype::Fp8).value, 6e14);
+    figures[kBandwidth] = scaled(device.bandwidth.value, 1e12);
+    figures[kCapacity] = scaled(device.capacity.value, 5e10);
+  }
+  return {part.name, std::move(figures)};
+}
+
+HardwareNode node_of(const Fabric& fabric, const HardwareNode& owner, const FabricTotals& totals) {
+  std::vector<double> figures(kNodeFigures);
+  figures[kFabric] = 1;
+  figures[kCopies] = owner.figures[kCopies];
+  figures[kBisection] = scaled(totals.bisection_bandwidth.value, 1e12);
+  figures[kDiameter] = scaled(real(totals.diameter), 2);
+  figures[kSwitches] = scaled(real(totals.switch_count), 4);
+  return {fabric.name, std::move(figures)};
 }
 
 }  // namespace
 
-List hardware_graph(passes::Binding& binding) {
-  List nodes;
-  std::map<const Object*, Count> numbers;
-  passes::Totals& totals = binding.totals();
-  for (const Design::Occurrence& occurrence : binding.design().occurrences(*binding.system())) {
-    Object& part = *occurrence.object;
-    Figures own{};
-    own[part.kind() == Kind::Accelerator ? kAccelerator
-        : part.kind() == Kind::Cpu       ? kCpu
-        : is_container(part)             ? kContainer
-                                         : kOtherDevice] = 1;
-    own[kCopies] = std::log(real(occurrence.copies)) / 2;
-    own[kPower] = scaled(totals.sum(part, passes::Measure::Power).known, 5e3);
-    own[kCost] = scaled(totals.sum(part, passes::Measure::Cost).known, 1e5);
-    List holds;
-    if (own[kAccelerator] + own[kCpu] > 0) {
-      const Device device = read_device(part);
-      own[kFp64] = scaled(device.peak(Dtype::Fp64).value, 1e13);
-      own[kBf16] = scaled(device.peak(Dtype::Bf16).value, 3e14);
-      own[kFp8] = scaled(device.peak(Dtype::Fp8).value, 6e14);
-      own[kBandwidth] = scaled(device.bandwidth.value, 1e12);
-      own[kCapacity] = scaled(device.capacity.value, 5e10);
-    } else if (is_container(part)) {
-      for (const Branch& parts : binding.design().contents(part).parts.branches) holds.add(numbers.at(parts.element));
-      for (const Fabric& fabric : binding.design().wiring(part).fabrics) {
-        const auto total = [&](std::string_view name) {
-          std::vector<std::string> missing;
-          const Value value = totals.named(*part.home->member(part, fabric.name, fabric.at).object(), name, missing);
-          return value.number() != nullptr ? value.number()->value : 0;
-        };
-        Figures net{};
-        net[kFabric] = 1;
-        net[kCopies] = own[kCopies];
-        net[kBisection] = scaled(total("bisection_bandwidth"), 1e12);
-        net[kDiameter] = scaled(total("diameter"), 2);
-        net[kSwitches] = scaled(total("switch_count"), 4);
-        holds.add(nodes.size());
-        nodes.add(node(std::string(fabric.name), net, {}));
-      }
+std::vector<HardwareNode> hardware_graph(passes::BuiltSystem system) {
+  std::vector<HardwareNode> nodes;
+  std::unordered_map<const Part*, Count> numbers;
+  for (const Occurrence& occurrence : occurrences(system.root)) {
+    HardwareNode own = node_of(occurrence, system.totals);
+    for (const Slice& parts : occurrence.part->parts.slices) own.holds.push_back(numbers.at(parts.part));
+    for (const Fabric& fabric : occurrence.part->fabrics) {
+      own.holds.push_back(count_of(nodes));
+      nodes.push_back(node_of(fabric, own, system.totals.of(fabric)));
     }
-    numbers[&part] = nodes.size();
-    nodes.add(node(part.name(), own, std::move(holds)));
+    numbers[occurrence.part] = count_of(nodes);
+    nodes.push_back(std::move(own));
   }
   return nodes;
 }
+
+bool is_accelerator(const HardwareNode& node) { return node.figures[kAccelerator] > 0; }
 
 }  // namespace xhs::runtime

@@ -1,13 +1,13 @@
 // A design's hardware as a small graph: one node for each template and each fabric, however large the machine.
 #pragma once
 
-#include "passes/hardware/binding.h"
+#include "passes/hardware/totals.h"
+#include "runtime/evaluation/outcome.h"
 
 namespace xhs::runtime {
 
-inline constexpr int kNodeFigures = 16;
-
-/// A record for each node: its `name`, its `figures`, and in `holds` the nodes directly inside it.
-List hardware_graph(passes::Binding& binding);
+/// Each node comes after those that it holds.
+std::vector<HardwareNode> hardware_graph(passes::BuiltSystem system);
+bool is_accelerator(const HardwareNode& node);
 
 }  // namespace xhs::runtime

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/optimizer/grid.h"
+#include "runtime/optimizer/point_space.h"
 #include "runtime/support/parallel.h"
 
 namespace xhs::runtime {
@@ -11,7 +11,8 @@ namespace {
 std::vector<Value> measures_of(const Space& space, const Outcome& outcome) {
   if (!space.goals.empty()) return outcome.goals;
   std::vector<Value> times;
-  for (const auto& [name, results] : outcome.workloads.entries()) times.push_back(*results.map()->field("time"));
+  times.reserve(outcome.workloads.size());
+  for (const WorkloadOutcome& workload : outcome.workloads) times.emplace_back(common(*workload.results).time);
   return times.size() == space.portfolio.size() ? times : std::vector<Value>{};
 }
 
@@ -32,9 +33,9 @@ Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs,
   for (std::size_t i = 0; space.goals.empty() && i < space.portfolio.size(); ++i)
     result.measures.push_back(space.portfolio[i]->name + ".time");
 
-  const Grid grid(space);
-  const Point origin = grid.located(base.point);
-  const std::vector<Point> neighbours = grid.neighbours(origin, 1, true);
+  const PointSpace point_space(space);
+  const Point origin = point_space.located(base.point);
+  const std::vector<Point> neighbours = point_space.neighbours(origin, 1, true);
   const std::size_t boosts = space.portfolio.empty() ? 0 : std::size(resources);
   result.responses.resize(boosts + neighbours.size());
   in_parallel(result.responses.size(), jobs, [&](std::size_t i) {

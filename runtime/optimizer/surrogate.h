@@ -3,15 +3,15 @@
 
 #include <memory>
 
-#include "runtime/optimizer/pool.h"
+#include "runtime/optimizer/candidate_set.h"
 
 namespace xhs::runtime {
 
 class Surrogate {
  public:
   virtual ~Surrogate() = default;
-  /// Learns from every estimate in the pool, and gives hopeful scores for the candidates.
-  virtual std::vector<Scores> predict(Pool& pool, const std::vector<int>& candidates) = 0;
+  /// Learns from every estimate in the set, and gives hopeful scores for the candidates.
+  virtual std::vector<Scores> predict(CandidateSet& set, const std::vector<int>& candidates) = 0;
 };
 
 /// Extremely randomised trees (Geurts et al., 2006) on the candidates' features.
@@ -20,6 +20,6 @@ std::unique_ptr<Surrogate> make_forest();
 std::unique_ptr<Surrogate> make_network(std::string& why);
 
 /// What a surrogate learns for each design: its estimated scores, made worse if it fails.
-std::vector<Scores> training_scores(const Pool& pool, const std::vector<int>& estimated);
+std::vector<Scores> training_scores(const CandidateSet& set, const std::vector<int>& estimated);
 
 }  // namespace xhs::runtime

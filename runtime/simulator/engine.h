@@ -1,6 +1,7 @@
 // A task graph replayed in time, and what the time went to.
 #pragma once
 
+#include "ir/results/results.h"
 #include "runtime/simulator/graph.h"
 
 namespace xhs::runtime {
@@ -27,9 +28,9 @@ struct Timeline {
 };
 
 /// The chain of tasks that decided the makespan, summed by activity or, for the flow of bytes, by the binding fabric.
-Map critical_path(const TaskGraph& graph, const Replay& replay);
+ByName<Time> critical_path(const TaskGraph& graph, const Replay& replay);
 
 /// For each fabric, the share of the makespan that its busiest link was in use.
-Map link_utilisation(const TaskGraph& graph, const Replay& replay);
+ByName<double> link_utilisation(const TaskGraph& graph, const Replay& replay);
 
 }  // namespace xhs::runtime

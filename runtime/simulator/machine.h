@@ -1,7 +1,7 @@
 // The part of a system that one workload runs on.
 #pragma once
 
-#include "passes/hardware/binding.h"
+#include "ir/design/workloads.h"
 #include "runtime/cost/device.h"
 #include "runtime/simulator/graph.h"
 
@@ -9,21 +9,22 @@ namespace xhs::runtime {
 
 /// So many of one kind of processor.
 struct Stock {
-  Object* part = nullptr;
+  const Part* part = nullptr;
   Device device;
   Count count = 0;
 };
 
 /// The accelerators that a workload's `on` selects, or its CPUs if it has none. This costs no time for each device.
 /// With `mixed`, both.
-std::vector<Stock> inventory(passes::Binding& binding, Object& workload, bool mixed = false);
+std::vector<Stock> inventory(const Part& system, const Workload& workload, bool mixed = false);
 
-/// The numbers in the network of the devices that a field of `holder` selects, in order; nothing if it is left out or
-/// selects the whole system.
-std::optional<std::vector<int>> selected_devices(passes::Binding& binding, Object& holder, std::string_view field);
+/// The numbers in the network of the devices in some parts of the system, in order.
+std::vector<int> devices_in(passes::BuiltSystem system, const Places& parts);
+/// Nothing if the set is left out, or is the whole system.
+std::optional<std::vector<int>> selected_devices(passes::BuiltSystem system, const std::optional<PartSet>& set);
 
 /// Those of them that have a rate for `dtype`, and memory. Throws `dtype` if none has.
-std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Object& workload, std::string_view field);
+std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Subject field);
 
 /// Factors on a machine's ratings, to see how a result responds to them.
 struct Boost {
@@ -36,8 +37,9 @@ struct Boost {
 class Machine {
  public:
   /// It takes the accelerators, or else the CPUs; with `mixed`, both.
-  Machine(passes::Binding& binding, Object& workload, const Boost& boost = {}, bool mixed = false);
+  Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost = {}, bool mixed = false);
 
+  passes::BuiltSystem system() const { return system_; }
   passes::Network& network() { return network_; }
   TrafficBuilder& builder() { return builder_; }
   /// The processors in service, in the system's order, by their numbers in the network.
@@ -59,12 +61,12 @@ class Machine {
   bool takes(Kind kind) const { return kind == kind_ || (mixed_ && kind == Kind::Cpu); }
   void share_overheads();
 
-  passes::Binding& binding_;
+  passes::BuiltSystem system_;
   passes::Network network_;
   TrafficBuilder builder_;
   std::vector<int> processors_;
-  std::map<std::pair<const Object*, double>, Device> devices_;
-  std::map<const Object*, Power> overheads_;  ///< by kind of processor: its share of what holds it
+  std::map<std::pair<const Part*, double>, Device> devices_;
+  std::map<const Part*, Power> overheads_;  ///< by kind of processor: its share of what holds it
   Kind kind_ = Kind::Accelerator;
   bool mixed_ = false;
   Boost boost_;

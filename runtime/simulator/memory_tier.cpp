@@ -3,37 +3,31 @@
 #include <limits>
 #include <map>
 
-#include "ir/space/fields.h"
 #include "ir/support/text.h"
 #include "runtime/cost/collective.h"
 
 namespace xhs::runtime {
 
-MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const Value& target, Location at) {
+MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const OffloadTarget& target,
+                            Location at) {
   passes::Network& network = machine.network();
-  const bool host = target.choice() != nullptr && target.choice()->name == "host";
-  const Object* part = target.selection() != nullptr && target.selection()->pattern->size > 0
-                           ? first_leaf(*target.selection()->pattern).element
-                           : target.object();
-  if (!host && (part == nullptr || part->kind() != Kind::Memory))
-    fail(Code::Type, at, text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(target)));
+  const bool host = target.host;
   constexpr double kEndless = std::numeric_limits<double>::infinity();
-  MemoryTier tier{host ? "host" : part->name(), host, {kEndless}, {}, {kEndless}};
+  MemoryTier tier{{host, host ? "" : target.memory->name}, {kEndless}, {}, {kEndless}};
 
   // The devices of a node share its tiers in order; in a node without one, they share all of the system's.
   std::map<int, std::vector<int>> tiers_of_node;
   std::vector<int> everywhere;
   for (int device = 0; device < network.device_count(); ++device) {
-    Object& candidate = network.device(device);
-    if (host ? candidate.kind() != Kind::Cpu || read<Object*>(candidate, "memory") == nullptr : &candidate != part)
-      continue;
+    const Part& candidate = network.device(device);
+    if (host ? candidate.kind != Kind::Cpu || candidate.memory == nullptr : &candidate != target.memory) continue;
     if (network.speed(device) == 0) continue;
     tiers_of_node[network.node(device)].push_back(device);
     everywhere.push_back(device);
   }
   if (everywhere.empty())
     fail(Code::Plan, at,
-         text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name)));
+         text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name.memory)));
   std::map<int, Count> users;
   Count rank = 0;
   for (const Group& node : partition(devices, [&](int device) { return network.node(device); })) {
@@ -48,9 +42,9 @@ MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, c
   tier.link =
       Bytes{1} / machine.builder().finish().transfer_time(Bytes{1}, machine.device(devices.front()).calibration);
   for (const auto& [device, count] : users) {
-    Object& memory = host ? *read<Object*>(network.device(device), "memory") : network.device(device);
-    tier.capacity = std::min(tier.capacity, read<Bytes>(memory, "capacity") / real(count));
-    tier.memory = std::min(tier.memory, read<Bandwidth>(memory, "bandwidth") * network.speed(device) / real(count));
+    const Part& memory = host ? *network.device(device).memory : network.device(device);
+    tier.capacity = std::min(tier.capacity, memory.capacity / real(count));
+    tier.memory = std::min(tier.memory, memory.bandwidth * network.speed(device) / real(count));
   }
   return tier;
 }

@@ -4,20 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "ir/results/results.h"
 #include "runtime/simulator/machine.h"
 
 namespace xhs::runtime {
 
 /// Each figure is what one device gets while all use the tier.
 struct MemoryTier {
-  std::string name;
-  bool host = false;
+  Offload name;
   Bytes capacity;
   Bandwidth link;
   Bandwidth memory;
 };
 
-/// `target` is `host` or a memory part. Throws a Failure placed at `at` if the system has none.
-MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const Value& target, Location at);
+/// Throws a Failure placed at `at` if the system has none.
+MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const OffloadTarget& target,
+                            Location at);
 
 }  // namespace xhs::runtime

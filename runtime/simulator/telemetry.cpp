@@ -8,19 +8,18 @@ namespace xhs::runtime {
 namespace {
 
 /// Largest first, without the empty ones.
-Map descending(const std::map<std::string, double>& amounts, Dimension dimension) {
-  std::vector<std::pair<std::string, double>> ordered(amounts.begin(), amounts.end());
-  std::ranges::stable_sort(ordered, std::greater<>(), &std::pair<std::string, double>::second);
-  Map record;
-  for (const auto& [name, amount] : ordered) {
-    if (amount > 0) record.add(name, Number{amount, dimension});
+template <class T>
+ByName<T> descending(const std::map<std::string, double>& amounts) {
+  ByName<T> all;
+  for (const auto& [name, amount] : amounts) {
+    if (amount > 0) all.emplace_back(name, T{amount});
   }
-  return record;
+  return largest_first(std::move(all));
 }
 
 }  // namespace
 
-Map critical_path(const TaskGraph& graph, const Replay& replay) {
+ByName<Time> critical_path(const TaskGraph& graph, const Replay& replay) {
   std::vector<double> working(graph.activities.size());
   std::vector<double> flowing(graph.resources.size());
   double latency = 0;
@@ -35,13 +34,13 @@ Map critical_path(const TaskGraph& graph, const Replay& replay) {
     if (span.bottleneck >= 0)
       flowing[graph.links[span.bottleneck].resource] += span.finish - span.start - own.duration.value;
   }
-  std::map<std::string, double> amounts = {{"latency", latency}};
+  std::map<std::string, double> amounts = {{std::string(kLatency), latency}};
   for (std::size_t i = 0; i < working.size(); ++i) amounts[graph.activities[i]] += working[i];
   for (std::size_t i = 0; i < flowing.size(); ++i) amounts[graph.resources[i]] += flowing[i];
-  return descending(amounts, Time::kDimension);
+  return descending<Time>(amounts);
 }
 
-Map link_utilisation(const TaskGraph& graph, const Replay& replay) {
+ByName<double> link_utilisation(const TaskGraph& graph, const Replay& replay) {
   std::vector<double> sent(graph.loads.size());
   for (const Task& task : graph.tasks) {
     if (task.load >= 0) sent[task.load] += task.bytes.value;
@@ -55,7 +54,7 @@ Map link_utilisation(const TaskGraph& graph, const Replay& replay) {
     double& most = busiest[graph.resources[graph.links[link].resource]];
     most = std::max(most, carried[link] / graph.links[link].capacity / replay.makespan.value);
   }
-  return descending(busiest, {});
+  return descending<double>(busiest);
 }
 
 }  // namespace xhs::runtime

@@ -1,112 +1,83 @@
 #include "runtime/workloads/workload.h"
 
-#include <algorithm>
 #include "ir/support/units.h"
 
 namespace xhs::runtime {
 namespace {
 
-struct Sort {
-  std::string_view name;
-  void (*check)(passes::Binding&, Object&);
-  Run (*run)(const Request&);
-};
-
-constexpr Sort kSorts[] = {
-    {"training", check_training, run_training},
-    {"collective", check_collective, run_collective},
-    {"kernel", check_kernel, run_kernel},
-    {"trace", nullptr, run_trace},
-    {"serving", check_serving, run_serving},
-    {"tasks", check_tasks, run_tasks},
-    {"hpcg", check_hpcg, run_hpcg},
-    {"sparse_lu", check_sparse_lu, run_sparse_lu},
-};
-
-const Sort& sort_of(const Object& workload) { return *std::ranges::find(kSorts, workload.schema->name, &Sort::name); }
-
 /// Places a Failure that has no place of its own at the workload.
 template <class Step>
-auto within(Object& workload, Step step) {
+auto within(const AnyWorkload& workload, Step step) {
   try {
-    return step();
+    return std::visit(step, workload);
   } catch (Failure& failure) {
-    if (failure.diagnostic.at.file == nullptr) failure.diagnostic.at = place_of(workload);
+    if (failure.diagnostic.at.file == nullptr) failure.diagnostic.at = common(workload).origin.at;
     throw;
   }
 }
 
 }  // namespace
 
-void check_workload(passes::Binding& binding, Object& workload) {
-  within(workload, [&] {
-    inventory(binding, workload);
-    if (const Sort& sort = sort_of(workload); sort.check != nullptr) sort.check(binding, workload);
-  });
+void check_workload(passes::BuiltSystem system, const AnyWorkload& workload) {
+  within(workload, [&](const auto& own) { check_inputs(system, own); });
 }
 
-Run run_workload(const Request& request) {
-  return within(request.workload, [&] {
-    if (request.binding.system() == nullptr)
-      fail(Code::MissingField, {}, text("there is no system for `{}` to run on", request.workload.name()),
-           "add `system = ...`");
-    check_workload(request.binding, request.workload);
-    Run run = sort_of(request.workload).run(request);
-    for (const auto& [name, value] : run.results.entries()) {
-      if (value.number() != nullptr && !std::isfinite(value.number()->value))
-        fail(Code::Range, {}, text("the {} of `{}` overflows", show(name), request.workload.name()));
-    }
-    return run;
-  });
+Run run_workload(const Request& request, const AnyWorkload& workload) {
+  check_workload(request.system, workload);
+  Run run = within(workload, [&](const auto& own) { return map_and_run(request, own); });
+  if (const std::string_view figure = overflowing_figure(run.results); !figure.empty())
+    fail(Code::Range, common(workload).origin.at, text("the {} of `{}` overflows", figure, common(workload).name));
+  return run;
 }
 
-void need_ranks(Object& workload, Count available) {
-  const Count ranks = read_optional<Count>(workload, "ranks").value_or(available);
-  if (ranks <= available) return;
-  throw Failure(fault_in(workload, "ranks", Code::Plan,
-                         text("`{}` asks for {}, but has {} to run on", workload.name(), counted(ranks, "rank"),
+void need_ranks(const Workload& workload, const std::optional<Count>& ranks, Count available) {
+  if (!ranks || *ranks <= available) return;
+  throw Failure(fault_in({workload, ranks}, Code::Plan,
+                         text("`{}` asks for {}, but has {} to run on", workload.name, counted(*ranks, "rank"),
                               counted(available, "device")),
                          text("use `ranks = {}`", available)));
 }
 
-void need_capacity(Object& workload, std::string_view field, const std::string& sum, Bytes need, Count devices,
-                   Bytes capacity, std::string_view before) {
+void need_capacity(Subject field, const std::string& sum, Bytes need, Count devices, Bytes capacity,
+                   std::string_view before) {
   if (need <= capacity) return;
-  Diagnostic fault =
-      fault_in(workload, field, Code::OutOfMemory,
-               text("`{}` cannot fit: {} {}, but the memory of {} is {}", workload.name(), sum, show(need),
-                    counted(devices, "device"), show(capacity)),
-               text("it takes at least {} such devices{}",
-                    grouped(std::llround(std::fmin(1e18, std::ceil(need / capacity * real(devices))))), before));
+  const double enough = std::fmin(1e18, std::ceil(need / capacity * real(devices)));
+  Diagnostic fault = fault_in(field, Code::OutOfMemory,
+                              text("`{}` cannot fit: {} {}, but the memory of {} is {}", field.owner().name, sum,
+                                   show(need), counted(devices, "device"), show(capacity)),
+                              text("it takes at least {} such devices{}", grouped(std::llround(enough)), before));
   fault.excess = need / capacity - 1;
   throw Failure(std::move(fault));
 }
 
-std::string data_path(Object& workload, std::string_view field) {
-  const std::optional<std::string> path = read_optional<std::string>(workload, field);
-  return path ? path_beside(place_of(workload, field).file->path(), *path) : "";
+void check_imbalance(const Workload& workload, const double& imbalance, const Model& model) {
+  if (model.experts == 0 || imbalance <= ratio(model.experts, model.top_k)) return;
+  throw Failure(
+      fault_in({workload, imbalance}, Code::Range,
+               text("`routing_imbalance` is {}, but an expert that gets every token has {} times the mean load",
+                    imbalance, ratio(model.experts, model.top_k))));
 }
 
-Value energy_of(std::optional<Power> draw, Time time) { return draw ? Value(*draw * time) : Value(); }
-
-Map describe_calibration(const Calibration& calibration, std::optional<double> error) {
-  const auto known = [](std::optional<double> share) { return share ? Value(*share) : Value(); };
-  const bool generic = !calibration.ideal && calibration.name == "generic";
-  // A framework's error was measured on other devices.
-  return {{"name", calibration.name},
-          {"generic", generic},
-          {"error", generic ? Value() : known(error)},
-          {"gemm_error", known(calibration.gemm_error)},
-          {"collective_error", known(calibration.collective_error)}};
+Diagnostic plan_fault(Subject plan, Subject blamed, const Flaw& flaw) {
+  Diagnostic fault = fault_in(plan, Code::Plan, flaw.message, flaw.help);
+  if (blamed.written()) fault.at = blamed.at();
+  return fault;
 }
 
-void add_telemetry(Run& run, Timeline timeline, const Options& options) {
-  run.results.set("critical_path", critical_path(timeline.graph, timeline.replay));
-  const Value* known = run.results.field("utilisation");
-  Map utilisation = known != nullptr ? *known->map() : Map{};
-  utilisation.set_all(link_utilisation(timeline.graph, timeline.replay));
-  run.results.set("utilisation", std::move(utilisation));
-  if (options.keep_timeline) run.timeline = std::make_shared<const Timeline>(std::move(timeline));
+Evidence evidence_of(const Calibration& calibration, std::optional<double> error) {
+  const bool generic = !calibration.ideal && calibration.name == generic_calibration().name;
+  return {.calibration = calibration.name,
+          .generic = generic,
+          .error = generic ? std::nullopt : error,  // a framework's error was measured on other devices
+          .gemm_error = calibration.gemm_error,
+          .collective_error = calibration.collective_error};
+}
+
+std::shared_ptr<const Timeline> add_telemetry(Results& results, Timeline timeline, const Options& options) {
+  results.critical_path = critical_path(timeline.graph, timeline.replay);
+  for (const auto& [fabric, share] : link_utilisation(timeline.graph, timeline.replay))
+    entry_named(results.utilisation, fabric) = share;
+  return options.keep_timeline ? std::make_shared<const Timeline>(std::move(timeline)) : nullptr;
 }
 
 }  // namespace xhs::runtime

@@ -1,9 +1,11 @@
-// What every sort of workload offers. To add one, give it a schema in ir/space/tables/workloads.cpp, a file here, and a
-// line in workload.cpp.
+// What every kind of workload offers. A new kind needs its inputs in ir/design/workloads.h, its results in ir/results,
+// their rows, and a folder here that defines the two functions below.
 #pragma once
 
 #include "ir/data/data.h"
+#include "ir/design/flaw.h"
 #include "ir/ops/block.h"
+#include "ir/results/results.h"
 #include "runtime/simulator/engine.h"
 #include "runtime/simulator/machine.h"
 #include "runtime/workloads/mapped_trace.h"
@@ -25,12 +27,17 @@ struct Options {
   Boost boost;
 };
 
+/// A spec's requirements on one workload's results.
+struct Requirements {
+  std::function<bool(const AnyResults&)> met_by;
+  /// For results that have only their times and their rate. A requirement that reads more counts as met.
+  std::function<bool(const TrainingResults&)> met_by_pace;
+};
+
 struct Request {
-  passes::Binding& binding;
-  Object& workload;
+  passes::BuiltSystem system;
   const Options& options;
-  /// Whether results would meet the requirements on them; empty if there are none.
-  std::function<bool(const Map&)> acceptable;
+  const Requirements* requirements = nullptr;  ///< that are to steer the plan
 };
 
 /// What a rank runs under the chosen plan, and a few words on when.
@@ -40,7 +47,7 @@ struct TitledProgram {
 };
 
 struct Run {
-  Map results;
+  AnyResults results;
   Diagnostics warnings;
   std::shared_ptr<const Timeline> timeline;  ///< with Options::keep_timeline
   MappedTrace trace;                         ///< with Options::keep_trace
@@ -48,42 +55,50 @@ struct Run {
 };
 
 /// What can be said against a workload without mapping it. Throws a Failure.
-void check_workload(passes::Binding& binding, Object& workload);
+void check_workload(passes::BuiltSystem system, const AnyWorkload& workload);
 
 /// Maps and simulates a workload. Throws a Failure.
-Run run_workload(const Request& request);
+Run run_workload(const Request& request, const AnyWorkload& workload);
 
-// For the files of this folder.
-void check_training(passes::Binding& binding, Object& workload);
-void check_collective(passes::Binding& binding, Object& workload);
-void check_kernel(passes::Binding& binding, Object& workload);
-void check_serving(passes::Binding& binding, Object& workload);
-void check_tasks(passes::Binding& binding, Object& workload);
-void check_hpcg(passes::Binding& binding, Object& workload);
-void check_sparse_lu(passes::Binding& binding, Object& workload);
-Run run_serving(const Request& request);
-Run run_tasks(const Request& request);
-Run run_hpcg(const Request& request);
-Run run_sparse_lu(const Request& request);
-Run run_training(const Request& request);
-Run run_collective(const Request& request);
-Run run_kernel(const Request& request);
-Run run_trace(const Request& request);
+// Each kind's own.
+void check_inputs(passes::BuiltSystem system, const TrainingWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const TasksWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const HpcgWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const SparseLuWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const TraceWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const CollectiveWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const KernelWorkload& workload);
+Run map_and_run(const Request& request, const TrainingWorkload& workload);
+Run map_and_run(const Request& request, const ServingWorkload& workload);
+Run map_and_run(const Request& request, const TasksWorkload& workload);
+Run map_and_run(const Request& request, const HpcgWorkload& workload);
+Run map_and_run(const Request& request, const SparseLuWorkload& workload);
+Run map_and_run(const Request& request, const TraceWorkload& workload);
+Run map_and_run(const Request& request, const CollectiveWorkload& workload);
+Run map_and_run(const Request& request, const KernelWorkload& workload);
+
+// What they share.
 
 /// Throws `out-of-memory` unless the devices hold `need`. `sum` says what that is, and `before` what would come on top.
-void need_capacity(Object& workload, std::string_view field, const std::string& sum, Bytes need, Count devices,
-                   Bytes capacity, std::string_view before);
-/// Throws `plan` if the workload's `ranks` are more than it has.
-void need_ranks(Object& workload, Count available);
-/// A data file that a field names, as seen from the file that sets the field; empty if it is left out.
-std::string data_path(Object& workload, std::string_view field);
-/// `energy`, or `none` where a part's power is unknown.
-Value energy_of(std::optional<Power> draw, Time time);
+void need_capacity(Subject field, const std::string& sum, Bytes need, Count devices, Bytes capacity,
+                   std::string_view before);
+/// Throws `plan` if the workload asks for more ranks than it has devices.
+void need_ranks(const Workload& workload, const std::optional<Count>& ranks, Count available);
+/// Throws `range` if the workload's imbalance is more than the model's experts allow.
+void check_imbalance(const Workload& workload, const double& imbalance, const Model& model);
 
-/// Which calibration priced a result, and the error that it had on measurements left out of its fit.
-Map describe_calibration(const Calibration& calibration, std::optional<double> error);
+/// Placed at the field to blame if that is written, or else at the workload's `plan`.
+Diagnostic plan_fault(Subject plan, Subject blamed, const Flaw& flaw);
 
-/// Adds a replay's telemetry to the results, and keeps the replay if that was asked for.
-void add_telemetry(Run& run, Timeline timeline, const Options& options);
+inline std::optional<Energy> energy_of(std::optional<Power> draw, Time time) {
+  return draw ? std::optional(*draw * time) : std::nullopt;
+}
+
+/// `error` is the one that the calibration had on such runs.
+Evidence evidence_of(const Calibration& calibration, std::optional<double> error);
+
+/// Adds a replay's critical path and its links' utilisation. Gives the replay back if the options keep it.
+std::shared_ptr<const Timeline> add_telemetry(Results& results, Timeline timeline, const Options& options);
 
 }  // namespace xhs::runtime

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "frontend/compile.h"
+#include "ir/results/table.h"
 #include "runtime/evaluation/evaluation.h"
 #include "tests/support/sandbox.h"
 #include "tools/driver/disk.h"
@@ -25,8 +26,13 @@ struct Bound {
         runs((options.data = &disk, options)),
         design(checked(spec), {}, runs) {}
 
-  Object& workload() { return *design.evaluator().global(*compilation.space->portfolio.at(0)).object(); }
-  double result(std::string_view name) { return design.run(workload()).results.field(name)->number()->value; }
+  /// The first of the portfolio.
+  template <class Kind>
+  const Kind& workload() {
+    return std::get<Kind>(design.workload(*compilation.space->portfolio.at(0)));
+  }
+  const AnyResults& results() { return design.run(*compilation.space->portfolio.at(0)).results; }
+  double result(std::string_view name) { return result_named(results(), name).value_or(Value(0)).number()->value; }
 
   tools::Disk disk;
   frontend::Compilation compilation;

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "plugins/api.h"
-#include "runtime/optimizer/farm.h"
+#include "runtime/optimizer/batch_evaluator.h"
 #include "runtime/support/plugin.h"
 
 namespace xhs::tools {
@@ -18,18 +18,18 @@ int first_set(std::initializer_list<const char*> variables, int otherwise) {
   return otherwise;
 }
 
-class MpiTeam : public runtime::Team {
+class MpiProcesses : public runtime::ProcessGroup {
  public:
-  explicit MpiTeam(std::string& why)
+  explicit MpiProcesses(std::string& why)
       : exchange_(XHS_FROM_PLUGIN("team", xhs_team_exchange, why)),
         leave_(XHS_FROM_PLUGIN("team", xhs_team_leave, why)) {
     if (const auto join = XHS_FROM_PLUGIN("team", xhs_team_join, why)) join(&rank, &size);
   }
-  ~MpiTeam() override {
+  ~MpiProcesses() override {
     if (leave_ != nullptr) leave_();
   }
-  MpiTeam(const MpiTeam&) = delete;
-  MpiTeam& operator=(const MpiTeam&) = delete;
+  MpiProcesses(const MpiProcesses&) = delete;
+  MpiProcesses& operator=(const MpiProcesses&) = delete;
 
   std::vector<std::string> exchange(const std::string& own) override {
     std::vector<std::string> all;
@@ -54,8 +54,8 @@ Launch find_launch() {
           std::max(1, first_set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, 1))};
 }
 
-std::unique_ptr<runtime::Team> join_team(const Launch& launch, std::string& why) {
-  auto team = std::make_unique<MpiTeam>(why);
+std::unique_ptr<runtime::ProcessGroup> join_team(const Launch& launch, std::string& why) {
+  auto team = std::make_unique<MpiProcesses>(why);
   if (why.empty() && team->size != launch.size)
     why = "its MPICH does not know this launcher; use MPICH's `mpiexec`, or `srun --mpi=pmi2`";
   return why.empty() ? std::move(team) : nullptr;

@@ -5,7 +5,7 @@
 #include <string>
 
 namespace xhs::runtime {
-class Team;
+class ProcessGroup;
 }
 
 namespace xhs::tools {
@@ -19,6 +19,6 @@ struct Launch {
 Launch find_launch();
 
 /// Null, with the cause in `why`, if MPI cannot be loaded or does not know the launcher.
-std::unique_ptr<runtime::Team> join_team(const Launch& launch, std::string& why);
+std::unique_ptr<runtime::ProcessGroup> join_team(const Launch& launch, std::string& why);
 
 }  // namespace xhs::tools

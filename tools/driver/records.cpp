@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include <llvm/ADT/StringExtras.h>
-#include "ir/space/read_model.h"
+#include "ir/results/table.h"
 #include "ir/support/text.h"
 #include "passes/layers/stack.h"
-#include "runtime/optimizer/answers.h"
+#include "tools/xhsc/verdict.h"
 
 namespace xhs::tools {
 namespace {
@@ -38,6 +38,18 @@ List list_of(const std::vector<Value>& values) {
   List list;
   for (const Value& value : values) list.add(value);
   return list;
+}
+
+/// A total that lacks terms is a record in the table's form.
+Map with_partial_apart(const Map& totals) {
+  Map record;
+  Map partial;
+  for (const auto& [name, value] : totals.entries()) {
+    record.add(name, value.map() != nullptr ? Value() : value);
+    if (value.map() != nullptr) partial.add(name, value);
+  }
+  if (!partial.entries().empty()) record.add("partial", std::move(partial));
+  return record;
 }
 
 Map describe_scenario(const runtime::Scenario& scenario, const std::vector<Value>& points) {
@@ -85,7 +97,7 @@ Map describe_models(passes::Binding& binding) {
         !global.callable())
       continue;
     try {
-      const Model model = read_model(*binding.evaluator().global(global).object());
+      const Model model = bind_model(*binding.evaluator().global(global).object());
       const passes::Stack stack(model);
       models.set(global.name, Map{{"parameters", stack.parameters()},
                                   {"active_parameters", stack.active_parameters()},
@@ -117,9 +129,32 @@ std::string provenance_in_words(const Map& provenance) {
   return join(words);
 }
 
+Map describe_system(const Outcome& outcome) {
+  if (!outcome.system) return {};
+  Map record{{"name", outcome.system->label}};
+  record.set_all(with_partial_apart(to_map<ContainerTotals>(*outcome.system)));
+  Map fabrics;
+  for (const auto& [name, totals] : outcome.system->fabrics) fabrics.add(name, with_partial_apart(to_map(totals)));
+  record.add("fabrics", std::move(fabrics));
+  return record;
+}
+
+Map describe_workloads(const Outcome& outcome) {
+  Map all;
+  for (const runtime::WorkloadOutcome& workload : outcome.workloads) {
+    Map record = to_map(*workload.results);
+    record.add("bottleneck", bottleneck_in_words(*workload.results));
+    record.add("speedup", value_of(workload.speedup));
+    if (workload.no_speedup) record.add("no_speedup", *workload.no_speedup);
+    all.add(workload.name, std::move(record));
+  }
+  return all;
+}
+
 Map describe_point(const Outcome& outcome) {
-  Map record{{"params", outcome.params},   {"goals", list_of(outcome.goals)}, {"feasible", outcome.feasible()},
-             {"reports", outcome.reports}, {"system", outcome.system},        {"workloads", outcome.workloads}};
+  Map record{{"params", outcome.params},           {"goals", list_of(outcome.goals)},
+             {"feasible", outcome.feasible()},     {"reports", outcome.reports},
+             {"system", describe_system(outcome)}, {"workloads", describe_workloads(outcome)}};
   if (!outcome.diagnostics.all().empty()) record.set("diagnostics", describe_diagnostics(outcome.diagnostics));
   return record;
 }
@@ -155,7 +190,7 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
             {{"excess", rule.excess}, {"gain", rule.gain}, {"params", rule.params}, {"estimated", rule.estimated}});
       constraints.add(std::move(entry));
     }
-    const std::vector<std::string> why = runtime::explain_winner(space, exploration, baseline);
+    const std::vector<std::string> why = explain_winner(space, exploration, baseline);
     record.set_all({{"why", list_of({why.begin(), why.end()})}, {"constraints", std::move(constraints)}});
   }
   if (exploration.cheapest) record.set_all({{"error", exploration.error}, {"cheapest", points[*exploration.cheapest]}});

@@ -17,6 +17,9 @@ List describe_unchecked(const std::vector<const Statement*>& requirements);
 Map describe_models(passes::Binding& binding);
 /// `xhsc 0.1.0, model ..., library ..., design.xhs 3f2a...`
 std::string provenance_in_words(const Map& provenance);
+/// Empty if it could not be built. A total that is only partly known is `none`, and is under `partial`.
+Map describe_system(const runtime::Outcome& outcome);
+Map describe_workloads(const runtime::Outcome& outcome);
 Map describe_point(const runtime::Outcome& outcome);
 Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
 Map describe_sensitivity(const runtime::Sensitivity& sensitivity);

@@ -15,14 +15,15 @@ std::string totals_of(Analysis& analysis, Object& container) {
   Diagnostics ignored;
   try {
     attempt(ignored, [&] {
-      for (const char* name : {"power", "cost"}) {
-        std::vector<std::string> missing;
-        const Value total = analysis.design()->totals().named(container, name, missing);
-        if (missing.empty() || total.number()->value > 0)
-          figures.push_back((missing.empty() ? "" : "over ") + show(total));
-      }
-      if (const Count gpus = analysis.design()->totals().census(container).accelerators; gpus > 0)
-        figures.push_back(counted(gpus, "GPU"));
+      const auto add = [&](const auto& sum) {
+        if (sum.missing.empty() || sum.known.value > 0)
+          figures.push_back((sum.missing.empty() ? "" : "over ") + show(sum.known));
+      };
+      constexpr Aspects kShown = kPower | kCost | kCensus;
+      const ContainerTotals totals = analysis.design()->totals().of(bind_part(container, kShown), kShown);
+      add(totals.power);
+      add(totals.cost);
+      if (totals.accelerator_count > 0) figures.push_back(counted(totals.accelerator_count, "GPU"));
     });
   } catch (const NeedsResults&) {
     return "";
@@ -135,8 +136,7 @@ List inlay_hints(Analysis& analysis) {
   const std::optional<Value> system =
       analysis.space().system != nullptr ? analysis.value_of(*analysis.space().system) : std::nullopt;
   if (system && !totals_of(analysis, *system->object()).empty()) {
-    for (const Design::Occurrence& occurrence : analysis.design()->design().occurrences(*system->object()))
-      instances.try_emplace(occurrence.object->declaration(), occurrence.object);
+    for (Object* part : instances_in(*system->object())) instances.try_emplace(part->declaration(), part);
   }
   for (const Global& global : analysis.space().globals) {
     if (global.at.file != &analysis.file() || global.value == nullptr || !global.type.is(Type::Tag::Object) ||

@@ -2,20 +2,13 @@
 
 #include "ir/support/text.h"
 #include "tools/driver/disk.h"
+#include "tools/driver/records.h"
 #include "tools/lsp/positions.h"
 #include "tools/xhsc/summary.h"
+#include "tools/xhsc/verdict.h"
 
 namespace xhs::tools::lsp {
 namespace {
-
-/// One line for a workload's lens.
-std::string headline(const Map& results) {
-  std::vector<std::string> figures;
-  for (const char* key : {"step_time", "mfu", "tokens_per_s", "ttft_p99", "tpot_p99", "flop_rate", "bus_bandwidth"}) {
-    if (const Value* value = results.field(key)) figures.push_back(text("{} {}", key, show_figure(key, *value)));
-  }
-  return figures.empty() ? "time " + show(*results.field("time")) : join(figures);
-}
 
 Hash version_of(const Space& space) {
   Hash hash = 0;
@@ -48,15 +41,15 @@ Lenses::Simulated Lenses::simulate(const std::string& path, const std::map<std::
   const runtime::Outcome outcome = runtime::Evaluation(*compilation.space, {}, runs).simulate();
   Map lines;
   std::vector<std::string> message;
-  for (const auto& [name, results] : outcome.workloads.entries()) {
-    lines.set(name, headline(*results.map()));
+  for (const runtime::WorkloadOutcome& workload : outcome.workloads) {
+    lines.set(workload.name, headline(*workload.results));
     message.push_back(
-        text("{}: {}. {}", show(name), headline(*results.map()), show(*results.map()->field("bottleneck"))));
+        text("{}: {}. {}", workload.name, headline(*workload.results), bottleneck_in_words(*workload.results)));
   }
   if (!outcome.feasible()) message.push_back(outcome.first_error()->message);
   const std::lock_guard lock(mutex_);
   headlines_[path] = {version_of(*compilation.space), std::move(lines)};
-  return {outcome.workloads, outcome.feasible(), join(message, "\n")};
+  return {describe_workloads(outcome), outcome.feasible(), join(message, "\n")};
 }
 
 }  // namespace xhs::tools::lsp

@@ -37,6 +37,8 @@ std::string kinds() {
                   field.searchable ? ", or a list to choose from" : "",
                   role.starts_with("= ") ? text("`{}`", role.substr(2)) : role, cell(field.doc));
     }
+    if (!schema->details.empty()) out += "\n| Also in JSON | Meaning |\n|---|---|\n";
+    for (const Field& field : schema->details) out += text("| `{}` | {} |\n", field.name, cell(field.doc));
   }
   out += "\n## Functions\n\n| Function | Gives |\n|---|---|\n";
   for (const Builtin& builtin : all_builtins()) out += text("| `{}` | {} |\n", builtin.name, cell(builtin.doc));

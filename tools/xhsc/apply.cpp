@@ -2,7 +2,7 @@
 
 #include "frontend/compile.h"
 #include "ir/space/fields.h"
-#include "passes/hardware/binding.h"
+#include "passes/binding/binding.h"
 #include "tools/driver/output.h"
 
 namespace xhs::tools {
@@ -10,7 +10,11 @@ namespace {
 
 /// Equal for equal values, be they of different compilations.
 std::string identity(const Value& value) {
-  if (value.object() != nullptr) return text("#{}", fingerprint(*value.object()));
+  if (Object* instance = value.object()) {
+    if (among(instance->kind(), kHardware)) return text("#{}", content_hash(bind_part(*instance)));
+    const Global* declaration = instance->declaration();
+    return text("{} of {}", instance->label(), declaration != nullptr ? declaration->at.file->path() : "");
+  }
   if (value.list() == nullptr)
     return value.number() != nullptr ? text("{:.12g}", value.number()->value) : show_exactly(value);
   std::string all;

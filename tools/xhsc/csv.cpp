@@ -54,8 +54,9 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
     for (std::size_t i = 0; i < design.goals.size(); ++i)
       set(std::string(space.goals[i].value->at.text()), design.goals[i]);
     set("feasible", design.feasible());
-    set_plain("system.", design.system);
-    for (const auto& [name, results] : design.workloads.entries()) {
+    set_plain("system.", describe_system(design));
+    const Map workloads = describe_workloads(design);
+    for (const auto& [name, results] : workloads.entries()) {
       set_plain(show(name) + '.', *results.map());
       set_plain(show(name) + ".plan.", *results.map()->field("plan")->map());
     }

@@ -4,12 +4,11 @@
 #include <set>
 
 #include <llvm/ADT/StringExtras.h>
-#include "ir/space/fields.h"
+#include "ir/results/table.h"
 #include "ir/support/text.h"
-#include "runtime/workloads/plans.h"
+#include "passes/hardware/bill.h"
 #include "tools/driver/records.h"
 #include "tools/driver/revision.h"
-#include "tools/xhsc/emit/emit.h"
 
 namespace xhs::tools {
 namespace {
@@ -73,39 +72,39 @@ Map facts_of(Evaluation* design, const Outcome& outcome) {
   Hash content = 0;
   Diagnostics unknowable;
   attempt(unknowable, [&] {
-    if (design == nullptr || outcome.system.entries().empty()) return;
-    for (const BillLine& line : bill_lines(*design)) {
+    if (design == nullptr || !outcome.system) return;
+    for (const passes::BillLine& line : passes::bill_of(design->built_system())) {
       const std::string name = text("{} {}", line.kind, line.part.substr(0, line.part.find_first_of(" (")));
       if (line.kind != "optic")
         parts.set(name, line.count + (parts.field(name) != nullptr ? parts.field(name)->number()->value : 0));
-      if (line.object == nullptr) continue;
-      add_figures(*line.object, line.object->name(), figures);
-      if (!among(line.object->kind(), kHardware)) continue;
-      for (const Branch& ports : design->design().contents(*line.object).ports.branches)
-        add_figures(*ports.element, ports.element->name(), figures);
+      if (line.item == nullptr) continue;
+      Object& instance = instance_of(design->evaluator(), *line.item);
+      add_figures(instance, instance.name(), figures);
+      for (Object* protocol : protocols_of(instance)) add_figures(*protocol, protocol->name(), figures);
     }
-    content = fingerprint(*design->system());
+    content = content_hash(design->built_system().root);
     for (const Global* workload : design->space().portfolio) {
       try {
         add_figures(*design->evaluator().global(*workload).object(), workload->name, figures);
-        content = mix(content, fingerprint(*design->evaluator().global(*workload).object()));
+        content = mix(content, content_hash(design->workload(*workload)));
       } catch (const NeedsResults&) {
         continue;
       }
     }
   });
   Map totals;
-  for (const auto& [key, value] : outcome.system.entries()) {
+  const Map system = describe_system(outcome);
+  for (const auto& [key, value] : system.entries()) {
     if (show(key) != "partial") flatten(value.map() != nullptr ? *value.map() : Map{{key, value}}, "", 1, totals);
   }
   Map workloads;
-  for (const auto& [name, results] : outcome.workloads.entries()) {
-    for (const auto& [key, value] : results.map()->entries()) {
-      if (value.number() != nullptr && show(key) != "plans_priced" && show(key) != "estimated_step_time" &&
-          show(key) != "speedup")
-        workloads.set(text("{}.{}", show(name), show(key)), value);
+  for (const runtime::WorkloadOutcome& workload : outcome.workloads) {
+    const Map results = to_map(*workload.results);
+    for (const auto& [key, value] : results.entries()) {
+      if (value.number() != nullptr && show(key) != "plans_priced" && show(key) != "estimated_step_time")
+        workloads.set(text("{}.{}", workload.name, show(key)), value);
     }
-    workloads.set(show(name) + ".plan", runtime::plan_in_words(*results.map()->field("plan")->map()));
+    workloads.set(workload.name + ".plan", plan_in_words(*workload.results));
   }
   Map reports = outcome.reports;
   for (std::size_t i = 0; i < outcome.goals.size(); ++i)

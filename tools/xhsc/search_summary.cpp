@@ -1,11 +1,11 @@
 // The text of `--explore` and `--sensitivity`.
 #include <algorithm>
 
+#include "ir/space/record.h"
 #include "ir/support/units.h"
 #include "runtime/optimizer/answers.h"
-#include "runtime/workloads/plans.h"
 #include "tools/xhsc/summary.h"
-#include "tools/xhsc/terminal.h"
+#include "tools/xhsc/verdict.h"
 
 namespace xhs::tools {
 namespace {
@@ -35,8 +35,7 @@ std::string points_table(const Space& space, const Exploration& search, const st
     if (point.feasible()) {
       std::ranges::for_each(point.goals, add);
       for (const auto& [name, value] : point.reports.entries()) add(value);
-      for (std::size_t i = 0; bare && i < space.portfolio.size(); ++i)
-        add(*point.workloads.entries()[i].second.map()->field("time"));
+      for (std::size_t i = 0; bare && i < space.portfolio.size(); ++i) add(common(*point.workloads[i].results).time);
     } else {
       row.emplace_back(describe(point.first_error()->code).name);
     }
@@ -65,16 +64,18 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
     add(show(name), named ? nullptr : before.params.find(name), &value, false);
   for (std::size_t i = 0; i < winner.goals.size(); ++i)
     add(goal_name(space.goals[i]), before.goals.empty() ? nullptr : &before.goals[i], &winner.goals[i], true);
-  for (const char* total : {"cost", "power"})
-    add(text("system.{}", total), before.system.field(total), winner.system.field(total), true);
+  const auto add_total = [&](const std::string& name, const Value& from, const Value& to) {
+    add(name, before.system ? &from : nullptr, &to, true);
+  };
+  add_total("system.cost", value_of(before.cost()), value_of(winner.cost()));
+  add_total("system.power", value_of(before.power()), value_of(winner.power()));
   for (const auto& [name, value] : winner.reports.entries()) add(show(name), before.reports.find(name), &value, true);
   std::string out = table.draw();
   if (baseline != nullptr && !baseline->feasible())
     out += text("  The baseline fails: {}\n", baseline->first_error()->message);
-  for (const auto& [name, value] : winner.workloads.entries()) {
-    const Map& results = *value.map();
-    out += text("\n{}: {}\n  plan: {}\n", show(name), show(*results.field("bottleneck")),
-                runtime::plan_in_words(*results.field("plan")->map()));
+  for (const runtime::WorkloadOutcome& workload : winner.workloads) {
+    out += text("\n{}: {}\n  plan: {}\n", workload.name, bottleneck_in_words(*workload.results),
+                plan_in_words(*workload.results));
   }
   return out;
 }
@@ -103,7 +104,7 @@ std::string summarise_tally(const Exploration& search) {
 
 std::vector<std::string> answers(const Space& space, const Exploration& search, const Outcome* baseline) {
   const Outcome& winner = *search.winner();
-  std::vector<std::string> lines = runtime::explain_winner(space, search, baseline);
+  std::vector<std::string> lines = explain_winner(space, search, baseline);
   for (const runtime::Relaxation& rule : search.relaxations) {
     lines.push_back(rule.gain == 0
                         ? text("No better design was seen just past {}.", rule.rule)
@@ -119,12 +120,12 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
             ? text("No cheaper design comes within the calibration's error of {}.", show_percent(search.error))
             : text("The cheapest design within the calibration's error of {} has {}: {} in cost, {} in `{}`.",
                    show_percent(search.error), runtime::params_in_words(cheapest.params, &winner.params),
-                   show_change(*winner.system.field("cost"), *cheapest.system.field("cost")),
+                   show_change(value_of(winner.cost()), value_of(cheapest.cost())),
                    equal(winner.goals[0], cheapest.goals[0]) ? "no change"
                                                              : show_change(winner.goals[0], cheapest.goals[0]),
                    goal_name(space.goals[0])));
   }
-  if (search.error == 0 && !winner.workloads.entries().empty())
+  if (search.error == 0 && !winner.workloads.empty())
     lines.emplace_back(
         "No measurements give the error of these results, so a cheaper design close behind may be as good.");
   lines.emplace_back(search.proven ? "It is proven under this model: every legal design was simulated."

@@ -43,9 +43,9 @@ void Study::run() {
   const Outcome outcome = simulated && !diagnostics_.failed() ? design.simulate() : design.check();
   reply_.result.set_all({{"unchecked", describe_unchecked(outcome.unchecked)},
                          {"params", outcome.params},
-                         {"system", outcome.system},
+                         {"system", describe_system(outcome)},
                          {"models", describe_models(design)},
-                         {"workloads", outcome.workloads},
+                         {"workloads", describe_workloads(outcome)},
                          {"reports", outcome.reports}});
   searching ? explore(detailed, design, outcome) : describe_one(design, outcome);
 }
@@ -119,7 +119,7 @@ runtime::Exploration Study::search() {
       show_progress(console_, phase, done, all);
     };
   settings.stop = console_.interrupted;
-  settings.team = team_.get();
+  settings.processes = team_.get();
   return runtime::explore(space(), *runs_, settings);
 }
 
@@ -193,11 +193,11 @@ void Study::emit(Evaluation& design) {
   if (design.system() == nullptr)
     fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
   if (call_.emit == "bom" || call_.emit == "dot")
-    return export_text(call_.emit == "bom" ? bill_of_materials(design) : folded_graph(design));
+    return export_text(call_.emit == "bom" ? bill_of_materials(design.built_system())
+                                           : folded_graph(design.built_system()));
   std::vector<NamedRun> runs;
   runs.reserve(space().portfolio.size());
-  for (const Global* workload : space().portfolio)
-    runs.push_back({workload->name, &design.run(*design.evaluator().global(*workload).object())});
+  for (const Global* workload : space().portfolio) runs.push_back({workload->name, &design.run(*workload)});
   if (runs.empty()) fail(Code::MissingField, {}, text("--emit {} needs a workload", call_.emit));
   if (call_.emit == "perfetto") return export_text(perfetto_timeline(runs));
   const auto leave_out = [&](auto lacks, const std::string& limit) {

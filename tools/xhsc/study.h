@@ -45,7 +45,7 @@ class Study {
   Disk& disk_;
   Response& reply_;
   Diagnostics& diagnostics_;
-  std::unique_ptr<runtime::Team> team_;
+  std::unique_ptr<runtime::ProcessGroup> team_;
   bool agreed_ = false;
   std::optional<Store> store_;
   std::optional<runtime::RunCache> runs_;

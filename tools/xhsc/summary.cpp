@@ -2,97 +2,102 @@
 
 #include <algorithm>
 
+#include "ir/results/table.h"
 #include "ir/support/units.h"
-#include "runtime/workloads/plans.h"
-#include "tools/xhsc/terminal.h"
+#include "tools/xhsc/verdict.h"
 
 namespace xhs::tools {
 namespace {
 
-/// A total that may be partial.
-std::string show_total(const Map& totals, std::string_view name) {
-  const Value* partial = totals.field("partial");
-  const Value* gap = partial != nullptr ? partial->map()->field(name) : nullptr;
-  if (gap == nullptr) return show(*totals.field(name));
-  const Value& known = *gap->map()->field("known");
-  return known.number()->value > 0 ? text("{} (partial)", show(known)) : "unknown";
+/// Some members of a record, under their names in the table.
+template <class Record, class... Members>
+ByName<Value> figures(const Record& record, const Members&... members) {
+  return {{std::string(row_of(record, members).name), value_of(members)}...};
 }
 
-std::string totals(const Map& system) {
-  constexpr std::pair<std::string_view, std::string_view> kCounts[] = {
-      {"accelerator_count", "accelerator"}, {"cpu_count", "CPU"},    {"node_count", "node"}, {"rack_count", "rack"},
-      {"switch_count", "switch"},           {"cable_count", "cable"}};
+template <class Q>
+std::string show_total(const Partial<Q>& total) {
+  if (total.missing.empty()) return show(total.known);
+  return total.known > Q{} ? text("{} (partial)", show(total.known)) : "unknown";
+}
+
+std::string fabrics_table(const ByName<FabricTotals>& fabrics) {
+  Table table;
+  table.add({"fabric", "topology", "copies", "switches", "cables", "tiers", "diameter", "bisection", "power", "cost"});
+  for (const auto& [name, fabric] : fabrics) {
+    table.add({name, std::string(name_of(fabric.topology)), show(Value(fabric.copies)),
+               show(Value(fabric.switch_count)), show(Value(fabric.cable_count)), show(Value(fabric.tiers)),
+               show(Value(fabric.diameter)), show(fabric.bisection_bandwidth), show_total(fabric.power),
+               show_total(fabric.cost)});
+  }
+  return table.draw();
+}
+
+std::string totals(const SystemTotals& system) {
   std::vector<std::string> counts;
-  for (const auto& [key, noun] : kCounts) {
-    if (const double count = system.field(key)->number()->value; count > 0)
-      counts.push_back(counted(std::llround(count), noun));
+  for (const auto& [count, noun] : {std::pair(system.accelerator_count, "accelerator"),
+                                    {system.cpu_count, "CPU"},
+                                    {system.node_count, "node"},
+                                    {system.rack_count, "rack"},
+                                    {system.switch_count, "switch"},
+                                    {system.cable_count, "cable"}}) {
+    if (count > 0) counts.push_back(counted(count, noun));
   }
   Table table;
-  for (const char* name : {"power", "cost", "tco", "carbon", "memory_capacity", "weight", "mtbf"}) {
-    const Value& value = *system.field(name);
-    const bool absent = value.number() != nullptr ? value.number()->value == 0 : std::string_view(name) == "mtbf";
-    if (!absent) table.add({name, show_total(system, name)});
-  }
-  std::string out = (counts.empty() ? "" : text("  {}\n", join(counts))) + table.draw();
-  for (const char* name : {"power", "cost"}) {
-    if (!system.field(name)->none()) continue;
-    std::vector<std::string> parts;
-    for (const Value& part : system.field("partial")->map()->field(name)->map()->field("missing")->list()->values())
-      parts.push_back(show(part));
-    out += text("  The {} is partial: none is given for {}.\n", name, join(parts, ", ", " and "));
-  }
-  Table fabrics;
-  for (const auto& [name, value] : system.field("fabrics")->map()->entries()) {
-    const Map& fabric = *value.map();
-    if (fabrics.empty())
-      fabrics.add(
-          {"fabric", "topology", "copies", "switches", "cables", "tiers", "diameter", "bisection", "power", "cost"});
-    Table::Row row = {show(name)};
-    for (const char* key : {"topology", "copies", "switch_count", "cable_count", "tiers", "diameter",
-                            "bisection_bandwidth", "power", "cost"})
-      row.push_back(show_total(fabric, key));
-    fabrics.add(std::move(row));
-  }
-  return fabrics.empty() ? out : out + '\n' + fabrics.draw();
+  const auto name = [&](const auto& member) { return std::string(row_of(system, member).name); };
+  const auto add_sum = [&](const auto& sum) {
+    if (sum.known.value != 0 || !sum.missing.empty()) table.add({name(sum), show_total(sum)});
+  };
+  add_sum(system.power);
+  add_sum(system.cost);
+  add_sum(system.tco);
+  add_sum(system.carbon);
+  if (system.memory_capacity > Bytes{}) table.add({name(system.memory_capacity), show(system.memory_capacity)});
+  if (system.weight > Mass{}) table.add({name(system.weight), show(system.weight)});
+  if (system.mtbf) table.add({name(system.mtbf), show(*system.mtbf)});
+  const auto lacking = [&](const auto& sum) {
+    return sum.missing.empty()
+               ? ""
+               : text("  The {} is partial: none is given for {}.\n", name(sum), join(sum.missing, ", ", " and "));
+  };
+  return (counts.empty() ? "" : text("  {}\n", join(counts))) + table.draw() + lacking(system.power) +
+         lacking(system.cost) + (system.fabrics.empty() ? "" : '\n' + fabrics_table(system.fabrics));
 }
 
-/// `compute 81%, recompute 9%`: the largest parts of a sum.
-std::string shares(const Map& parts, bool of_sum) {
+/// `compute 81%, recompute 9%`: the largest parts of a whole.
+template <class T>
+std::string shares(const ByName<T>& parts, T whole) {
   constexpr double kLeast = 0.0005;
-  std::vector<Map::Entry> ordered = parts.entries();
-  const auto amount = [](const Map::Entry& part) { return part.second.number()->value; };
-  std::ranges::stable_sort(ordered, std::greater<>(), amount);
-  double sum = of_sum ? 0 : 1;
-  for (const Map::Entry& part : ordered) sum += of_sum ? amount(part) : 0;
   std::vector<std::string> words;
-  for (const Map::Entry& part : ordered) {
-    if (amount(part) > kLeast * sum) words.push_back(text("{} {:.1f}%", show(part.first), 100 * amount(part) / sum));
+  for (const auto& [name, amount] : largest_first(parts)) {
+    if (amount > kLeast * whole) words.push_back(text("{} {:.1f}%", name, 100 * amount / whole));
   }
   return join(words);
 }
 
-std::string accuracy(const Map& calibration) {
-  const Value* software = calibration.field("software");
-  const Value& error = *calibration.field("error");
-  const std::string name = show(*calibration.field("name"));
-  if (name == "none") return "none: peak rates and no overheads";
-  std::string words = *calibration.field("generic")->boolean() ? "generic, since the device has no measurements" : name;
-  if (software != nullptr) words += text("; software {}", show(*software));
-  const Value& gemm = *calibration.field("gemm_error");
-  if (!error.none())
-    return text("{}; {} mean error on measurements left out of the fit", words, show_percent(error.number()->value));
-  if (gemm.none()) return words;
-  return text("{}; its GEMMs had {} mean error, but no whole run like this was measured", words,
-              show_percent(gemm.number()->value));
+template <class T>
+std::string shares(const ByName<T>& parts) {
+  return shares(parts, sum_of(parts));
 }
 
-std::string curve(const Value* points) {
-  if (points == nullptr) return "";
+std::string accuracy(const Evidence& evidence) {
+  if (evidence.calibration == "none") return "none: peak rates and no overheads";
+  std::string words = evidence.generic ? "generic, since the device has no measurements" : evidence.calibration;
+  if (evidence.software) words += text("; software {}", *evidence.software);
+  if (evidence.error)
+    return text("{}; {} mean error on measurements left out of the fit", words, show_percent(*evidence.error));
+  if (!evidence.gemm_error) return words;
+  return text("{}; its GEMMs had {} mean error, but no whole run like this was measured", words,
+              show_percent(*evidence.gemm_error));
+}
+
+std::string curve(const std::vector<CurvePoint>& points) {
   Table table;
-  for (const Value& point : points->list()->values()) {
+  for (const CurvePoint& point : points) {
     Table::Row names;
     Table::Row row;
-    for (const auto& [key, value] : point.map()->entries()) {
+    const Map record = to_map(point);
+    for (const auto& [key, value] : record.entries()) {
       names.push_back(show(key));
       row.push_back(show_figure(show(key), value));
     }
@@ -102,57 +107,101 @@ std::string curve(const Value* points) {
   return '\n' + table.draw();
 }
 
+// The figures that each kind's summary opens with.
+ByName<Value> leading(const TrainingResults& r) {
+  return figures(r, r.step_time, r.tokens_per_s, r.mfu, r.time, r.time_to_train, r.goodput);
+}
+ByName<Value> leading(const ServingResults& r) {
+  return figures(r, r.tokens_per_s, r.requests_per_s, r.requests_in_flight, r.cost_per_million_tokens,
+                 r.energy_per_token, r.time);
+}
+ByName<Value> leading(const TasksResults& r) { return figures(r, r.time, r.lower_bound, r.task_count); }
+ByName<Value> leading(const SparseLuResults& r) {
+  return figures(r, r.time, r.lower_bound, r.task_count, r.fill, r.flop_rate);
+}
+ByName<Value> leading(const HpcgResults& r) { return figures(r, r.time, r.flop_rate); }
+ByName<Value> leading(const TraceResults& r) { return figures(r, r.time); }
+ByName<Value> leading(const CollectiveResults& r) { return figures(r, r.time, r.bus_bandwidth); }
+ByName<Value> leading(const KernelResults& r) { return figures(r, r.time, r.flop_rate); }
+
+class WorkloadRows {
+ public:
+  template <class R>
+  WorkloadRows(const runtime::WorkloadOutcome& workload, const R& results) {
+    add("plan", plan_in_words(*workload.results));
+    add(leading(results));
+    if (results.exposed_communication) add(figures(results, results.exposed_communication));
+    if (results.peak_memory) add(figures(results, results.peak_memory));
+    add(figures(results, results.energy, results.devices_used));
+    add({{"speedup", value_of(workload.speedup)}});
+    if constexpr (std::same_as<R, ServingResults>) add_latencies(results);
+    add("", workload.no_speedup.value_or(""));
+    add("time went to", shares(results.breakdown));
+    add("critical path", shares(results.critical_path));
+    if constexpr (std::derived_from<R, GraphResults>) add("by device", shares(results.critical_path_by_device));
+    if constexpr (std::same_as<R, HpcgResults>) add("shares", shares(results.shares));
+    if constexpr (requires { results.memory; }) add("memory holds", shares(parts_of(results.memory)));
+    add("utilisation", shares(results.utilisation, 1.0));
+    if constexpr (requires { results.algorithms; }) add_algorithms(results.algorithms);
+    add("calibration", accuracy(results.evidence));
+  }
+
+  std::vector<Table::Row> rows;
+
+ private:
+  void add(std::string label, std::string words) {
+    if (!words.empty()) rows.push_back({std::move(label), std::move(words)});
+  }
+
+  void add(const ByName<Value>& all) {
+    for (const auto& [name, value] : all) add(name, show_figure(name, value));
+  }
+
+  void add_latencies(const ServingResults& r) {
+    add("ttft", text("{} mean, {} at the 99th percentile", show(r.ttft), show(r.ttft_p99)));
+    add("tpot", text("{} mean, {} at the 99th percentile", show(r.tpot), show(r.tpot_p99)));
+    add("samples", text("{} requests, after a warm-up of {}", grouped(r.samples), grouped(r.warm_up)));
+    if (r.kv_transfer_time > Time{}) add(figures(r, r.kv_transfer_time));
+    if (r.prefix_hit_rate > 0) add(figures(r, r.prefix_hit_rate));
+    if (r.preemptions_per_request > 0) add(figures(r, r.preemptions_per_request));
+  }
+
+  void add_algorithms(const ByName<Algorithm>& algorithms) {
+    std::vector<std::string> words;
+    for (const auto& [collective, algorithm] : algorithms)
+      words.push_back(text("{} {}", collective, name_of(algorithm)));
+    add("algorithms", join(words));
+  }
+};
+
 }  // namespace
 
-std::vector<Table::Row> workload_rows(const Map& results) {
-  std::vector<Table::Row> rows;
-  const auto add = [&](const char* label, const std::string& words) {
-    if (!words.empty()) rows.push_back({label, words});
+std::vector<Table::Row> workload_rows(const runtime::WorkloadOutcome& workload) {
+  return std::visit([&](const auto& own) { return WorkloadRows(workload, own).rows; }, *workload.results);
+}
+
+Named<Value> main_figure(const AnyResults& results) {
+  return std::visit([](const auto& own) { return leading(own).front(); }, results);
+}
+
+std::string headline(const AnyResults& results) {
+  const auto chosen = []<class R>(const R& r) {
+    if constexpr (std::same_as<R, TrainingResults>) {
+      return figures(r, r.step_time, r.mfu, r.tokens_per_s);
+    } else if constexpr (std::same_as<R, ServingResults>) {
+      return figures(r, r.tokens_per_s, r.ttft_p99, r.tpot_p99);
+    } else if constexpr (std::same_as<R, CollectiveResults>) {
+      return figures(r, r.bus_bandwidth);
+    } else if constexpr (requires { r.flop_rate; }) {
+      return figures(r, r.flop_rate);
+    } else {
+      return figures(r, r.time);
+    }
   };
-  const auto part = [&](const char* key) { return results.field(key) != nullptr ? *results.field(key)->map() : Map{}; };
-  add("plan", runtime::plan_in_words(part("plan")));
-  for (const char* key : {"step_time",
-                          "tokens_per_s",
-                          "requests_per_s",
-                          "requests_in_flight",
-                          "cost_per_million_tokens",
-                          "energy_per_token",
-                          "mfu",
-                          "time",
-                          "lower_bound",
-                          "task_count",
-                          "fill",
-                          "time_to_train",
-                          "goodput",
-                          "bus_bandwidth",
-                          "flop_rate",
-                          "exposed_communication",
-                          "peak_memory",
-                          "energy",
-                          "devices_used",
-                          "speedup"}) {
-    if (const Value* value = results.field(key)) add(key, show_figure(key, *value));
-  }
-  if (const Value* samples = results.field("samples")) {
-    for (const std::string key : {"ttft", "tpot"})
-      add(key.c_str(),
-          text("{} mean, {} at the 99th percentile", show(*results.field(key)), show(*results.field(key + "_p99"))));
-    add("samples", text("{} requests, after a warm-up of {}", show(*samples), show(*results.field("warm_up"))));
-  }
-  for (const char* key : {"kv_transfer_time", "prefix_hit_rate", "preemptions_per_request"}) {
-    if (const Value* value = results.field(key); value != nullptr && value->number()->value > 0)
-      add(key, show_figure(key, *value));
-  }
-  if (const Value* why = results.field("no_speedup")) add("", show(*why));
-  add("time went to", shares(part("breakdown"), true));
-  add("critical path", shares(part("critical_path"), true));
-  add("by device", shares(part("critical_path_by_device"), true));
-  add("shares", shares(part("shares"), true));
-  add("memory holds", shares(part("memory"), true));
-  add("utilisation", shares(part("utilisation"), false));
-  add("algorithms", runtime::plan_in_words(part("algorithms")));
-  add("calibration", accuracy(part("calibration")));
-  return rows;
+  std::vector<std::string> words;
+  for (const auto& [name, value] : std::visit(chosen, results))
+    words.push_back(text("{} {}", name, show_figure(name, value)));
+  return join(words);
 }
 
 std::string show_change(const Value& from, const Value& to) {
@@ -181,28 +230,26 @@ std::string show_figure(std::string_view key, const Value& value) {
 
 std::string summarise_design(const Space& space, const runtime::Outcome& outcome) {
   std::string out;
-  if (!outcome.system.entries().empty()) {
-    out = text("{}: {}\n{}", show(*outcome.system.field("name")), outcome.legal ? "legal" : "not legal",
-               totals(outcome.system));
+  if (outcome.system) {
+    out = text("{}: {}\n{}", outcome.system->label, outcome.legal ? "legal" : "not legal", totals(*outcome.system));
   } else if (outcome.legal) {
     out = text("{}: no errors, and no `system` to check\n", space.files[0]->path());
   }
-  for (const auto& [name, value] : outcome.workloads.entries()) {
-    const Map& results = *value.map();
+  for (const runtime::WorkloadOutcome& workload : outcome.workloads) {
     Table table;
-    for (Table::Row& row : workload_rows(results)) table.add(std::move(row));
-    out += text("\n{}: {}\n{}{}", show(name), show(*results.field("bottleneck")), table.draw(true),
-                curve(results.field("curve")));
+    for (Table::Row& row : workload_rows(workload)) table.add(std::move(row));
+    out += text("\n{}: {}\n{}", workload.name, bottleneck_in_words(*workload.results), table.draw(true));
+    if (const auto* served = std::get_if<ServingResults>(workload.results.get())) out += curve(served->curve);
   }
-  Table figures;
+  Table asked;
   for (const auto& [name, value] : outcome.reports.entries())
-    figures.add({"report", show(name), show_figure(show(name), value)});
+    asked.add({"report", show(name), show_figure(show(name), value)});
   for (std::size_t i = 0; i < outcome.goals.size(); ++i) {
     const std::string_view goal = space.goals[i].value->at.text();
-    figures.add(
+    asked.add(
         {space.goals[i].maximize ? "maximize" : "minimize", std::string(goal), show_figure(goal, outcome.goals[i])});
   }
-  if (!figures.empty()) out += '\n' + figures.draw();
+  if (!asked.empty()) out += '\n' + asked.draw();
   if (!outcome.unchecked.empty() && outcome.legal) out += "\nUnchecked until --simulate:\n";
   for (std::size_t i = 0; outcome.legal && i < outcome.unchecked.size(); ++i)
     out += text("  require {} ({})\n", outcome.unchecked[i]->operands[0]->at.text(), outcome.unchecked[i]->at.where());

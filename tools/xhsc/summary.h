@@ -15,7 +15,11 @@ std::string summarise_search(const Space& space, const runtime::Exploration& exp
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity);
 
 /// A label and its text, for each of a workload's results.
-std::vector<Table::Row> workload_rows(const Map& results);
+std::vector<Table::Row> workload_rows(const runtime::WorkloadOutcome& workload);
+/// The one figure that says how fast a workload is.
+Named<Value> main_figure(const AnyResults& results);
+/// A few, on one line.
+std::string headline(const AnyResults& results);
 /// The size of the space, and what each rule removed.
 std::string summarise_tally(const runtime::Exploration& exploration);
 /// Sentences on a search's winner.

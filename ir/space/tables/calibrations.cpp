@@ -5,6 +5,8 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <numeric>
+
 #include "ir/space/fields.h"
 #include "ir/space/tables/table.h"
 
@@ -56,6 +58,9 @@ struct ResidualTable {
     return read_residuals(*rows.list(), Grid, source);
   }
   static Value write(const Residuals& residuals) { return write_residuals(residuals); }
+  static Hash hash(Hash seed, const Residuals& residuals) {
+    return residuals != nullptr ? std::accumulate(residuals->begin(), residuals->end(), seed, mix_real) : mix(seed, 0);
+  }
 };
 
 }  // namespace
@@ -298,9 +303,13 @@ const Fields& fields_of(Of<Software> /*tag*/) {
           .otherwise(8192),
       row(&Software::most_requests, "most_requests",
           "The most requests in one iteration, where `max_batch` is left out.")
+          .at_most(1'000'000)
           .positive()
           .otherwise(1024),
-      row(&Software::block_tokens, "block_tokens", "Tokens in a page of the KV cache.").positive().otherwise(16),
+      row(&Software::block_tokens, "block_tokens", "Tokens in a page of the KV cache.")
+          .at_most(65'536)
+          .positive()
+          .otherwise(16),
       row(&Software::usable_memory, "usable_memory",
           "The share of memory that serving gives to weights, workspace and cache.")
           .efficiency(0.92),
@@ -341,8 +350,8 @@ void table::add_calibrations(Schemas& schemas) {
   add(schemas, {"software", Kind::Software, "What a framework can do, and how well.", fields_of(Of<Software>{})});
 }
 
-Calibration bind_calibration(Object& declaration) {
-  auto calibration = bind<Calibration>(declaration);
+Calibration MeasuredCalibration::read(const Value& value, const FieldSource& source) {
+  Calibration calibration = Codec<Calibration>::read(value, source);
   calibration.ideal = false;
   return calibration;
 }

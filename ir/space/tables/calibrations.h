@@ -1,4 +1,4 @@
-// The rows of calibrations and software profiles, and the generic ones that their defaults make.
+// The rows of calibrations and software profiles.
 #pragma once
 
 #include "ir/design/calibration.h"
@@ -10,12 +10,10 @@ namespace xhs::inline ir {
 const Fields& fields_of(Of<Calibration> /*tag*/);
 const Fields& fields_of(Of<Software> /*tag*/);
 
-const Calibration& generic_calibration();
-const Software& generic_software();
-/// The generic framework for a device with `calibration = none`: it can do the same, at no overhead.
-Software ideal_software();
-
-/// Throws `range` for a table of residuals that does not fit its grid.
-Calibration bind_calibration(Object& declaration);
+/// A processor's `calibration`. Throws `range` for a table of residuals that does not fit its grid.
+struct MeasuredCalibration : Codec<Calibration> {
+  static Type type() { return Type::object(only(Kind::Calibration)); }
+  static Calibration read(const Value& value, const FieldSource& source);
+};
 
 }  // namespace xhs::inline ir

@@ -6,7 +6,7 @@
 
 namespace xhs::inline ir {
 
-Fields table::operator+(Fields fields, const Fields& more) {
+Fields operator+(Fields fields, const Fields& more) {
   for (const Field& field : more) {
     std::erase_if(fields, [&](const Field& old) { return old.name == field.name; });
     fields.push_back(field);
@@ -15,8 +15,17 @@ Fields table::operator+(Fields fields, const Fields& more) {
 }
 
 const Schema* table::add(Schemas& schemas, Schema schema) {
-  if (among(schema.kind, kDeclarable)) schema.fields.push_back(string("source", "Where the figures come from."));
+  const auto is_detail = [](const Field& field) { return field.role == Role::Detail; };
+  std::ranges::copy_if(schema.fields, std::back_inserter(schema.details), is_detail);
+  std::erase_if(schema.fields, is_detail);
+  if (among(schema.kind, kDeclarable) && schema.find("source") == nullptr)
+    schema.fields.push_back({"source", Type::of(Type::Tag::String), kSourceDoc});
   return &schemas.emplace_back(std::move(schema));
+}
+
+Fields table::computed(Fields fields) {
+  for (Field& field : fields) field.slot = {};
+  return fields;
 }
 
 const Field* Schema::find(std::string_view field) const {
@@ -37,6 +46,7 @@ const std::vector<const Schema*>& all_schemas() {
     table::add_hardware(schemas);
     table::add_topologies(schemas);
     table::add_calibrations(schemas);
+    table::add_models(schemas);
     table::add_workloads(schemas);
     std::vector<const Schema*> pointers;
     for (const Schema& schema : schemas) pointers.push_back(&schema);

@@ -1,313 +1,339 @@
-// Models, operations and workloads.
+// Operations, plans and workloads. Their results have their rows in ir/results.
+#include "ir/results/table.h"
+#include "ir/space/tables/calibrations.h"
+#include "ir/space/tables/models.h"
 #include "ir/space/tables/table.h"
+#include "ir/support/limits.h"
 
-namespace xhs::inline ir::table {
+namespace xhs::inline ir {
 namespace {
 
-Field size(std::string_view name, std::string_view doc) { return whole(name, doc).positive(); }
-Field result(Field field) { return std::move(field).is(Role::Result); }
-Field dtype(std::string_view name, std::string_view doc) { return one_of(name, dtype_choices(), doc); }
-Field block(std::string_view name, const Schema* schema, std::string_view doc) {
-  return Field{name, Type::object(*schema), doc}.as_block();
-}
-Field on() { return anything("on", "The parts of the system that it runs on; left out, all."); }
+constexpr std::string_view kOnDoc = "The parts of the system that it runs on; left out, all.";
 
-Fields workload() {
+Fields pool_widths() {
+  using P = PoolChoices;
+  const Rows<P> row;
   return {
-      on(),
-      anything("failed", "Devices or ports of the system that are out of service."),
-      anything("slow", "Devices or ports of the system that run at `slow_speed`."),
-      efficiency("slow_speed", 0.5, "The share of their speed that `slow` parts keep."),
-      result(quantity<Time>("time", "Time for the whole workload.")),
-      result(quantity<Energy>("energy", "Simulated draw over that time, without cooling.")),
-      result(quantity<Time>("exposed_communication",
-                            "Communication that no compute hides, in a step, a collective or a trace.")),
-      result(number("speedup", "Against the baseline.")),
-      result(whole("devices_used", "Devices that take part.")),
+      row(&P::tp, "tp", "Tensor-parallel width.").positive().searched(),
+      row(&P::pp, "pp", "Pipeline stages.").positive().searched(),
+      row(&P::ep, "ep", "Expert-parallel width.").positive().searched(),
+      row(&P::replicas, "replicas", "Copies of the model.").positive().searched(),
+      row(&P::max_batch, "max_batch", "The most requests in flight on a replica.").positive().searched(),
   };
 }
 
-void add_models(Schemas& schemas) {
-  add(schemas, {"mla",
-                Kind::Attention,
-                "Multi-head latent attention.",
-                {
-                    whole("q_rank", "Width of the compressed query; 0 if it is not compressed.").otherwise(0),
-                    size("kv_rank", "Width of the compressed keys and values.").required(),
-                    size("rope_dim", "Width of a head's rotary part.").otherwise(64),
-                    size("nope_dim", "Width of the rest of a query or key head.").otherwise(128),
-                    size("value_dim", "Width of a value head.").otherwise(128),
-                },
-                true});
-  add(schemas,
-      {"model",
-       Kind::Model,
-       "A decoder-only transformer.",
-       {
-           size("layers", "Transformer layers.").required(),
-           size("hidden", "Width of the residual stream.").required(),
-           size("heads", "Query heads.").required(),
-           size("kv_heads", "Key and value heads; left out, `heads`."),
-           size("head_dim", "Width of a head; left out, `hidden / heads`."),
-           size("ffn", "Inner width of a dense MLP; left out, 4 times `hidden`."),
-           size("vocab", "Vocabulary size.").required(),
-           flag("gated", "Whether an MLP has three matrices rather than two.").otherwise(true),
-           flag("tied_embeddings", "Whether the output head shares the embedding's weights.").otherwise(false),
-           whole("experts", "Routed experts in a layer; 0 for a dense model.").otherwise(0),
-           whole("top_k", "Experts that each token visits.").otherwise(0),
-           whole("expert_ffn", "Inner width of an expert; left out, `ffn`."),
-           whole("shared_experts", "Further experts that every token visits.").otherwise(0),
-           whole("dense_layers", "Leading layers with a dense MLP in place of experts.").otherwise(0),
-           size("sliding_window", "Tokens that a windowed layer looks back over.").or_none(),
-           whole("full_attention_every", "With a window, every nth layer still sees everything; 0 for none.")
-               .otherwise(0),
-           instance("latent_attention", Kind::Attention, "`mla(...)`, in place of grouped-query attention.").or_none(),
-           whole("other_parameters", "Weights that the shape does not imply: biases, position tables, further norms.")
-               .otherwise(0),
-           whole("parameters", "All weights.").is(Role::Total),
-           whole("active_parameters", "The weights that one token uses.").is(Role::Total),
-       }});
+}  // namespace
+
+const Fields& fields_of(Of<TrainingChoices> /*tag*/) { return find_schema("training plan")->fields; }
+const Fields& fields_of(Of<PoolChoices> /*tag*/) { return find_schema("serving pool")->fields; }
+const Fields& fields_of(Of<ServingChoices> /*tag*/) { return find_schema("serving plan")->fields; }
+
+namespace table {
+namespace {
+
+template <class W, class R>
+void add_workload(Schemas& schemas, std::string_view doc, const Fields& own) {
+  const Rows<W> row;
+  const Fields common = {
+      row(&W::on, "on", kOnDoc),
+      row(&W::failed, "failed", "Devices or ports of the system that are out of service."),
+      row(&W::slow, "slow", "Devices or ports of the system that run at `slow_speed`."),
+      row(&W::slow_speed, "slow_speed", "The share of their speed that `slow` parts keep.").efficiency(0.5),
+  };
+  Fields fields = own + common;
+  std::ranges::move(computed(fields_of(Of<R>{})), std::back_inserter(fields));  // a detail may have an input's name
+  fields.push_back({"speedup", Type::number(), "Against the baseline.", Role::Result});
+  add(schemas, {W::kName, Kind::Workload, doc, std::move(fields)});
+}
+
+template <class R>
+Field operands_type() {
+  return Rows<R>()(&R::dtype, "dtype", "The operands' type.").otherwise(Dtype::Bf16);
+}
+
+template <class W>
+Field algorithm(std::string_view doc) {
+  return Rows<W>()(&W::algorithm, "algorithm", doc)
+      .one_of({Algorithm::Ring, Algorithm::Tree, Algorithm::HalvingDoubling, Algorithm::Direct, Algorithm::Hierarchical,
+               Algorithm::InNetwork});
+}
+
+template <class W>
+Field mapper() {
+  return Rows<W>()(&W::mapper, "mapper", "What places and orders the tasks.").otherwise(Mapper::LocalSearch);
 }
 
 void add_operations(Schemas& schemas) {
-  const Field type = dtype("dtype", "The operands' type.").otherwise(Choice{"bf16"});
-  add(schemas, {"gemm",
+  const Rows<GemmCall> gemm;
+  add(schemas, {GemmCall::kName,
                 Kind::Op,
                 "An m x k matrix times a k x n matrix.",
-                {size("m", "Rows.").required(), size("n", "Columns.").required(),
-                 size("k", "Inner dimension.").required(), type},
+                {
+                    gemm(&GemmCall::m, "m", "Rows.").positive().required(),
+                    gemm(&GemmCall::n, "n", "Columns.").positive().required(),
+                    gemm(&GemmCall::k, "k", "Inner dimension.").positive().required(),
+                    operands_type<GemmCall>(),
+                },
                 true});
-  add(schemas, {"attention",
+  using A = AttentionCall;
+  const Rows<A> attention;
+  add(schemas, {A::kName,
                 Kind::Op,
                 "Fused causal attention.",
                 {
-                    one_of("phase", {"prefill", "decode"}, "All tokens at once, or one new token.").required(),
-                    size("batch", "Sequences.").required(),
-                    size("sequence", "Tokens in each.").required(),
-                    size("heads", "Query heads.").required(),
-                    size("kv_heads", "Key and value heads; left out, `heads`."),
-                    size("head_dim", "Width of a head.").otherwise(128),
-                    type,
+                    attention(&A::phase, "phase", "All tokens at once, or one new token.").required(),
+                    attention(&A::batch, "batch", "Sequences.").positive().required(),
+                    attention(&A::sequence, "sequence", "Tokens in each.").positive().required(),
+                    attention(&A::heads, "heads", "Query heads.").positive().required(),
+                    attention(&A::kv_heads, "kv_heads", "Key and value heads; left out, `heads`.").positive(),
+                    attention(&A::head_dim, "head_dim", "Width of a head.").positive().otherwise(128),
+                    operands_type<A>(),
                 },
                 true});
-  add(schemas, {"stream",
+  const Rows<StreamCall> stream;
+  add(schemas, {StreamCall::kName,
                 Kind::Op,
                 "Any work, by its counts.",
-                {quantity<Flops>("flops", "Arithmetic.").otherwise(Flops{}),
-                 quantity<Bytes>("bytes", "Memory traffic.").otherwise(Bytes{}), type},
+                {
+                    stream(&StreamCall::flops, "flops", "Arithmetic.").otherwise(Flops{}),
+                    stream(&StreamCall::bytes, "bytes", "Memory traffic.").otherwise(Bytes{}),
+                    operands_type<StreamCall>(),
+                },
                 true});
 }
 
-void add_training(Schemas& schemas) {
-  const Schema* plan = add(
+const Schema& add_training_plan(Schemas& schemas) {
+  using P = TrainingChoices;
+  const Rows<P> row;
+  return *add(
       schemas,
       {"training plan",
        Kind::Plan,
        "One value pins a field, a list is searched, and so is a field left out.",
        {
-           size("tp", "Tensor-parallel width.").searched(),
-           size("pp", "Pipeline stages.").searched(),
-           size("dp", "Data-parallel replicas.").searched(),
-           size("cp", "Context-parallel width.").searched(),
-           size("ep", "Expert-parallel width.").searched(),
-           size("etp", "Tensor-parallel width inside an expert.").searched(),
-           size("vp", "Chunks of layers on each stage.").searched(),
-           size("micro_batch", "Sequences in a micro-batch.").searched(),
-           whole("zero", "ZeRO stage, 0 to 3.").searched(),
-           one_of("recompute", {"selective", "full"}, "What the backward pass computes again.").or_none().searched(),
-           flag("sequence_parallel", "Whether norms and residuals are split over `tp` too.").searched(),
-           one_of("schedule", {"gpipe", "one_f_one_b", "interleaved", "zero_bubble"}, "The pipeline's schedule.")
+           row(&P::tp, "tp", "Tensor-parallel width.").positive().searched(),
+           row(&P::pp, "pp", "Pipeline stages.").positive().searched(),
+           row(&P::dp, "dp", "Data-parallel replicas.").positive().searched(),
+           row(&P::cp, "cp", "Context-parallel width.").positive().searched(),
+           row(&P::ep, "ep", "Expert-parallel width.").positive().searched(),
+           row(&P::etp, "etp", "Tensor-parallel width inside an expert.").positive().searched(),
+           row(&P::vp, "vp", "Chunks of layers on each stage.").positive().searched(),
+           row(&P::micro_batch, "micro_batch", "Sequences in a micro-batch.").positive().searched(),
+           row(&P::zero, "zero", "ZeRO stage, 0 to 3.").searched(),
+           row(&P::recompute, "recompute", "What the backward pass computes again.").or_none().searched(),
+           row(&P::sequence_parallel, "sequence_parallel", "Whether norms and residuals are split over `tp` too.")
                .searched(),
-           anything("offload", "Where the optimizer's state lives: `none`, `host` or a memory part. Left out, `none`.")
+           row(&P::schedule, "schedule", "The pipeline's schedule.")
+               .searched()
+               .one_of({Schedule::GPipe, Schedule::OneFOneB, Schedule::Interleaved, Schedule::ZeroBubble}),
+           row(&P::offload, "offload",
+               "Where the optimizer's state lives: `none`, `host` or a memory part. Left out, `none`.")
                .with_keywords({"host"})
                .or_none()
                .searched(),
-           size("per_domain", "Devices used of each scale-up domain; left out, all or the largest power of two.")
-               .searched(),
-           one_of("order", {"pp_outermost", "dp_outermost"}, "Which axis spans the most distant devices.").searched(),
-       }});
-  add(schemas,
-      {"training", Kind::Workload, "Training a model.",
-       Fields{
-           instance("model", Kind::Model, "The model.").required(),
-           size("sequence", "Tokens in a sequence.").required(),
-           size("global_batch", "Sequences in a step.").required(),
-           dtype("precision", "The type of the linear layers' arithmetic.").otherwise(Choice{"bf16"}),
-           number("tokens", "Tokens to train on; left out, one step.").positive(),
-           instance("software", Kind::Software, "The framework; left out, a generic modern one."),
-           size("sync_every", "Steps between exchanges of gradients across sites.").otherwise(1),
-           number("routing_imbalance", "The busiest expert's load over the mean.")
-               .within(Bound::AtLeastOne)
-               .otherwise(1),
-           share("memory_margin", 0.1, "The share of memory that the search leaves free."),
-           quantity<Bandwidth>("checkpoint_bandwidth", "Each device's rate to checkpoint storage.")
+           row(&P::per_domain, "per_domain",
+               "Devices used of each scale-up domain; left out, all or the largest power of two.")
                .positive()
-               .otherwise(Bandwidth{0.25e9}),
-           quantity<Time>("restart_time", "From a failure to running again, without reading the checkpoint.")
-               .otherwise(Time{600}),
-           block("plan", plan, "How the work is divided."),
-           result(quantity<Time>("step_time", "Time for one step.")),
-           result(quantity<Rate>("tokens_per_s", "Tokens a second.")),
-           result(number("mfu", "Model FLOPs, causal and without recomputation, over the peak of the devices used.")),
-           result(quantity<Bytes>("peak_memory", "The most that any device holds.")),
-           result(quantity<Time>("checkpoint_interval", "The best time between checkpoints, if any part can fail.")),
-           result(number("goodput", "The useful share of `time_to_train`.")),
-           result(quantity<Time>("time_to_train", "`time` with failures, restarts and checkpoints.")),
-       } + workload()});
+               .searched(),
+           row(&P::order, "order", "Which axis spans the most distant devices.").searched(),
+       }});
+}
+
+void add_training(Schemas& schemas) {
+  using W = TrainingWorkload;
+  const Rows<W> row;
+  const Schema& plan = add_training_plan(schemas);
+  add_workload<W, TrainingResults>(
+      schemas, "Training a model.",
+      {
+          row(&W::model, "model", "The model.").required(),
+          row(&W::sequence, "sequence", "Tokens in a sequence.").positive().required(),
+          row(&W::global_batch, "global_batch", "Sequences in a step.").positive().required(),
+          row(&W::precision, "precision", "The type of the linear layers' arithmetic.").otherwise(Dtype::Bf16),
+          row(&W::tokens, "tokens", "Tokens to train on; left out, one step.").positive(),
+          row(&W::software, "software", "The framework; left out, a generic modern one.").of_kind(Kind::Software),
+          row(&W::sync_every, "sync_every", "Steps between exchanges of gradients across sites.")
+              .positive()
+              .otherwise(1),
+          row(&W::routing_imbalance, "routing_imbalance", "The busiest expert's load over the mean.")
+              .within(Bound::AtLeastOne)
+              .otherwise(1),
+          row(&W::memory_margin, "memory_margin", "The share of memory that the search leaves free.").share(0.1),
+          row(&W::checkpoint_bandwidth, "checkpoint_bandwidth", "Each device's rate to checkpoint storage.")
+              .positive()
+              .otherwise(Bandwidth{0.25e9}),
+          row(&W::restart_time, "restart_time", "From a failure to running again, without reading the checkpoint.")
+              .otherwise(Time{600}),
+          row(&W::plan, "plan", "How the work is divided.").as_block(plan),
+      });
+}
+
+const Schema& add_serving_plan(Schemas& schemas) {
+  using P = ServingChoices;
+  const Rows<P> row;
+  const Schema& pool = *add(schemas, {"serving pool", Kind::Plan, "The devices of one phase.",
+                                      pool_widths() + Fields{row(&P::on, "on", kOnDoc)}});
+  const Fields own = {
+      row(&P::prefill, "prefill", "The pool that reads prompts.").as_block(pool),
+      row(&P::decode, "decode", "The pool that generates.").as_block(pool),
+      row(&P::separate, "separate",
+          "Whether the phases have pools of their own; left out, only if `prefill` or `decode` is written.")
+          .searched(),
+      row(&P::offload, "offload", "Where KV cache that does not fit goes: `none`, `host` or a memory part.")
+          .with_keywords({"host"})
+          .or_none(),
+  };
+  return *add(schemas,
+              {"serving plan", Kind::Plan, "One pool, or separate `prefill` and `decode` pools.", pool_widths() + own});
 }
 
 void add_serving(Schemas& schemas) {
-  const Fields widths = {
-      size("tp", "Tensor-parallel width.").searched(),
-      size("pp", "Pipeline stages.").searched(),
-      size("ep", "Expert-parallel width.").searched(),
-      size("replicas", "Copies of the model.").searched(),
-      size("max_batch", "The most requests in flight on a replica.").searched(),
-  };
-  const Schema* pool = add(schemas, {"serving pool", Kind::Plan, "The devices of one phase.", widths + Fields{on()}});
-  const Schema* plan = add(
-      schemas,
-      {"serving plan", Kind::Plan, "One pool, or separate `prefill` and `decode` pools.",
-       widths +
-           Fields{
-               block("prefill", pool, "The pool that reads prompts."),
-               block("decode", pool, "The pool that generates."),
-               flag("separate",
-                    "Whether the phases have pools of their own; left out, only if `prefill` or `decode` is written.")
-                   .searched(),
-               anything("offload", "Where KV cache that does not fit goes: `none`, `host` or a memory part.")
-                   .with_keywords({"host"})
-                   .or_none()}});
-  add(schemas,
-      {"serving", Kind::Workload, "Serving a model.",
-       Fields{
-           instance("model", Kind::Model, "The model.").required(),
-           size("input_tokens", "Tokens in a prompt."),
-           size("output_tokens", "Tokens in an answer."),
-           string("requests", "A trace of requests, in place of the two lengths."),
-           dtype("weights", "The weights' type.").otherwise(Choice{"bf16"}),
-           dtype("activations", "The type of the linear layers' arithmetic; left out, that of `weights`."),
-           dtype("kv_cache", "The cache's type; left out, 16 bits.").otherwise(Choice{"bf16"}),
-           whole("shared_prefix", "Tokens at the start of every prompt that are the same.").otherwise(0),
-           whole("draft_tokens", "Tokens guessed ahead in each iteration, for speculative decoding.").otherwise(0),
-           share("acceptance_rate", 0.7, "The chance that a guess is kept, if those before it were."),
-           instance("draft_model", Kind::Model, "What guesses; left out, one more layer and the head.").or_none(),
-           number("routing_imbalance", "The busiest device's load of experts over the mean.")
-               .within(Bound::AtLeastOne)
-               .otherwise(1),
-           instance("software", Kind::Software, "The engine."),
-           quantity<Time>("max_ttft", "Bound on the 99th percentile of the time to the first token.").positive(),
-           quantity<Time>("max_tpot", "Bound on the 99th percentile of the time for each further token.").positive(),
-           size("concurrency", "Requests in flight."),
-           quantity<Rate>("rate", "Arrivals; it speeds up or slows down a trace.").positive(),
-           number("burstiness",
-                  "The standard deviation of the time between arrivals over its mean: 1 is Poisson, 0 even.")
-               .otherwise(1),
-           flag("recorded_arrivals", "Whether a trace's times are replayed; otherwise only its requests are used.")
-               .otherwise(true),
-           size("samples", "The fewest requests measured after the warm-up.").otherwise(2000),
-           block("plan", plan, "How the work is divided."),
-           result(quantity<Time>("ttft", "Mean time to the first token.")),
-           result(quantity<Time>("tpot", "Mean time for each further token.")),
-           result(quantity<Time>("ttft_p99", "99th percentile of `ttft`.")),
-           result(quantity<Time>("tpot_p99", "99th percentile of `tpot`.")),
-           result(quantity<Rate>("tokens_per_s", "Output tokens a second.")),
-           result(quantity<Bytes>("peak_memory", "The most that any device holds.")),
-           result(
-               quantity<Money>("cost_per_million_tokens", "Its share of `tco` over the output tokens of a lifetime.")),
-           result(quantity<Energy>("energy_per_token", "Simulated draw over `tokens_per_s`.")),
-           result(quantity<Rate>("requests_per_s", "Requests carried.")),
-           result(number("requests_in_flight", "Their mean number, queued ones included.")),
-           result(number("prefix_hit_rate", "The share of prompts' tokens that were found in a cache.")),
-           result(quantity<Time>("kv_transfer_time", "Mean time for a cache to go from `prefill` to `decode`.")),
-       } + workload()});
+  constexpr Count kLongestDraft = 1000;
+  using W = ServingWorkload;
+  const Rows<W> row;
+  const Schema& plan = add_serving_plan(schemas);
+  add_workload<W, ServingResults>(
+      schemas, "Serving a model.",
+      {
+          row(&W::model, "model", "The model.").required(),
+          row(&W::input_tokens, "input_tokens", "Tokens in a prompt.").positive().at_most(limits::kRequestTokens),
+          row(&W::output_tokens, "output_tokens", "Tokens in an answer.").positive().at_most(limits::kRequestTokens),
+          row(&W::requests, "requests", "A trace of requests, in place of the two lengths."),
+          row(&W::weights, "weights", "The weights' type.").otherwise(Dtype::Bf16),
+          row(&W::activations, "activations",
+              "The type of the linear layers' arithmetic; left out, that of `weights`."),
+          row(&W::kv_cache, "kv_cache", "The cache's type; left out, 16 bits.").otherwise(Dtype::Bf16),
+          row(&W::shared_prefix, "shared_prefix", "Tokens at the start of every prompt that are the same.")
+              .otherwise(0),
+          row(&W::draft_tokens, "draft_tokens", "Tokens guessed ahead in each iteration, for speculative decoding.")
+              .otherwise(0)
+              .at_most(kLongestDraft),
+          row(&W::acceptance_rate, "acceptance_rate", "The chance that a guess is kept, if those before it were.")
+              .share(0.7),
+          row(&W::draft_model, "draft_model", "What guesses; left out, one more layer and the head.").or_none(),
+          row(&W::routing_imbalance, "routing_imbalance", "The busiest device's load of experts over the mean.")
+              .within(Bound::AtLeastOne)
+              .otherwise(1),
+          row(&W::software, "software", "The engine.").of_kind(Kind::Software),
+          row(&W::max_ttft, "max_ttft", "Bound on the 99th percentile of the time to the first token.").positive(),
+          row(&W::max_tpot, "max_tpot", "Bound on the 99th percentile of the time for each further token.").positive(),
+          row(&W::concurrency, "concurrency", "Requests in flight.").positive(),
+          row(&W::rate, "rate", "Arrivals; it speeds up or slows down a trace.").positive(),
+          row(&W::burstiness, "burstiness",
+              "The standard deviation of the time between arrivals over its mean: 1 is Poisson, 0 even.")
+              .otherwise(1),
+          row(&W::recorded_arrivals, "recorded_arrivals",
+              "Whether a trace's times are replayed; otherwise only its requests are used.")
+              .otherwise(true),
+          row(&W::samples, "samples", "The fewest requests measured after the warm-up.")
+              .positive()
+              .otherwise(2000)
+              .at_most(limits::kRequestTokens),
+          row(&W::plan, "plan", "How the work is divided.").as_block(plan),
+      });
 }
 
-void add_others(Schemas& schemas) {
-  const Field flops = result(quantity<Flops>("flops", "Arithmetic done."));
-  const Field flop_rate = result(quantity<FlopRate>("flop_rate", "Arithmetic over `time`."));
-  const Field op = instance("op", Kind::Op, "`gemm(...)`, `attention(...)` or `stream(...)`.");
+constexpr std::string_view kOpDoc = "`gemm(...)`, `attention(...)` or `stream(...)`.";
+
+void add_tasks(Schemas& schemas) {
+  using T = WrittenTask;
+  const Rows<T> task;
+  const Type anything = Type::of(Type::Tag::Any);
   add(schemas,
       {"task",
        Kind::Task,
        "One task of a `tasks` workload.",
-       {op, anything("time", "Its measured time, or a map from devices to times."),
-        anything("runs_on", "`cpu`, `accelerator`, or the devices that can run it.")
-            .with_keywords({"cpu", "accelerator"}),
-        quantity<Bytes>(
-            "memory",
-            "What it needs while it runs, beside its edges; left out, the operands of a `gemm` or an `attention`.")
-            .or_none(),
-        quantity<Bytes>("holds", "What stays on its device throughout, such as weights or a table.").otherwise(Bytes{}),
-        one_of("collective", {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"},
-               "Makes it an exchange from the tasks before it to those after it."),
-        quantity<Bytes>("size", "A collective's size, as nccl-tests counts it.").positive()}});
-  const Fields mapped =
-      Fields{one_of("mapper", {"local_search", "heft", "peft"}, "What places and orders the tasks.")
-                 .otherwise(Choice{"local_search"}),
-             result(quantity<Time>("lower_bound", "No schedule is shorter.")),
-             result(quantity<Time>("longest_chain",
-                                   "The longest path, with each task on its best device and nothing sent.")),
-             result(whole("task_count", "Tasks that were mapped.")),
-             result(quantity<Bytes>("peak_memory", "The most that any device holds."))} +
-      workload();
-  add(schemas, {"tasks", Kind::Workload, "A graph of `task` and `edge` members.",
-                Fields{string("file", "A workflow in WfFormat, in place of members."),
-                       result(anything("schedule", "Where and when each task ran."))} +
-                    mapped});
-  add(schemas,
-      {"hpcg", Kind::Workload, "The HPCG benchmark.",
-       Fields{list_of(size("grid", "The global grid, `[nx, ny, nz]`.").required()),
-              size("iterations", "Iterations.").otherwise(50),
-              size("ranks", "Devices that take part, the fastest first; left out, the number that is fastest."),
-              result(quantity<Bytes>("peak_memory", "The most that any device holds.")), flops, flop_rate} +
-           workload()});
-  add(schemas,
-      {"sparse_lu", Kind::Workload, "A sparse direct factorisation.",
-       Fields{string("matrix", "A Matrix Market file."),
-              list_of(size("grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.")),
-              size("block", "Block size.").otherwise(256),
-              one_of("ordering", {"amd", "metis", "natural"}, "The fill-reducing order.").otherwise(Choice{"amd"}),
-              flops, flop_rate, result(whole("fill", "Entries of L, with the diagonal."))} +
-           mapped});
-  add(schemas,
-      {"trace", Kind::Workload, "A Chakra execution trace.",
-       Fields{
-           string("chakra", "The prefix of the files `PREFIX.RANK.et`.").required(),
-           string("groups", "A JSON file of communicator groups."),
-           one_of("compute", {"recorded", "flop_counts"},
-                  "What times a compute node; left out, its duration where it has one."),
-           dtype("dtype", "The type that FLOP counts are priced in, and of elements where a trace counts those.")
-               .otherwise(Choice{"bf16"}),
-           one_of("algorithm", {"ring", "tree", "halving_doubling", "direct", "hierarchical", "in_network"},
-                  "Pins the collectives' algorithm; left out, the fastest."),
-           result(quantity<Bytes>("peak_memory", "The most that one rank's operations in progress hold at once.")),
-           result(whole("nodes", "Nodes of all ranks.")),
-       } + workload()});
-  add(schemas,
-      {"collective", Kind::Workload, "One collective operation.",
-       Fields{
-           one_of("op", {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast", "send_recv"},
-                  "The operation.")
-               .required(),
-           quantity<Bytes>("size", "The size as nccl-tests counts it: one rank's whole buffer.").required().positive(),
-           size("ranks", "Devices that take part, from the first; left out, all."),
-           one_of("algorithm", {"ring", "tree", "halving_doubling", "direct", "hierarchical", "in_network"},
-                  "Pins the algorithm; left out, the fastest."),
-           result(quantity<Bandwidth>("bus_bandwidth", "As nccl-tests computes it.")),
-       } + workload()});
-  add(schemas, {"kernel", Kind::Workload, "One kernel on the fastest device that can run it.",
-                Fields{Field(op).required(), flops, flop_rate} + workload()});
+       {
+           task(&T::op, "op", kOpDoc),
+           Field{"time", anything, "Its measured time, or a map from devices to times."},
+           Field{"runs_on", anything, "`cpu`, `accelerator`, or the devices that can run it."}.with_keywords(
+               {"cpu", "accelerator"}),
+           task(&T::memory, "memory",
+                "What it needs while it runs, beside its edges; left out, the operands of a `gemm` or an `attention`.")
+               .or_none(),
+           task(&T::holds, "holds", "What stays on its device throughout, such as weights or a table.")
+               .otherwise(Bytes{}),
+           task(&T::collective, "collective", "Makes it an exchange from the tasks before it to those after it.")
+               .one_of({Collective::AllReduce, Collective::AllGather, Collective::ReduceScatter, Collective::AllToAll,
+                        Collective::Broadcast}),
+           task(&T::size, "size", "A collective's size, as nccl-tests counts it.").positive(),
+       }});
+  using W = TasksWorkload;
+  add_workload<W, TasksResults>(
+      schemas, "A graph of `task` and `edge` members.",
+      {Rows<W>()(&W::file, "file", "A workflow in WfFormat, in place of members."), mapper<W>()});
+}
+
+void add_hpcg(Schemas& schemas) {
+  using W = HpcgWorkload;
+  const Rows<W> row;
+  add_workload<W, HpcgResults>(
+      schemas, "The HPCG benchmark.",
+      {
+          row(&W::grid, "grid", "The global grid, `[nx, ny, nz]`.").positive().required(),
+          row(&W::iterations, "iterations", "Iterations.").positive().otherwise(50),
+          row(&W::ranks, "ranks", "Devices that take part, the fastest first; left out, the number that is fastest.")
+              .positive(),
+      });
+}
+
+void add_sparse_lu(Schemas& schemas) {
+  using W = SparseLuWorkload;
+  const Rows<W> row;
+  add_workload<W, SparseLuResults>(
+      schemas, "A sparse direct factorisation.",
+      {
+          row(&W::matrix, "matrix", "A Matrix Market file."),
+          row(&W::grid, "grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.").positive(),
+          row(&W::block, "block", "Block size.").positive().otherwise(256),
+          row(&W::ordering, "ordering", "The fill-reducing order.").otherwise(FillOrdering::Amd),
+          mapper<W>(),
+      });
+}
+
+void add_trace(Schemas& schemas) {
+  using W = TraceWorkload;
+  const Rows<W> row;
+  add_workload<W, TraceResults>(
+      schemas, "A Chakra execution trace.",
+      {
+          row(&W::chakra, "chakra", "The prefix of the files `PREFIX.RANK.et`.").required(),
+          row(&W::groups, "groups", "A JSON file of communicator groups."),
+          row(&W::compute, "compute", "What times a compute node; left out, its duration where it has one."),
+          row(&W::dtype, "dtype",
+              "The type that FLOP counts are priced in, and of elements where a trace counts those.")
+              .otherwise(Dtype::Bf16),
+          algorithm<W>("Pins the collectives' algorithm; left out, the fastest."),
+      });
+}
+
+void add_collective(Schemas& schemas) {
+  using W = CollectiveWorkload;
+  const Rows<W> row;
+  add_workload<W, CollectiveResults>(
+      schemas, "One collective operation.",
+      {
+          row(&W::op, "op", "The operation.").required(),
+          row(&W::size, "size", "The size as nccl-tests counts it: one rank's whole buffer.").required().positive(),
+          row(&W::ranks, "ranks", "Devices that take part, from the first; left out, all.").positive(),
+          algorithm<W>("Pins the algorithm; left out, the fastest."),
+      });
 }
 
 }  // namespace
 
 void add_workloads(Schemas& schemas) {
-  add_models(schemas);
   add_operations(schemas);
   add_training(schemas);
   add_serving(schemas);
-  add_others(schemas);
+  add_tasks(schemas);
+  add_hpcg(schemas);
+  add_sparse_lu(schemas);
+  add_trace(schemas);
+  add_collective(schemas);
+  add_workload<KernelWorkload, KernelResults>(schemas, "One kernel on the fastest device that can run it.",
+                                              {Rows<KernelWorkload>()(&KernelWorkload::op, "op", kOpDoc).required()});
 }
 
-}  // namespace xhs::inline ir::table
+}  // namespace table
+}  // namespace xhs::inline ir

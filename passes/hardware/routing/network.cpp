@@ -9,11 +9,11 @@
 
 namespace xhs::passes {
 
-Network::Network(Totals& totals, Object& system, Faults faults, int largest_unit)
+Network::Network(Totals& totals, const Part& system, Faults faults, int largest_unit)
     : totals_(totals), system_(system), faults_(std::move(faults)), outer_(totals, kinds_, faults_, 0) {
   const Count devices = totals.census(system).devices;
   if (devices > limits::kSimulatedDevices) {
-    throw Failure(fault_in(system, {}, Code::Limit,
+    throw Failure(fault_in(system, Code::Limit,
                            text("at most {} devices can be simulated, and this system has {}",
                                 grouped(limits::kSimulatedDevices), grouped(devices))));
   }
@@ -54,11 +54,11 @@ double Network::speed(int number) const {
   return slowest;
 }
 
-void Network::divide(Object& hardware, int site, int largest_unit) {
+void Network::divide(const Part& hardware, int site, int largest_unit) {
   const int first = device_count();
   const auto size = static_cast<int>(totals_.census(hardware).devices);
   if (size == 0) return;
-  if (!is_container(hardware) || (hardware.kind() <= Kind::Rack && size <= largest_unit)) {
+  if (!hardware.is_container() || (hardware.kind <= Kind::Rack && size <= largest_unit)) {
     const auto fault = faults_.lower_bound(first);
     const int own = fault != faults_.end() && fault->first < first + size ? first : -1;
     static const Faults kNone;
@@ -71,10 +71,10 @@ void Network::divide(Object& hardware, int site, int largest_unit) {
     return;
   }
   outer_.add_wiring(hardware, first);
-  for (const Branch& branch : totals_.design().contents(hardware).parts.branches) {
-    const bool sites = &hardware == &system_ && is_container(*branch.element) && branch.element->kind() > Kind::Rack;
-    for (Count i = 0; i < branch.count && totals_.census(*branch.element).devices > 0; ++i)
-      divide(*branch.element, sites ? sites_++ : site, largest_unit);
+  for (const Slice& slice : hardware.parts.slices) {
+    const bool sites = &hardware == &system_ && slice.part->is_container() && slice.part->kind > Kind::Rack;
+    for (Count i = 0; i < slice.count && totals_.census(*slice.part).devices > 0; ++i)
+      divide(*slice.part, sites ? sites_++ : site, largest_unit);
   }
 }
 

@@ -3,6 +3,7 @@
 // A Network fills its tables as it is used, so it belongs to one thread.
 #pragma once
 
+#include "ir/support/hash.h"
 #include "passes/hardware/routing/unit.h"
 
 namespace xhs::passes {
@@ -10,10 +11,10 @@ namespace xhs::passes {
 class Network {
  public:
   /// A unit holds at most `largest_unit` devices, since its table is quadratic in them.
-  Network(Totals& totals, Object& system, Faults faults = {}, int largest_unit = 512);
+  Network(Totals& totals, const Part& system, Faults faults = {}, int largest_unit = 512);
 
   int device_count() const { return static_cast<int>(devices_.size()); }
-  Object& device(int number) const { return *devices_[number]; }
+  const Part& device(int number) const { return *devices_[number]; }
   std::string device_name(int number) const { return Numbering(totals_).name(system_, number); }
   /// The share of its speed that a device keeps; 0 if it has failed.
   double speed(int number) const;
@@ -79,7 +80,7 @@ class Network {
   };
 
   // network.cpp
-  void divide(Object& hardware, int site, int largest_unit);
+  void divide(const Part& hardware, int site, int largest_unit);
   void classify_units();
   void find_domains();
   const UnitTable& table_of(int device) const { return *units_[unit_of_[device]].table; }
@@ -93,15 +94,15 @@ class Network {
   void add_leg(int from, int to, double share, Route& route);
 
   Totals& totals_;
-  Object& system_;
+  const Part& system_;
   Faults faults_;
   std::vector<LinkKind> kinds_;
   RoutingGraph outer_;
-  std::vector<Object*> devices_;
+  std::vector<const Part*> devices_;
   std::vector<int> unit_of_;
   std::vector<Unit> units_;
   std::vector<int> slot_planes_;
-  std::map<std::pair<const Object*, int>, UnitTable> tables_;  ///< a unit with a fault has a table of its own
+  std::map<std::pair<const Part*, int>, UnitTable> tables_;  ///< a unit with a fault has a table of its own
   std::unordered_map<Hash, EquivalenceClass> classes_;
   std::vector<DirectedLink> links_;
   std::vector<int> domains_;

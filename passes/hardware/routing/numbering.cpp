@@ -2,53 +2,53 @@
 
 namespace xhs::passes {
 
-int Numbering::offset(Object& owner, const Branch& parts) {
+int Numbering::offset(const Part& owner, const Slice& parts) {
   Count devices = 0;
-  for (const Branch& branch : totals_.design().contents(owner).parts.branches) {
-    const bool within = branch.name == parts.name && parts.first < branch.first + branch.count;
-    devices += (within ? parts.first - branch.first : branch.count) * size(*branch.element);
+  for (const Slice& slice : owner.parts.slices) {
+    const bool within = slice.name == parts.name && parts.first < slice.first + slice.count;
+    devices += (within ? parts.first - slice.first : slice.count) * size(*slice.part);
     if (within) break;
   }
   return static_cast<int>(devices);
 }
 
-void Numbering::expand(const Pattern& pattern, Object& owner, int first,
+void Numbering::expand(const Places& places, const Part& owner, int first,
                        const std::function<void(const Selected&)>& visit) {
-  descend(pattern, owner, first, nullptr, visit);
+  descend(places, owner, first, nullptr, visit);
 }
 
-void Numbering::descend(const Pattern& pattern, Object& owner, int first, Count* position,
+void Numbering::descend(const Places& places, const Part& owner, int first, Count* position,
                         const std::function<void(const Selected&)>& visit) {
   Count in_this_node = 0;
-  if (position == nullptr && owner.kind() <= Kind::Node) position = &in_this_node;
-  for (const Branch& branch : pattern.branches) {
-    if (branch.port) {
-      visit({first, &branch, &owner, *position});
-      *position += branch.count;
+  if (position == nullptr && owner.kind <= Kind::Node) position = &in_this_node;
+  for (const Slice& slice : places.slices) {
+    if (slice.is_port()) {
+      visit({first, &slice, &owner, *position});
+      *position += slice.count;
       continue;
     }
-    const int each = size(*branch.element);
-    int device = first + offset(owner, branch);
-    for (Count i = 0; i < branch.count; ++i, device += each) {
-      if (branch.below != nullptr) {
-        descend(*branch.below, *branch.element, device, position, visit);
+    const int each = size(*slice.part);
+    int device = first + offset(owner, slice);
+    for (Count i = 0; i < slice.count; ++i, device += each) {
+      if (slice.below != nullptr) {
+        descend(*slice.below, *slice.part, device, position, visit);
       } else {
-        visit({device, &branch, branch.element});
+        visit({device, &slice, slice.part});
       }
     }
   }
 }
 
-std::string Numbering::name(Object& system, int device) {
-  for (const Branch& branch : totals_.design().contents(system).parts.branches) {
-    const int each = size(*branch.element);
-    if (device < branch.count * each) {
-      const std::string own = text("{}[{}]", branch.name, branch.first + device / each);
-      return is_container(*branch.element) ? own + "." + name(*branch.element, device % each) : own;
+std::string Numbering::name(const Part& system, int device) {
+  for (const Slice& slice : system.parts.slices) {
+    const int each = size(*slice.part);
+    if (device < slice.count * each) {
+      const std::string own = text("{}[{}]", slice.name, slice.first + device / each);
+      return slice.part->is_container() ? own + "." + name(*slice.part, device % each) : own;
     }
-    device -= static_cast<int>(branch.count * each);
+    device -= static_cast<int>(slice.count * each);
   }
-  return system.name();
+  return system.name;
 }
 
 }  // namespace xhs::passes

@@ -14,6 +14,9 @@ double cost_of(Bandwidth bandwidth) { return 1e11 / bandwidth.value; }
 /// So little that a link between two accelerators is always preferred to a way through a switch.
 constexpr double kDirectDiscount = 1e-4;
 
+/// What a device adds to a route on each of its sides. A memory ends the route, so all of its latency is on one.
+Time forwarding(const Part& device) { return device.kind == Kind::Memory ? device.latency : device.latency / 2; }
+
 }  // namespace
 
 void Route::clear() {
@@ -32,25 +35,25 @@ void Route::add(const Route& leg, double share, int link_offset) {
 }
 
 /// A slow accelerator only computes slowly; any other slow device slows its ports.
-double RoutingGraph::speed(int device, const Object& part, std::string_view port, Count index) const {
+double RoutingGraph::speed(int device, const Part& part, std::string_view port, Count index) const {
   const auto found = faults_.find(first_ + device);
   double slowest = 1;
   for (std::size_t i = 0; found != faults_.end() && i < found->second.size(); ++i) {
     const Fault& fault = found->second[i];
     const bool hit = fault.port.empty()
-                         ? fault.speed == 0 || part.kind() != Kind::Accelerator
+                         ? fault.speed == 0 || part.kind != Kind::Accelerator
                          : fault.port == port && index >= fault.first && index < fault.first + fault.count;
     if (hit) slowest = std::min(slowest, fault.speed);
   }
   return slowest;
 }
 
-std::vector<RoutingGraph::Port> RoutingGraph::ports(const Pattern& pattern, Object& container, int first) {
+std::vector<RoutingGraph::Port> RoutingGraph::ports(const Places& places, const Part& container, int first) {
   std::vector<Port> all;
-  Numbering(totals_).expand(pattern, container, first, [&](const Selected& run) {
+  Numbering(totals_).expand(places, container, first, [&](const Selected& run) {
     for (Count i = 0; i < run.leaf->count; ++i)
-      all.push_back({run.device, run.object, run.leaf->element,
-                     speed(run.device, *run.object, run.leaf->name, run.leaf->first + i)});
+      all.push_back({run.device, run.part, run.leaf->protocol,
+                     speed(run.device, *run.part, run.leaf->name, run.leaf->first + i)});
   });
   return all;
 }
@@ -63,47 +66,37 @@ int RoutingGraph::kind(std::string name, Tier tier, bool contended, Location at)
   return static_cast<int>(kinds_.size()) - 1;
 }
 
-Time RoutingGraph::forwarding(Object& device) {
-  const auto [entry, added] = forwarding_.try_emplace(&device);
-  if (added && device.schema->find("latency") != nullptr)
-    entry->second = read<Time>(device, "latency") / (device.kind() == Kind::Memory ? 1 : 2);
-  return entry->second;
-}
-
-void RoutingGraph::add_wiring(Object& container, int first) {
-  const Wiring& wiring = totals_.design().wiring(container);
-  const auto limit = [](const Pattern& ports, Location at) {
+void RoutingGraph::add_wiring(const Part& container, int first) {
+  const auto limit = [](const Places& ports, Location at) {
     if (ports.size > limits::kSimulatedPorts)
       fail(Code::Limit, at,
            text("at most {} ports of one fabric or link can be simulated", grouped(limits::kSimulatedPorts)));
   };
-  for (const Link& link : wiring.links) {
+  for (const Link& link : container.links) {
     limit(link.a, link.at);
     add_link(container, first, link);
   }
-  for (const Fabric& fabric : wiring.fabrics) {
+  for (const Fabric& fabric : container.fabrics) {
     limit(fabric.endpoints, fabric.at);
     if (fabric.endpoints.size > 0) add_fabric(totals_.built(fabric), first);
   }
 }
 
-void RoutingGraph::add_link(Object& container, int first, const Link& link) {
+void RoutingGraph::add_link(const Part& container, int first, const Link& link) {
   const std::vector<Port> a = ports(link.a, container, first);
   const std::vector<Port> b = ports(link.b, container, first);
-  const std::optional<Bandwidth> slowed = read_optional<Bandwidth>(*link.settings, "bandwidth");
-  const std::optional<Time> fixed = read_optional<Time>(*link.settings, "latency");
+  const std::optional<Bandwidth> slowed = link.bandwidth;
+  const std::optional<Time> fixed = link.latency;
   const Time flight = flight_time(link_length(container, link, totals_));
   for (std::size_t i = 0; i < a.size(); ++i) {
-    const bool accelerators = a[i].owner->kind() == Kind::Accelerator && b[i].owner->kind() == Kind::Accelerator;
-    const Tier tier = accelerators && container.kind() <= Kind::Rack ? Tier::ScaleUp
-                      : container.kind() <= Kind::Node               ? Tier::Host
-                                                                     : Tier::Network;
-    const Bandwidth rate =
-        std::min(read<Bandwidth>(*a[i].protocol, "bandwidth"), read<Bandwidth>(*b[i].protocol, "bandwidth"));
-    const Time latency =
-        fixed.value_or(std::max(read<Time>(*a[i].protocol, "latency"), read<Time>(*b[i].protocol, "latency")) + flight);
+    const bool accelerators = a[i].owner->kind == Kind::Accelerator && b[i].owner->kind == Kind::Accelerator;
+    const Tier tier = accelerators && container.kind <= Kind::Rack ? Tier::ScaleUp
+                      : container.kind <= Kind::Node               ? Tier::Host
+                                                                   : Tier::Network;
+    const Bandwidth rate = std::min(a[i].protocol->bandwidth, b[i].protocol->bandwidth);
+    const Time latency = fixed.value_or(std::max(a[i].protocol->latency, b[i].protocol->latency) + flight);
     add_wire(a[i], b[i], std::min(rate, slowed.value_or(rate)), latency,
-             kind(a[i].protocol->name() + " links", tier, true, link.at));
+             kind(a[i].protocol->name + " links", tier, true, link.at));
   }
 }
 
@@ -112,7 +105,7 @@ void RoutingGraph::add_wire(const Port& a, const Port& b, Bandwidth rated, Time 
   if (bandwidth.value == 0 || a.device == b.device) return;
   const auto [entry, added] = wires_.try_emplace(std::minmax(a.device, b.device), static_cast<int>(bundles_.size()));
   if (added) {
-    const bool accelerators = a.owner->kind() == Kind::Accelerator && b.owner->kind() == Kind::Accelerator;
+    const bool accelerators = a.owner->kind == Kind::Accelerator && b.owner->kind == Kind::Accelerator;
     direct |= accelerators;
     bundles_.push_back({static_cast<int>(edges.size()), accelerators});
     for (const Port* port : {&a, &b}) {
@@ -120,10 +113,8 @@ void RoutingGraph::add_wire(const Port& a, const Port& b, Bandwidth rated, Time 
                        static_cast<int>(ends_.size()), 1});
       ends_.push_back(port == &a ? 0 : 1);
     }
-    const auto is_switch = [](const Port& port) { return port.owner->kind() == Kind::Switch; };
-    const auto blocks = [&](const Port& port) {
-      return is_switch(port) && !read<bool>(*port.owner, "in_network_reduce");
-    };
+    const auto is_switch = [](const Port& port) { return port.owner->kind == Kind::Switch; };
+    const auto blocks = [&](const Port& port) { return is_switch(port) && !port.owner->in_network_reduce; };
     planes.push_back({nullptr,
                       static_cast<int>(links.size()),
                       {},
@@ -156,25 +147,25 @@ bool RoutingGraph::add_as_wires(const BuiltFabric& fabric, int first, std::span<
 
 void RoutingGraph::add_fabric(const BuiltFabric& fabric, int first) {
   const Topology& topology = *fabric.topology;
-  Object& owner = *fabric.fabric().owner;
-  Object& settings = fabric.site->settings();
+  const Part& owner = *fabric.fabric().owner;
+  const TopologySettings& settings = fabric.site->settings();
   std::vector<Attachment> attachments;
-  std::vector<Object*> owners;
+  std::vector<const Part*> owners;
   std::vector<Bandwidth> rated;
-  Object* protocol = nullptr;
+  const Protocol* protocol = nullptr;
   Attachment port{.bandwidth = fabric.site->ends.slowest};
   Numbering(totals_).expand(fabric.fabric().endpoints, owner, first, [&](const Selected& run) {
-    if (run.leaf->port && run.leaf->element != protocol) {
-      protocol = run.leaf->element;
-      port = {.bandwidth = fabric.port_rate(*protocol), .latency = read<Time>(*protocol, "latency")};
+    if (run.leaf->is_port() && run.leaf->protocol != protocol) {
+      protocol = run.leaf->protocol;
+      port = {.bandwidth = fabric.port_rate(*protocol), .latency = protocol->latency};
     }
-    for (Count i = 0; i < (run.leaf->port ? run.leaf->count : 1); ++i) {
+    for (Count i = 0; i < (run.leaf->is_port() ? run.leaf->count : 1); ++i) {
       const Bandwidth rate = faults_.empty()
                                  ? port.bandwidth
-                                 : port.bandwidth * speed(run.device, *run.object, run.leaf->name, run.leaf->first + i);
+                                 : port.bandwidth * speed(run.device, *run.part, run.leaf->name, run.leaf->first + i);
       if (topology.attaches_ports() || attachments.empty() || attachments.back().device != run.device) {
         attachments.push_back({run.device, 0, run.position + i, {}, port.latency});
-        owners.push_back(run.object);
+        owners.push_back(run.part);
         rated.emplace_back();
       }
       if (rate.value > 0) rated.back() += port.bandwidth;
@@ -184,30 +175,24 @@ void RoutingGraph::add_fabric(const BuiltFabric& fabric, int first) {
   });
 
   const bool one_level =
-      topology.direct() || settings.schema->name == "switched" || (fabric.ideal() && owner.kind() <= Kind::Rack);
-  const bool bounded =
-      protocol != nullptr && read_optional<Count>(*protocol, "max_domain");  // only scale-up protocols are
+      topology.direct() || settings.kind == TopologyKind::Switched || (fabric.ideal() && owner.kind <= Kind::Rack);
+  const bool bounded = protocol != nullptr && protocol->max_domain.has_value();  // only scale-up protocols are
   const Tier tier = fabric.site->ends.accelerators && (one_level || bounded) ? Tier::ScaleUp
-                    : owner.kind() <= Kind::Node                             ? Tier::Host
+                    : owner.kind <= Kind::Node                               ? Tier::Host
                                                                              : Tier::Network;
-  const int link_kind =
-      kind(fabric.fabric().name, tier, !fabric.ideal() || read<bool>(settings, "contention"), fabric.fabric().at);
+  const int link_kind = kind(fabric.fabric().name, tier, settings.contention, fabric.fabric().at);
   if (topology.axes().size() > 1) {
     TorusShape& torus = tori.emplace_back(TorusShape{{}, topology.axes()});
     for (const Attachment& attachment : attachments) torus.devices.push_back(attachment.device);
   }
   if (add_as_wires(fabric, first, attachments, link_kind)) return;
   direct |= topology.direct();
-  Object* reducer = fabric.ideal() ? &settings : fabric.switch_part;
+  const bool reduces =
+      fabric.switch_part != nullptr ? fabric.switch_part->in_network_reduce : settings.in_network_reduce;
   const Routes& routes = *routes_.emplace_back(topology.routes(attachments));
   const int first_plane = static_cast<int>(planes.size());
   const Count plane_count = topology.planes();
-  planes.insert(planes.end(), plane_count,
-                {&routes,
-                 static_cast<int>(links.size()),
-                 {},
-                 tier,
-                 reducer != nullptr && read<bool>(*reducer, "in_network_reduce")});
+  planes.insert(planes.end(), plane_count, {&routes, static_cast<int>(links.size()), {}, tier, reduces});
   for (const Bandwidth capacity : routes.capacities) links.push_back({capacity, link_kind});
 
   for (std::size_t begin = 0, end = 0; begin < attachments.size(); begin = end) {  // one device's attachments

@@ -81,7 +81,7 @@ class RoutingGraph {
       : totals_(totals), kinds_(kinds), faults_(faults), first_(first) {}
 
   /// Adds the links and fabrics that `container`, whose first device is `first`, declares itself.
-  void add_wiring(Object& container, int first);
+  void add_wiring(const Part& container, int first);
   /// Orders the edges by device. Nothing may be added afterwards.
   void finish();
 
@@ -97,8 +97,8 @@ class RoutingGraph {
  private:
   struct Port {
     int device;
-    Object* owner;
-    Object* protocol;
+    const Part* owner;
+    const Protocol* protocol;
     double speed;
   };
 
@@ -109,14 +109,13 @@ class RoutingGraph {
     Bandwidth rated;
   };
 
-  double speed(int device, const Object& part, std::string_view port, Count index) const;
-  std::vector<Port> ports(const Pattern& pattern, Object& container, int first);
+  double speed(int device, const Part& part, std::string_view port, Count index) const;
+  std::vector<Port> ports(const Places& places, const Part& container, int first);
   int kind(std::string name, Tier tier, bool contended, Location at);
-  void add_link(Object& container, int first, const Link& link);
+  void add_link(const Part& container, int first, const Link& link);
   void add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind);
   void add_fabric(const BuiltFabric& fabric, int first);
   bool add_as_wires(const BuiltFabric& fabric, int first, std::span<const Attachment> attachments, int kind);
-  Time forwarding(Object& device);
 
   Totals& totals_;
   std::vector<LinkKind>& kinds_;
@@ -126,7 +125,6 @@ class RoutingGraph {
   std::vector<std::unique_ptr<Routes>> routes_;
   std::vector<Bundle> bundles_;
   llvm::DenseMap<std::pair<int, int>, int> wires_;  ///< the bundle between two devices
-  llvm::DenseMap<const Object*, Time> forwarding_;
 };
 
 }  // namespace xhs::passes

@@ -14,7 +14,7 @@ struct UnitTable::Adjacency {
   boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Arc> arcs;
 };
 
-UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+UnitTable::UnitTable(const Part& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
     : graph(totals, kinds, faults, first) {
   add(unit, totals, -1);
   graph.finish();
@@ -33,23 +33,22 @@ UnitTable::UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds,
 
 UnitTable::~UnitTable() = default;
 
-void UnitTable::add(Object& hardware, Totals& totals, int node) {
-  if (node < 0 && hardware.kind() <= Kind::Node) node = size();
-  if (!is_container(hardware)) {
+void UnitTable::add(const Part& hardware, Totals& totals, int node) {
+  if (node < 0 && hardware.kind <= Kind::Node) node = size();
+  if (!hardware.is_container()) {
     devices.push_back(&hardware);
     nodes.push_back(node);
     return;
   }
   graph.add_wiring(hardware, size());
-  for (const Branch& branch : totals.design().contents(hardware).parts.branches) {
-    for (Count i = 0; i < branch.count && totals.census(*branch.element).devices > 0; ++i)
-      add(*branch.element, totals, node);
+  for (const Slice& slice : hardware.parts.slices) {
+    for (Count i = 0; i < slice.count && totals.census(*slice.part).devices > 0; ++i) add(*slice.part, totals, node);
   }
 }
 
 double UnitTable::transit_cost(int device) const {
   // An accelerator relays only where that is shorter by more than a tie; memory, only where nothing else joins.
-  const Kind kind = devices[device]->kind();
+  const Kind kind = devices[device]->kind;
   return kind == Kind::Accelerator ? 1e-2 : kind == Kind::Memory ? 1e3 : 0;
 }
 

@@ -7,7 +7,7 @@ namespace xhs::passes {
 
 class UnitTable {
  public:
-  UnitTable(Object& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first);
+  UnitTable(const Part& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first);
   ~UnitTable();
   UnitTable(const UnitTable&) = delete;
   UnitTable& operator=(const UnitTable&) = delete;
@@ -20,12 +20,12 @@ class UnitTable {
   const Route& leg(int from, int to);
 
   RoutingGraph graph;
-  std::vector<Object*> devices;
+  std::vector<const Part*> devices;
   std::vector<int> nodes;  ///< for each device, the first device of its node
 
  private:
   struct Adjacency;
-  void add(Object& hardware, Totals& totals, int node);
+  void add(const Part& hardware, Totals& totals, int node);
   const std::vector<double>& tree(int from);
 
   std::unique_ptr<Adjacency> adjacency_;

@@ -8,8 +8,7 @@ namespace {
 
 class Dragonfly final : public Topology {
  public:
-  explicit Dragonfly(const Site& site)
-      : site_(site), spines_(read_optional<Count>(site.settings(), "spines").value_or(0)) {
+  explicit Dragonfly(const Site& site) : site_(site), spines_(site.settings().spines.value_or(0)) {
     size();
     const Count ports = site.ends.ports;
     const Count span = size_ * endpoints_;
@@ -82,8 +81,7 @@ class Dragonfly final : public Topology {
         for (Count lane = 0; lane < lanes_; ++lane)
           add_links(1, trunk * real(ceil_div(fly.global_width_ - lane, lanes_)));
       }
-      if (read<Choice>(fly.site_.settings(), "routing").name == "adaptive")
-        most_detours = 4 * switches + 4 * fly.groups_ * lanes_;
+      if (fly.site_.settings().routing == Routing::Adaptive) most_detours = 4 * switches + 4 * fly.groups_ * lanes_;
     }
 
     void detour(Count link, const RouteSink& sink) const override {
@@ -169,12 +167,11 @@ class Dragonfly final : public Topology {
   /// Left out, the arguments follow the balanced a = 2p = 2h, with groups no larger than the endpoints need.
   void size() {
     constexpr Count kMostGroups = 4096;  // global cables are counted pair by pair
-    Object& settings = site_.settings();
+    const TopologySettings& settings = site_.settings();
     const Count radix = site_.radix;
-    const std::optional<Count> group = read_optional<Count>(settings, "group");
-    const Count down =
-        read_optional<Count>(settings, "endpoints")
-            .value_or(std::max<Count>(1, spines_ > 0 ? std::min(spines_, radix - spines_) : (radix + 1) / 4));
+    const std::optional<Count> group = settings.group;
+    const Count down = settings.endpoints.value_or(
+        std::max<Count>(1, spines_ > 0 ? std::min(spines_, radix - spines_) : (radix + 1) / 4));
     if (std::max({down, spines_, group.value_or(0)}) > radix) {
       site_.refuse(Code::SwitchRadix, text("`endpoints`, `group` and `spines` can each be at most the {} of `{}`",
                                            counted(radix, "port"), site_.switch_name()));
@@ -186,10 +183,10 @@ class Dragonfly final : public Topology {
     groups_ = ceil_div(switches, largest);
     size_ = group.value_or(ceil_div(switches, groups_));
     const Count inwards = spines_ > 0 ? size_ : down + size_ - 1;  // on a switch that holds global links
-    const Count global = groups_ == 1
-                             ? 0
-                             : read_optional<Count>(settings, "global_links")
-                                   .value_or(std::max<Count>(1, std::min(spines_ > 0 ? size_ : down, radix - inwards)));
+    const Count global =
+        groups_ == 1
+            ? 0
+            : settings.global_links.value_or(std::max<Count>(1, std::min(spines_ > 0 ? size_ : down, radix - inwards)));
     const Count used = std::max(inwards + global, spines_ > 0 ? down + spines_ : 0);
     if (used > radix) {
       site_.refuse(

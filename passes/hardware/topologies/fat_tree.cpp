@@ -36,20 +36,19 @@ class FatTree final : public Topology {
  public:
   explicit FatTree(const Site& site) : site_(site) {
     constexpr Count kMostRails = 65'536;
-    Object& settings = site.settings();
+    const TopologySettings& settings = site.settings();
     const Count widest_node = site.ends.nodes_by_ports.rbegin()->first;
-    const bool rail_only = settings.schema->name == "rail_only";
-    const Count planes = std::min(widest_node, rail_only ? read_optional<Count>(settings, "rails").value_or(widest_node)
-                                                         : read<Count>(settings, "planes"));
-    rails_ = rail_only ? 1 : std::min(ceil_div(widest_node, planes), read<Count>(settings, "rails"));
+    const bool rail_only = settings.kind == TopologyKind::RailOnly;
+    const Count planes = std::min(widest_node, rail_only ? settings.rails.value_or(widest_node) : settings.planes);
+    rails_ = rail_only ? 1 : std::min(ceil_div(widest_node, planes), settings.rails.value_or(1));
     if (planes * rails_ > kMostRails)
       site.refuse(Code::Limit, text("it may have at most {} rails and planes", grouped(kMostRails)));
-    oversubscription_ = rail_only ? 1 : read<double>(settings, "oversubscription");
-    uniform_ = !rail_only && read<bool>(settings, "uniform");
-    hashed_ = read<Choice>(settings, "routing").name == "ecmp";
+    oversubscription_ = settings.oversubscription;
+    uniform_ = settings.uniform;
+    hashed_ = settings.routing == Routing::Ecmp;
     const auto most_down =
         static_cast<Count>(tolerant_floor(real(site.radix) * oversubscription_ / (oversubscription_ + 1)));
-    down_ = (rail_only ? std::nullopt : read_optional<Count>(settings, "leaf_ports")).value_or(most_down);
+    down_ = settings.leaf_ports.value_or(most_down);
     if (down_ > most_down) {
       site.refuse(Code::SwitchRadix,
                   text("a leaf needs {} ports down and {} up, but `{}` has {}", down_, uplinks_for(down_),

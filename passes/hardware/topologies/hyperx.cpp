@@ -68,7 +68,7 @@ class HyperX final : public Topology {
           links_each_(neighbours(grid.shape_) + count_of(grid.shape_)),
           first_(add_links(grid.switches_ * links_each_, grid.site_.trunk * real(grid.width_))),
           hop_(grid.site_.hop(grid.bill_.cables[1].lengths)) {
-      if (read<Choice>(grid.site_.settings(), "routing").name == "adaptive") most_detours = 4 * grid.switches_;
+      if (grid.site_.settings().routing == Routing::Adaptive) most_detours = 4 * grid.switches_;
     }
 
     void detour(Count link, const RouteSink& sink) const override {
@@ -134,8 +134,8 @@ class HyperX final : public Topology {
     constexpr Count kMostAxes = 8;
     const Count radix = site_.radix;
     const Count ports = ceil_div(site_.ends.ports, site_.breakout);
-    const std::optional<Count> given = read_optional<Count>(site_.settings(), "endpoints");
-    shape_ = read_list<Count>(site_.settings(), "shape");
+    const std::optional<Count> given = site_.settings().endpoints;
+    shape_ = site_.settings().shape;
     const bool chosen = shape_.empty();
     Count down = chosen ? 0 : given.value_or(ceil_div(ports, volume(site_, shape_)));
     for (Count axes = 1; chosen && axes <= kMostAxes && (axes == 1 || down + neighbours(shape_) > radix); ++axes) {

@@ -8,7 +8,7 @@ class Ideal final : public Topology {
  public:
   explicit Ideal(const Site& site) {
     if (site.ends.devices < 2) return;
-    latency_ = read<Time>(site.settings(), "latency");
+    latency_ = site.settings().latency;
     bill_.diameter = 1;
     bill_.bisection = site.half_of_endpoints();
   }

@@ -10,7 +10,7 @@ class Switched final : public Topology {
     const Endpoints& ends = site.ends;
     const Count each = site.radix * site.breakout;
     const Count needed = ceil_div(ends.ports, each);
-    count_ = read_optional<Count>(site.settings(), "count").value_or(std::min(needed, ends.fewest_ports));
+    count_ = site.settings().count.value_or(std::min(needed, ends.fewest_ports));
     if (count_ > ends.fewest_ports) {
       site.refuse(Code::SwitchRadix,
                   text("each device must reach all {} switches, but one has only {}", count_,

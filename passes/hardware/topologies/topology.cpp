@@ -3,11 +3,9 @@
 
 namespace xhs::passes {
 
-std::string Site::switch_name() const { return read<Object*>(settings(), "switch")->name(); }
-
 void Site::refuse(Code code, std::string message, std::string help) const {
   throw Failure(
-      {code, fabric.at, text("fabric `{}`: {}", fabric.name, message), std::move(help), fabric.owner->chain()});
+      {code, fabric.at, text("fabric `{}`: {}", fabric.name, message), std::move(help), fabric.owner->origin.chain});
 }
 
 Time Site::flight(const Lengths& lengths) const { return cabled ? flight_time(lengths.mean()) : Time{}; }
@@ -60,14 +58,18 @@ Count volume(const Site& site, const std::vector<Count>& shape) {
 }
 
 std::unique_ptr<Topology> make_topology(const Site& site) {
-  const std::string_view name = site.settings().schema->name;
-  if (name == "ideal" || site.ends.ports == 0) return make_ideal(site);
-  if (name == "switched") return make_switched(site);
-  if (name == "full_mesh") return make_full_mesh(site);
-  if (name == "ring" || name == "torus") return make_torus(site);
-  if (name == "dragonfly") return make_dragonfly(site);
-  if (name == "hyperx") return make_hyperx(site);
-  return make_fat_tree(site);
+  if (site.ends.ports == 0) return make_ideal(site);
+  switch (site.settings().kind) {
+    case TopologyKind::Switched: return make_switched(site);
+    case TopologyKind::FullMesh: return make_full_mesh(site);
+    case TopologyKind::Ring:
+    case TopologyKind::Torus: return make_torus(site);
+    case TopologyKind::FatTree:
+    case TopologyKind::RailOnly: return make_fat_tree(site);
+    case TopologyKind::Dragonfly: return make_dragonfly(site);
+    case TopologyKind::HyperX: return make_hyperx(site);
+    default: return make_ideal(site);
+  }
 }
 
 }  // namespace xhs::passes

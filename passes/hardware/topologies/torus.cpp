@@ -79,9 +79,9 @@ class Torus final : public Topology {
   explicit Torus(const Site& site) {
     const Endpoints& ends = site.ends;
     const Count n = volume(site, {ends.devices});
-    const bool ring = site.settings().schema->name == "ring";
-    const bool wrap = ring || read<bool>(site.settings(), "wrap");
-    std::vector<Count> shape = ring ? std::vector<Count>{n} : read_list<Count>(site.settings(), "shape");
+    const bool ring = site.settings().kind == TopologyKind::Ring;
+    const bool wrap = site.settings().wrap;
+    std::vector<Count> shape = ring ? std::vector<Count>{n} : site.settings().shape;
     if (shape.empty()) shape = near_cube(n, std::clamp<Count>(ends.fewest_ports / 2, 1, 3));
     if (volume(site, shape) != n) {
       site.refuse(Code::PortCount, text("its shape has {} places, but it goes over {}", grouped(volume(site, shape)),

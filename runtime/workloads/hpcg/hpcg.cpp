@@ -1,7 +1,4 @@
 // The `hpcg` workload: choose the devices, solve on them, and report.
-#include <map>
-
-#include "ir/space/fields.h"
 #include "ir/support/text.h"
 #include "runtime/workloads/hpcg/solve.h"
 #include "runtime/workloads/workload.h"
@@ -13,17 +10,15 @@ using hpcg::Multigrid;
 using hpcg::Peers;
 using hpcg::Solve;
 
-Multigrid read_grid(Object& workload) {
-  const std::vector<Count> written = read_list<Count>(workload, "grid");
+Multigrid multigrid_of(const HpcgWorkload& workload) {
+  const std::vector<Count>& written = workload.grid;
   if (written.size() != 3 || std::ranges::any_of(written, [](Count side) { return side % 8 != 0; }))
-    throw Failure(fault_in(workload, "grid", Code::Range,
+    throw Failure(fault_in({workload, workload.grid}, Code::Range,
                            "`grid` must be three multiples of 8, since the multigrid halves each side three times"));
   return Multigrid({real(written[0]), real(written[1]), real(written[2])});
 }
 
 Run report(const Request& request, const Multigrid& grid, Solve& solve, Machine& machine, Count iterations) {
-  constexpr std::string_view kLimits[] = {"the launches of kernels that are too small", "fp64 arithmetic",
-                                          "memory bandwidth"};
   const ops::Program whole_grid = grid.lower({}, iterations);
   const ops::Block& iteration = whole_grid.blocks[Multigrid::kIteration];
   const Flops flops = ops::flops_of(whole_grid.blocks[Multigrid::kOpening], ops::Phase::Forward) +
@@ -38,41 +33,37 @@ Run report(const Request& request, const Multigrid& grid, Solve& solve, Machine&
   const double busy = solve.computing() / each;
   const Time reducing = whole * (solve.reducing() / each);
   const Time exchanging = std::max(Time{}, whole * (1 - busy) - reducing);
-  std::map<std::string, double> shares;
+  HpcgResults results{{.time = whole,
+                       .energy = energy_of(machine.draw(solve.devices(), [&](std::size_t) { return busy; }), whole),
+                       .devices_used = count_of(solve.devices()),
+                       .exposed_communication = exchanging + reducing,
+                       .breakdown = {{"compute", whole * busy}, {"halos", exchanging}, {"reductions", reducing}},
+                       .utilisation = {{"compute", busy}},
+                       .evidence = evidence_of(solve.kinds().front().device->calibration, std::nullopt)}};
   Bytes peak;
   for (std::size_t i = 0; i < solve.kinds().size(); ++i) {
     const hpcg::Slab& slab = solve.slabs()[i];
-    shares[solve.kinds()[i].device->name] += slab.share;
+    entry_named(results.shares, solve.kinds()[i].device->name) += slab.share;
     peak = std::max(peak, grid.bytes() * slab.share / real(slab.devices));
   }
-  Map by_device;
-  for (const auto& [name, share] : shares) by_device.set(name, share);
-  std::string_view limit = reducing > exchanging ? "the latency of its reductions" : "its halos";
-  if (busy > 0.5) limit = kLimits[static_cast<int>(solve.limit())];
-  Run run{{{"time", whole},
-           {"energy", energy_of(machine.draw(solve.devices(), [&](std::size_t) { return busy; }), whole)},
-           {"flops", flops},
-           {"flop_rate", flops / whole},
-           {"iteration_time", each},
-           {"bytes_read", traffic - written},
-           {"bytes_written", written},
-           {"halo_bytes", solve.halo_bytes()},
-           {"peak_memory", peak},
-           {"devices_used", count_of(solve.devices())},
-           {"plan", Map{{"px", solve.shape()[0]}, {"py", solve.shape()[1]}, {"pz", solve.shape()[2]}}},
-           {"shares", std::move(by_device)},
-           {"breakdown", Map{{"compute", whole * busy}, {"halos", exchanging}, {"reductions", reducing}}},
-           {"exposed_communication", exchanging + reducing},
-           {"utilisation", Map{{"compute", busy}}},
-           {"bottleneck", text("It is bound by {}; its kernels take {:.0f}% of each iteration.", limit, 100 * busy)},
-           {"calibration", describe_calibration(solve.kinds().front().device->calibration, std::nullopt)}}};
-  add_telemetry(run, std::move(solve.iteration()), request.options);
+  results.peak_memory = peak;
+  results.flops = flops;
+  results.flop_rate = flops / whole;
+  results.iteration_time = each;
+  results.bytes_read = traffic - written;
+  results.bytes_written = written;
+  results.halo_bytes = solve.halo_bytes();
+  results.plan = {solve.shape()[0], solve.shape()[1], solve.shape()[2]};
+  results.limit = reducing > exchanging ? Bottleneck::Reductions : Bottleneck::Halos;
+  if (busy > 0.5) results.limit = solve.limit();
+  Run run{.timeline = add_telemetry(results, std::move(solve.iteration()), request.options)};
+  run.results = std::move(results);
   if (request.options.keep_programs) run.programs = {{"the solve", solve.program()}};
   return run;
 }
 
-void need_memory(Object& workload, const Multigrid& grid, Bytes capacity, Count devices) {
-  need_capacity(workload, "grid", "its matrices and vectors take", grid.bytes(), devices, capacity,
+void need_memory(const HpcgWorkload& workload, const Multigrid& grid, Bytes capacity, Count devices) {
+  need_capacity({workload, workload.grid}, "its matrices and vectors take", grid.bytes(), devices, capacity,
                 ", or a smaller `grid`");
 }
 
@@ -94,23 +85,22 @@ Bytes capacity_of(const std::vector<Peers>& kinds) {
 
 }  // namespace
 
-void check_hpcg(passes::Binding& binding, Object& workload) {
+void check_inputs(passes::BuiltSystem system, const HpcgWorkload& workload) {
   Bytes capacity;
   Count devices = 0;
-  for (const Stock& stock : able_to_run(inventory(binding, workload), Dtype::Fp64, workload, {})) {
+  for (const Stock& stock : able_to_run(inventory(system.root, workload), Dtype::Fp64, workload)) {
     capacity += stock.device.capacity * real(stock.count);
     devices += stock.count;
   }
-  need_memory(workload, read_grid(workload), capacity, devices);
+  need_memory(workload, multigrid_of(workload), capacity, devices);
 }
 
 /// It tries all devices, then all but the slowest kinds, then half as many while that is faster.
-Run run_hpcg(const Request& request) {
+Run map_and_run(const Request& request, const HpcgWorkload& workload) {
   constexpr double kSmallestBox = 8 * 8 * 8;
-  Object& workload = request.workload;
-  const Multigrid grid = read_grid(workload);
-  const auto iterations = read<Count>(workload, "iterations");
-  Machine machine(request.binding, workload, request.options.boost);
+  const Multigrid grid = multigrid_of(workload);
+  const Count iterations = workload.iterations;
+  Machine machine(request.system, workload, request.options.boost);
   std::vector<Peers> kinds;
   Count all = 0;
   for (const int number : machine.processors()) {
@@ -122,8 +112,8 @@ Run run_hpcg(const Request& request) {
   }
   need_memory(workload, grid, capacity_of(kinds), all);
   std::ranges::stable_sort(kinds, std::greater<>(), [](const Peers& kind) { return kind.device->bandwidth; });
-  const std::optional<Count> pinned = read_optional<Count>(workload, "ranks");
-  need_ranks(workload, all);
+  const std::optional<Count> pinned = workload.ranks;
+  need_ranks(workload, workload.ranks, all);
   if (pinned) need_memory(workload, grid, capacity_of(first_of(kinds, *pinned)), *pinned);
 
   std::unique_ptr<Solve> best;

@@ -135,14 +135,14 @@ Bytes Solve::halo_bytes() const {
   return std::ranges::max(by_rank);
 }
 
-Limit Solve::limit() const {
+Bottleneck Solve::limit() const {
   constexpr double kNotableShare = 0.25;
   const Device& device = *kinds_.front().device;
   const ops::Elementwise own = grid_.smoothing(0, slabs_.front().share / real(slabs_.front().devices));
   const Time launches = long_stream_time(device, grid_.smoothing(0, 0));
-  if (launches > kNotableShare * long_stream_time(device, own)) return Limit::Launches;
-  return own.flops() / device.peak(Dtype::Fp64) > own.bytes() / device.bandwidth ? Limit::Arithmetic
-                                                                                 : Limit::MemoryBandwidth;
+  if (launches > kNotableShare * long_stream_time(device, own)) return Bottleneck::Launches;
+  return own.flops() / device.peak(Dtype::Fp64) > own.bytes() / device.bandwidth ? Bottleneck::Arithmetic
+                                                                                 : Bottleneck::MemoryBandwidth;
 }
 
 }  // namespace xhs::runtime::hpcg

@@ -15,9 +15,6 @@ struct Peers {
   Bytes capacity() const { return device->capacity * real(count_of(members)); }
 };
 
-/// What holds the smoother back.
-enum class Limit { Launches, Arithmetic, MemoryBandwidth };
-
 /// Each kind of device gets a slab of the grid by the rate at which it smooths, as far as its memory allows.
 class Solve {
  public:
@@ -38,7 +35,8 @@ class Solve {
   Time reducing() const;
   /// By the rank that sends most.
   Bytes halo_bytes() const;
-  Limit limit() const;
+  /// What holds the smoother back.
+  Bottleneck limit() const;
 
  private:
   void share_out();

@@ -9,21 +9,21 @@ namespace xhs::runtime {
 namespace {
 
 /// The devices that have the operation's dtype and can hold its operands. A stream may pass over its bytes many times.
-std::vector<Stock> candidates(passes::Binding& binding, Object& workload) {
-  const ops::Op op = read_op(*read<Object*>(workload, "op"));
-  std::vector<Stock> stock = inventory(binding, workload);
+std::vector<Stock> candidates(passes::BuiltSystem system, const KernelWorkload& workload) {
+  const ops::Op op = lower(workload.op);
+  std::vector<Stock> stock = inventory(system.root, workload);
   Dtype dtype = dtype_of(op);
   // Without arithmetic, any type that the device has will do.
   for (const std::string_view other : kDtypeNames) {
     if (!does_arithmetic(op) && !stock[0].device.has(dtype)) dtype = find_dtype(other);
   }
-  stock = able_to_run(std::move(stock), dtype, workload, "op");
+  stock = able_to_run(std::move(stock), dtype, {workload, workload.op});
   const Device first = stock.front().device;
   const Bytes operands = operand_bytes(op);
-  std::erase_if(stock, [&](const Stock& sort) { return operands > sort.device.capacity; });
+  std::erase_if(stock, [&](const Stock& kind) { return operands > kind.device.capacity; });
   if (stock.empty()) {
-    throw Failure(fault_in(workload, "op", Code::OutOfMemory,
-                           text("the operands of `{}` take {}, but `{}` has {}", workload.name(), show(operands),
+    throw Failure(fault_in({workload, workload.op}, Code::OutOfMemory,
+                           text("the operands of `{}` take {}, but `{}` has {}", workload.name, show(operands),
                                 first.name, show(first.capacity))));
   }
   return stock;
@@ -38,14 +38,14 @@ std::optional<double> measured_error(const Calibration& calibration, const ops::
 
 }  // namespace
 
-void check_kernel(passes::Binding& binding, Object& workload) { candidates(binding, workload); }
+void check_inputs(passes::BuiltSystem system, const KernelWorkload& workload) { candidates(system, workload); }
 
-Run run_kernel(const Request& request) {
-  Object& written = *read<Object*>(request.workload, "op");
-  const ops::Op op = read_op(written);
-  const ops::Program program = ops::program_of(written.schema->name, op);
-  const std::vector<Stock> stock = candidates(request.binding, request.workload);
-  Machine machine(request.binding, request.workload, request.options.boost);
+Run map_and_run(const Request& request, const KernelWorkload& workload) {
+  const ops::Op op = lower(workload.op);
+  const ops::Program program =
+      ops::program_of(std::visit([](const auto& call) { return call.kName; }, workload.op), op);
+  const std::vector<Stock> stock = candidates(request.system, workload);
+  Machine machine(request.system, workload, request.options.boost);
   const Device* best = nullptr;
   Time time;
   for (const int processor : machine.processors()) {
@@ -56,28 +56,27 @@ Run run_kernel(const Request& request) {
       time = here;
     }
   }
-  if (best == nullptr)
-    fail(Code::Plan, {}, text("every device that could run `{}` has failed", request.workload.name()));
+  if (best == nullptr) fail(Code::Plan, {}, text("every device that could run `{}` has failed", workload.name));
 
   const Flops flops = ops::flops_of(op);
   const Time arithmetic = does_arithmetic(op) ? flops / best->peak(dtype_of(op)) : Time{};
   const Time traffic = ops::memory_traffic_of(op) / best->bandwidth;
   const Time bound = std::max(arithmetic, traffic);
-  const std::string limit = arithmetic >= traffic ? "compute" : "memory";
-  Run run{{{"time", time},
-           {"energy", energy_of(best->power, time)},
-           {"flops", flops},
-           {"flop_rate", time.value > 0 ? flops / time : FlopRate{}},
-           {"devices_used", 1},
-           {"plan", Map{{"device", best->name}}},
-           {"breakdown", Map{{limit, bound}, {"overhead", time - bound}}},
-           {"bottleneck", bound < time / 2
-                              ? std::string("It is too small to fill the device: overheads take most of its time.")
-                              : text("It is bound by {}.", arithmetic >= traffic ? "arithmetic" : "memory bandwidth")},
-           {"calibration", describe_calibration(best->calibration, measured_error(best->calibration, op))}}};
-  Timeline timeline{{.tasks = {{.duration = time, .stream = 0}}, .activities = {limit}, .tracks = {best->name}}};
+  const std::string activity(arithmetic >= traffic ? kComputing : "memory");
+  KernelResults results{{.time = time,
+                         .energy = energy_of(best->power, time),
+                         .devices_used = 1,
+                         .breakdown = {{activity, bound}, {"overhead", time - bound}},
+                         .evidence = evidence_of(best->calibration, measured_error(best->calibration, op))}};
+  results.flops = flops;
+  if (time > Time{}) results.flop_rate = flops / time;
+  results.plan = {best->name};
+  results.limit = arithmetic >= traffic ? Bottleneck::Arithmetic : Bottleneck::MemoryBandwidth;
+  if (bound < time / 2) results.limit = Bottleneck::Launches;
+  Timeline timeline{{.tasks = {{.duration = time, .stream = 0}}, .activities = {activity}, .tracks = {best->name}}};
   timeline.replay = replay(timeline.graph);
-  add_telemetry(run, std::move(timeline), request.options);
+  Run run{.timeline = add_telemetry(results, std::move(timeline), request.options)};
+  run.results = std::move(results);
   if (request.options.keep_trace)
     run.trace = map_trace(trace_program(program, *best, 1), machine, std::span(machine.processors()).first(1));
   if (request.options.keep_programs) run.programs = {{"the kernel", program}};

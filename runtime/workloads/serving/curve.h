@@ -9,23 +9,23 @@
 namespace xhs::runtime::serving {
 
 /// Its knots are 4 to the octave, so every whole number up to 8 is one. Sizes below 1 count as 1.
-template <class Value>
+template <class Sample>
 class Curve {
  public:
   template <class Function>
-  Value at(double x, Function function) {
+  Sample at(double x, Function function) {
     return at(x, 1, [&](double knot, double) { return function(knot); });
   }
 
   template <class Function>
-  Value at(double x, double y, Function function) {
+  Sample at(double x, double y, Function function) {
     const Place across = locate(x);
     const Place down = locate(y);
     const auto row = [&](std::uint32_t i) {
-      const Value low = knot(i, down.knot, function);
+      const Sample low = knot(i, down.knot, function);
       return down.weight == 0 ? low : low * (1 - down.weight) + knot(i, down.knot + 1, function) * down.weight;
     };
-    const Value low = row(across.knot);
+    const Sample low = row(across.knot);
     return across.weight == 0 ? low : low * (1 - across.weight) + row(across.knot + 1) * across.weight;
   }
 
@@ -47,15 +47,15 @@ class Curve {
   }
 
   template <class Function>
-  Value knot(std::uint32_t i, std::uint32_t j, Function& function) {
+  Sample knot(std::uint32_t i, std::uint32_t j, Function& function) {
     const std::uint32_t key = i * 8191 + j;
     if (const auto known = knots_.find(key); known != knots_.end()) return known->second;
-    const Value value = function(std::bit_cast<double>(std::uint64_t{i} << kDropped),
-                                 std::bit_cast<double>(std::uint64_t{j} << kDropped));
+    const Sample value = function(std::bit_cast<double>(std::uint64_t{i} << kDropped),
+                                  std::bit_cast<double>(std::uint64_t{j} << kDropped));
     return knots_[key] = value;
   }
 
-  llvm::DenseMap<std::uint32_t, Value> knots_;
+  llvm::DenseMap<std::uint32_t, Sample> knots_;
 };
 
 }  // namespace xhs::runtime::serving

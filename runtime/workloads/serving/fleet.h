@@ -77,8 +77,8 @@ struct Metrics {
   Count warm_up = 0;
   Bytes peak_cache;  ///< on a device of the main pool
   Bytes peak_memory;
-  Cost busy;  ///< shares of the main pool's time
-  Cost prefill_busy;
+  Shares busy;  ///< of the main pool
+  Shares prefill_busy;
 
   /// Of a request with so many tokens in its answer.
   Time latency(double output_tokens) const { return ttft + (output_tokens - 1) * tpot; }

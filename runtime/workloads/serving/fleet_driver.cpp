@@ -273,8 +273,8 @@ Metrics FleetDriver::metrics() {
   // Drawn arrivals came faster or slower than their mean, which is what the results state.
   const Time window = arrives_at_random(load_) ? samples / load_.rate : closed.time - opened.time;
   const auto busy = [&](const Cost& before, const Cost& after, Count replicas) {
-    const Cost spent = after + before * -1;
-    return replicas == 0 ? Cost{} : spent * (1 / std::max(spent.total(), real(replicas) * window.value));
+    const Cost spent = after + before * -1.0;
+    return replicas == 0 ? Shares{} : spent * (1 / std::max(spent.total(), real(replicas) * window));
   };
   result.busy = busy(opened.decoders, closed.decoders, decoders_.count);
   result.prefill_busy = busy(opened.prefillers, closed.prefillers, prefillers_.count);

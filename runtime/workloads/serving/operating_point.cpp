@@ -43,7 +43,7 @@ void fill_batches(OperatingPoint& point, double guess) {
     met |= passes;
     return passes;
   });
-  if (found < most) point.limit = "max_tpot";
+  if (found < most) point.limit = Bottleneck::MaxTpot;
   if (found < most && !start.fleet.prefill && !start.fleet.main.pinned_batch)
     point.fleet.main.max_batch = std::max<Count>(1, std::llround(found));
 }
@@ -55,13 +55,16 @@ OperatingPoint carry_most(OperatingPoint point) {
   fill_batches(point, estimated.metrics.in_flight / real(point.fleet.main.replicas()));
   if (!service.max_ttft) return point;
 
+  const auto broken_limit = [&](const Metrics& late) {
+    return late.ttft_p99 > service.max_ttft ? Bottleneck::MaxTtft : Bottleneck::MaxTpot;
+  };
   // Arrivals must stay below what the full loop carries, or the queue would grow.
   constexpr double kStable = 0.98;
   const Rate most = kStable * point.metrics.requests_per_s;
   const OfferedLoad alone{.concurrency = 1};
   const Metrics lone = simulate(point.fleet, alone);
-  if (!at_most(lateness(service, lone), 1)) return {point.fleet, alone, lone, "latency"};
-  const std::string_view full = point.limit;
+  if (!at_most(lateness(service, lone), 1)) return {point.fleet, alone, lone, broken_limit(lone)};
+  const Bottleneck full = point.limit;
   point.load = alone;
   point.metrics = lone;
   const Rate least = std::min(most, lone.requests_per_s / 1000);
@@ -74,12 +77,12 @@ OperatingPoint carry_most(OperatingPoint point) {
       point.metrics = metrics;
     }
     if (passes && rate == most) point.limit = full;
-    if (!passes) point.limit = metrics.ttft_p99 > *service.max_ttft ? "max_ttft" : "max_tpot";
+    if (!passes) point.limit = broken_limit(metrics);
     return passes;
   });
   // Near what the full batches carry, it is their queue that breaks `max_ttft`, and what caps them that binds.
   constexpr double kSaturated = 0.9;
-  if (point.limit == "max_ttft" && point.load.rate >= kSaturated * most) point.limit = full;
+  if (point.limit == Bottleneck::MaxTtft && point.load.rate >= kSaturated * most) point.limit = full;
   return point;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/workloads/serving/pricer.h"
 
-#include <numeric>
-
 namespace xhs::runtime::serving {
 namespace {
 
@@ -48,8 +46,6 @@ std::unique_ptr<Communicator> connect(Machine& machine, std::span<const int> dev
 }
 
 }  // namespace
-
-double Cost::total() const { return std::accumulate(parts.begin(), parts.end(), 0.0); }
 
 Footprint footprint(const Service& service, const Layout& layout, Bytes capacity) {
   std::vector<Footprint> stages(
@@ -138,8 +134,8 @@ Cost Pricer::block_cost(const Stack& stack, int block, const passes::Tokens& tok
   }
   const Time hidden = std::min(service_.software.ep_overlap * dispatching, routed_kernels);
   Cost cost;
-  cost.parts[Cost::Linear] = (kernels + routed_kernels).value;
-  cost.parts[Cost::Communication] = (summing + dispatching - hidden).value;
+  cost.parts[kLinear] = kernels + routed_kernels;
+  cost.parts[kCommunication] = summing + dispatching - hidden;
   return cost;
 }
 
@@ -158,7 +154,7 @@ Cost Pricer::entry_cost(double tokens) const {
   if (layout_.pp == 1) return cost;
   const ops::Send send = passes::boundary_send(
       forward_block(service_, service_.stack, layout_, Stack::kEmbedding, any_tokens(tokens)), layout_.tp);
-  cost.parts[Cost::Communication] += real(layout_.pp - 1) * exchange(send.axis, Collective::SendRecv, send.size).value;
+  cost.parts[kCommunication] += real(layout_.pp - 1) * exchange(send.axis, Collective::SendRecv, send.size);
   return cost;
 }
 
@@ -169,7 +165,7 @@ Time Pricer::drafting(double batch, double context) const {
   const Cost body = draft_ ? layers_cost(stack, all_layers(stack), tokens, std::nullopt)
                            : block_cost(stack, stack.order().back(), tokens, std::nullopt);
   const Cost head = block_cost(stack, Stack::kHead, tokens, std::nullopt);
-  return real(service_.draft_tokens) * Time{(body + head).total()};
+  return real(service_.draft_tokens) * (body + head).total();
 }
 
 Cost Pricer::stage_cost(Stage& stage, const Batch& batch, double tokens) const {
@@ -183,13 +179,12 @@ Cost Pricer::stage_cost(Stage& stage, const Batch& batch, double tokens) const {
     cost = cost + stage.routed.at(mean_tokens, [&](double count) { return price(any_tokens(count), Piece::Routed); });
   }
   if (batch.decodes > 0) {
-    cost.parts[Cost::DecodeAttention] =
-        stage.decode.at(batch.decodes, batch.context, [&](double requests, double context) {
-          return price({.decodes = {requests, context, real(service_.draft_tokens + 1)}}, Piece::Attention).total();
-        });
+    cost.parts[kDecodeAttention] = stage.decode.at(batch.decodes, batch.context, [&](double requests, double context) {
+      return price({.decodes = {requests, context, real(service_.draft_tokens + 1)}}, Piece::Attention).total();
+    });
   }
   if (batch.tokens > 0) {
-    cost.parts[Cost::PrefillAttention] = stage.prefill.at(
+    cost.parts[kPrefillAttention] = stage.prefill.at(
         batch.tokens, batch.pairs / batch.tokens,
         [&](double count, double keys) { return price(prompts_of(count, keys), Piece::Attention).total(); });
   }
@@ -205,18 +200,16 @@ Cost Pricer::iteration(const Batch& batch) {
     if (const Cost own = stage_cost(stage, batch, tokens); own.total() > cost.total()) cost = own;
   }
   cost = cost * real(layout_.pp) + entry_.at(tokens, [&](double count) { return entry_cost(count); });
-  cost.parts[Cost::Linear] += head_.at(checked + batch.chunks, [&](double rows) {
+  cost.parts[kLinear] += head_.at(checked + batch.chunks, [&](double rows) {
     return block_cost(service_.stack, Stack::kHead, any_tokens(rows), std::nullopt).total();
   });
   if (batch.decodes > 0 && service_.draft_tokens > 0) {
-    cost.parts[Cost::Drafting] = drafting_.at(batch.decodes, batch.context, [&](double requests, double context) {
-      return drafting(requests, context).value;
-    });
+    cost.parts[kDrafting] = drafting_.at(batch.decodes, batch.context,
+                                         [&](double requests, double context) { return drafting(requests, context); });
   }
   const Software& software = service_.software;
   const Time scheduling = software.iteration_overhead + software.request_overhead * (batch.decodes + batch.chunks);
-  cost.parts[Cost::Host] =
-      (real(service_.model.layers) * software.launch_overhead + real(layout_.pp) * scheduling).value;
+  cost.parts[kHost] = real(service_.model.layers) * software.launch_overhead + real(layout_.pp) * scheduling;
   return cost;
 }
 

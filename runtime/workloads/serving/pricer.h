@@ -8,6 +8,7 @@
 #include "runtime/cost/collective.h"
 #include "runtime/cost/framework.h"
 #include "runtime/simulator/machine.h"
+#include "runtime/workloads/serving/cost.h"
 #include "runtime/workloads/serving/curve.h"
 #include "runtime/workloads/serving/lowering.h"
 
@@ -21,24 +22,6 @@ struct Batch {
   double tokens = 0;    ///< in those
   double pairs = 0;     ///< of a query and a key, in those
   double evenness = 1;  ///< the mean lane's tokens over this one's
-};
-
-/// Seconds, by what they go to.
-struct Cost {
-  enum Part : std::uint8_t { Linear, PrefillAttention, DecodeAttention, Communication, Drafting, Host, Offload };
-  static constexpr std::array<std::string_view, 7> kNames = {
-      "linear_layers", "prefill_attention", "decode_attention", "communication", "drafting", "host", "offload"};
-  std::array<double, kNames.size()> parts{};
-
-  double total() const;
-  friend Cost operator+(Cost a, const Cost& b) {
-    for (std::size_t i = 0; i < kNames.size(); ++i) a.parts[i] += b.parts[i];
-    return a;
-  }
-  friend Cost operator*(Cost a, double factor) {
-    for (double& part : a.parts) part *= factor;
-    return a;
-  }
 };
 
 /// What one device holds, on the stage of a replica whose cache has least room.
@@ -80,8 +63,8 @@ class Pricer {
     passes::Mix layers;
     Curve<Cost> dense;
     Curve<Cost> routed;
-    Curve<double> decode;
-    Curve<double> prefill;
+    Curve<Time> decode;
+    Curve<Time> prefill;
   };
 
   static Piece piece_of(const ops::Node& node);
@@ -108,8 +91,8 @@ class Pricer {
   std::unique_ptr<Communicator> pipeline_;
   std::vector<Stage> stages_;
   Curve<Cost> entry_;
-  Curve<double> head_;
-  Curve<double> drafting_;
+  Curve<Time> head_;
+  Curve<Time> drafting_;
 };
 
 }  // namespace xhs::runtime::serving

@@ -186,7 +186,7 @@ Count Replica::plan_rounds() const {
 void Replica::submit(Query* query, Time now) {
   waiting_.push_back(query);
   if (rounds_ <= 1) return;
-  const Count begun = std::llround(std::ceil((now - began_) / Time{each_.total()}));
+  const Count begun = std::llround(std::ceil((now - began_) / each_.total()));
   rounds_ = std::clamp<Count>(begun, 1, rounds_);
 }
 
@@ -199,7 +199,7 @@ void Replica::start(Time now) {
   rounds_ = chunks_.empty() && stall_ == Time{} ? plan_rounds() : 1;
   if (decoding_ > 0) batch.context = ratio(lengths_, decoding_) + real(clock_) + real(rounds_ - 1) * gain_ / 2;
   each_ = pool_.pricer->iteration(batch);
-  each_.parts[Cost::Offload] = std::exchange(stall_, {}).value;
+  each_.parts[kOffload] = std::exchange(stall_, {});
   began_ = now;
 }
 

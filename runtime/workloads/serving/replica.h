@@ -50,7 +50,7 @@ class Replica {
   /// Plans its next iterations, unless some are under way.
   void start(Time now);
   /// When those end; infinite if it is idle.
-  Time due() const { return rounds_ > 0 ? began_ + real(rounds_) * Time{each_.total()} : kForever; }
+  Time due() const { return rounds_ > 0 ? began_ + real(rounds_) * each_.total() : kForever; }
   /// Ends them, and adds the requests that leave to `left`.
   void finish(std::vector<Query*>& left);
   void release(const Query& query) { fixed_ -= pages(query.input + 1); }

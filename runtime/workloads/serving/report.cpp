@@ -1,11 +1,6 @@
 #include "runtime/workloads/serving/report.h"
 
-#include <llvm/ADT/STLExtras.h>
-
-#include "ir/space/fields.h"
-#include "ir/support/text.h"
 #include "runtime/workloads/serving/operating_point.h"
-#include "runtime/workloads/serving/read.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/workload.h"
 
@@ -16,15 +11,25 @@ const OperatingPoint& largest(std::span<const OperatingPoint> points) {
   return *std::ranges::max_element(points, {}, [](const OperatingPoint& point) { return point.metrics.tokens_per_s; });
 }
 
-/// `none` where a price or a power is unknown.
-Value cost_of_a_million(passes::Binding& binding, const Machine& machine, Rate tokens_per_s) {
-  Object& system = *binding.system();
-  std::vector<std::string> missing;
-  const Value tco = binding.totals().named(system, "tco", missing);
-  if (!missing.empty()) return {};
+/// Nothing where a price or a power is unknown.
+std::optional<Money> cost_of_a_million(const Machine& machine, Rate tokens_per_s) {
+  const auto [system, totals] = machine.system();
+  const std::optional<Money> tco = totals.of(system, kPower | kCost | kSite).tco.whole();
+  if (!tco) return std::nullopt;
+  return *tco * (machine.share_of_system() * 1e6 / (tokens_per_s * system.lifetime));
+}
 
-  return convert<Money>(tco) *
-         (machine.share_of_system() * 1e6 / (tokens_per_s.value * passes::site_figure(system, "lifetime")));
+PoolPlan plan_of(const Pool& pool) {
+  const Layout& layout = pool.layout();
+  return {layout.tp, layout.pp, layout.ep, pool.replicas(), pool.max_batch, pool.pricer->device().name};
+}
+
+FleetPlan plan_of(const OperatingPoint& point) {
+  const Fleet& fleet = point.fleet;
+  FleetPlan plan{.decode = plan_of(fleet.main), .tokens_per_s = point.metrics.tokens_per_s};
+  if (fleet.prefill) plan.prefill = plan_of(*fleet.prefill);
+  if (fleet.main.tier) plan.offload = fleet.main.tier->name;
+  return plan;
 }
 
 template <class Visit>
@@ -41,42 +46,19 @@ std::optional<double> measured_error(const OperatingPoint& point) {
   const Software& software = service.software;
   if (point.fleet.prefill || service.draft_tokens > 0) return std::nullopt;
   if (service.model.experts > 0) return software.moe_serving_error;
-  const bool saturated = point.limit == "kv_cache" || point.limit == "max_batch";
+  const bool saturated = point.limit == Bottleneck::KvCache || point.limit == Bottleneck::MaxBatch;
   return !software.tpot_error || (saturated && software.throughput_error) ? software.throughput_error
                                                                           : software.tpot_error;
 }
 
-std::string bottleneck(std::string_view limit, const Cost& shares) {
-  constexpr std::pair<std::string_view, std::string_view> kLimits[] = {
-      {"load", "It carries the load that it is given"},
-      {"max_tpot", "It is bound by `max_tpot`"},
-      {"max_ttft", "It is bound by `max_ttft`"},
-      {"kv_cache", "It is bound by the room for the KV cache"},
-      {"max_batch", "It is bound by `max_batch`"},
-      {"prefill", "It is bound by the prefill pool"},
-      {"kv_transfer", "It is bound by the transfer of the KV cache between the pools"},
-      {"requirement", "It is bound by a requirement"}};
-  constexpr std::string_view kParts[] = {"the linear layers",
-                                         "attention over prompts",
-                                         "reading the KV cache",
-                                         "communication",
-                                         "drafting",
-                                         "overheads on the host",
-                                         "moving the cache to and from its tier"};
-  const auto* most = std::ranges::max_element(shares.parts);
-  return text("{}. Its devices are busy {:.0f}% of the time, {:.0f}% of that with {}.",
-              std::ranges::find(kLimits, limit, &std::pair<std::string_view, std::string_view>::first)->second,
-              100 * shares.total(), 100 * *most / shares.total(), kParts[most - shares.parts.data()]);
-}
-
 /// Closed loops, halved from the fullest down to one request for each replica.
-List trade_off(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points) {
+std::vector<CurvePoint> trade_off(Machine& machine, std::span<const OperatingPoint> points) {
   constexpr Count kSamples = 200;
   std::vector<OperatingPoint> trials(points.begin(), points.end());
   for (OperatingPoint& trial : trials)
     trial.fleet.main.max_batch =
         trial.fleet.main.pinned_batch ? trial.fleet.main.max_batch : free_batch(trial.fleet.main, false);
-  std::vector<Map> rows;
+  std::vector<CurvePoint> curve;
   for (double share = 1, fullest = 2; fullest > 1; share /= 2) {
     fullest = 0;
     for (OperatingPoint& trial : trials) {
@@ -87,15 +69,10 @@ List trade_off(passes::Binding& binding, Machine& machine, std::span<const Opera
       trial.metrics = simulate(trial.fleet, trial.load);
     }
     const Metrics all = combine(trials);
-    rows.push_back({{"concurrency", std::round(all.in_flight)},
-                    {"tokens_per_s", all.tokens_per_s},
-                    {"ttft", all.ttft},
-                    {"tpot", all.tpot},
-                    {"tpot_p99", all.tpot_p99},
-                    {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)}});
+    curve.push_back({std::llround(all.in_flight), all.tokens_per_s, all.ttft, all.tpot, all.tpot_p99,
+                     cost_of_a_million(machine, all.tokens_per_s)});
   }
-  List curve;
-  for (Map& row : llvm::reverse(rows)) curve.add(std::move(row));
+  std::ranges::reverse(curve);
   return curve;
 }
 
@@ -123,82 +100,66 @@ Metrics combine(std::span<const OperatingPoint> points) {
   return all;
 }
 
-Map describe_results(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points) {
+ServingResults results_of(Machine& machine, std::span<const OperatingPoint> points) {
   const Metrics all = combine(points);
   std::vector<int> devices;
   std::vector<double> busy;
-  for_each_pool(points, [&](const Pool& pool, const Cost& shares) {
+  for_each_pool(points, [&](const Pool& pool, const Shares& shares) {
     devices.insert(devices.end(), pool.devices.begin(), pool.devices.end());
-    busy.resize(devices.size(), std::min(1.0, shares.total() - shares.parts[Cost::Host]));
+    busy.resize(devices.size(), std::min(1.0, shares.total() - shares.parts[kHost]));
   });
   const std::optional<Power> draw = machine.draw(devices, [&](std::size_t device) { return busy[device]; });
   const Time time = all.span > Time{} ? all.span : 1e6 / all.tokens_per_s;
-  Map plan = describe_fleet(largest(points).fleet);
+  ServingResults results{{.time = time,
+                          .energy = energy_of(draw, time),
+                          .devices_used = count_of(devices),
+                          .exposed_communication = time * largest(points).metrics.busy.parts[kCommunication],
+                          .peak_memory = all.peak_memory}};
+  results.ttft = all.ttft;
+  results.tpot = all.tpot;
+  results.ttft_p99 = all.ttft_p99;
+  results.tpot_p99 = all.tpot_p99;
+  results.tokens_per_s = all.tokens_per_s;
+  results.requests_per_s = all.requests_per_s;
+  results.requests_in_flight = all.in_flight;
+  results.cost_per_million_tokens = cost_of_a_million(machine, all.tokens_per_s);
+  results.energy_per_token = energy_of(draw, 1 / all.tokens_per_s);
+  results.prefix_hit_rate = all.hit_rate;
+  results.kv_transfer_time = all.transfer;
+  results.plan = {plan_of(largest(points))};
   if (points.size() > 1) {
-    List groups;
-    for (const OperatingPoint& point : points) {
-      Map group{{"device", point.fleet.main.pricer->device().name}};
-      group.set_all(describe_fleet(point.fleet));
-      group.set("tokens_per_s", point.metrics.tokens_per_s);
-      groups.add(std::move(group));
-    }
-    plan.set("groups", std::move(groups));
+    for (const OperatingPoint& point : points) results.plan.groups.push_back(plan_of(point));
   }
-  return {{"ttft", all.ttft},
-          {"tpot", all.tpot},
-          {"ttft_p99", all.ttft_p99},
-          {"tpot_p99", all.tpot_p99},
-          {"tokens_per_s", all.tokens_per_s},
-          {"requests_per_s", all.requests_per_s},
-          {"requests_in_flight", all.in_flight},
-          {"peak_memory", all.peak_memory},
-          {"cost_per_million_tokens", cost_of_a_million(binding, machine, all.tokens_per_s)},
-          {"energy_per_token", energy_of(draw, 1 / all.tokens_per_s)},
-          {"prefix_hit_rate", all.hit_rate},
-          {"exposed_communication", time * largest(points).metrics.busy.parts[Cost::Communication]},
-          {"kv_transfer_time", all.transfer},
-          {"time", time},
-          {"energy", energy_of(draw, time)},
-          {"devices_used", count_of(devices)},
-          {"plan", std::move(plan)}};
+  return results;
 }
 
-Map explain_results(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points, Time time) {
+void explain(Machine& machine, std::span<const OperatingPoint> points, ServingResults& results) {
   const Metrics all = combine(points);
   const OperatingPoint& main = largest(points);
-  Cost shares;
-  double devices = 0;
-  for_each_pool(points, [&](const Pool& pool, const Cost& own) {
-    shares = shares + own * real(count_of(pool.devices));
-    devices += real(count_of(pool.devices));
-  });
-  shares = shares * (1 / devices);
-  Map breakdown;
+  Shares shares;
+  for_each_pool(points,
+                [&](const Pool& pool, const Shares& own) { shares = shares + own * real(count_of(pool.devices)); });
+  shares = shares * (1 / real(results.devices_used));
   for (std::size_t part = 0; part < shares.parts.size(); ++part)
-    breakdown.set(std::string(Cost::kNames[part]), time * shares.parts[part]);
-  breakdown.set("idle", time * std::max(0.0, 1 - shares.total()));
-  Map utilisation{{"compute", shares.total()}};
-  if (main.fleet.prefill)
-    utilisation.set_all({{"prefill", main.metrics.prefill_busy.total()}, {"decode", main.metrics.busy.total()}});
+    results.breakdown.emplace_back(std::string(kActivityNames[part]), results.time * shares.parts[part]);
+  results.breakdown.emplace_back("idle", results.time * std::max(0.0, 1 - shares.total()));
+  results.utilisation = {{"compute", shares.total()}};
+  if (main.fleet.prefill) {
+    results.utilisation.emplace_back("prefill", main.metrics.prefill_busy.total());
+    results.utilisation.emplace_back("decode", main.metrics.busy.total());
+  }
 
   const Pricer& pricer = *main.fleet.main.pricer;
-  const Software& software = pricer.service().software;
-  Map calibration = describe_calibration(pricer.device().calibration, measured_error(main));
-  calibration.set("software", software.name);
-  return {{"samples", all.samples},
-          {"warm_up", all.warm_up},
-          {"preemptions_per_request", all.preemptions},
-          {"kv_bytes_per_request", pricer.service().cache_bytes(pricer.service().lengths.input)},
-          {"limit", std::string(main.limit)},
-          {"bottleneck", bottleneck(main.limit, shares)},
-          {"breakdown", std::move(breakdown)},
-
-          {"memory", Map{{"weights", pricer.memory().weights},
-                         {"workspace", pricer.memory().workspace},
-                         {"kv_cache", main.metrics.peak_cache}}},
-          {"utilisation", std::move(utilisation)},
-          {"curve", trade_off(binding, machine, points)},
-          {"calibration", std::move(calibration)}};
+  const Service& service = pricer.service();
+  results.evidence = evidence_of(pricer.device().calibration, measured_error(main));
+  results.evidence.software = service.software.name;
+  results.samples = all.samples;
+  results.warm_up = all.warm_up;
+  results.preemptions_per_request = all.preemptions;
+  results.kv_bytes_per_request = service.cache_bytes(service.lengths.input);
+  results.limit = main.limit;
+  results.memory = {pricer.memory().weights, pricer.memory().workspace, main.metrics.peak_cache};
+  results.curve = trade_off(machine, points);
 }
 
 }  // namespace xhs::runtime::serving

@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "passes/hardware/binding.h"
 #include "runtime/workloads/serving/search.h"
 
 namespace xhs::runtime::serving {
@@ -12,8 +11,8 @@ namespace xhs::runtime::serving {
 Metrics combine(std::span<const OperatingPoint> points);
 
 /// What expressions can read.
-Map describe_results(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points);
-/// What explains them: the breakdown, the memory, the binding limit and the curve of throughput against latency.
-Map explain_results(passes::Binding& binding, Machine& machine, std::span<const OperatingPoint> points, Time time);
+ServingResults results_of(Machine& machine, std::span<const OperatingPoint> points);
+/// Adds what explains them: the breakdown, the memory, the binding limit and the curve of throughput against latency.
+void explain(Machine& machine, std::span<const OperatingPoint> points, ServingResults& results);
 
 }  // namespace xhs::runtime::serving

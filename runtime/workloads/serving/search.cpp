@@ -4,11 +4,11 @@
 #include <numeric>
 #include <set>
 
-#include "ir/space/fields.h"
 #include "ir/support/text.h"
 #include "ir/support/units.h"
 #include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/steady.h"
+#include "runtime/workloads/workload.h"
 
 namespace xhs::runtime::serving {
 namespace {
@@ -43,10 +43,11 @@ double fullest_loop(const Fleet& fleet) {
                        real(fleet.main.replicas()));
 }
 
-std::string_view capacity_limit(const Fleet& fleet) {
+Bottleneck capacity_limit(const Fleet& fleet) {
   if (const Metrics full = steady_fleet(fleet, real(fleet.main.max_batch), false); full.overloaded)
-    return full.prefill_busy.total() > 0.99 ? "prefill" : "kv_transfer";
-  return fleet.main.pinned_batch || fleet.main.max_batch == engine_batch(fleet.main) ? "max_batch" : "kv_cache";
+    return full.prefill_busy.total() > 0.99 ? Bottleneck::Prefill : Bottleneck::KvTransfer;
+  return fleet.main.pinned_batch || fleet.main.max_batch == engine_batch(fleet.main) ? Bottleneck::MaxBatch
+                                                                                     : Bottleneck::KvCache;
 }
 
 std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choices, Count devices,
@@ -69,7 +70,7 @@ std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choic
         std::optional<Flaw> flaw = find_flaw(stack, layout);
         if (!flaw && real(layout.stage_width()) * real(pp) * real(replicas) > real(devices)) {
           flaw =
-              Flaw{"plan",
+              Flaw{PlanField::Whole,
                    text("{} of tp {}, ep {} and pp {} take {} devices, but there {} {}", counted(replicas, "replica"),
                         tp, ep, pp, show(real(layout.stage_width()) * real(pp) * real(replicas)),
                         devices == 1 ? "is" : "are", grouped(devices)),
@@ -83,23 +84,31 @@ std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choic
   return all;
 }
 
-Planner::Planner(const Service& service, Machine& machine, PlanSpace space, Object& workload)
+Diagnostic pool_fault(const ServingWorkload& workload, const PoolChoices& pool, const Flaw& flaw) {
+  Subject blamed(pool);
+  if (flaw.field == PlanField::Tp) blamed = {pool, pool.tp};
+  if (flaw.field == PlanField::Pp) blamed = {pool, pool.pp};
+  if (flaw.field == PlanField::Ep) blamed = {pool, pool.ep};
+  return plan_fault({workload, workload.plan}, blamed, flaw);
+}
+
+Planner::Planner(const Service& service, Machine& machine, PlanSpace space, const ServingWorkload& workload)
     : service_(service), machine_(machine), space_(std::move(space)), workload_(workload) {
-  if (std::ranges::count(space_.disaggregated, false) > 0) {
-    for (const Pool& pool : pools(space_.main_devices, space_.colocated, false)) {
-      if (space_.colocated.replicas.empty()) fleets_.push_back({pool});
-      for (const Count count : space_.colocated.replicas) {
+  if (std::ranges::count(space_.choices.separate, false) > 0) {
+    for (const Pool& pool : pools(space_.main_devices, space_.choices, false)) {
+      if (space_.choices.replicas.empty()) fleets_.push_back({pool});
+      for (const Count count : space_.choices.replicas) {
         if (count <= pool.replicas()) fleets_.push_back({first_replicas(pool, count)});
       }
     }
     priced_ += count_of(fleets_);
   }
-  if (std::ranges::count(space_.disaggregated, true) > 0) add_pairs();
+  if (std::ranges::count(space_.choices.separate, true) > 0) add_pairs();
   if (!fleets_.empty()) return;
   throw Failure(shortage_ ? *shortage_
                 : flaw_   ? *flaw_
-                          : fault_in(workload, "plan", Code::Plan,
-                                     text("the pools of `{}` do not fit side by side on {}", workload.name(),
+                          : fault_in({workload, workload.plan}, Code::Plan,
+                                     text("the pools of `{}` do not fit side by side on {}", workload.name,
                                           counted(count_of(space_.main_devices), "device")),
                                      "pin fewer fields, or add devices"));
 }
@@ -123,11 +132,12 @@ void Planner::note_shortage(const Layout& layout, const Footprint& memory, Count
   const Bytes need = memory.weights + memory.workspace + cache;
   if (shortage_ && shortage_->excess <= need / memory.usable - 1) return;
   const double fitting = std::floor(memory.tokens() / tokens * real(requests));
+  const Subject plan(workload_, workload_.plan);
   shortage_ = fault_in(
-      workload_, is_written(workload_, "plan") ? "plan" : "model", Code::OutOfMemory,
+      plan.written() ? plan : Subject(workload_, workload_.model), Code::OutOfMemory,
       text("`{}` does not fit: its leanest plan (tp {}, pp {}, ep {}) needs {} on a device ({} weights + {} workspace "
            "+ {} cache for {}), but {} of the {} of `{}` is {}",
-           workload_.name(), layout.tp, layout.pp, layout.ep, show(need), show(memory.weights), show(memory.workspace),
+           workload_.name, layout.tp, layout.pp, layout.ep, show(need), show(memory.weights), show(memory.workspace),
            show(cache), counted(requests, "request"), show_percent(service_.software.usable_memory),
            show(device.capacity), device.name, show(memory.usable)),
       !choices.max_batch.empty() && fitting >= 1
@@ -170,9 +180,10 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
 std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only) {
   std::optional<Flaw> why;
   const std::vector<Layout> all = layouts(service_.stack, choices, count_of(devices), why);
-  if (all.empty() && !flaw_) flaw_ = plan_fault(workload_, *choices.written, *why);
+  if (all.empty() && !flaw_) flaw_ = pool_fault(workload_, choices, *why);
   std::optional<MemoryTier> tier;
-  if (!space_.offload.none()) tier = find_memory_tier(machine_, devices, space_.offload, space_.offload_at);
+  if (const OffloadTarget& target = space_.choices.offload)
+    tier = find_memory_tier(machine_, devices, target, Subject(space_.choices, target).at());
   std::map<Count, std::vector<int>> by_width;
   std::vector<Pool> made;
   for (const Layout& layout : all) {
@@ -197,7 +208,7 @@ std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count sender
   std::vector<int> rest = space_.main_devices;
   if (std::erase_if(rest, [&](int device) { return used.contains(device); }) > 0)
     decode.devices = slots(rest, decode.layout().width());
-  const bool pinned = !space_.decode.replicas.empty();
+  const bool pinned = !space_.choices.decode.replicas.empty();
   if (pinned && decode.replicas() < receivers) decode.devices = rest;
   if (decode.replicas() < (pinned ? receivers : 1)) return std::nullopt;
   receivers = pinned ? receivers : decode.replicas();
@@ -206,7 +217,7 @@ std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count sender
       static_cast<Count>(std::bit_ceil(static_cast<std::uint64_t>(ceil_div(senders + receivers, kLargestCell))));
   const Count step =
       std::min(cells, static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(std::min(senders, receivers)))));
-  if (space_.prefill.replicas.empty() && !pinned) {
+  if (space_.choices.prefill.replicas.empty() && !pinned) {
     senders -= senders % step;
     receivers -= receivers % step;
   }
@@ -218,8 +229,8 @@ std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count sender
 /// Each layout of either pool is rated alone; the devices are then divided so that the pools keep up with each other.
 void Planner::add_pairs() {
   constexpr std::size_t kPlaced = 12;
-  const std::vector<Pool> prefillers = pools(space_.prefill_devices, space_.prefill, true);
-  const std::vector<Pool> decoders = pools(space_.main_devices, space_.decode, false);
+  const std::vector<Pool> prefillers = pools(space_.prefill_devices, space_.choices.prefill, true);
+  const std::vector<Pool> decoders = pools(space_.main_devices, space_.choices.decode, false);
   const auto within = [](Time time, const std::optional<Time>& limit) { return !limit || time <= *limit; };
   struct Rating {
     Rate rate;
@@ -252,15 +263,15 @@ void Planner::add_pairs() {
       const Count to = decoders[d].layout().width();
       const Count all = count_of(space_.main_devices);
       const double even = real(all) / (real(from) + real(to) * rate / decoding[d].rate);
-      std::vector<Count> options = space_.prefill.replicas;
+      std::vector<Count> options = space_.choices.prefill.replicas;
       if (options.empty() && !shared) options = {prefiller.replicas()};
-      for (const Count receivers : options.empty() ? space_.decode.replicas : std::vector<Count>{})
+      for (const Count receivers : options.empty() ? space_.choices.decode.replicas : std::vector<Count>{})
         options.push_back(std::min(prefiller.replicas(), (all - receivers * to) / from));
       if (options.empty()) options = {std::llround(std::floor(even)), std::llround(std::floor(even)) + 1};
       for (const Count senders : options) {
         const Count room = std::min(decoders[d].replicas(), shared ? (all - senders * from) / to : all);
         for (const Count receivers :
-             space_.decode.replicas.empty() ? std::vector<Count>{room} : space_.decode.replicas) {
+             space_.choices.decode.replicas.empty() ? std::vector<Count>{room} : space_.choices.decode.replicas) {
           if (senders < 1 || senders > prefiller.replicas() || receivers < 1 || receivers > room) continue;
           const Rate carried = std::min(real(senders) * rate, real(receivers) * decoding[d].rate);
           // Where one pool binds, the other is chosen for what it has to spare.
@@ -285,7 +296,7 @@ void Planner::add_pairs() {
 }
 
 OperatingPoint Planner::estimate(const Fleet& fleet, const OfferedLoad& load) const {
-  if (!asks_for_most(load)) return {fleet, load, steady_under_load(fleet, load), "load"};
+  if (!asks_for_most(load)) return {fleet, load, steady_under_load(fleet, load), Bottleneck::Load};
   const double most = real(fleet.main.max_batch);
   const double batch = largest_that(1, most, [&](double x) {
     const Metrics closed = steady_fleet(fleet, x, false);
@@ -293,7 +304,8 @@ OperatingPoint Planner::estimate(const Fleet& fleet, const OfferedLoad& load) co
   });
   OperatingPoint point{fleet, loop_of(fleet, batch), steady_fleet(fleet, batch, false), capacity_limit(fleet)};
   point.metrics.overloaded = false;
-  if (service_.max_tpot && batch < most && point.metrics.tpot_p99 > 0.98 * *service_.max_tpot) point.limit = "max_tpot";
+  if (service_.max_tpot && batch < most && point.metrics.tpot_p99 > 0.98 * *service_.max_tpot)
+    point.limit = Bottleneck::MaxTpot;
   if (!service_.max_ttft) return point;
   const double open = largest_that(1e-4, batch, [&](double x) {
     const Metrics trial = steady_fleet(fleet, x, true);
@@ -302,7 +314,7 @@ OperatingPoint Planner::estimate(const Fleet& fleet, const OfferedLoad& load) co
   });
   point.metrics = steady_fleet(fleet, open, true);
   point.load = {.rate = point.metrics.requests_per_s};
-  if (point.metrics.ttft_p99 > 0.95 * *service_.max_ttft) point.limit = "max_ttft";
+  if (point.metrics.ttft_p99 > 0.95 * *service_.max_ttft) point.limit = Bottleneck::MaxTtft;
   return point;
 }
 

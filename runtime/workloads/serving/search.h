@@ -1,27 +1,17 @@
 // The search for a fleet on devices of one kind: closed forms rank the plans, and simulation confirms the best.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "runtime/workloads/serving/fleet.h"
 
 namespace xhs::runtime::serving {
 
-/// An empty list leaves a field free.
-struct PoolChoices {
-  std::vector<Count> tp, pp, ep, replicas, max_batch;
-  Object* written = nullptr;  ///< the block that errors are placed in
-};
-
 /// Devices for one fleet, in the system's order, and what may be built on them.
 struct PlanSpace {
   std::vector<int> main_devices;
   std::vector<int> prefill_devices;  ///< they may be among `main_devices`
-  PoolChoices colocated, prefill, decode;
-  std::vector<bool> disaggregated;  ///< whether prefill and decode get a pool each: `separate` in a spec
-  Value offload;
-  Location offload_at;
+  ServingChoices choices;
 };
 
 /// A fleet at the load that it would run at.
@@ -29,7 +19,7 @@ struct OperatingPoint {
   Fleet fleet;
   OfferedLoad load;
   Metrics metrics;
-  std::string_view limit;  ///< what keeps it from carrying more
+  Bottleneck limit = Bottleneck::Load;  ///< what keeps it from carrying more
 };
 
 /// How far the slower percentile lies past its limit, as a factor; at most 1 if both are met.
@@ -38,7 +28,7 @@ double lateness(const Service& service, const Metrics& metrics);
 class Planner {
  public:
   /// Throws `plan` or `out-of-memory`, placed in `workload`, if nothing can be built.
-  Planner(const Service& service, Machine& machine, PlanSpace space, Object& workload);
+  Planner(const Service& service, Machine& machine, PlanSpace space, const ServingWorkload& workload);
 
   /// By closed forms, the best first. An empty load asks for the most that meets the limits.
   std::vector<OperatingPoint> rank(const OfferedLoad& load);
@@ -62,7 +52,7 @@ class Planner {
   const Service& service_;
   Machine& machine_;
   PlanSpace space_;
-  Object& workload_;
+  const ServingWorkload& workload_;
   std::vector<Fleet> fleets_;
   Count priced_ = 0;
   std::optional<Diagnostic> shortage_;
@@ -73,10 +63,13 @@ class Planner {
 std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choices, Count devices,
                             std::optional<Flaw>& why);
 
+/// A flaw of one of the workload's pools.
+Diagnostic pool_fault(const ServingWorkload& workload, const PoolChoices& pool, const Flaw& flaw);
+
 /// The most requests that the engine and the cache allow a replica.
 Count free_batch(const Pool& pool, bool prompts_only);
 /// What binds a fleet that no latency limit does.
-std::string_view capacity_limit(const Fleet& fleet);
+Bottleneck capacity_limit(const Fleet& fleet);
 /// The largest closed loop worth offering, for each replica of the main pool.
 double fullest_loop(const Fleet& fleet);
 inline bool asks_for_most(const OfferedLoad& load) { return load.concurrency == 0 && load.rate == Rate{}; }

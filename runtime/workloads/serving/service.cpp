@@ -59,10 +59,12 @@ std::optional<Flaw> find_flaw(const passes::Stack& stack, const Layout& layout) 
   const Model& model = stack.model();
   if (std::optional<Flaw> flaw = stack.can_shard({.tp = layout.tp, .ep = layout.ep})) return flaw;
   if (layout.pp > model.layers)
-    return Flaw{"pp", text("pp {} is more than the {} of `{}`", layout.pp, counted(model.layers, "layer"), model.name),
+    return Flaw{PlanField::Pp,
+                text("pp {} is more than the {} of `{}`", layout.pp, counted(model.layers, "layer"), model.name),
                 text("use at most {}", model.layers)};
   if (layout.stage_width() % std::min(layout.tp, layout.ep) != 0)
-    return Flaw{"ep", text("ep {} and tp {} share devices, so one must divide the other", layout.ep, layout.tp),
+    return Flaw{PlanField::Ep,
+                text("ep {} and tp {} share devices, so one must divide the other", layout.ep, layout.tp),
                 "use powers of two"};
   return std::nullopt;
 }

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "ir/data/requests.h"
+#include "ir/design/flaw.h"
 #include "ir/design/model.h"
 #include "passes/layers/stack.h"
 #include "runtime/cost/device.h"
-#include "runtime/workloads/plans.h"
 
 namespace xhs::runtime::serving {
 

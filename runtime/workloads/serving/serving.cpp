@@ -4,10 +4,10 @@
 #include <set>
 
 #include <llvm/ADT/STLExtras.h>
-#include "ir/space/fields.h"
 #include "ir/support/text.h"
+#include "ir/support/units.h"
+#include "runtime/workloads/serving/inputs.h"
 #include "runtime/workloads/serving/operating_point.h"
-#include "runtime/workloads/serving/read.h"
 #include "runtime/workloads/serving/report.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/serving/steady.h"
@@ -34,12 +34,12 @@ std::vector<TitledProgram> programs_of(const Fleet& fleet) {
 
 class Server {
  public:
-  explicit Server(const Request& request)
+  Server(const Request& request, const ServingWorkload& workload)
       : request_(request),
-        workload_(request.workload),
-        machine_(request.binding, workload_, request.options.boost),
-        service_(read_service(workload_, machine_.device(machine_.processors().front()), request.options.data)),
-        load_(read_load(workload_, service_)) {}
+        workload_(workload),
+        machine_(request.system, workload_, request.options.boost),
+        service_(service_of(workload_, machine_.device(machine_.processors().front()), request.options.data)),
+        load_(load_of(workload_, service_)) {}
 
   Run run() {
     make_planners();
@@ -51,10 +51,11 @@ class Server {
       OfferedLoad trial = cell.load;
       trial.most = kTrialRequests;
       if (simulating)
-        cell.options = cell.planner.confirm(cell.options, trial, request_.acceptable ? kSteered : kConfirmed);
+        cell.options =
+            cell.planner.confirm(cell.options, trial, request_.requirements != nullptr ? kSteered : kConfirmed);
       chosen.push_back(cell.options.front());
     }
-    if (request_.acceptable) steer(chosen);
+    if (request_.requirements != nullptr) steer(chosen);
     if (simulating && load_.recorded && count_of(service_.log->entries) > kTrialRequests) {
       for (auto [point, cell] : llvm::zip(chosen, cells_)) point = find_operating_point(point, cell.load);
     }
@@ -63,10 +64,9 @@ class Server {
     Run run{results(chosen)};
     if (request_.options.keep_programs) run.programs = programs_of(chosen.front().fleet);
     if (!simulating) return run;
-    run.results.set("plans_priced",
-                    std::accumulate(cells_.begin(), cells_.end(), Count{0},
-                                    [](Count sum, const Cell& cell) { return sum + cell.planner.priced(); }));
-    run.results.set_all(explain_results(request_.binding, machine_, chosen, convert<Time>(*run.results.field("time"))));
+    auto& explained = std::get<ServingResults>(run.results);
+    for (const Cell& cell : cells_) explained.plans_priced += cell.planner.priced();
+    explain(machine_, chosen, explained);
     warn(run.warnings);
     if (request_.options.keep_timeline) {
       Timeline timeline;
@@ -83,7 +83,7 @@ class Server {
     std::vector<OperatingPoint> options;
   };
 
-  Map results(std::span<const OperatingPoint> points) { return describe_results(request_.binding, machine_, points); }
+  ServingResults results(std::span<const OperatingPoint> points) { return results_of(machine_, points); }
 
   /// Devices of one template go together, but domains that hold a slow one go apart.
   std::vector<Group> kinds_of(const std::optional<std::vector<int>>& on) {
@@ -98,7 +98,7 @@ class Server {
       devices.push_back(number);
       if (network.speed(number) < 1) slowed.insert(network.domain(number));
     }
-    std::map<std::pair<const Object*, bool>, int> keys;
+    std::map<std::pair<const Part*, bool>, int> keys;
     return partition(devices, [&](int device) {
       return keys
           .try_emplace({&network.device(device), slowed.contains(network.domain(device))},
@@ -109,9 +109,9 @@ class Server {
 
   /// One plan space for each kind; or, where a pool says what it is `on`, one for the most numerous kind of each pool.
   std::vector<PlanSpace> plan_spaces() {
-    PlanSpace space = read_plan_space(workload_);
-    std::optional<std::vector<int>> prefill = selected_devices(request_.binding, *space.prefill.written, "on");
-    std::optional<std::vector<int>> decoding = selected_devices(request_.binding, *space.decode.written, "on");
+    PlanSpace space{.choices = workload_.plan};
+    std::optional<std::vector<int>> prefill = selected_devices(request_.system, space.choices.prefill.on);
+    std::optional<std::vector<int>> decoding = selected_devices(request_.system, space.choices.decode.on);
     std::vector<PlanSpace> all;
     if (!prefill && !decoding) {
       for (const Group& kind : kinds_of(std::nullopt)) {
@@ -119,8 +119,8 @@ class Server {
         all.push_back(space);
       }
       if (all.empty())
-        fail(Code::Plan, place_of(workload_, "failed"),
-             text("every device that could run `{}` has failed", workload_.name()));
+        fail(Code::Plan, Subject(workload_, workload_.failed).at(),
+             text("every device that could run `{}` has failed", workload_.name));
       return all;
     }
     const auto others = [&](const std::vector<int>& taken) {
@@ -132,18 +132,17 @@ class Server {
     const auto pick = [&](const std::vector<int>& devices, const PoolChoices& choices, std::string_view pool) {
       const std::vector<Group> kinds = kinds_of(devices);
       if (kinds.empty()) {
-        throw Failure(
-            {Code::Plan,
-             is_written(*choices.written, "on") ? place_of(*choices.written, "on") : place_of(workload_, "plan"),
-             text("the `{}` pool of `{}` has no device that runs {}", pool, workload_.name(),
-                  dtype_name(service_.activations)),
-             "give each pool an `on` inside the workload's own"});
+        throw Failure({Code::Plan,
+                       (choices.on ? Subject(choices, choices.on) : Subject(workload_, workload_.plan)).at(),
+                       text("the `{}` pool of `{}` has no device that runs {}", pool, workload_.name,
+                            dtype_name(service_.activations)),
+                       "give each pool an `on` inside the workload's own"});
       }
       mixed_pool_ |= kinds.size() > 1;
       return std::ranges::max(kinds, {}, &Group::size);
     };
-    space.prefill_devices = pick(prefill ? *prefill : others(*decoding), space.prefill, "prefill");
-    space.main_devices = pick(decoding ? *decoding : others(*prefill), space.decode, "decode");
+    space.prefill_devices = pick(prefill ? *prefill : others(*decoding), space.choices.prefill, "prefill");
+    space.main_devices = pick(decoding ? *decoding : others(*prefill), space.choices.decode, "decode");
     return {space};
   }
 
@@ -154,7 +153,7 @@ class Server {
     std::ranges::stable_sort(all, std::greater<>(), [&](const PlanSpace& space) {
       return machine_.device(space.main_devices.front()).bandwidth;
     });
-    const bool pinned = !all.front().prefill.replicas.empty() || !all.front().decode.replicas.empty();
+    const bool pinned = !workload_.plan.prefill.replicas.empty() || !workload_.plan.decode.replicas.empty();
     Diagnostics faults;
     const auto add = [&](const PlanSpace& space) {
       return attempt(faults, [&] { cells_.push_back({Planner(service_, machine_, space, workload_)}); });
@@ -162,12 +161,12 @@ class Server {
     for (const PlanSpace& space : all) {
       if (add(space) && pinned) return;
     }
-    if (cells_.empty() && all.size() > 1 && all.front().colocated.replicas.size() == 1) {
-      Count replicas = all.front().colocated.replicas.front();
+    if (cells_.empty() && all.size() > 1 && workload_.plan.replicas.size() == 1) {
+      Count replicas = workload_.plan.replicas.front();
       Count devices = count_of(machine_.processors());
       for (PlanSpace& space : all) {
         const Count own = std::llround(real(replicas) * ratio(count_of(space.main_devices), devices));
-        space.colocated.replicas = {own};
+        space.choices.replicas = {own};
         if (own > 0 && add(space)) replicas -= own;
         devices -= count_of(space.main_devices);
       }
@@ -245,7 +244,7 @@ class Server {
       std::vector<OperatingPoint> trial;
       for (const Cell& cell : cells_) trial.push_back(cell.options[std::min(rank, cell.options.size() - 1)]);
       for (Metrics all = combine(trial); all.tokens_per_s > best; all = combine(trial)) {
-        if (!all.overloaded && at_most(lateness(service_, all), 1) && request_.acceptable(results(trial))) {
+        if (!all.overloaded && at_most(lateness(service_, all), 1) && request_.requirements->met_by(results(trial))) {
           best = all.tokens_per_s;
           chosen = trial;
         }
@@ -256,7 +255,7 @@ class Server {
           if (load.concurrency > 1) load.concurrency = std::llround(std::floor(real(load.concurrency) * kStep));
           point.metrics = request_.options.fidelity == Fidelity::Simulate ? simulate(point.fleet, load)
                                                                           : steady_under_load(point.fleet, load);
-          point.limit = "requirement";
+          point.limit = Bottleneck::Requirement;
         }
       }
     }
@@ -265,10 +264,10 @@ class Server {
   void refuse_if_unmet(std::span<const OperatingPoint> chosen) {
     const Metrics all = combine(chosen);
     if (!all.overloaded && at_most(lateness(service_, all), 1)) return;
-    const std::string plan = plan_in_words(*results(chosen).field("plan")->map());
+    const std::string plan = plan_in_words(results(chosen).plan);
     const Service& service = service_;
     const bool first = service.max_ttft && all.ttft_p99 / *service.max_ttft == lateness(service, all);
-    const std::string_view field = first ? "max_ttft" : "max_tpot";
+    const std::optional<Time>& limit = first ? workload_.max_ttft : workload_.max_tpot;
 
     // What it could carry instead.
     std::vector<OperatingPoint> most = load_.recorded ? slowed_down(chosen) : std::vector<OperatingPoint>();
@@ -285,19 +284,20 @@ class Server {
     Diagnostic fault;
     if (all.overloaded) {
       fault = fault_in(
-          workload_, is_written(workload_, "rate") ? "rate" : "requests", Code::Overload,
+          workload_.rate ? Subject(workload_, workload_.rate) : Subject(workload_, workload_.requests), Code::Overload,
           text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most "
                "that it can carry{} is {}",
-               workload_.name(), load_.rate.value, reachable && limited ? " within its limits" : "",
+               workload_.name, load_.rate.value, reachable && limited ? " within its limits" : "",
                reachable ? carried : text("{:.4g} requests a second, with {}", all.requests_per_s.value, plan)),
           "lower `rate`, or add devices");
       fault.excess = std::max(0.0, load_.rate / all.requests_per_s - 1);
     } else {
       const Time reached = first ? all.ttft_p99 : all.tpot_p99;
-      fault = fault_in(workload_, field, Code::LatencyLimit,
+      const Subject field(workload_, limit);
+      fault = fault_in(field, Code::LatencyLimit,
                        text("no plan for `{}` meets `{}` of {}{}: the best ({}) reaches a 99th percentile of {} to the "
                             "first token and {} for each further one",
-                            workload_.name(), field, show(read<Time>(workload_, field)),
+                            workload_.name, field.name(), show(*limit),
                             asks_for_most(load_) ? ", even at the lightest load" : " at this load", plan,
                             show(all.ttft_p99), show(all.tpot_p99)),
                        text("allow {}{}", show(reached * 1.001),
@@ -309,23 +309,23 @@ class Server {
 
   void warn(Diagnostics& warnings) {
     for (const std::string& quirk : service_.log != nullptr ? service_.log->quirks : std::vector<std::string>())
-      warnings.add({Code::DataQuirk, place_of(workload_, "requests"), quirk});
-    const auto idle = [&](std::string_view field, bool without_effect, std::string_view why) {
-      if (without_effect && is_written(workload_, field))
-        warnings.add(fault_in(workload_, field, Code::NoEffect, text("`{}` changes nothing, since {}", field, why)));
+      warnings.add({Code::DataQuirk, workload_.requests.at, quirk});
+    const auto idle = [&](const auto& member, bool without_effect, std::string_view why) {
+      if (const Subject field(workload_, member); without_effect && field.written())
+        warnings.add(fault_in(field, Code::NoEffect, text("`{}` changes nothing, since {}", field.name(), why)));
     };
-    idle("burstiness", load_.recorded || load_.concurrency > 0 || (asks_for_most(load_) && !service_.max_ttft),
+    idle(workload_.burstiness, load_.recorded || load_.concurrency > 0 || (asks_for_most(load_) && !service_.max_ttft),
          "no arrivals are drawn: that takes a `rate` or a `max_ttft`");
-    idle("shared_prefix", !service_.software.prefix_caching, "the software has no `prefix_caching`");
-    for (const std::string_view field : {"acceptance_rate", "draft_model"})
-      idle(field, service_.draft_tokens == 0, "`draft_tokens` is 0");
+    idle(workload_.shared_prefix, !service_.software.prefix_caching, "the software has no `prefix_caching`");
+    idle(workload_.acceptance_rate, service_.draft_tokens == 0, "`draft_tokens` is 0");
+    idle(workload_.draft_model, service_.draft_tokens == 0, "`draft_tokens` is 0");
     if (mixed_pool_)
-      warnings.add(fault_in(workload_, "plan", Code::NoEffect,
-                            "a pool holds several sorts of device, and uses only the most numerous"));
+      warnings.add(fault_in({workload_, workload_.plan}, Code::NoEffect,
+                            "a pool holds several kinds of device, and uses only the most numerous"));
   }
 
   const Request& request_;
-  Object& workload_;
+  const ServingWorkload& workload_;
   Machine machine_;
   Service service_;
   OfferedLoad load_;
@@ -335,43 +335,44 @@ class Server {
 
 }  // namespace
 
-void check_serving(passes::Binding& binding, Object& workload) {
-  std::vector<Stock> stock = inventory(binding, workload);
-  const Service service = read_service(workload, stock.front().device, nullptr);
-  read_load(workload, service);
+void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload) {
+  std::vector<Stock> stock = inventory(system.root, workload);
+  const Service service = service_of(workload, stock.front().device, nullptr);
+  load_of(workload, service);
   try {
-    stock = able_to_run(std::move(stock), service.activations, workload,
-                        is_written(workload, "activations") ? "activations" : "weights");
+    stock = able_to_run(
+        std::move(stock), service.activations,
+        workload.activations ? Subject(workload, workload.activations) : Subject(workload, workload.weights));
   } catch (Failure& failure) {
     if (failure.diagnostic.code == Code::Dtype && low_precision(service.activations))
       failure.diagnostic.help = "add `activations = bf16` to keep the weights narrow and compute in 16 bits";
     throw;
   }
-  stock = able_to_run(std::move(stock), service.kv_cache, workload, "kv_cache");
+  stock = able_to_run(std::move(stock), service.kv_cache, {workload, workload.kv_cache});
   Count devices = 0;
   Bytes capacity;
   for (const Stock& kind : stock) {
     devices += kind.count;
     capacity += kind.device.capacity * real(kind.count);
   }
-  const PlanSpace space = read_plan_space(workload);
+  const ServingChoices& plan = workload.plan;
   Diagnostics faults;
   const auto has_layouts = [&](const PoolChoices& choices) {
     std::optional<Flaw> why;
     const bool found = !layouts(service.stack, choices, devices, why).empty();
-    if (!found) faults.add(plan_fault(workload, *choices.written, *why));
+    if (!found) faults.add(pool_fault(workload, choices, *why));
     return found;
   };
-  if (std::ranges::none_of(space.disaggregated, [&](bool disaggregated) {
-        return disaggregated ? has_layouts(space.prefill) && has_layouts(space.decode) : has_layouts(space.colocated);
+  if (std::ranges::none_of(plan.separate, [&](bool disaggregated) {
+        return disaggregated ? has_layouts(plan.prefill) && has_layouts(plan.decode) : has_layouts(plan);
       }))
     throw Failure(faults.all().front());
   const Bytes weights{service.stack.parameters() * bytes_of(service.weights)};
-  need_capacity(workload, "model",
+  need_capacity({workload, workload.model},
                 text("{} weights in {} are", show(service.stack.parameters()), dtype_name(service.weights)), weights,
                 devices, capacity, ", before any cache");
 }
 
-Run run_serving(const Request& request) { return Server(request).run(); }
+Run map_and_run(const Request& request, const ServingWorkload& workload) { return Server(request, workload).run(); }
 
 }  // namespace xhs::runtime

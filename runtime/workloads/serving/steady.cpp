@@ -72,12 +72,12 @@ Lifetime mean_lifetime(Pricer& pricer, double batch, double others, bool prefill
   Lifetime life{between(chunks, mixed), {}, 0, decoding};
   const Cost with_chunk =
       others > 0 ? between(std::max(1.0, chunks), mixed) : pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1));
-  life.first = prompt.chunks * Time{with_chunk.total()};
+  life.first = prompt.chunks * with_chunk.total();
   life.prefill_share = 1 - plain.total() / life.round.total();
   // Those that the budget holds back queue for their first token.
   const double served = decoding * (rounds + prompt.chunks) / std::max(rounds, 1e-3);
   if (decoding == most && batch > served)
-    life.first += (batch / served - 1) * (life.first + rounds * Time{life.round.total()});
+    life.first += (batch / served - 1) * (life.first + rounds * life.round.total());
   return life;
 }
 
@@ -117,15 +117,14 @@ Metrics steady_replica(Pricer& pricer, double batch, bool open, bool prefills) {
   // A request in a closed loop meets the others; a random arrival meets the mean.
   const double others = open ? batch : std::max(0.0, batch - 1);
   const Lifetime life = mean_lifetime(pricer, 1 + others, others, prefills);
-  Metrics metrics{.ttft = life.first, .tpot = lengths.output > 1 ? Time{life.round.total()} / service.gain() : Time{}};
+  Metrics metrics{.ttft = life.first, .tpot = lengths.output > 1 ? life.round.total() / service.gain() : Time{}};
   metrics.ttft_p99 = metrics.ttft * std::max(1.0, lengths.long_input / lengths.input);
   metrics.tpot_p99 = metrics.tpot;
   if (open) {
     const double busy_others = others + 2 * service.burstiness * std::sqrt(others);
     if (metrics.tpot > Time{})
-      metrics.tpot_p99 =
-          Time{mean_lifetime(pricer, 1 + busy_others, busy_others, prefills).round.total()} / service.gain();
-    metrics.ttft_p99 += Time{life.round.total()} + long_wait(life.prefill_share, life.first, service.burstiness) / 2;
+      metrics.tpot_p99 = mean_lifetime(pricer, 1 + busy_others, busy_others, prefills).round.total() / service.gain();
+    metrics.ttft_p99 += life.round.total() + long_wait(life.prefill_share, life.first, service.burstiness) / 2;
   }
   metrics.in_flight = batch;
   metrics.requests_per_s = batch / std::max(kInstant, metrics.latency(lengths.output));
@@ -149,8 +148,8 @@ SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch) {
       std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));
   SteadyPrefill prefill{.in_flight = std::min(real(max_batch), count * lanes)};
   prefill.cost = pricer.iteration(prompt.beside({}, count)) * (prompt.chunks / prefill.in_flight);
-  prefill.rate = 1 / Time{prefill.cost.total()};
-  prefill.alone = prompt.chunks * Time{pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)).total()};
+  prefill.rate = 1 / prefill.cost.total();
+  prefill.alone = prompt.chunks * pricer.iteration(prompt.beside({.evenness = 1 / lanes}, 1)).total();
   prefill.long_alone = prefill.alone * std::max(1.0, service.lengths.long_input / service.lengths.input);
   return prefill;
 }
@@ -172,7 +171,7 @@ Metrics steady_fleet(const Fleet& fleet, double batch, bool open) {
     metrics.ttft_p99 =
         (open ? prefill.ttft_p99(utilisation, service.burstiness) : prefill.long_alone * (1 + utilisation)) +
         metrics.transfer;
-    metrics.prefill_busy = prefill.cost * (metrics.requests_per_s / real(fleet.prefill->replicas())).value;
+    metrics.prefill_busy = prefill.cost * (metrics.requests_per_s / real(fleet.prefill->replicas()));
   }
   metrics.tokens_per_s = metrics.requests_per_s * service.lengths.output;
   metrics.in_flight = metrics.requests_per_s * metrics.latency(service.lengths.output);

@@ -176,7 +176,7 @@ class Builder {
 
 }  // namespace
 
-std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, std::string_view ordering, Count block) {
+std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, FillOrdering ordering, Count block) {
   const SparsePattern pattern = reorder(matrix, ordering);
   const std::vector<int> parents = elimination_tree(pattern);
   const auto lu = std::make_shared<BlockLu>();
@@ -185,11 +185,11 @@ std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, std::s
   lu->fill = count_fill(pattern, parents);
   if (lu->fill > limits::kFill) {
     fail(Code::Limit, {},
-         text("in {} order the factor would have {} entries, but the limit is {}", ordering, grouped(lu->fill),
+         text("in {} order the factor would have {} entries, but the limit is {}", name_of(ordering), grouped(lu->fill),
               grouped(limits::kFill)),
-         ordering == "metis" ? "use a smaller matrix"
-         : ordering == "amd" ? "reorder it with `ordering = metis`"
-                             : "reorder it with `ordering = amd` or `metis`");
+         ordering == FillOrdering::Metis ? "use a smaller matrix"
+         : ordering == FillOrdering::Amd ? "reorder it with `ordering = metis`"
+                                         : "reorder it with `ordering = amd` or `metis`");
   }
   lu->dag.kinds.assign(BlockLu::kKindNames.begin(), BlockLu::kKindNames.end());
   lu->dag.name = [&own = *lu](int task) {

@@ -32,6 +32,6 @@ struct BlockLu {
 };
 
 /// Throws `limit`, without a place, before it allocates a factor that is too large.
-std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, std::string_view ordering, Count block);
+std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, FillOrdering ordering, Count block);
 
 }  // namespace xhs::runtime::sparse

@@ -4,7 +4,6 @@
 #include <deque>
 #include <mutex>
 
-#include "ir/space/fields.h"
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
 #include "runtime/mapper/report.h"
@@ -16,11 +15,11 @@ namespace {
 using sparse::BlockLu;
 
 /// A search asks for the same few factorisations on every design, so the latest are kept.
-std::shared_ptr<const BlockLu> factorisation(const SparsePattern& matrix, std::string_view ordering, Count block) {
+std::shared_ptr<const BlockLu> factorisation(const SparsePattern& matrix, FillOrdering ordering, Count block) {
   constexpr std::size_t kKept = 8;
   static std::mutex mutex;
   static std::deque<std::pair<Hash, std::shared_ptr<const BlockLu>>> kept;
-  Hash key = mix(mix_text(block, ordering), matrix.complex ? 1 : 0);
+  Hash key = mix(mix(block, static_cast<Hash>(ordering)), matrix.complex ? 1 : 0);
   for (const std::vector<int>* numbers : {&matrix.starts, &matrix.rows})
     key = mix(key, llvm::xxh3_64bits(llvm::ArrayRef(reinterpret_cast<const std::uint8_t*>(numbers->data()),
                                                     numbers->size() * sizeof(int))));
@@ -56,47 +55,41 @@ double price(const BlockLu& lu, int task, const Device& device) {
 
 }  // namespace
 
-void check_sparse_lu(passes::Binding& binding, Object& workload) {
-  const std::vector<Count> sides = read_list<Count>(workload, "grid");
-  if (read<Value>(workload, "matrix").none() == sides.empty())
-    throw Failure(fault_in(workload, "grid", sides.empty() ? Code::MissingField : Code::Duplicate,
-                           text("`{}` needs either a `matrix` or a `grid`", workload.name())));
+void check_inputs(passes::BuiltSystem system, const SparseLuWorkload& workload) {
+  const std::vector<Count>& sides = workload.grid;
+  if (!workload.matrix == sides.empty())
+    throw Failure(fault_in({workload, workload.grid}, sides.empty() ? Code::MissingField : Code::Duplicate,
+                           text("`{}` needs either a `matrix` or a `grid`", workload.name)));
   double rows = 1;
   for (const Count side : sides) rows *= real(side);
-  if (sides.size() > 3) throw Failure(fault_in(workload, "grid", Code::Range, "`grid` has at most three sides"));
+  if (sides.size() > 3)
+    throw Failure(fault_in({workload, workload.grid}, Code::Range, "`grid` has at most three sides"));
   if (rows > real(limits::kMatrixRows))
-    throw Failure(fault_in(workload, "grid", Code::Limit,
+    throw Failure(fault_in({workload, workload.grid}, Code::Limit,
                            text("a matrix may have at most {} rows", grouped(limits::kMatrixRows))));
-  std::vector<Stock> stock = inventory(binding, workload, true);
+  std::vector<Stock> stock = inventory(system.root, workload, true);
   if (std::ranges::none_of(
-          stock, [](const Stock& sort) { return sort.device.has(Dtype::Fp64) && sort.device.capacity.value > 0; }))
-    able_to_run(std::move(stock), Dtype::Fp64, workload, {});
+          stock, [](const Stock& kind) { return kind.device.has(Dtype::Fp64) && kind.device.capacity.value > 0; }))
+    able_to_run(std::move(stock), Dtype::Fp64, workload);
 }
 
-Run run_sparse_lu(const Request& request) {
-  Object& workload = request.workload;
-  const std::vector<Count> sides = read_list<Count>(workload, "grid");
+Run map_and_run(const Request& request, const SparseLuWorkload& workload) {
+  const std::vector<Count>& sides = workload.grid;
   const std::shared_ptr<const SparsePattern> matrix =
-      sides.empty() ? request.options.data->matrix(data_path(workload, "matrix"), place_of(workload, "matrix"))
+      sides.empty() ? request.options.data->matrix(workload.matrix.path, workload.matrix.at)
                     : std::make_shared<const SparsePattern>(sparse::grid_pattern(sides));
-  const std::shared_ptr<const BlockLu> lu =
-      factorisation(*matrix, read<Choice>(workload, "ordering").name, read<Count>(workload, "block"));
-  Machine machine(request.binding, workload, request.options.boost, true);
+  const std::shared_ptr<const BlockLu> lu = factorisation(*matrix, workload.ordering, workload.block);
+  Machine machine(request.system, workload, request.options.boost, true);
   mapper::Platform platform(machine);
   const mapper::Problem problem = mapper::make_problem(
-      lu->dag, platform, [&](int task, int sort) { return price(*lu, task, platform.device(sort)); },
-      [&](int) { return place_of(workload); });
-  Run run = mapper::run_graph(request, problem, false);
-  Map kernels;
+      lu->dag, platform, [&](int task, int kind) { return price(*lu, task, platform.device(kind)); },
+      [&](int) { return workload.origin.at; });
+  SparseLuResults results{.flops = {lu->flops}, .fill = lu->fill, .rows = lu->rows};
+  auto timeline = mapper::run_graph(problem, workload.mapper, request.options, results);
+  if (results.time > Time{}) results.flop_rate = results.flops / results.time;
   for (std::size_t kind = 0; kind < lu->kernels.size(); ++kind)
-    kernels.set(BlockLu::kKindNames[kind], lu->kernels[kind]);
-  const auto time = convert<Time>(*run.results.field("time"));
-  run.results.set_all({{"flops", Flops{lu->flops}},
-                       {"flop_rate", time.value > 0 ? Flops{lu->flops} / time : FlopRate{}},
-                       {"fill", lu->fill},
-                       {"rows", lu->rows},
-                       {"kernels", std::move(kernels)}});
-  return run;
+    results.kernels.emplace_back(BlockLu::kKindNames[kind], lu->kernels[kind]);
+  return {.results = std::move(results), .timeline = std::move(timeline)};
 }
 
 }  // namespace xhs::runtime

@@ -50,17 +50,17 @@ SparsePattern grid_pattern(std::span<const Count> sides) {
   return symmetric_pattern(size, entries);
 }
 
-SparsePattern reorder(const SparsePattern& pattern, std::string_view ordering) {
-  if (ordering == "natural" || pattern.rows.empty()) return pattern;
+SparsePattern reorder(const SparsePattern& pattern, FillOrdering ordering) {
+  if (ordering == FillOrdering::Natural || pattern.rows.empty()) return pattern;
   std::string why;
-  const auto find = ordering == "amd" ? XHS_FROM_PLUGIN("ordering", xhs_order_amd, why)
-                                      : XHS_FROM_PLUGIN("ordering", xhs_order_metis, why);
+  const auto find = ordering == FillOrdering::Amd ? XHS_FROM_PLUGIN("ordering", xhs_order_amd, why)
+                                                  : XHS_FROM_PLUGIN("ordering", xhs_order_metis, why);
   if (find == nullptr)
     fail(Code::Unsupported, {}, text("the plugin that orders matrices cannot be loaded: {}", why),
          "install xhsc again, or use `ordering = natural`");
   std::vector<int> order(pattern.size());
   if (!find(pattern.size(), pattern.starts.data(), pattern.rows.data(), order.data()))
-    fail(Code::Limit, {}, text("there is not enough memory to order the matrix by {}", ordering));
+    fail(Code::Limit, {}, text("there is not enough memory to order the matrix by {}", name_of(ordering)));
   std::vector<int> places(order.size());
   for (int place = 0; place < pattern.size(); ++place) places[order[place]] = place;
   SparsePattern moved{.starts = {0}, .complex = pattern.complex};

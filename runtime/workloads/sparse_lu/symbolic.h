@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/data/sparse_pattern.h"
+#include "ir/design/workloads.h"
 
 namespace xhs::runtime::sparse {
 
@@ -14,7 +15,7 @@ namespace xhs::runtime::sparse {
 SparsePattern grid_pattern(std::span<const Count> sides);
 
 /// The pattern in the order `amd`, `metis` or `natural`. Throws a Failure without a place.
-SparsePattern reorder(const SparsePattern& pattern, std::string_view ordering);
+SparsePattern reorder(const SparsePattern& pattern, FillOrdering ordering);
 
 /// Each column's parent in the elimination tree, or -1 (Liu, 1990).
 std::vector<int> elimination_tree(const SparsePattern& pattern);

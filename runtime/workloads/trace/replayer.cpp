@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/space/fields.h"
 #include "ir/support/hash.h"
 #include "ir/support/limits.h"
 #include "ir/support/units.h"
@@ -89,8 +88,8 @@ class Replayer {
              "leave `algorithm` out, and the fastest is chosen");
       }
       if (communicator->size() > 1)
-        result_.algorithms.set(text("{} of {}", collective_name(node.op), communicator->size()),
-                               Choice{algorithm_name(price.algorithm)});
+        entry_named(result_.algorithms, text("{} of {}", collective_name(node.op), communicator->size())) =
+            price.algorithm;
     }
     const Task task{.activity = kCollectives,
                     .track = static_cast<int>(trace_.ranks.size()) * kLanes + node.peer,
@@ -129,7 +128,7 @@ class Replayer {
     if (tier_links_.empty()) find_tiers();
     const auto nearness = [&](int tier) {
       const bool local = network.node(tier) == network.node(device(rank));
-      return network.device(tier).kind() == Kind::Memory ? (local ? 3 : 1) : (local ? 2 : 0);
+      return network.device(tier).kind == Kind::Memory ? (local ? 3 : 1) : (local ? 2 : 0);
     };
     std::vector<int> nearest;
     for (const auto& [tier, link] : tier_links_) {
@@ -142,13 +141,12 @@ class Replayer {
       machine_.builder().send(store ? device(rank) : tier, store ? tier : device(rank), 1 / real(count_of(nearest)));
     Traffic traffic = machine_.builder().finish();
     for (const int tier : nearest) traffic.load.push_back({tier_links_[tier], 1 / real(count_of(nearest))});
-    return entry->second = {add_load(std::move(traffic.load)),
-                            traffic.latency + read<Time>(*memory_of(nearest[0]), "latency")};
+    return entry->second = {add_load(std::move(traffic.load)), traffic.latency + memory_of(nearest[0])->latency};
   }
 
-  Object* memory_of(int number) {
-    Object& part = machine_.network().device(number);
-    return part.kind() == Kind::Memory ? &part : part.kind() == Kind::Cpu ? read<Object*>(part, "memory") : nullptr;
+  const Part* memory_of(int number) {
+    const Part& part = machine_.network().device(number);
+    return part.kind == Kind::Memory ? &part : part.kind == Kind::Cpu ? part.memory : nullptr;
   }
 
   /// A tier's own bandwidth is one more link, which reads and writes share.
@@ -156,11 +154,11 @@ class Replayer {
     tier_links_[-1] = -1;
     graph_.resources.emplace_back("memory tier");
     for (int number = 0; number < machine_.network().device_count(); ++number) {
-      Object* memory = memory_of(number);
+      const Part* memory = memory_of(number);
       if (memory == nullptr || machine_.network().speed(number) == 0) continue;
       tier_links_[number] = static_cast<int>(graph_.links.size());
-      graph_.links.push_back({read<Bandwidth>(*memory, "bandwidth").value * machine_.network().speed(number),
-                              static_cast<int>(graph_.resources.size()) - 1});
+      graph_.links.push_back(
+          {memory->bandwidth.value * machine_.network().speed(number), static_cast<int>(graph_.resources.size()) - 1});
     }
   }
 
@@ -168,16 +166,16 @@ class Replayer {
     const TraceNode& node = trace_.ranks[rank].nodes[index];
     const bool counted = node.flops.value > 0 || node.bytes.value > 0;
     const bool timed = node.duration.value > 0;
-    if (settings_.timing == TraceSettings::Timing::Recorded && counted && !timed) {
+    if (settings_.timing == TraceTiming::Recorded && counted && !timed) {
       fail(Code::DataFile, {}, text("{} has counts, but no recorded duration", trace_.describe(rank, index)),
            "use `compute = flop_counts`");
     }
-    if (settings_.timing == TraceSettings::Timing::FlopCounts && timed && !counted) {
+    if (settings_.timing == TraceTiming::FlopCounts && timed && !counted) {
       fail(Code::DataFile, {},
            text("{} has a recorded duration, but no `num_ops` or `tensor_size`", trace_.describe(rank, index)),
            "leave `compute` out");
     }
-    if (!counted || (timed && settings_.timing != TraceSettings::Timing::FlopCounts)) return node.duration / own.clock;
+    if (!counted || (timed && settings_.timing != TraceTiming::FlopCounts)) return node.duration / own.clock;
     if (node.flops.value > 0 && !own.has(settings_.dtype)) {
       fail(Code::Dtype, {},
            text("{} counts operations in {}, but `{}` has {}", trace_.describe(rank, index),

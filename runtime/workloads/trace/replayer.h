@@ -10,8 +10,7 @@
 namespace xhs::runtime {
 
 struct TraceSettings {
-  enum class Timing { Either, Recorded, FlopCounts };
-  Timing timing = Timing::Either;
+  std::optional<TraceTiming> timing;  ///< left out, a node's duration where it has one
   Dtype dtype = Dtype::Bf16;
   Algorithm algorithm = Algorithm::Fastest;
   bool labelled = false;  ///< tasks carry their nodes' names, for a timeline
@@ -21,7 +20,7 @@ struct TraceReplay {
   Timeline timeline;
   std::vector<Time> computing;    ///< by rank
   std::vector<Bytes> high_water;  ///< by rank: the most that operations in progress held at once
-  Map algorithms;
+  ByName<Algorithm> algorithms;
   std::vector<std::string> quirks;
 };
 

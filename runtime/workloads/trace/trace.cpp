@@ -1,31 +1,26 @@
 // The `trace` workload: a Chakra trace, replayed with one rank on each device.
 #include <algorithm>
 
-#include "ir/space/fields.h"
 #include "ir/support/units.h"
 #include "runtime/workloads/trace/replayer.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
 
-Run run_trace(const Request& request) {
-  Object& workload = request.workload;
-  const Location at = place_of(workload, "chakra");
+void check_inputs(passes::BuiltSystem system, const TraceWorkload& workload) { inventory(system.root, workload); }
+
+Run map_and_run(const Request& request, const TraceWorkload& workload) {
+  const Location at = workload.chakra.at;
   const std::shared_ptr<const Trace> trace =
-      request.options.data->trace(data_path(workload, "chakra"), data_path(workload, "groups"), at);
-  Machine machine(request.binding, workload, request.options.boost);
+      request.options.data->trace(workload.chakra.path, workload.groups.path, at);
+  Machine machine(request.system, workload, request.options.boost);
   const Count ranks = count_of(trace->ranks);
   if (const Count devices = count_of(machine.processors()); ranks > devices) {
     fail(Code::Plan, at,
          text("the trace has {}, but there {} only {}: rank {} has none", counted(ranks, "rank"),
               devices == 1 ? "is" : "are", counted(devices, "device"), devices));
   }
-  const std::string_view timing = read<Choice>(workload, "compute").name;
-  const TraceSettings settings{timing == "recorded"      ? TraceSettings::Timing::Recorded
-                               : timing == "flop_counts" ? TraceSettings::Timing::FlopCounts
-                                                         : TraceSettings::Timing::Either,
-                               find_dtype(read<Choice>(workload, "dtype").name),
-                               find_algorithm(read<Choice>(workload, "algorithm").name), request.options.keep_timeline};
+  const TraceSettings settings{workload.compute, workload.dtype, workload.algorithm, request.options.keep_timeline};
   TraceReplay replayed = replay_trace(*trace, machine, settings);
 
   const Time time = replayed.timeline.replay.makespan;
@@ -38,22 +33,19 @@ Run run_trace(const Request& request) {
     nodes += count_of(trace->ranks[rank].nodes);
     mean_busy += busy(rank) / real(ranks);
   }
-  Run run{{{"time", time},
-           {"energy", energy_of(machine.draw(devices, busy), time)},
-           {"devices_used", ranks},
-           {"nodes", nodes},
-           {"peak_memory", *std::ranges::max_element(replayed.high_water)},
-           {"plan", Map{{"ranks", ranks}}},
-           {"breakdown", Map{{"compute", computing}, {"waiting", time - computing}}},
-           {"exposed_communication", time - computing},
-           {"algorithms", replayed.algorithms},
-           {"utilisation", Map{{"compute", mean_busy}}},
-           {"calibration", describe_calibration(machine.device(devices[0]).calibration, std::nullopt)}}};
-  add_telemetry(run, std::move(replayed.timeline), request.options);
-  const std::vector<Map::Entry>& path = run.results.field("critical_path")->map()->entries();
-  run.results.set("bottleneck", path.empty() ? std::string("Nothing in it takes time.")
-                                             : text("It is bound by {}, which takes {:.0f}% of its critical path.",
-                                                    show(path[0].first), 100 * convert<Time>(path[0].second) / time));
+  TraceResults results{{.time = time,
+                        .energy = energy_of(machine.draw(devices, busy), time),
+                        .devices_used = ranks,
+                        .exposed_communication = time - computing,
+                        .peak_memory = std::ranges::max(replayed.high_water),
+                        .breakdown = {{"compute", computing}, {"waiting", time - computing}},
+                        .utilisation = {{"compute", mean_busy}},
+                        .evidence = evidence_of(machine.device(devices[0]).calibration, std::nullopt)}};
+  results.nodes = nodes;
+  results.plan = {ranks};
+  results.algorithms = std::move(replayed.algorithms);
+  Run run{.timeline = add_telemetry(results, std::move(replayed.timeline), request.options)};
+  run.results = std::move(results);
 
   if (trace->counts_elements) {
     replayed.quirks.push_back(text(

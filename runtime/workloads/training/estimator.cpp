@@ -70,7 +70,7 @@ Fit Estimator::fit_of(const Plan& plan, const Stages& stages) {
   Bytes peak;
   double summed_fullness = 0;
   for (const StageRun& run : stages.runs) {
-    const Memory memory = stage_memory(job_, plan, blocks_.sizes(), run.first, run.blocks, sites);
+    const TrainingMemory memory = stage_memory(job_, plan, blocks_.sizes(), run.first, run.blocks, sites);
     const Bytes total = memory.total();
     const double fullness = total / run.capacity;
     peak = std::max(peak, total);
@@ -99,7 +99,7 @@ void Estimator::prepare_stages(const Plan& plan) {
     if (fit_.mean_fullness > fullest || fit_.tier_full) continue;
     const double sites = separate_sites(plan);
     const auto holds = [&](Count stage, const passes::Mix& blocks) {
-      const Memory memory = stage_memory(job_, plan, blocks_.sizes(), stage, blocks, sites);
+      const TrainingMemory memory = stage_memory(job_, plan, blocks_.sizes(), stage, blocks, sites);
       return memory.total() / stages_->of(stage).capacity <= fullest;
     };
     if (std::optional<Stages> recut = cutter_.by_size(*stages_, holds)) {
@@ -249,7 +249,7 @@ Time Estimator::hop_time(const Plan& plan) {
 Time Estimator::step_time(const Plan& plan, bool with_network) {
   prepare_stages(plan);
   time_blocks(plan, with_network);
-  const double m = real(plan.micro_batches(job_));
+  const double m = real(job_.micro_batches(plan));
   const double stages = real(plan.pp);
   const double vp = real(plan.vp);
 

@@ -34,7 +34,7 @@ struct StageEnd {
 };
 
 struct Fit {
-  Memory memory;  ///< of the stage that is fullest for its device
+  TrainingMemory memory;  ///< of the stage that is fullest for its device
   Count stage = 0;
   Bytes capacity;
   double fullness = 0;       ///< above 1 if the plan does not fit

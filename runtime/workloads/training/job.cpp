@@ -14,37 +14,39 @@ std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   const auto least = [](Count width) { return real(std::max<Count>(1, width)); };
   if (std::optional<Flaw> flaw = job.stack.can_shard({.tp = plan.tp, .ep = plan.ep, .etp = plan.etp})) return flaw;
   if (plan.cp > 0 && job.sequence % plan.cp != 0) {
-    return Flaw{"cp", text("`cp` = {} does not divide a sequence of {}", plan.cp, grouped(job.sequence)),
+    return Flaw{PlanField::Cp, text("`cp` = {} does not divide a sequence of {}", plan.cp, grouped(job.sequence)),
                 text("use `cp = {}`", largest_divisor(job.sequence, plan.cp, [](Count) { return true; }))};
   }
   if (plan.pp > job.most_stages())
-    return Flaw{"pp", text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")),
+    return Flaw{PlanField::Pp,
+                text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")),
                 text("use at most `pp = {}`", model.layers)};
   // The embedding and the output head can each make a chunk of their own.
   if (plan.vp > 1 && least(plan.pp) * least(plan.vp) > real(model.layers + 2)) {
-    return Flaw{"vp",
+    return Flaw{PlanField::Vp,
                 text("{} stages of {} chunks are more than the model's {}", least(plan.pp), plan.vp,
                      counted(model.layers, "layer")),
                 text("use at most `vp = {}`", std::floor(real(model.layers + 2) / least(plan.pp)))};
   }
-  if (plan.vp > 1 && plan.pp == 1) return Flaw{"vp", "`vp` above 1 needs more than one stage", "use `vp = 1`"};
+  if (plan.vp > 1 && plan.pp == 1) return Flaw{PlanField::Vp, "`vp` above 1 needs more than one stage", "use `vp = 1`"};
   const double at_once = least(plan.dp) * least(plan.micro_batch);
   if (at_once > real(job.global_batch) || job.global_batch % std::llround(at_once) != 0) {
-    return Flaw{plan.dp > 0 ? "dp" : "micro_batch",
+    return Flaw{plan.dp > 0 ? PlanField::Dp : PlanField::MicroBatch,
                 text("`dp` x `micro_batch` = {} x {} does not divide the `global_batch` of {}", least(plan.dp),
                      least(plan.micro_batch), grouped(job.global_batch))};
   }
   if (const double used = least(plan.tp) * least(plan.cp) * least(plan.dp) * least(plan.pp); used > real(devices)) {
-    return Flaw{"plan", text("the plan takes tp x cp x dp x pp = {} x {} x {} x {} = {} devices, but there are {}",
-                             least(plan.tp), least(plan.cp), least(plan.dp), least(plan.pp), used, grouped(devices))};
+    return Flaw{PlanField::Whole,
+                text("the plan takes tp x cp x dp x pp = {} x {} x {} x {} = {} devices, but there are {}",
+                     least(plan.tp), least(plan.cp), least(plan.dp), least(plan.pp), used, grouped(devices))};
   }
   const double experts_span = least(plan.ep) * least(plan.etp);
   if (experts_span > real(devices) ||
       (plan.stage_width() > 0 && plan.stage_width() % std::llround(experts_span) != 0)) {
-    return Flaw{"ep", text("`ep` x `etp` = {} does not divide tp x cp x dp{}", experts_span,
-                           plan.stage_width() > 0 ? text(" = {}", plan.stage_width()) : " on these devices")};
+    return Flaw{PlanField::Ep, text("`ep` x `etp` = {} does not divide tp x cp x dp{}", experts_span,
+                                    plan.stage_width() > 0 ? text(" = {}", plan.stage_width()) : " on these devices")};
   }
-  if (plan.zero > 3) return Flaw{"zero", text("`zero` is {}, but must be 0 to 3", plan.zero)};
+  if (plan.zero > 3) return Flaw{PlanField::Zero, text("`zero` is {}, but must be 0 to 3", plan.zero)};
   return std::nullopt;
 }
 

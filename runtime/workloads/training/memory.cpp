@@ -7,7 +7,7 @@ namespace {
 
 /// Micro-batches whose activations a stage holds at once.
 double in_flight(const Job& job, const Plan& plan, Count stage) {
-  const double all = real(plan.micro_batches(job));
+  const double all = real(job.micro_batches(plan));
   if (plan.schedule == Schedule::GPipe) return all;
   if (plan.vp > 1) return std::min(all, ratio(2 * (plan.pp - stage - 1) + (plan.vp - 1) * plan.pp + 1, plan.vp));
   return std::min(all, real(plan.schedule == Schedule::ZeroBubble ? plan.pp : plan.pp - stage));
@@ -38,8 +38,8 @@ double shard_of(const Plan& plan, const ops::Weights& held, double sites) {
   return held.dense * sites / real(plan.cp * plan.dp) + held.expert / ratio(plan.stage_width(), plan.ep * plan.etp);
 }
 
-Memory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
-                    const passes::Mix& blocks, double sites) {
+TrainingMemory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
+                            const passes::Mix& blocks, double sites) {
   const Software& software = job.software;
   ops::Weights held;
   double largest_block = 0;
@@ -55,10 +55,10 @@ Memory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize>
   }
   const double sharded = shard_of(plan, held, sites);
   const auto weights_from = [&](Count zero) { return plan.zero >= zero ? sharded : held.total(); };
-  Memory memory{.weights = {weights_from(3) * job.width()},
-                .gradients = {weights_from(2) * software.gradient_bytes},
-                .activations = software.activation_factor * kept * in_flight(job, plan, stage),
-                .buffers = software.workspace};
+  TrainingMemory memory{.weights = {weights_from(3) * job.width()},
+                        .gradients = {weights_from(2) * software.gradient_bytes},
+                        .activations = software.activation_factor * kept * in_flight(job, plan, stage),
+                        .buffers = software.workspace};
   (plan.offload >= 0 ? memory.offloaded : memory.optimizer) = Bytes{weights_from(1) * software.optimizer_bytes};
   if (blocks[passes::Stack::kHead] > 0) {
     const passes::Activations& head = sizes[passes::Stack::kHead].activations;

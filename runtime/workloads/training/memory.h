@@ -3,23 +3,11 @@
 
 #include <span>
 
+#include "ir/results/results.h"
 #include "passes/parallel/liveness.h"
 #include "runtime/workloads/training/job.h"
 
 namespace xhs::runtime {
-
-struct Memory {
-  Bytes weights;
-  Bytes gradients;
-  Bytes optimizer;
-  Bytes activations;
-  Bytes logits;
-  Bytes buffers;  ///< workspaces, communication buffers, and the layers that ZeRO has gathered
-  Bytes fragmentation;
-  Bytes offloaded;  ///< held elsewhere, and no part of the total
-
-  Bytes total() const { return weights + gradients + optimizer + activations + logits + buffers + fragmentation; }
-};
 
 /// What one block takes on a rank, before ZeRO.
 struct BlockSize {
@@ -39,7 +27,7 @@ ops::Weights stage_weights(const Plan& plan, std::span<const BlockSize> sizes, c
 /// What ZeRO leaves each device of them, if each of `sites` keeps a whole copy.
 double shard_of(const Plan& plan, const ops::Weights& held, double sites);
 
-Memory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
-                    const passes::Mix& blocks, double sites);
+TrainingMemory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
+                            const passes::Mix& blocks, double sites);
 
 }  // namespace xhs::runtime

@@ -49,7 +49,7 @@ Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : mach
     several_sites_ |= network.site(devices_[rank]) != network.site(devices_[0]);
   }
   if (kinds_.size() > kMostKinds)
-    fail(Code::Limit, {}, text("one training job may use at most {} sorts of device", kMostKinds));
+    fail(Code::Limit, {}, text("one training job may use at most {} kinds of device", kMostKinds));
   if (kinds_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
 }
 
@@ -135,13 +135,13 @@ const Traffic& Placement::sample_boundary(const Plan& plan) {
   return entry->second;
 }
 
-OffloadTier Placement::offload_tier(const Value& target, const Job& job, Location at) {
+OffloadTier Placement::offload_tier(const OffloadTarget& target, const Job& job, Location at) {
   const MemoryTier tier = find_memory_tier(machine_, devices_, target, at);
   // A host runs the update itself, so gradients go down as weights come up. Any other tier streams the whole state.
   const double state = job.software.optimizer_bytes;
-  const Time transfer = Bytes{tier.host ? std::max(job.software.reduce_bytes, job.width()) : state} / tier.link;
+  const Time transfer = Bytes{target.host ? std::max(job.software.reduce_bytes, job.width()) : state} / tier.link;
   const Time update = Bytes{2 * state} / tier.memory;
-  return {tier.name, tier.capacity, tier.host ? transfer + update : std::max(transfer, update)};
+  return {tier.name, tier.capacity, target.host ? transfer + update : std::max(transfer, update)};
 }
 
 }  // namespace xhs::runtime

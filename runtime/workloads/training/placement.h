@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 
+#include "ir/results/results.h"
 #include "ir/support/hash.h"
 #include "runtime/cost/collective.h"
 #include "runtime/simulator/machine.h"
@@ -14,7 +15,7 @@ using ops::Axis;
 
 /// A further memory that holds the optimizer's state.
 struct OffloadTier {
-  std::string name;
+  Offload name;
   Bytes capacity;        ///< for each rank
   Time time_per_weight;  ///< to update one, there and back
 };
@@ -49,8 +50,8 @@ class Placement {
   /// For the estimator: every device sending to its partner in the next stage.
   const Traffic& sample_boundary(const Plan& plan);
 
-  /// `host`, or a memory part. Throws if a rank has none.
-  OffloadTier offload_tier(const Value& target, const Job& job, Location at);
+  /// Throws if a rank has none.
+  OffloadTier offload_tier(const OffloadTarget& target, const Job& job, Location at);
 
  private:
   Machine& machine_;

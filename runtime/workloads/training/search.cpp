@@ -153,7 +153,7 @@ class Search {
       if (!forms_stage(dp, plan_.micro_batch)) continue;
       plan_.dp = dp;
       const Time all_layers = least_layer_ * real(job_.model.layers);
-      const double m = real(plan_.micro_batches(job_));
+      const double m = real(job_.micro_batches(plan_));
       for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width()));
            pp != all_.pp.rend(); ++pp) {
         if (loses(all_layers * m / real(*pp))) break;
@@ -188,7 +188,7 @@ class Search {
   }
 
   void schedules() {
-    const Count m = plan_.micro_batches(job_);
+    const Count m = job_.micro_batches(plan_);
     for (const Count vp : all_.vp) {
       // Left to itself, the search interleaves only as frameworks do: with whole rounds of micro-batches.
       if (vp > 1 &&

@@ -60,7 +60,7 @@ class StepBuilder {
     estimator.step_time(plan);
     for (const StageRun& run : estimator.stages().runs) stages_.insert(stages_.end(), run.count, &run);
     width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
-    micro_batches_ = plan.micro_batches(estimator.job());
+    micro_batches_ = estimator.job().micro_batches(plan);
     if (real(micro_batches_) * real(plan.vp * plan.pp) > real(limits::kSimulatedTasks)) {
       fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
     }
@@ -132,8 +132,8 @@ class StepBuilder {
         const Algorithm algorithm =
             communicator->price(collective.kind, collective.size, estimator_.links(), Algorithm::Fastest, &phases)
                 .algorithm;
-        if (first == 0 && (stage == 0 || step_.algorithms.field(ops::kAxisNames[axis]) == nullptr))
-          step_.algorithms.set(std::string(ops::kAxisNames[axis]), Choice{algorithm_name(algorithm)});
+        if (first == 0 && (stage == 0 || find_named(step_.algorithms, ops::kAxisNames[axis]) == nullptr))
+          entry_named(step_.algorithms, ops::kAxisNames[axis]) = algorithm;
         for (const Phase& phase : phases) {
           const auto [load, added] = loads.try_emplace(phase.traffic);
           if (added) load->second = add_load(*phase.traffic);
@@ -358,12 +358,13 @@ class StepBuilder {
       Time shown = time;
       if (activity == kCompute) shown -= recompute + host;
       if (activity == kHost) shown += host;
-      step_.breakdown.set(std::string(kActivityNames[activity]), shown);
-      if (activity == kCompute) step_.breakdown.set("recompute", recompute);
+      step_.breakdown.emplace_back(std::string(kActivityNames[activity]), shown);
+      if (activity == kCompute) step_.breakdown.emplace_back("recompute", recompute);
       if (activity > kCompute && activity < kOptimizer) step_.exposed_communication += time;
       left -= time;
     }
-    step_.breakdown.set(plan_.pp > 1 ? "pipeline_bubble" : "waiting", left > step_.time * kTolerance ? left : Time{});
+    step_.breakdown.emplace_back(plan_.pp > 1 ? "pipeline_bubble" : "waiting",
+                                 left > step_.time * kTolerance ? left : Time{});
   }
 
   Estimator& estimator_;

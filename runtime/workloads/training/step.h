@@ -10,11 +10,11 @@ namespace xhs::runtime {
 
 struct Step {
   Time time;
-  Map breakdown;  ///< of the worker that computes most; it sums to `time`
+  ByName<Time> breakdown;  ///< of the worker that computes most; it sums to `time`
   Time exposed_communication;
-  Map algorithms;            ///< by axis
-  std::vector<double> busy;  ///< by rank: the share of the step that it computes
-  Count pipelines = 0;       ///< that were simulated, after folding
+  ByName<Algorithm> algorithms;  ///< by axis
+  std::vector<double> busy;      ///< by rank: the share of the step that it computes
+  Count pipelines = 0;           ///< that were simulated, after folding
   Timeline timeline;
 };
 

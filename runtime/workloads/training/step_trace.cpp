@@ -12,7 +12,7 @@ class StepTracer {
 
   std::shared_ptr<const Trace> trace() {
     for (Count stage = 0; stage < plan_.pp; ++stage) {
-      const std::vector<Slot> slots = stage_schedule(plan_, plan_.micro_batches(estimator_.job()), stage);
+      const std::vector<Slot> slots = stage_schedule(plan_, estimator_.job().micro_batches(plan_), stage);
       const StageRun& run = estimator_.stages().of(stage);
       const StageEnd end = estimator_.stage_end(plan_, run);
       const ops::Elementwise adam = optimizer_kernel(estimator_.job(), estimator_.updated_weights(plan_, run));

@@ -2,10 +2,10 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include "ir/space/fields.h"
-#include "ir/space/read_model.h"
+#include "ir/space/tables/calibrations.h"
 #include "ir/support/text.h"
 #include "ir/support/units.h"
+#include "passes/binding/binding.h"
 #include "tools/xhsc/catalogue.h"
 
 namespace xhs::tools {
@@ -59,8 +59,7 @@ std::string LibraryCatalogue::accelerator(const std::string& name, Location at) 
   std::string best;
   std::size_t longest = 0;
   for (const std::string& known : accelerators_) {
-    const std::string reported =
-        read_optional<std::string>(*instance(known, Kind::Accelerator), "reported_as").value_or("");
+    const std::string& reported = part(known).reported_as;
     if (reported.size() <= longest || !llvm::StringRef(name).contains_insensitive(reported)) continue;
     best = known;
     longest = reported.size();
@@ -86,27 +85,24 @@ Model LibraryCatalogue::model(const std::string& name, Location at) {
   if (found == nullptr)
     fail(Code::DataFile, at, text("there is no model `{}`", name),
          "declare it in a file of your own, and run `xhsc parts.xhs --calibrate ...`");
-  return read_model(*found);
+  return bind_model(*found);
 }
 
 runtime::Device LibraryCatalogue::device(const std::string& gpu) {
   const auto [entry, added] = devices_.try_emplace(gpu);
-  if (added) entry->second = runtime::read_device(*instance(gpu, Kind::Accelerator));
+  if (added) entry->second = runtime::device_of(part(gpu));
   return entry->second;
 }
 
-const Branch* LibraryCatalogue::ports(const std::string& gpu, std::string_view name) {
-  const std::vector<Branch>& all =
-      entries_.at(gpu).unit->binding->design().contents(*instance(gpu, Kind::Accelerator)).ports.branches;
-  const auto found = std::ranges::find(all, name, &Branch::name);
+const Slice* LibraryCatalogue::ports(const std::string& gpu, std::string_view name) {
+  const std::vector<Slice>& all = part(gpu).ports.slices;
+  const auto found = std::ranges::find(all, name, &Slice::name);
   return found == all.end() ? nullptr : &*found;
 }
 
 Count LibraryCatalogue::largest_domain(const std::string& gpu) {
-  const Branch* scale_up = ports(gpu, "scale_up");
-  return scale_up == nullptr
-             ? 0
-             : read_optional<Count>(*scale_up->element, "max_domain").value_or(std::numeric_limits<Count>::max());
+  const Slice* scale_up = ports(gpu, "scale_up");
+  return scale_up == nullptr ? 0 : scale_up->protocol->max_domain.value_or(std::numeric_limits<Count>::max());
 }
 
 std::optional<Software> LibraryCatalogue::software(const std::string& name) {
@@ -118,11 +114,10 @@ std::optional<Software> LibraryCatalogue::software(const std::string& name) {
 runtime::Machine& LibraryCatalogue::machine(const runtime::Testbed& testbed) {
   if (const auto known = machines_.find(testbed); known != machines_.end()) return known->second;
   const Entry& gpu = entries_.at(testbed.gpu);
-  Object& part = *instance(testbed.gpu, Kind::Accelerator);
-  const bool scale_up = gpu.unit->binding->evaluator().find(part, "scale_up", &part).member != nullptr;
+  const bool scale_up = ports(testbed.gpu, "scale_up") != nullptr;
   if (!scale_up && ports(testbed.gpu, "host") == nullptr) {
     throw Failure(
-        fault_in(part, {}, Code::MissingField,
+        fault_in(part(testbed.gpu), Code::MissingField,
                  text("`{}` needs a `scale_up` or a `host` port, whose rate the fit compares with", testbed.gpu)));
   }
   const std::string& path = gpu.global->at.file->path();
@@ -148,8 +143,8 @@ runtime::Machine& LibraryCatalogue::machine(const runtime::Testbed& testbed) {
            scale_up ? text("sketch_domain(measured, size, lane.bandwidth, 0 s, {})", testbed.reduces) : "hosted(size)",
            testbed.count, testbed.domain, show_exactly(testbed.nic)));
   if (!unit.binding) throw Failure(unit.compilation.diagnostics.all().front());
-  Object& workload = *unit.binding->evaluator().global(*unit.compilation.space->portfolio[0]).object();
-  return machines_.try_emplace(testbed, *unit.binding, workload).first->second;
+  const Workload& workload = common(unit.binding->workload(*unit.compilation.space->portfolio[0]));
+  return machines_.try_emplace(testbed, unit.binding->built_system(), workload).first->second;
 }
 
 }  // namespace xhs::tools

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "frontend/compile.h"
+#include "ir/space/bind.h"
 #include "runtime/calibration/fits.h"
 
 namespace xhs::tools {
@@ -37,7 +38,8 @@ class LibraryCatalogue : public runtime::Catalogue {
 
   Unit& compile(const std::string& spec);
   Object* instance(const std::string& name, Kind kind);
-  const Branch* ports(const std::string& gpu, std::string_view name);
+  const Part& part(const std::string& gpu) { return bind_part(*instance(gpu, Kind::Accelerator)); }
+  const Slice* ports(const std::string& gpu, std::string_view name);
 
   const FileProvider& files_;
   std::vector<std::unique_ptr<Unit>> units_;

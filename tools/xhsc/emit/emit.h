@@ -11,23 +11,10 @@ struct NamedRun {
   const runtime::Run* run = nullptr;
 };
 
-struct BillLine {
-  std::string kind;
-  std::string part;
-  std::string role;
-  double count = 0;
-  std::optional<double> cost;  ///< of one; 0 where a quote above covers it
-  std::optional<double> power;
-  std::string note;
-  std::string source;
-  Object* object = nullptr;
-};
-std::vector<BillLine> bill_lines(passes::Binding& binding);
-
 /// CSV whose `cost` and `power` columns sum to the system's.
-std::string bill_of_materials(passes::Binding& binding);
+std::string bill_of_materials(passes::BuiltSystem system);
 /// Graphviz, with one box for each distinct template.
-std::string folded_graph(passes::Binding& binding);
+std::string folded_graph(passes::BuiltSystem system);
 /// The Trace Event JSON that Perfetto opens: one process for each workload.
 std::string perfetto_timeline(const std::vector<NamedRun>& runs);
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "ir/results/table.h"
 #include "ir/support/text.h"
 #include "ir/support/units.h"
 #include "runtime/optimizer/answers.h"
-#include "runtime/workloads/plans.h"
-#include "runtime/workloads/training/read.h"
 #include "tools/driver/json.h"
 #include "tools/driver/records.h"
 #include "tools/xhsc/summary.h"
+#include "tools/xhsc/verdict.h"
 
 namespace xhs::tools {
 namespace {
@@ -34,15 +34,11 @@ Map measures_of(const Space& space, const Outcome& point) {
   for (std::size_t i = 0; i < space.goals.size(); ++i)
     all.set(std::string(space.goals[i].value->at.text()), i < point.goals.size() ? point.goals[i] : Value());
   all.set_all(point.reports);
-  for (const auto& [name, results] : point.workloads.entries()) {
-    const char* key = results.map()->field("step_time") != nullptr ? "step_time"
-                      : runtime::is_served(*results.map())         ? "tokens_per_s"
-                                                                   : "time";
-    all.set(text("{}.{}", show(name), key), *results.map()->field(key));
+  for (const runtime::WorkloadOutcome& workload : point.workloads) {
+    const Named<Value> pace = main_figure(*workload.results);
+    all.set(text("{}.{}", workload.name, pace.name), pace.value);
   }
-  for (const char* total : {"cost", "power"}) {
-    if (const Value* value = point.system.field(total)) all.set(text("system.{}", total), *value);
-  }
+  if (point.system) all.set_all({{"system.cost", value_of(point.cost())}, {"system.power", value_of(point.power())}});
   return all;
 }
 
@@ -135,23 +131,23 @@ List describe_timeline(const runtime::Timeline& timeline) {
 
 List describe_workloads(const ReportSubject& subject) {
   List all;
-  for (const Global* global : subject.design.space().portfolio) {
-    const Value* known = subject.outcome.workloads.field(global->name);
-    if (known == nullptr) continue;
-    const Map& results = *known->map();
+  for (const runtime::WorkloadOutcome& workload : subject.outcome.workloads) {
+    const AnyResults& results = *workload.results;
     List rows;
-    for (const Table::Row& row : workload_rows(results)) rows.add(strings(row));
+    for (const Table::Row& row : workload_rows(workload)) rows.add(strings(row));
     List breakdown;
-    for (const auto& [part, time] : results.field("breakdown")->map()->entries()) {
-      if (time.number()->value > 0) breakdown.add(Map{{"name", part}, {"value", time}, {"text", show(time)}});
+    for (const auto& [part, time] : common(results).breakdown) {
+      if (time > Time{}) breakdown.add(Map{{"name", part}, {"value", time}, {"text", show(time)}});
     }
-    const runtime::Run& run = subject.design.run(*subject.design.evaluator().global(*global).object());
-    all.add(Map{{"name", global->name},
-                {"verdict", *results.field("bottleneck")},
+    const runtime::Run& run =
+        subject.design.run(**std::ranges::find(subject.design.space().portfolio, workload.name, &Global::name));
+    const auto* served = std::get_if<ServingResults>(&results);
+    all.add(Map{{"name", workload.name},
+                {"verdict", bottleneck_in_words(results)},
                 {"rows", std::move(rows)},
                 {"breakdown", std::move(breakdown)},
                 {"timeline", run.timeline != nullptr ? describe_timeline(*run.timeline) : List{}},
-                {"curve", results.field("curve") != nullptr ? *results.field("curve") : Value()}});
+                {"curve", served != nullptr ? value_of(served->curve) : Value()}});
   }
   return all;
 }
@@ -165,7 +161,7 @@ std::string write_report(const ReportSubject& subject) {
   for (const Goal& goal : space.goals) goals.add(std::string(goal.value->at.text()));
   Map data{{"spec", space.files[0]->path()},
            {"design", describe_design(space, outcome)},
-           {"system", outcome.system.field("name") != nullptr ? *outcome.system.field("name") : Value("")},
+           {"system", outcome.system ? outcome.system->label : ""},
            {"goals", std::move(goals)},
            {"units", units_of(space, outcome)},
            {"workloads", describe_workloads(subject)},
@@ -174,9 +170,10 @@ std::string write_report(const ReportSubject& subject) {
   if (subject.search != nullptr) data.set("search", describe_search(subject));
   if (subject.baseline != nullptr) data.set("baseline", describe_design(space, *subject.baseline));
   if (subject.sensitivity != nullptr) data.set("sensitivity", describe_sensitivity(*subject.sensitivity));
-  if (!outcome.system.entries().empty()) {
-    data.set_all({{"topology", draw_topology(subject.design)}, {"racks", draw_racks(subject.design)}});
-    data.set_all(draw_bill(subject.design));
+  if (outcome.system) {
+    const passes::BuiltSystem system = subject.design.built_system();
+    data.set_all({{"topology", draw_topology(system)}, {"racks", draw_racks(system)}});
+    data.set_all(draw_bill(system));
   }
   // Inside a script, no `<` may stand for itself.
   std::string json;

@@ -24,10 +24,10 @@ extern const char* const kReportCharts;
 
 // hardware.cpp
 /// Templates and fabrics as `nodes`, and what holds or joins them as `edges`.
-Map draw_topology(passes::Binding& binding);
+Map draw_topology(passes::BuiltSystem system);
 /// Each sort of rack, with what stands in it from the bottom up.
-List draw_racks(passes::Binding& binding);
+List draw_racks(passes::BuiltSystem system);
 /// `costs` by part, and the `estimates` among the figures.
-Map draw_bill(passes::Binding& binding);
+Map draw_bill(passes::BuiltSystem system);
 
 }  // namespace xhs::tools

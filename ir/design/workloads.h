@@ -1,0 +1,180 @@
+// What a spec asks a machine to run. ir/space/tables/workloads.cpp says what each field means.
+#pragma once
+
+#include <variant>
+
+#include "ir/design/collective.h"
+#include "ir/design/hardware.h"
+#include "ir/design/model.h"
+#include "ir/design/software.h"
+#include "ir/design/tasks.h"
+#include "ir/design/training_plan.h"
+
+namespace xhs::inline ir {
+
+/// Parts or ports of the system.
+struct PartSet {
+  bool whole = false;  ///< the system itself
+  Places places;
+};
+
+/// A file that a field names.
+struct DataFile {
+  std::string path;  ///< as seen from the file that sets the field; empty if it is left out
+  Location at;
+
+  explicit operator bool() const { return !path.empty(); }
+};
+
+/// A further memory to spill into: the hosts', a memory part, or with neither, none.
+struct OffloadTarget {
+  bool host = false;
+  const Part* memory = nullptr;
+
+  explicit operator bool() const { return host || memory != nullptr; }
+};
+
+struct Workload : Declared {
+  std::optional<PartSet> on;
+  std::optional<PartSet> failed;
+  std::optional<PartSet> slow;
+  double slow_speed = 1;
+};
+
+/// The values that a spec allows for each field of a plan; an empty list leaves the field to the search.
+struct TrainingChoices : Declared {
+  std::vector<Count> tp, pp, dp, cp, ep, etp, vp, micro_batch, zero, per_domain;
+  std::vector<Recompute> recompute;
+  std::vector<bool> sequence_parallel;
+  std::vector<Schedule> schedule;
+  std::vector<OffloadTarget> offload;
+  std::vector<Order> order;
+};
+
+struct TrainingWorkload : Workload {
+  static constexpr std::string_view kName = "training";
+
+  Model model;
+  Count sequence = 0;
+  Count global_batch = 0;
+  Dtype precision = Dtype::Bf16;
+  std::optional<double> tokens;
+  std::optional<Software> software;
+  Count sync_every = 1;
+  double routing_imbalance = 1;
+  double memory_margin = 0;
+  Bandwidth checkpoint_bandwidth;
+  Time restart_time;
+  TrainingChoices plan;
+};
+
+/// Likewise for equal replicas.
+struct PoolChoices : Declared {
+  std::vector<Count> tp, pp, ep, replicas, max_batch;
+  std::optional<PartSet> on;
+};
+
+/// What `prefill` and `decode` leave out, they take from the plan itself.
+struct ServingChoices : PoolChoices {
+  PoolChoices prefill;
+  PoolChoices decode;
+  std::vector<bool> separate;
+  OffloadTarget offload;
+};
+
+struct ServingWorkload : Workload {
+  static constexpr std::string_view kName = "serving";
+
+  Model model;
+  std::optional<Count> input_tokens;
+  std::optional<Count> output_tokens;
+  DataFile requests;
+  Dtype weights = Dtype::Bf16;
+  std::optional<Dtype> activations;
+  Dtype kv_cache = Dtype::Bf16;
+  Count shared_prefix = 0;
+  Count draft_tokens = 0;
+  double acceptance_rate = 0;
+  std::optional<Model> draft_model;
+  double routing_imbalance = 1;
+  std::optional<Software> software;
+  std::optional<Time> max_ttft;
+  std::optional<Time> max_tpot;
+  std::optional<Count> concurrency;
+  std::optional<Rate> rate;
+  double burstiness = 1;
+  bool recorded_arrivals = true;
+  Count samples = 0;
+  ServingChoices plan;
+};
+
+/// A workload that is a graph of tasks, for the mapper to place.
+struct GraphWorkload : Workload {
+  Mapper mapper = Mapper::LocalSearch;
+};
+
+struct TasksWorkload : GraphWorkload {
+  static constexpr std::string_view kName = "tasks";
+
+  DataFile file;
+  WrittenTasks written;
+};
+
+struct HpcgWorkload : Workload {
+  static constexpr std::string_view kName = "hpcg";
+
+  std::vector<Count> grid;
+  Count iterations = 0;
+  std::optional<Count> ranks;
+};
+
+enum class FillOrdering : std::uint8_t { Amd, Metis, Natural };
+inline constexpr std::string_view kFillOrderingNames[] = {"amd", "metis", "natural"};
+constexpr Names names_of(FillOrdering /*tag*/) { return kFillOrderingNames; }
+
+struct SparseLuWorkload : GraphWorkload {
+  static constexpr std::string_view kName = "sparse_lu";
+
+  DataFile matrix;
+  std::vector<Count> grid;
+  Count block = 0;
+  FillOrdering ordering = FillOrdering::Amd;
+};
+
+enum class TraceTiming : std::uint8_t { Recorded, FlopCounts };
+inline constexpr std::string_view kTraceTimingNames[] = {"recorded", "flop_counts"};
+constexpr Names names_of(TraceTiming /*tag*/) { return kTraceTimingNames; }
+
+struct TraceWorkload : Workload {
+  static constexpr std::string_view kName = "trace";
+
+  DataFile chakra;
+  DataFile groups;
+  std::optional<TraceTiming> compute;
+  Dtype dtype = Dtype::Bf16;
+  Algorithm algorithm = Algorithm::Fastest;
+};
+
+struct CollectiveWorkload : Workload {
+  static constexpr std::string_view kName = "collective";
+
+  Collective op = Collective::AllReduce;
+  Bytes size;
+  std::optional<Count> ranks;
+  Algorithm algorithm = Algorithm::Fastest;
+};
+
+struct KernelWorkload : Workload {
+  static constexpr std::string_view kName = "kernel";
+
+  KernelCall op;
+};
+
+using AnyWorkload = std::variant<TrainingWorkload, ServingWorkload, TasksWorkload, HpcgWorkload, SparseLuWorkload,
+                                 TraceWorkload, CollectiveWorkload, KernelWorkload>;
+
+inline const Workload& common(const AnyWorkload& workload) {
+  return std::visit([](const Workload& own) -> const Workload& { return own; }, workload);
+}
+
+}  // namespace xhs::inline ir

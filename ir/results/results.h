@@ -1,0 +1,281 @@
+// What a run of each kind of workload finds. ir/results/table.cpp names each field and says what it means.
+#pragma once
+
+#include <variant>
+
+#include "ir/design/workloads.h"
+#include "ir/results/named.h"
+
+namespace xhs::inline ir {
+
+/// Which calibration priced a result, and its errors on measurements that were left out of its fit.
+struct Evidence {
+  std::string calibration;
+  bool generic = false;
+  std::optional<double> error;
+  std::optional<double> gemm_error;
+  std::optional<double> collective_error;
+  std::optional<std::string> software;
+  std::optional<double> memory_error;
+};
+
+/// What keeps a workload from going faster, or a service from carrying more.
+enum class Bottleneck : std::uint8_t {
+  Arithmetic,
+  MemoryBandwidth,
+  Launches,
+  Halos,
+  Reductions,
+  Transfers,
+  LongestChain,
+  Work,
+  Load,
+  MaxTpot,
+  MaxTtft,
+  KvCache,
+  MaxBatch,
+  Prefill,
+  KvTransfer,
+  Requirement,
+};
+inline constexpr std::string_view kBottleneckNames[] = {
+    "arithmetic", "memory_bandwidth", "launches",      "halos",
+    "reductions", "transfers",        "longest_chain", "work",
+    "load",       "max_tpot",         "max_ttft",      "kv_cache",
+    "max_batch",  "prefill",          "kv_transfer",   "requirement"};
+constexpr Names names_of(Bottleneck /*tag*/) { return kBottleneckNames; }
+
+/// What breakdowns, critical paths and utilisations call the time in which processors compute.
+inline constexpr std::string_view kComputing = "compute";
+/// And what a critical path calls the delays of transfers.
+inline constexpr std::string_view kLatency = "latency";
+
+struct Results {
+  Time time;
+  std::optional<Energy> energy;
+  Count devices_used = 0;
+  std::optional<Time> exposed_communication;
+  std::optional<Bytes> peak_memory;
+  ByName<Time> breakdown;
+  ByName<Time> critical_path;
+  ByName<double> utilisation;
+  Evidence evidence;
+};
+
+/// Where a plan spills to: the hosts' memory, the memory part of this name, or with neither, nowhere.
+struct Offload {
+  bool host = false;
+  std::string memory;
+};
+
+struct ChosenPlan : Plan {
+  Offload offload_to;
+  std::optional<Count> per_domain;
+};
+
+/// What one device holds at the peak of a training step.
+struct TrainingMemory {
+  Bytes weights;
+  Bytes gradients;
+  Bytes optimizer;
+  Bytes activations;
+  Bytes logits;
+  Bytes buffers;  ///< workspaces, communication buffers, and the layers that ZeRO has gathered
+  Bytes fragmentation;
+  Bytes offloaded;  ///< held elsewhere, and no part of the total
+
+  Bytes total() const { return weights + gradients + optimizer + activations + logits + buffers + fragmentation; }
+};
+
+struct TrainingResults : Results {
+  Time step_time;
+  Rate tokens_per_s;
+  double mfu = 0;
+  double goodput = 1;
+  Time time_to_train;
+  std::optional<Time> checkpoint_interval;
+  ChosenPlan plan;
+  Count plans_priced = 0;
+  Time estimated_step_time;
+  TrainingMemory memory;
+  ByName<Algorithm> algorithms;
+  std::vector<Count> stage_layers;
+  Count devices_idle = 0;
+  bool plan_written = false;
+};
+
+struct PoolPlan {
+  Count tp = 1;
+  Count pp = 1;
+  Count ep = 1;
+  Count replicas = 1;
+  Count max_batch = 1;
+  std::string device;
+};
+
+struct FleetPlan {
+  PoolPlan decode;  ///< it prefills too, unless there is a `prefill`
+  std::optional<PoolPlan> prefill;
+  std::optional<Offload> offload;
+  Rate tokens_per_s;
+};
+
+/// The fleet that gives most tokens, and where several kinds of device each have one, all of them.
+struct ServingPlan : FleetPlan {
+  std::vector<FleetPlan> groups;
+};
+
+struct ServingMemory {
+  Bytes weights;
+  Bytes workspace;
+  Bytes kv_cache;
+};
+
+/// One closed loop of the trade-off between throughput and latency.
+struct CurvePoint {
+  Count concurrency = 0;
+  Rate tokens_per_s;
+  Time ttft;
+  Time tpot;
+  Time tpot_p99;
+  std::optional<Money> cost_per_million_tokens;
+};
+
+struct ServingResults : Results {
+  Time ttft;
+  Time tpot;
+  Time ttft_p99;
+  Time tpot_p99;
+  Rate tokens_per_s;
+  Rate requests_per_s;
+  double requests_in_flight = 0;
+  std::optional<Money> cost_per_million_tokens;
+  std::optional<Energy> energy_per_token;
+  double prefix_hit_rate = 0;
+  Time kv_transfer_time;
+  ServingPlan plan;
+  Count plans_priced = 0;
+  Count samples = 0;
+  Count warm_up = 0;
+  double preemptions_per_request = 0;
+  Bytes kv_bytes_per_request;
+  Bottleneck limit = Bottleneck::Load;
+  ServingMemory memory;
+  std::vector<CurvePoint> curve;
+};
+
+struct GraphPlan {
+  Mapper mapper = Mapper::LocalSearch;
+  ByName<Count> devices;  ///< how many of each kind run a task
+};
+
+struct GraphResults : Results {
+  Time lower_bound;
+  Time longest_chain;
+  Count task_count = 0;
+  Count transfer_count = 0;
+  Bytes bytes_sent;
+  GraphPlan plan;
+  ByName<Time> critical_path_by_device;
+  Bottleneck limit = Bottleneck::Work;
+};
+
+struct ScheduledTask {
+  std::string task;
+  std::string device;
+  Time start;
+  Time finish;
+};
+
+struct TasksResults : GraphResults {
+  std::vector<ScheduledTask> schedule;
+  Count edge_count = 0;
+};
+
+struct SparseLuResults : GraphResults {
+  Flops flops;
+  FlopRate flop_rate;
+  Count fill = 0;
+  Count rows = 0;
+  ByName<Count> kernels;
+};
+
+/// The ranks along each axis.
+struct ProcessGrid {
+  Count px = 1;
+  Count py = 1;
+  Count pz = 1;
+};
+
+struct HpcgResults : Results {
+  Flops flops;
+  FlopRate flop_rate;
+  Time iteration_time;
+  Bytes bytes_read;
+  Bytes bytes_written;
+  Bytes halo_bytes;
+  ProcessGrid plan;
+  ByName<double> shares;
+  Bottleneck limit = Bottleneck::MemoryBandwidth;
+};
+
+struct TracePlan {
+  Count ranks = 0;
+};
+
+struct TraceResults : Results {
+  Count nodes = 0;
+  TracePlan plan;
+  ByName<Algorithm> algorithms;
+};
+
+struct CollectivePlan {
+  Algorithm algorithm = Algorithm::Ring;
+  Count ranks = 0;
+  std::optional<bool> sampled_pairs;
+};
+
+struct CollectiveResults : Results {
+  Bandwidth bus_bandwidth;
+  Algorithm algorithm = Algorithm::Ring;
+  CollectivePlan plan;
+};
+
+struct KernelPlan {
+  std::string device;
+};
+
+struct KernelResults : Results {
+  Flops flops;
+  FlopRate flop_rate;
+  KernelPlan plan;
+  Bottleneck limit = Bottleneck::Arithmetic;
+};
+
+/// In the order of AnyWorkload.
+using AnyResults = std::variant<TrainingResults, ServingResults, TasksResults, HpcgResults, SparseLuResults,
+                                TraceResults, CollectiveResults, KernelResults>;
+
+inline const Results& common(const AnyResults& results) {
+  return std::visit([](const Results& own) -> const Results& { return own; }, results);
+}
+
+/// The time for the whole workload, or for one token of a service: what `speedup` compares.
+inline Time pace_of(const AnyResults& results) {
+  const auto* served = std::get_if<ServingResults>(&results);
+  return served != nullptr ? 1 / served->tokens_per_s : common(results).time;
+}
+
+// `tp 8, pp 4, dp 16, ...`, without what is at its plainest. Diagnostics name plans so, and so does the summary.
+std::string plan_in_words(const ChosenPlan& plan);
+std::string plan_in_words(const ServingPlan& plan);
+std::string plan_in_words(const AnyResults& results);
+
+/// The parts of a total, by their names in the table.
+ByName<Bytes> parts_of(const TrainingMemory& memory);
+ByName<Bytes> parts_of(const ServingMemory& memory);
+
+/// The name of a figure that is not finite; empty if all are.
+std::string_view overflowing_figure(const AnyResults& results);
+
+}  // namespace xhs::inline ir

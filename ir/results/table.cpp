@@ -1,0 +1,339 @@
+#include "ir/results/table.h"
+
+#include "ir/results/plans.h"
+
+namespace xhs::inline ir {
+
+const Fields& fields_of(Of<Evidence> /*tag*/);
+const Fields& fields_of(Of<TrainingMemory> /*tag*/);
+const Fields& fields_of(Of<ServingMemory> /*tag*/);
+const Fields& fields_of(Of<ScheduledTask> /*tag*/);
+
+namespace {
+
+/// Expressions can read a `result`. A `detail` explains the results, and is only printed.
+template <class R>
+struct ResultRows {
+  template <class Member>
+  Field result(Member member, std::string_view name, std::string_view doc) const {
+    return row(member, name, doc).is(Role::Result);
+  }
+  template <class Member>
+  Field detail(Member member, std::string_view name, std::string_view doc) const {
+    return row(member, name, doc).is(Role::Detail);
+  }
+
+  Field time() const { return result(&R::time, "time", "Time for the whole workload."); }
+  Field energy() const {
+    return result(&R::energy, "energy", "Simulated draw over that time, without cooling.").or_none();
+  }
+  Field devices_used() const { return result(&R::devices_used, "devices_used", "Devices that take part."); }
+  Field exposed() const {
+    return result(&R::exposed_communication, "exposed_communication",
+                  "Communication that no compute hides, in a step, a collective or a trace.");
+  }
+  Field peak_memory(std::string_view doc = "The most that any device holds.") const {
+    return result(&R::peak_memory, "peak_memory", doc);
+  }
+  Field flops() const { return result(&R::flops, "flops", "Arithmetic done."); }
+  Field flop_rate() const { return result(&R::flop_rate, "flop_rate", "Arithmetic over `time`."); }
+  Field plan() const { return detail(&R::plan, "plan", "The plan that was chosen."); }
+  Field plans_priced() const { return detail(&R::plans_priced, "plans_priced", "Plans that the search priced."); }
+  Field algorithms() const { return detail(&R::algorithms, "algorithms", "What carried out each collective."); }
+  Field limit() const { return detail(&R::limit, "limit", "What holds it back."); }
+  Field memory() const { return detail(&R::memory, "memory", "What the fullest device holds."); }
+
+  Fields telemetry() const {
+    return {
+        detail(&R::breakdown, "breakdown", "What the time went to."),
+        detail(&R::utilisation, "utilisation", "The busy share of the processors and of each fabric's busiest link."),
+        detail(&R::evidence, "calibration", "What priced it, and its errors on measurements left out of the fit."),
+        detail(&R::critical_path, "critical_path", "The chain of work that decided the time, by activity and fabric.")};
+  }
+
+  Fields graph() const {
+    return Fields{
+               time(),
+               energy(),
+               devices_used(),
+               result(&R::lower_bound, "lower_bound", "No schedule is shorter."),
+               result(&R::longest_chain, "longest_chain",
+                      "The longest path, with each task on its best device and nothing sent."),
+               result(&R::task_count, "task_count", "Tasks that were mapped."),
+               detail(&R::transfer_count, "transfer_count", "Outputs that went to another device."),
+               detail(&R::bytes_sent, "bytes_sent", "Their size."),
+               peak_memory(),
+               exposed(),
+               plan(),
+               detail(&R::critical_path_by_device, "critical_path_by_device",
+                      "Its tasks' time on each kind of device."),
+           } +
+           telemetry();
+  }
+
+  Rows<R> row;
+};
+
+template <class Memory>
+ByName<Bytes> sizes_in(const Memory& memory) {
+  return Codec<ByName<Bytes>>::read(to_map(memory), {});
+}
+
+template <class R>
+const Fields& rows_of(const R& /*results*/) {
+  return fields_of(Of<R>{});
+}
+
+template <std::size_t Index = 0>
+AnyResults empty_results(std::size_t alternative) {
+  if constexpr (Index + 1 < std::variant_size_v<AnyResults>) {
+    if (alternative != Index) return empty_results<Index + 1>(alternative);
+  }
+  return AnyResults(std::in_place_index<Index>);
+}
+
+}  // namespace
+
+const Fields& fields_of(Of<Evidence> /*tag*/) {
+  using E = Evidence;
+  static const Rows<E> row;
+  static const Fields fields = {row(&E::calibration, "name"),
+                                row(&E::generic, "generic"),
+                                row(&E::error, "error").or_none(),
+                                row(&E::gemm_error, "gemm_error").or_none(),
+                                row(&E::collective_error, "collective_error").or_none(),
+                                row(&E::software, "software"),
+                                row(&E::memory_error, "memory_error").or_none()};
+  return fields;
+}
+
+const Fields& fields_of(Of<TrainingMemory> /*tag*/) {
+  using M = TrainingMemory;
+  static const Rows<M> row;
+  static const Fields fields = {row(&M::weights, "weights"),
+                                row(&M::gradients, "gradients"),
+                                row(&M::optimizer, "optimizer"),
+                                row(&M::activations, "activations"),
+                                row(&M::logits, "logits"),
+                                row(&M::buffers, "buffers"),
+                                row(&M::fragmentation, "fragmentation")};
+  return fields;
+}
+
+const Fields& fields_of(Of<TrainingResults> /*tag*/) {
+  using R = TrainingResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      Fields{
+          rows.result(&R::step_time, "step_time", "Time for one step."),
+          rows.result(&R::tokens_per_s, "tokens_per_s", "Tokens a second."),
+          rows.result(&R::mfu, "mfu",
+                      "Model FLOPs, causal and without recomputation, over the peak of the devices used."),
+          rows.peak_memory(),
+          rows.time(),
+          rows.energy(),
+          rows.devices_used(),
+          rows.exposed(),
+          rows.result(&R::goodput, "goodput", "The useful share of `time_to_train`."),
+          rows.result(&R::time_to_train, "time_to_train", "`time` with failures, restarts and checkpoints."),
+          rows.plan(),
+          rows.result(&R::checkpoint_interval, "checkpoint_interval",
+                      "The best time between checkpoints, if any part can fail."),
+          rows.plans_priced(),
+          rows.detail(&R::estimated_step_time, "estimated_step_time", "What the estimator gave the chosen plan."),
+          rows.memory(),
+          rows.algorithms(),
+          rows.detail(&R::stage_layers, "stage_layers", "The layers on each pipeline stage."),
+          rows.detail(&R::devices_idle, "devices_idle", "Working devices that the plan leaves out."),
+          rows.detail(&R::plan_written, "plan_written", "Whether the spec narrows the search with a `plan`."),
+      } +
+      rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<ServingMemory> /*tag*/) {
+  using M = ServingMemory;
+  static const Rows<M> row;
+  static const Fields fields = {row(&M::weights, "weights"), row(&M::workspace, "workspace"),
+                                row(&M::kv_cache, "kv_cache")};
+  return fields;
+}
+
+const Fields& fields_of(Of<CurvePoint> /*tag*/) {
+  using P = CurvePoint;
+  static const Rows<P> row;
+  static const Fields fields = {row(&P::concurrency, "concurrency"),
+                                row(&P::tokens_per_s, "tokens_per_s"),
+                                row(&P::ttft, "ttft"),
+                                row(&P::tpot, "tpot"),
+                                row(&P::tpot_p99, "tpot_p99"),
+                                row(&P::cost_per_million_tokens, "cost_per_million_tokens").or_none()};
+  return fields;
+}
+
+const Fields& fields_of(Of<ServingResults> /*tag*/) {
+  using R = ServingResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      Fields{
+          rows.result(&R::ttft, "ttft", "Mean time to the first token."),
+          rows.result(&R::tpot, "tpot", "Mean time for each further token."),
+          rows.result(&R::ttft_p99, "ttft_p99", "99th percentile of `ttft`."),
+          rows.result(&R::tpot_p99, "tpot_p99", "99th percentile of `tpot`."),
+          rows.result(&R::tokens_per_s, "tokens_per_s", "Output tokens a second."),
+          rows.result(&R::requests_per_s, "requests_per_s", "Requests carried."),
+          rows.result(&R::requests_in_flight, "requests_in_flight", "Their mean number, queued ones included."),
+          rows.peak_memory(),
+          rows.result(&R::cost_per_million_tokens, "cost_per_million_tokens",
+                      "Its share of `tco` over the output tokens of a lifetime.")
+              .or_none(),
+          rows.result(&R::energy_per_token, "energy_per_token", "Simulated draw over `tokens_per_s`.").or_none(),
+          rows.result(&R::prefix_hit_rate, "prefix_hit_rate",
+                      "The share of prompts' tokens that were found in a cache."),
+          rows.exposed(),
+          rows.result(&R::kv_transfer_time, "kv_transfer_time",
+                      "Mean time for a cache to go from `prefill` to `decode`."),
+          rows.time(),
+          rows.energy(),
+          rows.devices_used(),
+          rows.plan(),
+          rows.plans_priced(),
+          rows.detail(&R::samples, "samples", "Requests that were measured."),
+          rows.detail(&R::warm_up, "warm_up", "Requests before those."),
+          rows.detail(&R::preemptions_per_request, "preemptions_per_request", "How often one lost its cache."),
+          rows.detail(&R::kv_bytes_per_request, "kv_bytes_per_request", "The cache of a mean prompt."),
+          rows.limit(),
+          rows.memory(),
+          rows.detail(&R::curve, "curve", "Throughput against latency, from one request a replica to the most."),
+      } +
+      rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<ScheduledTask> /*tag*/) {
+  using T = ScheduledTask;
+  static const Rows<T> row;
+  static const Fields fields = {row(&T::task, "task"), row(&T::device, "device"), row(&T::start, "start"),
+                                row(&T::finish, "finish")};
+  return fields;
+}
+
+const Fields& fields_of(Of<TasksResults> /*tag*/) {
+  using R = TasksResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      rows.graph() +
+      Fields{rows.result(&R::schedule, "schedule", "Where and when each task ran.").typed(Type::of(Type::Tag::Any)),
+             rows.detail(&R::edge_count, "edge_count", "Pairs of tasks that an edge joins."), rows.limit()};
+  return fields;
+}
+
+const Fields& fields_of(Of<SparseLuResults> /*tag*/) {
+  using R = SparseLuResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      rows.graph() + Fields{rows.flops(),
+                            rows.flop_rate(),
+                            rows.result(&R::fill, "fill", "Entries of L, with the diagonal."),
+                            rows.detail(&R::rows, "rows", "Rows of the matrix."),
+                            rows.detail(&R::kernels, "kernels", "Calls of each kind of kernel."),
+                            rows.limit()};
+  return fields;
+}
+
+const Fields& fields_of(Of<HpcgResults> /*tag*/) {
+  using R = HpcgResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      Fields{
+          rows.time(),
+          rows.energy(),
+          rows.flops(),
+          rows.flop_rate(),
+          rows.detail(&R::iteration_time, "iteration_time", "Time for one iteration."),
+          rows.detail(&R::bytes_read, "bytes_read", "What all ranks read from memory in one."),
+          rows.detail(&R::bytes_written, "bytes_written", "What they write."),
+          rows.detail(&R::halo_bytes, "halo_bytes", "The most that one rank sends in one."),
+          rows.peak_memory(),
+          rows.devices_used(),
+          rows.plan(),
+          rows.detail(&R::shares, "shares", "The share of the grid on each kind of device."),
+          rows.exposed(),
+          rows.limit(),
+      } +
+      rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<TraceResults> /*tag*/) {
+  using R = TraceResults;
+  static const ResultRows<R> rows;
+  static const Fields fields = Fields{rows.time(),
+                                      rows.energy(),
+                                      rows.devices_used(),
+                                      rows.result(&R::nodes, "nodes", "Nodes of all ranks."),
+                                      rows.peak_memory("The most that one rank's operations in progress hold at once."),
+                                      rows.plan(),
+                                      rows.exposed(),
+                                      rows.algorithms()} +
+                               rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<CollectiveResults> /*tag*/) {
+  using R = CollectiveResults;
+  static const ResultRows<R> rows;
+  static const Fields fields = Fields{rows.time(),
+                                      rows.energy(),
+                                      rows.result(&R::bus_bandwidth, "bus_bandwidth", "As nccl-tests computes it."),
+                                      rows.detail(&R::algorithm, "algorithm", "The algorithm that ran."),
+                                      rows.devices_used(),
+                                      rows.plan(),
+                                      rows.exposed()} +
+                               rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<KernelResults> /*tag*/) {
+  static const ResultRows<KernelResults> rows;
+  static const Fields fields = Fields{rows.time(),         rows.energy(), rows.flops(),   rows.flop_rate(),
+                                      rows.devices_used(), rows.plan(),   rows.exposed(), rows.limit()} +
+                               rows.telemetry();
+  return fields;
+}
+
+Map to_map(const AnyResults& results) {
+  return std::visit([](const auto& own) { return write_fields(rows_of(own), &own); }, results);
+}
+
+AnyResults results_from(std::size_t alternative, const Value& map) {
+  AnyResults results = empty_results(alternative);
+  std::visit([&](auto& own) { read_fields(rows_of(own), &own, map); }, results);
+  return results;
+}
+
+std::optional<Value> result_named(const AnyResults& results, std::string_view name) {
+  return std::visit(
+      [&](const auto& own) -> std::optional<Value> {
+        const auto field = std::ranges::find(rows_of(own), name, &Field::name);
+        return field == rows_of(own).end() ? std::nullopt : write_field(*field, &own);
+      },
+      results);
+}
+
+std::string_view overflowing_figure(const AnyResults& results) {
+  return std::visit(
+      [](const auto& own) -> std::string_view {
+        for (const Field& field : rows_of(own)) {
+          const Value figure = field.type.numeric() ? write_field(field, &own).value_or(Value()) : Value();
+          if (figure.number() != nullptr && !std::isfinite(figure.number()->value)) return field.name;
+        }
+        return {};
+      },
+      results);
+}
+
+ByName<Bytes> parts_of(const TrainingMemory& memory) { return sizes_in(memory); }
+ByName<Bytes> parts_of(const ServingMemory& memory) { return sizes_in(memory); }
+
+}  // namespace xhs::inline ir

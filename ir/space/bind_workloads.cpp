@@ -1,0 +1,91 @@
+// Binding workloads and what their fields name.
+#include "ir/space/bind.h"
+#include "ir/space/operators.h"
+
+namespace xhs::inline ir {
+namespace {
+
+/// The alternative that has the name of the instance's schema, with its defaults.
+template <class Variant, std::size_t Index = 0>
+Variant alternative_for(const Object& instance) {
+  if constexpr (Index + 1 < std::variant_size_v<Variant>) {
+    if (std::variant_alternative_t<Index, Variant>::kName != instance.schema->name)
+      return alternative_for<Variant, Index + 1>(instance);
+  }
+  return Variant(std::in_place_index<Index>);
+}
+
+/// A lone `none` is a choice too.
+void complete(TrainingChoices& plan) {
+  if (plan.recompute.empty() && is_written({plan, plan.recompute})) plan.recompute = {Recompute::None};
+}
+
+void complete(ServingChoices& plan) {
+  for (PoolChoices* pool : {&plan.prefill, &plan.decode}) {
+    for (const auto width :
+         {&PoolChoices::tp, &PoolChoices::pp, &PoolChoices::ep, &PoolChoices::replicas, &PoolChoices::max_batch}) {
+      if (!is_written({*pool, pool->*width})) pool->*width = plan.*width;
+    }
+  }
+  if (plan.separate.empty()) plan.separate = {is_written({plan, plan.prefill}) || is_written({plan, plan.decode})};
+}
+
+Location place_of(const FieldSource& source) { return place_of(*source.owner, source.field->name); }
+
+}  // namespace
+
+DataFile Codec<DataFile>::read(const Value& value, const FieldSource& source) {
+  const Location at = place_of(source);
+  if (value.string()->empty()) fail(Code::DataFile, at, text("`{}` names no file", source.field->name));
+  return {path_beside(at.file->path(), *value.string()), at};
+}
+
+PartSet Codec<PartSet>::read(const Value& value, const FieldSource& source) {
+  Evaluator& evaluator = *source.owner->home;
+  const Object& system = *evaluator.global(*evaluator.space().system).object();
+  if (value.selection() == nullptr && value.object() == &system) return {.whole = true};
+  return {.places = bind_places(places_in(system, value, place_of(source)))};
+}
+
+OffloadTarget Codec<OffloadTarget>::read(const Value& value, const FieldSource& source) {
+  if (value.none()) return {};
+  if (value.choice() != nullptr && value.choice()->name == "host") return {.host = true};
+  const Selection* selection = value.selection();
+  Object* part =
+      selection != nullptr && selection->pattern->size > 0 ? first_leaf(*selection->pattern).element : value.object();
+  if (part == nullptr || part->kind() != Kind::Memory) {
+    fail(Code::Type, place_of(source),
+         text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(value)));
+  }
+  return {.memory = &bind_part(*part)};
+}
+
+KernelCall bind_kernel(Object& op) {
+  if (op.bound != nullptr) return *static_cast<const KernelCall*>(op.bound.get());
+  auto call = alternative_for<KernelCall>(op);
+  std::visit([&](auto& own) { read_fields(op.schema->fields, &own, &op); }, call);
+  if (auto* attention = std::get_if<AttentionCall>(&call)) {
+    if (attention->kv_heads == 0) attention->kv_heads = attention->heads;
+    if (attention->heads % attention->kv_heads != 0) {
+      throw Failure(
+          fault_in(op, {}, Code::Range,
+                   text("{} query heads cannot share {} key heads equally", attention->heads, attention->kv_heads)));
+    }
+  }
+  op.bound = std::make_shared<KernelCall>(call);
+  return call;
+}
+
+const AnyWorkload& bind_workload(Object& workload) {
+  if (workload.bound == nullptr) {
+    auto bound = alternative_for<AnyWorkload>(workload);
+    std::visit([&](Declared& own) { bind_declared(workload, own); }, bound);
+    if (auto* training = std::get_if<TrainingWorkload>(&bound)) complete(training->plan);
+    if (auto* serving = std::get_if<ServingWorkload>(&bound)) complete(serving->plan);
+    if (auto* tasks = std::get_if<TasksWorkload>(&bound)) tasks->written = bind_tasks(workload);
+    workload.bound = std::make_shared<AnyWorkload>(std::move(bound));
+  }
+  return *static_cast<const AnyWorkload*>(workload.bound.get());
+}
+
+}  // namespace xhs::inline ir

@@ -1,0 +1,253 @@
+#include "runtime/optimizer/candidate_set.h"
+
+#include <llvm/ADT/SetVector.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/support/text.h"
+
+namespace xhs::runtime {
+namespace {
+
+/// A logarithm that keeps the sign and the order of any number.
+double stretched(double x) { return std::asinh(x * 1e30); }
+
+/// Each entry of each param, by its value if that is a number and else by its place; then the totals. A list of params
+/// is summed over its first few places, since its order seldom matters.
+std::vector<double> features_of(const Outcome& outcome) {
+  constexpr Count kCounted = 8;
+  std::vector<double> features;
+  for (std::size_t param = 0; param < outcome.point.places.size(); ++param) {
+    const std::vector<Count>& places = outcome.point.places[param];
+    const Value& value = outcome.params.entries()[param].second;
+    const bool numeric = value.number() != nullptr && value.number()->value > 0;
+    features.push_back(numeric                     ? std::log(value.number()->value)
+                       : places.empty()            ? 0
+                       : value.number() != nullptr ? -1
+                                                   : real(places.front()));
+    for (Count place = 0; value.list() != nullptr && place < kCounted; ++place)
+      features.push_back(real(std::ranges::count(places, place)));
+  }
+  const ContainerTotals none;
+  const ContainerTotals& totals = outcome.system ? *outcome.system : none;
+  for (const double total : {real(totals.accelerator_count), totals.memory_capacity.value,
+                             outcome.power().value_or(Power{}).value, outcome.cost().value_or(Money{}).value})
+    features.push_back(std::log1p(total));
+  for (const std::vector<Count>& places : outcome.point.places) {
+    for (std::size_t entry = 1; entry < places.size(); ++entry) features.push_back(real(places[entry]));
+  }
+  return features;
+}
+
+}  // namespace
+
+std::string rule_of(const Diagnostic& fault) {
+  return text("{}{}{}", describe(fault.code).name, fault.rule.empty() ? "" : ": ", fault.rule);
+}
+
+CandidateSet::CandidateSet(const Space& space, const PointSpace& point_space, BatchEvaluator& evaluator, Point scenario,
+                           Count budget, std::mt19937_64& random, Exploration& result)
+    : space_(space),
+      point_space_(point_space),
+      evaluator_(evaluator),
+      scenario_(std::move(scenario)),
+      budget_(budget),
+      random_(random),
+      result_(result) {}
+
+void CandidateSet::list() {
+  const std::vector<Point> all = point_space_.all(scenario_);
+  result_.space += real(count_of(all));
+  check(all);
+  listed_ = true;
+}
+
+void CandidateSet::remove(const Outcome& outcome, bool simulated) {
+  constexpr Code kFaultsOfTheSpec[] = {Code::UnknownTotal, Code::Unsupported, Code::DataFile, Code::Deadlock,
+                                       Code::Cycle};
+  const Diagnostic& fault = *outcome.first_error();
+  if (std::ranges::count(kFaultsOfTheSpec, fault.code) > 0 || fault.message.starts_with(kInBaseline))
+    throw Failure(fault);
+  const auto same = std::ranges::find_if(result_.removed, [&](const Removal& known) {
+    return known.example.code == fault.code && known.example.rule == fault.rule && known.simulated == simulated;
+  });
+  ++(same != result_.removed.end() ? *same : result_.removed.emplace_back(fault, 0, simulated)).count;
+  result_.illegal += simulated ? 0 : 1;
+  if (!result_.nearest_miss || shortfall(outcome) < shortfall(*result_.nearest_miss)) result_.nearest_miss = outcome;
+  const auto by_another = [&](const Diagnostic& other) {
+    return other.error() && (other.code != fault.code || other.rule != fault.rule);
+  };
+  if (!simulated && can_be_relaxed(fault.code) && std::ranges::none_of(outcome.diagnostics.all(), by_another))
+    barred_.push_back({outcome.point, rule_of(fault), fault.excess});
+}
+
+std::vector<double> CandidateSet::check(const std::vector<Point>& points) {
+  constexpr std::size_t kBatch = 2048;
+  std::vector<Point> fresh;
+  std::ranges::copy_if(points, std::back_inserter(fresh),
+                       [&](const Point& point) { return checked_.try_emplace(point.places).second; });
+  for (std::size_t first = 0; first < fresh.size(); first += kBatch) {
+    const std::span<const Point> batch = std::span(fresh).subspan(first, std::min(kBatch, fresh.size() - first));
+    std::vector<std::optional<Outcome>> outcomes =
+        evaluator_.evaluate(batch, result_.strategy == Strategy::Learned ? Depth::Survey : Depth::Check);
+    if (evaluator_.stopped()) throw Stopped();
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      Outcome& outcome = *outcomes[i];
+      checked_[batch[i].places] = {outcome.legal ? size() : -1, shortfall(outcome)};
+      if (!outcome.legal) {
+        remove(outcome, false);
+        continue;
+      }
+      DesignCandidate& candidate = candidates_.emplace_back(batch[i], features_of(outcome));
+      candidate.features.resize(candidates_.front().features.size());
+      candidate.graph = std::move(outcome.graph);
+      for (std::size_t goal = 0; goal < space_.goals.size(); ++goal) {
+        const Number* known = outcome.early_goals[goal].number();
+        candidate.early.push_back(
+            known != nullptr ? std::optional(stretched(space_.goals[goal].maximize ? -known->value : known->value))
+                             : std::nullopt);
+      }
+    }
+  }
+  std::vector<double> shortfalls;
+  shortfalls.reserve(points.size());
+  for (const Point& point : points) shortfalls.push_back(checked_[point.places].shortfall);
+  return shortfalls;
+}
+
+std::vector<int> CandidateSet::admit(std::vector<Point> points) {
+  if (listed_) std::erase_if(points, [&](const Point& point) { return !checked_.contains(point.places); });
+  check(points);
+  llvm::SetVector<int> legal;
+  for (const Point& point : points) {
+    if (const int index = checked_[point.places].index; index >= 0) legal.insert(index);
+  }
+  return {legal.begin(), legal.end()};
+}
+
+/// Evolves the points that come nearest to legal until one is, or they come no nearer.
+void CandidateSet::descend() {
+  constexpr int kOffspring = 64;
+  constexpr std::size_t kKept = 8;
+  constexpr int kPatience = 25;
+  std::vector<std::pair<double, Point>> nearest;
+  std::vector<Point> points;
+  points.reserve(kOffspring);
+  for (int i = 0; i < kOffspring; ++i) points.push_back(point_space_.draw(scenario_, random_));
+  const int known = size();
+  for (int stale = 0; stale < kPatience && size() == known; ++stale) {
+    const double before = nearest.empty() ? std::numeric_limits<double>::infinity() : nearest.front().first;
+    const std::vector<double> shortfalls = check(points);
+    // The newest go first among equals, so that it drifts over plateaus.
+    for (std::size_t i = 0; i < points.size(); ++i)
+      nearest.emplace(nearest.begin(), shortfalls[i], std::move(points[i]));
+    std::ranges::stable_sort(nearest, {}, &std::pair<double, Point>::first);
+    nearest.resize(kKept);
+    if (nearest.front().first < before * (1 - kTolerance)) stale = 0;
+    for (Point& point : points) {
+      const Point& first = nearest[below(kKept)].second;
+      const Point& second = nearest[below(kKept)].second;
+      point = point_space_.breed(first, second, 1 + static_cast<int>(below(2)), random_);
+    }
+  }
+}
+
+std::vector<int> CandidateSet::sample(Count count) {
+  constexpr Count kLeastDraws = 256;
+  constexpr Count kRarest = 8;  // draws for each legal point, beyond which walking is cheaper
+  constexpr int kDescents = 3;
+  constexpr int kWalks = 24;
+  const Count wanted = size() + count;
+  const auto grow = [&](int rounds, const std::function<Point()>& make) {
+    for (int round = 0; round < rounds && size() < wanted; ++round) {
+      std::vector<Point> points(std::max(kLeastDraws, count));
+      std::ranges::generate(points, make);
+      check(points);
+    }
+  };
+  if (!listed_) {
+    const int before = size();
+    const auto draw = [&] { return point_space_.draw(scenario_, random_); };
+    grow(1, draw);
+    if ((size() - before) * kRarest >= std::max(kLeastDraws, count)) grow(2 * kRarest, draw);
+    if (size() < wanted) check({point_space_.located(scenario_, random_)});
+    for (int descent = 0; descent < kDescents && size() < wanted && before == 0; ++descent) descend();
+    grow(size() > 0 ? kWalks : 0, [&] {
+      const auto parent = static_cast<int>(std::max(below(size()), below(size())));
+      return breed(parent, parent, 1 + static_cast<int>(below(4)));
+    });
+  }
+  std::vector<int> all(size());
+  std::iota(all.begin(), all.end(), 0);
+  for (std::size_t i = 0; i < std::min<std::size_t>(count, all.size()); ++i)
+    std::swap(all[i], all[i + below(all.size() - i)]);
+  all.resize(std::min(count, count_of(all)));
+  return all;
+}
+
+Observation CandidateSet::read(const Outcome& outcome) const {
+  Observation observation{scores(space_, outcome), shortfall(outcome)};
+  std::ranges::transform(observation.scores, observation.scores.begin(), stretched);
+  return observation;
+}
+
+void CandidateSet::estimate(std::vector<int> indices) {
+  std::vector<Point> points;
+  std::erase_if(indices, [&](int index) { return candidates_[index].estimate.has_value(); });
+  points.reserve(indices.size());
+  for (const int index : indices) points.push_back(candidates_[index].point);
+  const std::vector<std::optional<Outcome>> outcomes = evaluator_.evaluate(points, Depth::Estimate);
+  if (evaluator_.stopped()) throw Stopped();
+  for (std::size_t i = 0; i < indices.size(); ++i) candidates_[indices[i]].estimate = read(*outcomes[i]);
+  result_.estimated += count_of(indices);
+}
+
+void CandidateSet::simulate(std::vector<int> indices) {
+  std::vector<Point> points;
+  std::erase_if(indices, [&](int index) { return candidates_[index].result.has_value(); });
+  indices.resize(std::min(budget_, count_of(indices)));
+  points.reserve(indices.size());
+  for (const int index : indices) points.push_back(candidates_[index].point);
+  std::vector<std::optional<Outcome>> outcomes = evaluator_.evaluate(points, Depth::Simulate);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (!outcomes[i]) continue;
+    if (!outcomes[i]->feasible()) remove(*outcomes[i], true);
+    candidates_[indices[i]].result = read(*outcomes[i]);
+    candidates_[indices[i]].outcome = result_.points.size();
+    result_.scenarios.back().points.push_back(result_.points.size());
+    result_.points.push_back(std::move(*outcomes[i]));
+    --budget_;
+    ++simulated_;
+  }
+  if (evaluator_.stopped()) throw Stopped();
+}
+
+std::vector<int> CandidateSet::having(std::optional<Observation> DesignCandidate::* observation) const {
+  std::vector<int> indices;
+  for (int index = 0; index < size(); ++index) {
+    if (candidates_[index].*observation) indices.push_back(index);
+  }
+  return indices;
+}
+
+std::vector<int> CandidateSet::ranked(std::vector<int> indices,
+                                      std::optional<Observation> DesignCandidate::* observation, Count wanted) const {
+  const auto of = [&](int index) -> const Observation& { return *(candidates_[index].*observation); };
+  std::ranges::stable_sort(indices, {}, [&](int index) { return of(index).shortfall; });
+  std::vector<int> order;
+  while (count_of(order) < wanted && !indices.empty() && of(indices[0]).feasible()) {
+    std::vector<Scores> rest;
+    for (const int index : indices) {
+      if (of(index).feasible()) rest.push_back(of(index).scores);
+    }
+    for (const std::size_t place : by_crowding(rest, pareto_front(rest)))
+      order.push_back(std::exchange(indices[place], -1));
+    std::erase(indices, -1);
+  }
+  order.insert(order.end(), indices.begin(), indices.end());
+  order.resize(std::min(count_of(order), wanted));
+  return order;
+}
+
+}  // namespace xhs::runtime
