@@ -29,7 +29,6 @@ std::vector<std::string> encodings(const std::string& content) {
           "\xEF\xBB\xBF" + content,
           "\xFF\xFE" + utf16(content, false),
           "\xFE\xFF" + utf16(content, true),
-          utf16(content, false),
           content.substr(0, content.size() - 1),
           content + "\n\n"};
 }
@@ -73,6 +72,19 @@ TEST_CASE("a spec means the same however it is saved") {
   CHECK(box.run("import \"my parts (2) ü.xhs\"\nreport a = unused", {"--json"}).json()["reports.a"].number() == 1);
   CHECK(contains(box.run("let a = \u201ctext\u201d").err, "straight double quotes"));
   CHECK(contains(box.run("// gr\xF6\xDF\n").err, "save it as UTF-8"));
+}
+
+TEST_CASE("UTF-16 without its byte order mark is named as the cause") {
+  const Sandbox box;
+  box.write("data", utf16("timestamp,input_tokens,output_tokens\n0,100,10\n", false));
+  for (const std::string& spec :
+       {utf16("let a = 1\n", false), utf16("let a = 1\n", true),
+        kServer + std::string(R"(workload w: serving { model = llama3_8b; requests = "data" })"),
+        kServer + std::string(R"(workload w: tasks { file = "data" })")}) {
+    const Reply reply = box.run(spec, {"--simulate"});
+    CHECK(reply.status == 1);
+    CHECK(contains(reply.err, "UTF-16 without a byte order mark"));
+  }
 }
 
 TEST_CASE("a table of requests means the same however it is saved") {

@@ -46,8 +46,9 @@ Module& Checker::load(const std::string& path, std::string content, bool library
   module.direct = loading_.size() <= 1;
   if (oversized)
     error(Code::Limit, {module.source}, text("a spec file may hold at most {}", show(Bytes{real(limits::kSpecBytes)})));
-  module.syntax = syntax::parse_file(*module.source, diagnostics_);
-  module.incomplete = oversized || module.syntax.abandoned;
+  const bool is_text = attempt(diagnostics_, [&] { refuse_zero_bytes(*module.source, Code::Syntax); });
+  if (is_text) module.syntax = syntax::parse_file(*module.source, diagnostics_);
+  module.incomplete = oversized || !is_text || module.syntax.abandoned;
   lost_.insert(module.syntax.lost.begin(), module.syntax.lost.end());
   note_member_names(module.syntax.members);
 

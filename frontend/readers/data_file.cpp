@@ -13,6 +13,7 @@ void parse_data_file(const FileProvider& files, const std::string& path, Locatio
   if (content.starts_with("\xEF\xBB\xBF")) content.erase(0, 3);
   const SourceFile file(path, std::move(content));
   try {
+    refuse_zero_bytes(file, Code::DataFile);
     parse(file);
   } catch (Failure& failure) {
     Diagnostic& fault = failure.diagnostic;

@@ -1,91 +1,81 @@
 #include "frontend/readers/dates.h"
 
-#include <llvm/ADT/SmallVector.h>
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringRef.h>
 
+#include <algorithm>
 #include <chrono>
+#include <span>
+#include <sstream>
 
 namespace xhs::frontend {
 namespace {
 
-using llvm::StringRef;
+using namespace std::chrono;
 
-/// 0 if it is none.
-int month_named(StringRef word) {
-  constexpr const char* kMonths[] = {"jan", "feb", "mar", "apr", "may", "jun",
-                                     "jul", "aug", "sep", "oct", "nov", "dec"};
-  for (int month = 0; month < 12; ++month) {
-    if (word.starts_with_insensitive(kMonths[month])) return month + 1;
+// Fields may be parted by `-`, `/`, `.`, `,` or spaces, all of which are made spaces first.
+constexpr const char* kUnambiguousDays[] = {"%Y %m %d", "%Y %b %d", "%b %d %Y", "%d %b %Y", "%b %d %y", "%d %b %y"};
+constexpr const char* kDayFirst[] = {"%d %m %Y", "%d %m %y"};
+constexpr const char* kMonthFirst[] = {"%m %d %Y", "%m %d %y"};
+constexpr const char* kTimes[] = {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"};
+constexpr const char* kOffsets[] = {"%Ez", "%z"};
+
+/// By the first format that takes all of the text and gives a sensible value.
+template <class T, class Test>
+std::optional<T> parse_whole(const std::string& written, std::span<const char* const> formats, Test sensible) {
+  thread_local std::istringstream stream;
+  for (const char* format : formats) {
+    stream.clear();
+    stream.str(written);
+    T value{};
+    from_stream(stream, format, value);
+    if (stream && (stream.eof() || stream.peek() == EOF) && sensible(value)) return value;
   }
-  return 0;
+  return std::nullopt;
 }
 
-std::optional<long long> read_day(StringRef rest, bool day_first) {
-  day_first |= rest.contains('.');
-  llvm::SmallVector<int, 3> numbers;
-  int month = 0;
-  bool year_first = false;
-  while (!(rest = rest.ltrim(" -/.,T")).empty()) {
-    const StringRef word = rest.take_while(llvm::isDigit(rest[0]) ? llvm::isDigit : llvm::isAlpha);
-    rest = rest.drop_front(word.size());
-    if (int number = 0; word.size() <= 4 && !word.getAsInteger(10, number)) {
-      year_first |= numbers.empty() && word.size() == 4;
-      numbers.push_back(number);
-    } else if (month == 0 && month_named(word) > 0) {
-      month = month_named(word);
-    } else {
-      return std::nullopt;
-    }
-  }
-  if (numbers.size() != (month > 0 ? 2 : 3)) return std::nullopt;
-  if (month > 0) numbers.insert(numbers.begin() + 1, month);
-  if (!year_first) std::swap(numbers[0], numbers[2]);
-  if (!year_first && !day_first && month == 0) std::swap(numbers[1], numbers[2]);
-  if (numbers[1] > 12 || numbers[2] > 31) return std::nullopt;
-  const std::chrono::year_month_day date =
-      std::chrono::year(numbers[0] < 100 ? 2000 + numbers[0] : numbers[0]) / numbers[1] / numbers[2];
-  return date.ok() ? std::optional<long long>(std::chrono::sys_days(date).time_since_epoch().count()) : std::nullopt;
+std::optional<year_month_day> read_day(llvm::StringRef written, bool day_first) {
+  day_first |= written.contains('.');
+  std::string spaced = written.rtrim(" ,T").ltrim().str();
+  std::ranges::replace_if(spaced, [](char c) { return llvm::StringRef("-/.,").contains(c); }, ' ');
+  const auto has_a_century = [](year_month_day date) { return date.year() >= 1000y; };  // `%Y` would also take `23`
+  if (const auto date = parse_whole<year_month_day>(spaced, kUnambiguousDays, has_a_century)) return date;
+  return parse_whole<year_month_day>(spaced, day_first ? kDayFirst : kMonthFirst, has_a_century);
 }
 
-/// What follows a time: nothing, `Z`, `UTC`, or `+01:00`. In seconds east.
-std::optional<long long> read_zone(StringRef rest) {
-  if (!rest.consume_front("Z") && !rest.consume_front("UTC")) rest.consume_front("GMT");
-  if (rest.empty()) return 0;
-  const long long sign = rest.consume_front("-") ? -1 : 1;
-  unsigned hours = 0;
-  unsigned minutes = 0;
-  if ((sign > 0 && !rest.consume_front("+")) || rest.take_front(2).getAsInteger(10, hours)) return std::nullopt;
-  rest = rest.substr(2).ltrim(':');
-  if (!rest.empty() && rest.getAsInteger(10, minutes)) return std::nullopt;
-  return sign * (hours * 3600LL + minutes * 60LL);
+/// East of Greenwich.
+std::optional<minutes> read_offset(const std::string& written) {
+  for (const char* format : kOffsets) {
+    std::istringstream stream("1970-01-01 " + written);  // an offset is only read beside a date
+    minutes offset{};
+    sys_days unused;
+    from_stream(stream, (std::string("%F ") + format).c_str(), unused, static_cast<std::string*>(nullptr), &offset);
+    if (stream && (stream.eof() || stream.peek() == EOF)) return offset;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Instant> read_date(std::string_view written, bool day_first) {
-  const StringRef whole(written);
+  const llvm::StringRef whole(written);
   const std::size_t colon = whole.find(':');
-  if (colon == StringRef::npos) return std::nullopt;
-  const std::size_t split = whole.find_last_not_of("0123456789", colon) + 1;
-  const std::optional<long long> day = read_day(whole.take_front(split), day_first);
-  StringRef rest = whole.drop_front(split);
-  unsigned hour = 0;
-  unsigned minute = 0;
-  unsigned second = 0;
-  if (!day || rest.consumeInteger(10, hour) || !rest.consume_front(":") || rest.consumeInteger(10, minute) ||
-      (rest.consume_front(":") && rest.consumeInteger(10, second)) || hour > 23 || minute > 59 || second > 60)
-    return std::nullopt;
-  double fraction = 0;
-  if (rest.consume_front(".") || rest.consume_front(",")) {
-    for (double place = 0.1; !rest.empty() && llvm::isDigit(rest[0]); place /= 10, rest = rest.drop_front())
-      fraction += place * (rest[0] - '0');
-  }
-  rest = rest.ltrim();
-  if (rest.consume_front_insensitive("am")) hour %= 12;
-  if (rest.consume_front_insensitive("pm")) hour = hour % 12 + 12;
-  const std::optional<long long> zone = read_zone(rest.ltrim());
-  if (!zone) return std::nullopt;
-  return Instant{*day * 86'400 + hour * 3600LL + minute * 60LL + second - *zone, fraction};
+  if (colon == llvm::StringRef::npos) return std::nullopt;
+  const std::size_t time_starts = whole.find_last_not_of("0123456789", colon) + 1;
+  const std::size_t offset_starts = std::min(whole.size(), whole.find_first_of("+-", colon));
+  llvm::StringRef clock = whole.slice(time_starts, offset_starts).rtrim();
+  for (const char* greenwich : {"Z", "UTC", "GMT"}) clock.consume_back(greenwich);
+  std::string with_a_point = clock.rtrim().upper();
+  std::ranges::replace(with_a_point, ',', '.');
+
+  const std::optional<year_month_day> day = read_day(whole.take_front(time_starts), day_first);
+  const std::optional<nanoseconds> time =
+      parse_whole<nanoseconds>(with_a_point, kTimes, [](nanoseconds) { return true; });
+  const std::optional<minutes> offset =
+      offset_starts == whole.size() ? 0min : read_offset(whole.substr(offset_starts).str());
+  if (!day || !time || !offset) return std::nullopt;
+  const seconds whole_seconds = floor<seconds>(*time);
+  return Instant{(sys_days(*day).time_since_epoch() + whole_seconds - *offset).count(),
+                 duration<double>(*time - whole_seconds).count()};
 }
 
 }  // namespace xhs::frontend

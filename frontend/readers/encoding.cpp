@@ -6,14 +6,18 @@
 namespace xhs::frontend {
 
 std::string to_utf8(std::string bytes) {
-  // Without a byte order mark, UTF-16 shows by the zero beside each of its first ASCII characters.
-  if (bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) && (bytes[0] == 0) == (bytes[2] == 0) &&
-      (bytes[1] == 0) == (bytes[3] == 0))
-    bytes.insert(0, bytes[0] == 0 ? "\xFE\xFF" : "\xFF\xFE");
   const llvm::ArrayRef<char> view(bytes.data(), bytes.size());
   std::string converted;
   if (llvm::hasUTF16ByteOrderMark(view) && llvm::convertUTF16ToUTF8String(view, converted)) return converted;
   return bytes;
+}
+
+void refuse_zero_bytes(const SourceFile& file, Code code) {
+  const std::size_t zero = file.content().find('\0');
+  if (zero == std::string::npos) return;
+  const auto offset = static_cast<std::uint32_t>(zero);
+  fail(code, {&file, offset, offset}, "the file has a zero byte: it is binary, or UTF-16 without a byte order mark",
+       "save it as UTF-8");
 }
 
 }  // namespace xhs::frontend

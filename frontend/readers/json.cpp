@@ -1,6 +1,6 @@
 #include "frontend/readers/json.h"
 
-#include "frontend/readers/encoding.h"
+#include "frontend/readers/data_file.h"
 #include "frontend/readers/gzip.h"
 #include "ir/support/diagnostic.h"
 #include "ir/support/limits.h"
@@ -28,20 +28,22 @@ nlohmann::json parse_json(std::string_view content) {
 }
 
 nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at) {
-  const SourceFile file(path, to_utf8(read_data(files, path, at)));
-  if (!is_shallow_json(file.content()))
-    fail(Code::Limit, at, text("`{}` nests more than {} deep", path, limits::kNesting));
-  try {
-    return nlohmann::json::parse(file.content(), nullptr, true, true);
-  } catch (const nlohmann::json::parse_error& error) {
-    const auto offset =
-        static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
-    fail(Code::DataFile, at,
-         text("{}: this is not JSON{}", Location{&file, offset, offset}.where(),
-              offset == file.content().size() ? ": it ends too soon" : ""));
-  } catch (const nlohmann::json::out_of_range&) {
-    fail(Code::DataFile, at, text("`{}` holds a number that is too large", path));
-  }
+  nlohmann::json document;
+  parse_data_file(files, path, at, [&](const SourceFile& file) {
+    if (!is_shallow_json(file.content()))
+      fail(Code::Limit, {}, text("`{}` nests more than {} deep", path, limits::kNesting));
+    try {
+      document = nlohmann::json::parse(file.content(), nullptr, true, true);
+    } catch (const nlohmann::json::parse_error& error) {
+      const auto offset =
+          static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
+      fail(Code::DataFile, {&file, offset, offset},
+           text("this is not JSON{}", offset == file.content().size() ? ": it ends too soon" : ""));
+    } catch (const nlohmann::json::out_of_range&) {
+      fail(Code::DataFile, {}, text("`{}` holds a number that is too large", path));
+    }
+  });
+  return document;
 }
 
 }  // namespace xhs::frontend

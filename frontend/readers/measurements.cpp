@@ -160,6 +160,7 @@ std::string name_of_system(const std::string& path) { return identifier(llvm::sy
 void read_measurements(const FileProvider& files, const std::string& path, Count node_size, Measurements& into) {
   const SourceFile& file =
       *into.files.emplace_back(std::make_unique<SourceFile>(path, to_utf8(read_data(files, path, {}))));
+  refuse_zero_bytes(file, Code::DataFile);
   const Layout* layout = nullptr;
   const std::unique_ptr<Csv> table = Csv::read(file, [&](const Csv& head) {
     layout = std::ranges::find_if(kLayouts, [&](const Layout& known) {
