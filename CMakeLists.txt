@@ -53,7 +53,7 @@ function(xhs_library name)
 endfunction()
 
 enable_testing()
-foreach(folder grammar ir frontend passes runtime stdlib tools plugins api tests fuzz bench)
+foreach(folder grammar ir frontend passes runtime stdlib driver tools plugins api tests fuzz bench)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)

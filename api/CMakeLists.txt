@@ -1,6 +1,6 @@
 add_library(xhs SHARED library.cpp)
 add_library(xhs::xhs ALIAS xhs)
-target_link_libraries(xhs PRIVATE xhs_tools nlohmann_json::nlohmann_json)
+target_link_libraries(xhs PRIVATE xhs_tools)
 target_link_options(xhs PRIVATE ${XHS_OWN_RUNTIME} "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(xhs INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>" "$<INSTALL_INTERFACE:include>")
 target_compile_features(xhs INTERFACE cxx_std_17)

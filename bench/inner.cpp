@@ -9,11 +9,11 @@
 #include <iomanip>
 #include <iostream>
 
+#include "driver/disk.h"
 #include "frontend/compile.h"
 #include "runtime/evaluation/evaluation.h"
 #include "runtime/optimizer/point_space.h"
 #include "runtime/workloads/training/inputs.h"
-#include "tools/driver/disk.h"
 
 namespace {
 
@@ -82,7 +82,7 @@ Figures flows(const Space& space, const std::string& path) {
 int main(int count, char** arguments) {
   try {
     const std::vector<std::string> words(arguments + 1, arguments + count);
-    const tools::Disk disk;
+    const driver::Disk disk;
     std::string why;
     const frontend::Compilation spec = frontend::compile(words.at(1), disk.read(words.at(1), why).value(), disk);
     if (spec.diagnostics.failed()) throw Failure(spec.diagnostics.all().front());

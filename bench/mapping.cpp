@@ -4,9 +4,9 @@
 #include <ctime>
 #include <random>
 
+#include "driver/disk.h"
 #include "frontend/compile.h"
 #include "runtime/mapper/mapper.h"
-#include "tools/driver/disk.h"
 
 namespace {
 
@@ -42,7 +42,7 @@ Dag make_graph(int tasks, bool local, std::mt19937_64& random) {
 
 int main(int count, char** arguments) {
   if (count < 4) return 2;
-  const tools::Disk disk;
+  const driver::Disk disk;
   std::string why;
   const frontend::Compilation compilation =
       frontend::compile(arguments[1], disk.read(arguments[1], why).value_or(""), disk);

@@ -7,11 +7,11 @@
 #include <ctime>
 #include <map>
 
+#include "driver/disk.h"
 #include "frontend/compile.h"
 #include "runtime/optimizer/explore.h"
 #include "runtime/optimizer/front.h"
 #include "runtime/optimizer/point_space.h"
-#include "tools/driver/disk.h"
 
 namespace {
 
@@ -79,7 +79,7 @@ class Trials {
   double size() const { return PointSpace(*both_.space).size(); }
 
  private:
-  tools::Disk disk_;
+  driver::Disk disk_;
   RunCache runs_;
   frontend::Compilation both_;
   frontend::Compilation first_;

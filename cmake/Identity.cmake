@@ -1,4 +1,4 @@
-# Writes OUTPUT, which defines what tools/driver/identity.h declares, from the files under ROOT.
+# Writes OUTPUT, which defines what driver/identity.h declares, from the files under ROOT.
 function(digest variable)
   list(TRANSFORM ARGN PREPEND "${ROOT}/")
   file(GLOB_RECURSE files ${ARGN})
@@ -14,6 +14,6 @@ endfunction()
 
 digest(model ir/* passes/* runtime/* frontend/readers/* plugins/ordering.cpp)
 digest(library stdlib/*)
-file(CONFIGURE OUTPUT "${OUTPUT}" CONTENT "#include \"tools/driver/identity.h\"
-const xhs::tools::Identity xhs::tools::kIdentity = {\"${VERSION}\", \"${model}\", \"${library}\"};
+file(CONFIGURE OUTPUT "${OUTPUT}" CONTENT "#include \"driver/identity.h\"
+const xhs::driver::Identity xhs::driver::kIdentity = {\"${VERSION}\", \"${model}\", \"${library}\"};
 ")

@@ -4,7 +4,7 @@
 #include "frontend/syntax/format.h"
 #include "fuzz/target.h"
 #include "runtime/evaluation/evaluation.h"
-#include "tools/xhsc/terminal.h"
+#include "tools/text/terminal.h"
 
 void xhs::fuzz::try_input(const std::string& input) {
   Files files;

@@ -1,13 +1,13 @@
 // What the fuzz targets share. Any input may be refused with a Failure; anything else that it causes is a finding.
 #pragma once
 
+#include "driver/disk.h"
 #include "ir/support/diagnostic.h"
-#include "tools/driver/disk.h"
 
 namespace xhs::fuzz {
 
 /// These files and the library, and nothing of the disk.
-class Files : public tools::Overlay {
+class Files : public driver::Overlay {
  public:
   using Overlay::Overlay;
 

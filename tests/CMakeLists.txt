@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)
 add_executable(xhs_tests ${sources})
-target_link_libraries(xhs_tests PRIVATE xhs_tools Catch2::Catch2WithMain nlohmann_json::nlohmann_json Boost::headers)
+target_link_libraries(xhs_tests PRIVATE xhs_tools xhs::xhs Catch2::Catch2WithMain nlohmann_json::nlohmann_json Boost::headers)
 target_compile_definitions(xhs_tests PRIVATE XHS_SOURCE="${PROJECT_SOURCE_DIR}" XHS_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(xhs_tests xhsc xhs_reference api_example)
 target_compile_options(xhs_tests PRIVATE -O0)

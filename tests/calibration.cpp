@@ -144,7 +144,7 @@ TEST_CASE("a known engine is recovered within 3% on another model, and states it
 Measurements read(const std::string& content, const std::string& name = "runs.csv") {
   const Sandbox box;
   Measurements measurements;
-  frontend::read_measurements(tools::Disk(), box.write(name, content), 0, measurements);
+  frontend::read_measurements(driver::Disk(), box.write(name, content), 0, measurements);
   return measurements;
 }
 

@@ -107,7 +107,7 @@ TEST_CASE("formatting is idempotent, keeps every comment wherever it stands, and
                          continues && dice.among({true, false}) ? text(" // line {}\n", i) : text(" /* {} */ ", i));
     }
     const auto ir = [&](const std::string& spec) {
-      const frontend::Compilation compilation = frontend::compile(path, spec, tools::Disk());
+      const frontend::Compilation compilation = frontend::compile(path, spec, driver::Disk());
       // As a root file, a module of the library may lack the parts that its users bring.
       return compilation.diagnostics.failed() ? compilation.diagnostics.all().front().message
                                               : print(*compilation.space);

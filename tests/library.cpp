@@ -1,7 +1,7 @@
 // The standard library against its sources.
+#include "driver/spec.h"
 #include "ir/space/fields.h"
 #include "tests/support/bound.h"
-#include "tools/xhsc/catalogue.h"
 
 namespace xhs::test {
 namespace {
@@ -11,9 +11,9 @@ Json system_of(const std::string& module, const std::string& system) {
 }
 
 TEST_CASE("every declaration of the library compiles, and every part names its source") {
-  const tools::Disk disk;
+  const driver::Disk disk;
   for (const std::string_view module : disk.library_modules()) {
-    Bound bound(tools::import_all(disk, module));
+    Bound bound(driver::import_all(disk, module));
     for (const Global& global : bound.compilation.space->globals) {
       const bool callable =
           std::ranges::all_of(global.parameters, [](const Variable* p) { return p->fallback != nullptr; });

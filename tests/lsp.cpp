@@ -5,8 +5,8 @@
 
 #include "ir/support/text.h"
 #include "tests/support/sandbox.h"
-#include "tools/driver/json.h"
 #include "tools/lsp/server.h"
+#include "tools/records/json.h"
 
 namespace xhs::test {
 namespace {

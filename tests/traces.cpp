@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "tests/support/bound.h"
-#include "tools/xhsc/emit/emit.h"
+#include "tools/emit/emit.h"
 
 namespace xhs::test {
 namespace {
@@ -20,7 +20,7 @@ std::string spec(const std::string& system, const std::string& fields = "chakra 
 }
 
 void store(const Sandbox& box, TraceBuilder& builder) {
-  tools::Outputs outputs;
+  driver::Outputs outputs;
   tools::write_chakra(*builder.finish(), box.path("t"), box.path("groups.json"), true, outputs);
   outputs.commit();
 }

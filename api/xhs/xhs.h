@@ -13,7 +13,21 @@
 
 extern "C" {
 #pragma GCC visibility push(default)
+struct XhsSpec;
 struct XhsReply;
+enum class XhsMode : int { Check, Simulate, Explore, Emit };
+struct XhsCall {
+  XhsMode mode;
+  const char* const* settings;  ///< each `name=EXPR`
+  std::size_t setting_count;
+  const char* format;  ///< of Emit
+  // Of Explore.
+  const char* strategy;
+  const std::int64_t* budget;  ///< null for the default
+  std::uint64_t seed;
+  int jobs;
+  const char* store;
+};
 struct XhsValue {
   double number;
   const char* text;  ///< a string's characters, or anything else as JSON; it lives as long as the reply
@@ -21,7 +35,11 @@ struct XhsValue {
   std::size_t entries;  ///< of a list or a record
   bool is_number;
 };
-/// Runs the command on `path`, whose content is `source` unless that is null. Null if memory ran out.
+/// The spec at `path`, whose content is `source` unless that is null. This and the next two give null if memory ran
+/// out.
+XhsSpec* xhs_open(const char* path, const char* source, std::size_t source_size);
+XhsReply* xhs_call(XhsSpec* spec, const XhsCall* call);
+/// Runs the command with its own flags.
 XhsReply* xhs_run(const char* path, const char* source, std::size_t source_size, const char* const* flags,
                   std::size_t count);
 int xhs_status(const XhsReply* reply);
@@ -30,6 +48,7 @@ const char* xhs_messages(const XhsReply* reply);
 /// False if there is no such key, or its value is null.
 bool xhs_find(XhsReply* reply, const char* key, XhsValue* value);
 void xhs_free(XhsReply* reply);
+void xhs_close(XhsSpec* spec);
 #pragma GCC visibility pop
 }
 
@@ -109,52 +128,45 @@ struct Search {
   std::string store;  ///< a file that keeps every run
 };
 
-/// A spec with its settings. Each call reads the files anew, and calls may run on several threads at once.
+/// A spec with its settings. It and its copies share one compilation for as long as their files stay the same. Calls
+/// may run on several threads at once.
 class Spec {
  public:
-  static Spec from_file(std::string path) { return {std::move(path), std::nullopt}; }
+  static Spec from_file(const std::string& path) { return Spec(xhs_open(path.c_str(), nullptr, 0)); }
   /// Imports and data files are sought beside `path`.
-  static Spec from_text(std::string source, std::string path = "design.xhs") {
-    return {std::move(path), std::move(source)};
+  static Spec from_text(const std::string& source, const std::string& path = "design.xhs") {
+    return Spec(xhs_open(path.c_str(), source.data(), source.size()));
   }
 
   /// A copy with a param or a sweep pinned to an expression, such as `64` or `dgx_b200`.
   Spec with(const std::string& name, const std::string& expression) const {
     Spec copy = *this;
-    copy.settings_.push_back("--set=" + name + '=' + expression);
+    copy.settings_.push_back(name + '=' + expression);
     return copy;
   }
 
-  Result check() const { return run({"--json"}); }
-  Result simulate() const { return run({"--json", "--simulate"}); }
-  Result explore(const Search& search = {}) const {
-    std::vector<std::string> flags = {"--json", "--explore", "--strategy=" + search.strategy,
-                                      "--seed=" + std::to_string(search.seed)};
-    if (search.budget) flags.push_back("--budget=" + std::to_string(*search.budget));
-    if (search.jobs != 0) flags.push_back("--jobs=" + std::to_string(search.jobs));
-    if (!search.store.empty()) flags.push_back("--store=" + search.store);
-    return run(flags);
-  }
-  /// `ir`, `bom`, `dot` or `perfetto`.
-  Result emit(const std::string& format) const {
-    const Result exported = run({"--emit=" + format});
-    return exported.ok() ? exported : run({"--json", "--emit=" + format, "--output=/dev/null"});
-  }
+  Result check() const { return call(XhsMode::Check); }
+  Result simulate() const { return call(XhsMode::Simulate); }
+  Result explore(const Search& search = {}) const { return call(XhsMode::Explore, search); }
+  /// `ir`, `ops`, `bom`, `dot` or `perfetto`.
+  Result emit(const std::string& format) const { return call(XhsMode::Emit, {}, format); }
 
  private:
-  Spec(std::string path, std::optional<std::string> source) : path_(std::move(path)), source_(std::move(source)) {}
-
-  Result run(std::vector<std::string> flags) const {
-    flags.insert(flags.end(), settings_.begin(), settings_.end());
-    std::vector<const char*> words;
-    words.reserve(flags.size());
-    for (const std::string& flag : flags) words.push_back(flag.c_str());
-    return Result(xhs_run(path_.c_str(), source_ ? source_->data() : nullptr, source_ ? source_->size() : 0,
-                          words.data(), words.size()));
+  explicit Spec(XhsSpec* spec) : spec_(spec, xhs_close) {
+    if (spec == nullptr) throw std::bad_alloc();
   }
 
-  std::string path_;
-  std::optional<std::string> source_;
+  Result call(XhsMode mode, const Search& search = {}, const std::string& format = {}) const {
+    std::vector<const char*> settings;
+    settings.reserve(settings_.size());
+    for (const std::string& setting : settings_) settings.push_back(setting.c_str());
+    const std::int64_t* budget = search.budget ? &*search.budget : nullptr;
+    const XhsCall asked{mode,   settings.data(), settings.size(), format.c_str(),      search.strategy.c_str(),
+                        budget, search.seed,     search.jobs,     search.store.c_str()};
+    return Result(xhs_call(spec_.get(), &asked));
+  }
+
+  std::shared_ptr<XhsSpec> spec_;
   std::vector<std::string> settings_;
 };
 

@@ -15,11 +15,12 @@ constexpr double kMostListed = 20'000;
 constexpr Count kMostByDefault = 2'000;  ///< legal points that are all simulated unless a budget says otherwise
 constexpr Count kDefaultBudget = 64;
 
-/// The change of one param from its default that makes an illegal design legal, if a near one does: `nodes = 48`.
-std::optional<std::string> nearest_legal_change(const Space& space, RunCache& runs, std::size_t tries) {
+/// The change of one param that makes an illegal design legal, if a near one does: `nodes = 48`.
+std::optional<std::string> nearest_legal_change(const Space& space, const Point& from, RunCache& runs,
+                                                std::size_t tries) {
   try {
     const PointSpace point_space(space);
-    const Point origin = point_space.located({});
+    const Point origin = point_space.located(from);
 
     const auto changed = [&](const Point& point) {
       return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
@@ -177,7 +178,8 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
 }
 
 void add_with_advice(const Space& space, const Outcome& outcome, RunCache& runs, std::size_t tries, Diagnostics& into) {
-  const std::optional<std::string> change = outcome.legal ? std::nullopt : nearest_legal_change(space, runs, tries);
+  const std::optional<std::string> change =
+      outcome.legal ? std::nullopt : nearest_legal_change(space, outcome.point, runs, tries);
   for (Diagnostic diagnostic : outcome.diagnostics.all()) {
     if (change && diagnostic.error())
       diagnostic.help += text("{}`{}` would pass", diagnostic.help.empty() ? "" : "; ", *change);

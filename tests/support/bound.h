@@ -4,12 +4,12 @@
 #include <catch2/catch_test_macros.hpp>
 #include <random>
 
+#include "driver/disk.h"
 #include "frontend/compile.h"
 #include "ir/results/table.h"
 #include "runtime/evaluation/evaluation.h"
 #include "tests/support/sandbox.h"
-#include "tools/driver/disk.h"
-#include "tools/xhsc/terminal.h"
+#include "tools/text/terminal.h"
 
 namespace xhs::test {
 
@@ -34,7 +34,7 @@ struct Bound {
   const AnyResults& results() { return design.run(*compilation.space->portfolio.at(0)).results; }
   double result(std::string_view name) { return result_named(results(), name).value_or(Value(0)).number()->value; }
 
-  tools::Disk disk;
+  driver::Disk disk;
   frontend::Compilation compilation;
   runtime::RunCache runs;
   runtime::Evaluation design;

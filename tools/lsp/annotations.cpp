@@ -2,9 +2,9 @@
 #include "frontend/syntax/words.h"
 #include "ir/space/fields.h"
 #include "ir/support/text.h"
-#include "tools/driver/markdown.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
+#include "tools/text/markdown.h"
 
 namespace xhs::tools::lsp {
 namespace {

@@ -8,7 +8,7 @@
 #include "frontend/readers/json.h"
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
-#include "tools/driver/json.h"
+#include "tools/records/json.h"
 
 namespace xhs::tools::lsp {
 

@@ -1,11 +1,11 @@
 #include "tools/lsp/lenses.h"
 
+#include "driver/study.h"
 #include "ir/support/text.h"
-#include "tools/driver/disk.h"
-#include "tools/driver/records.h"
 #include "tools/lsp/positions.h"
-#include "tools/xhsc/summary.h"
-#include "tools/xhsc/verdict.h"
+#include "tools/records/records.h"
+#include "tools/text/summary.h"
+#include "tools/text/verdict.h"
 
 namespace xhs::tools::lsp {
 namespace {
@@ -34,11 +34,10 @@ List Lenses::list(const Analysis& analysis, const std::string& uri) {
 }
 
 Lenses::Simulated Lenses::simulate(const std::string& path, const std::map<std::string, std::string>& texts) {
-  Overlay files(texts);
-  const frontend::Compilation compilation = frontend::compile(path, read_named(files, path), files);
-  if (compilation.diagnostics.failed()) fail(Code::Usage, {}, "the spec has errors");
-  runtime::RunCache runs({.data = &files});
-  const runtime::Outcome outcome = runtime::Evaluation(*compilation.space, {}, runs).simulate();
+  driver::Overlay files(texts);
+  const auto spec = std::make_shared<const driver::Spec>(path, files);
+  if (spec->diagnostics().failed()) fail(Code::Usage, {}, "the spec has errors");
+  const runtime::Outcome outcome = driver::Study({spec}, files).design().simulate();
   Map lines;
   std::vector<std::string> message;
   for (const runtime::WorkloadOutcome& workload : outcome.workloads) {
@@ -48,7 +47,7 @@ Lenses::Simulated Lenses::simulate(const std::string& path, const std::map<std::
   }
   if (!outcome.feasible()) message.push_back(outcome.first_error()->message);
   const std::lock_guard lock(mutex_);
-  headlines_[path] = {version_of(*compilation.space), std::move(lines)};
+  headlines_[path] = {version_of(spec->space()), std::move(lines)};
   return {describe_workloads(outcome), outcome.feasible(), join(message, "\n")};
 }
 

@@ -149,7 +149,7 @@ Value rename(const Cursor& cursor, const std::string& name) {
     fail(Code::Usage, {}, text("other templates have a `{}` too, and some reads could be of either", target.at.text()));
   const bool alias =
       target.alias.file != nullptr || (target.global != nullptr && target.at.text() != target.global->name);
-  Overlay trial(cursor.workspace.files().texts);
+  driver::Overlay trial(cursor.workspace.files().texts);
   std::map<std::string, List> edits;
   std::map<std::string, std::string> texts;
   for (const auto& [place, use] : llvm::reverse(found.uses)) {

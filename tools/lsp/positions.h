@@ -5,7 +5,7 @@
 
 #include "ir/space/value.h"
 #include "ir/support/source.h"
-#include "tools/driver/records.h"
+#include "tools/records/records.h"
 
 namespace xhs::tools::lsp {
 

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <thread>
 
+#include "driver/identity.h"
 #include "frontend/syntax/format.h"
 #include "ir/support/text.h"
-#include "tools/driver/identity.h"
 #include "tools/lsp/channel.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/lenses.h"
@@ -33,7 +33,7 @@ Map capabilities() {
        {"hover", "definition", "references", "documentSymbol", "workspaceSymbol", "documentFormatting", "inlayHint"})
     offered.set(text("{}Provider", name), true);
   return {{"capabilities", std::move(offered)},
-          {"serverInfo", Map{{"name", "xhsc"}, {"version", std::string(kIdentity.version)}}}};
+          {"serverInfo", Map{{"name", "xhsc"}, {"version", std::string(driver::kIdentity.version)}}}};
 }
 
 std::uint32_t offset_in(const SourceFile& file, const Json& position) {

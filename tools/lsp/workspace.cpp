@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
+#include "driver/identity.h"
+#include "driver/output.h"
 #include "ir/support/text.h"
-#include "tools/driver/identity.h"
-#include "tools/driver/output.h"
 #include "tools/lsp/positions.h"
 
 namespace xhs::tools::lsp {
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 std::string library_folder() {
   llvm::SmallString<128> cache;
   if (!llvm::sys::path::cache_directory(cache)) llvm::sys::path::system_temp_directory(true, cache);
-  return text("{}/xhsc/library-{}/", cache.str().str(), kIdentity.library);
+  return text("{}/xhsc/library-{}/", cache.str().str(), driver::kIdentity.library);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ void Workspace::touch(const std::string& path) {
 
 std::shared_ptr<Analysis> Workspace::analysis(const std::string& path) {
   if (const auto known = analyses_.find(path); known != analyses_.end()) return known->second;
-  auto made = std::make_shared<Analysis>(path, read_named(files_, path), files_);
+  auto made = std::make_shared<Analysis>(path, driver::read_named(files_, path), files_);
   if (files_.texts.contains(path)) analyses_[path] = made;
   return made;
 }
@@ -100,8 +100,8 @@ std::string Workspace::uri(const SourceFile& file) {
   if (!file.library()) return uri(file.path());
   const std::string path = library_folder() + file.path() + ".xhs";
   if (std::error_code error; !fs::exists(path, error)) {
-    make_folder(library_folder());
-    write_file(path, file.content());
+    driver::make_folder(library_folder());
+    driver::write_file(path, file.content());
     fs::permissions(path, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read, error);
   }
   return uri(path);

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "tools/driver/disk.h"
+#include "driver/disk.h"
 #include "tools/lsp/analysis.h"
 
 namespace xhs::tools::lsp {
@@ -27,7 +27,7 @@ class Workspace {
   /// The open files whose diagnostics are out of date.
   std::set<std::string> take_stale() { return std::exchange(stale_, {}); }
 
-  Overlay& files() { return files_; }
+  driver::Overlay& files() { return files_; }
   /// Of an open file, it is kept until something changes. Throws a Failure for a file that cannot be read.
   std::shared_ptr<Analysis> analysis(const std::string& path);
   /// Every open spec, and those in the folders and beside `path`.
@@ -41,7 +41,7 @@ class Workspace {
   Map location(Location at);
 
  private:
-  Overlay files_;
+  driver::Overlay files_;
   std::vector<std::string> folders_;
   std::map<std::string, std::string> uris_;  ///< as the editor spells them
   std::map<std::string, std::shared_ptr<Analysis>> analyses_;

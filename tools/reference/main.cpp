@@ -3,11 +3,11 @@
 
 #include <iostream>
 
+#include "driver/disk.h"
 #include "ir/space/builtins.h"
 #include "ir/support/codes.h"
 #include "ir/support/text.h"
-#include "tools/driver/disk.h"
-#include "tools/xhsc/catalogue.h"
+#include "tools/text/catalogue.h"
 
 namespace xhs::tools {
 namespace {
@@ -49,7 +49,7 @@ std::string library() {
   std::string out =
       "# The library's declarations\n\n`xhsc --explain NAME` prints one in full, with its figures and their source.\n";
   std::string module;
-  for (const LibraryEntry& entry : library_entries(Disk())) {
+  for (const LibraryEntry& entry : library_entries(driver::Disk())) {
     if (std::exchange(module, entry.module) != entry.module)
       out += text("\n## {}\n\n| Kind | Declaration | What it is |\n|---|---|---|\n", module);
     out += text("| {} | `{}` | {} |\n", entry.kind, cell(entry.signature), cell(entry.doc));

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <thread>
-#include "tools/driver/identity.h"
+#include "driver/identity.h"
 #include "tools/xhsc/manual.h"
 
 namespace xhs::tools {
@@ -42,14 +42,13 @@ std::vector<Flag> flags_of(const CLI::App& app) {
 }
 
 void declare(CLI::App& app, Call& call, std::string& strategy) {
-  constexpr int kMostJobs = 4096;
   app.add_option("spec", call.files, "The design; alone, it is checked and its totals are printed")
       ->type_name("FILE.xhs");
   app.add_flag("--simulate", call.simulate, "Map and simulate every workload");
   CLI::Option* explore = app.add_flag("--explore", call.explore, "Search the params' domains for the best machine");
   app.add_option("--budget", call.search.budget, "Simulate at most this many designs")
       ->option_text("N")
-      ->check(CLI::Range(Count{1}, Count{1} << 40))
+      ->check(CLI::Range(Count{1}, kLargestBudget))
       ->needs(explore);
   app.add_option("--strategy", strategy,
                  "auto, exhaustive, guided or learned; as baselines random, estimated, anneal or nsga2")
@@ -105,7 +104,7 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
       ->option_text("SHELL")
       ->check(one_of("--completions"));
   app.add_flag("--man", "Print the manual page");
-  app.set_version_flag("--version", text("xhsc {}", kIdentity.version));
+  app.set_version_flag("--version", text("xhsc {}", driver::kIdentity.version));
   app.footer(
       "Exit status: 0 done; 1 the spec is wrong, illegal or has no feasible design; 2 wrong call or unreadable spec.");
 }
@@ -117,9 +116,13 @@ const std::string& Call::file() const {
   return files.empty() ? none : files.front();
 }
 
+int default_jobs(int neighbours) {
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1, usable_cores());
+}
+
 Call parse_call(std::vector<std::string> arguments, int neighbours) {
   Call call;
-  call.search.jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1, usable_cores());
+  call.search.jobs = default_jobs(neighbours);
   std::string strategy = "auto";
   CLI::App app("Checks, simulates and searches designs of AI and HPC clusters.", "xhsc");
   declare(app, call, strategy);

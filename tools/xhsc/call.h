@@ -37,6 +37,12 @@ struct Call {
   const std::string& file() const;
 };
 
+inline constexpr int kMostJobs = 4096;
+inline constexpr Count kLargestBudget = Count{1} << 40;
+
+/// The cores that fall to this process, if so many share the machine.
+int default_jobs(int neighbours);
+
 /// `neighbours` processes share this machine's cores. Throws `usage`.
 Call parse_call(std::vector<std::string> arguments, int neighbours);
 

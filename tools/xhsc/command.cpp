@@ -3,45 +3,42 @@
 #include <algorithm>
 
 #include "ir/support/text.h"
-#include "tools/driver/json.h"
-#include "tools/driver/records.h"
 #include "tools/lsp/server.h"
-#include "tools/xhsc/calibrate/calibrate.h"
-#include "tools/xhsc/catalogue.h"
+#include "tools/records/findings.h"
+#include "tools/records/json.h"
+#include "tools/records/records.h"
+#include "tools/text/catalogue.h"
+#include "tools/xhsc/answer.h"
+#include "tools/xhsc/calibrate.h"
 #include "tools/xhsc/files.h"
-#include "tools/xhsc/findings.h"
-#include "tools/xhsc/study.h"
 
 namespace xhs::tools {
 namespace {
 
+constexpr int kWrongCall = 2;
 constexpr int kInterrupted = 130;
 
 class Command {
  public:
-  explicit Command(const Console& console) : console_(console), disk_(console.texts) {}
+  Command(const Console& console, const Session& session)
+      : console_(console), specs_(session.specs), disk_(session.texts) {}
 
-  int run(const std::vector<std::string>& arguments) {
-    call_.json = std::ranges::count(arguments, "--json") > 0;
+  Printout run(const std::function<Call()>& make_call, bool json) {
+    call_.json = json;
     try {
       attempt(reply_.diagnostics, [&] {
-        call_ = parse_call(arguments, console_.launch.on_node);
+        call_ = make_call();
         if (!call_.lsp) dispatch();
       });
-      if (call_.lsp) return lsp::serve(*console_.in, console_.out);
+      if (call_.lsp) return {.status = lsp::serve(*console_.in, console_.out), .text = ""};
     } catch (const std::bad_alloc&) {
       reply_.diagnostics.add({Code::Limit, {}, "xhsc ran out of memory"});
     } catch (const std::exception& bug) {
       reply_.diagnostics.add(
           {Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
     }
-    if (study_) study_->finish();
-    try {
-      return console_.launch.rank > 0 ? speak_for_one() : speak();
-    } catch (const std::exception& error) {
-      console_.err << "xhsc: error[limit]: the result is too large to print: " << error.what() << '\n';
-      return 1;
-    }
+    if (answer_) answer_->finish();
+    return console_.launch.rank > 0 ? conclude_for_one() : conclude();
   }
 
  private:
@@ -65,52 +62,75 @@ class Command {
       reply_.summary = call_.output.empty() ? calibrator_.declarations : calibrator_.summary;
       reply_.result.set("calibration", calibrator_.record);
     } else {
-      study_.emplace(call_, console_, disk_, reply_).run();
+      answer_.emplace(call_, console_, disk_, reply_).run(specs_);
     }
   }
 
-  int speak() {
-    const Diagnostics& diagnostics = reply_.diagnostics;
-    for (const Diagnostic& diagnostic : diagnostics.all()) console_.err << render(diagnostic, console_.colour);
-    reply_.result.set_all({{"diagnostics", describe_diagnostics(diagnostics)}, {"provenance", disk_.provenance()}});
-    if (call_.diagnostics == "github") console_.out << as_annotations(diagnostics);
-    console_.out << (call_.diagnostics == "sarif" ? to_json(as_sarif(diagnostics, disk_.provenance())) + '\n'
-                     : call_.json                 ? to_json(reply_.result) + '\n'
-                                                  : reply_.exported.value_or(reply_.summary))
-                 << std::flush;
-    if (!console_.out)
-      console_.err << "xhsc: error[usage]: cannot write to standard output: the disk may be full, or the pipe closed\n";
+  int status() const {
     const auto in_setting = [](const Diagnostic& fault) {
       return fault.error() && fault.at.file != nullptr && fault.at.file->path() == kSettingPath;
     };
     if (has(Code::Interrupted)) return kInterrupted;
-    return !console_.out || has(Code::Usage) || has(Code::Store) || std::ranges::any_of(diagnostics.all(), in_setting)
-               ? 2
-           : diagnostics.failed() ? 1
-                                  : 0;
+    if (has(Code::Usage) || has(Code::Store) || std::ranges::any_of(reply_.diagnostics.all(), in_setting))
+      return kWrongCall;
+    return reply_.diagnostics.failed() ? 1 : 0;
+  }
+
+  Printout conclude() {
+    const Diagnostics& diagnostics = reply_.diagnostics;
+    for (const Diagnostic& diagnostic : diagnostics.all()) console_.err << render(diagnostic, console_.colour);
+    const Map provenance = describe_provenance(disk_.inputs());
+    if (call_.diagnostics == "sarif") return {status(), as_sarif(diagnostics, provenance)};
+    reply_.result.set_all({{"diagnostics", describe_diagnostics(diagnostics)}, {"provenance", provenance}});
+    Printout printout{status(), std::move(reply_.result)};
+    if (call_.json) return printout;
+    printout.text = std::move(reply_.exported).value_or(std::move(reply_.summary));
+    if (call_.diagnostics == "github") printout.text->insert(0, as_annotations(diagnostics));
+    return printout;
   }
 
   /// The first process of a job speaks for all, but only each knows whether its own store took everything.
-  int speak_for_one() const {
+  Printout conclude_for_one() const {
     for (const Diagnostic& diagnostic : reply_.diagnostics.all())
       console_.err << (diagnostic.code == Code::Store ? render(diagnostic, false) : "");
-    return has(Code::Store) ? 2 : 0;
+    return {.status = has(Code::Store) ? kWrongCall : 0, .text = ""};
   }
 
   const Console& console_;
-  Overlay disk_;
+  driver::SpecCache* specs_;
+  driver::Overlay disk_;
   Call call_;
   Response reply_;
   // Each of these holds files that diagnostics point into.
   std::deque<SourceFile> formatted_;
   Calibrator calibrator_;
-  std::optional<Study> study_;
+  std::optional<Answer> answer_;
 };
 
 }  // namespace
 
+std::string Printout::output() const { return text ? *text : to_json(document) + '\n'; }
+
+Printout run_call(const std::function<Call()>& make_call, bool json, const Console& console, const Session& session) {
+  return Command(console, session).run(make_call, json);
+}
+
+Printout run_arguments(const std::vector<std::string>& arguments, const Console& console, const Session& session) {
+  return run_call([&] { return parse_call(arguments, console.launch.on_node); },
+                  std::ranges::count(arguments, "--json") > 0, console, session);
+}
+
 int run_command(const std::vector<std::string>& arguments, const Console& console) {
-  return Command(console).run(arguments);
+  try {
+    const Printout printout = run_arguments(arguments, console);
+    console.out << printout.output() << std::flush;
+    if (console.out) return printout.status;
+    console.err << "xhsc: error[usage]: cannot write to standard output: the disk may be full, or the pipe closed\n";
+    return printout.status == kInterrupted ? kInterrupted : kWrongCall;
+  } catch (const std::exception& error) {
+    console.err << "xhsc: error[limit]: the result is too large to print: " << error.what() << '\n';
+    return 1;
+  }
 }
 
 }  // namespace xhs::tools

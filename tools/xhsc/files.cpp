@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "driver/disk.h"
+#include "driver/output.h"
 #include "frontend/syntax/format.h"
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
-#include "tools/driver/disk.h"
-#include "tools/driver/output.h"
 
 namespace xhs::tools {
 namespace {
@@ -46,7 +46,7 @@ std::string format_files(const Call& call, const FileProvider& files, std::deque
   std::string said;
   for (const std::string& path : call.files) {
     attempt(diagnostics, [&] {
-      std::string content = read_named(files, path);
+      std::string content = driver::read_named(files, path);
       if (count_of(content) > limits::kSpecBytes)
         fail(Code::Limit, {}, text("`{}` is larger than a spec may be", path));
       const SourceFile& source = sources.emplace_back(path, std::move(content));
@@ -58,7 +58,7 @@ std::string format_files(const Call& call, const FileProvider& files, std::deque
         fail(Code::Unformatted, {&source, first, first}, "this file is not in the standard layout",
              "run `xhsc --format` on it");
       }
-      write_file(path, *laid_out);
+      driver::write_file(path, *laid_out);
       said += text("Formatted {}\n", path);
     });
   }
@@ -68,7 +68,7 @@ std::string format_files(const Call& call, const FileProvider& files, std::deque
 std::string write_starter(const std::string& path) {
   if (std::error_code error; std::filesystem::exists(std::filesystem::symlink_status(path, error)))
     fail(Code::Usage, {}, text("`{}` exists already", path), "name another file: `xhsc --init NAME.xhs`");
-  write_file(path, kStarter);
+  driver::write_file(path, kStarter);
   return text("Wrote {0}. Next, run `xhsc {0} --explore`.\n", path);
 }
 

@@ -1,8 +1,8 @@
 #include "tools/xhsc/manual.h"
 
+#include "driver/identity.h"
 #include "ir/support/codes.h"
 #include "ir/support/text.h"
-#include "tools/driver/identity.h"
 
 namespace xhs::tools {
 namespace {
@@ -56,7 +56,7 @@ std::string manual_page(const std::vector<Flag>& flags) {
       ".SH DESCRIPTION\nA spec declares hardware, limits, workloads and goals. Without options, xhsc checks it and "
       "prints its totals.\n"
       "Results go to standard output, and diagnostics to standard error.\n.SH OPTIONS\n",
-      kIdentity.version);
+      driver::kIdentity.version);
   for (const Flag& flag : flags)
     out += text(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", roff(join(flag.names)), roff(flag.value), roff(flag.doc));
   out +=

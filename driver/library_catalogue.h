@@ -1,0 +1,52 @@
+// The library's declarations and a user's own, by name, and testbeds built from them.
+#pragma once
+
+#include <map>
+
+#include "frontend/compile.h"
+#include "ir/space/bind.h"
+#include "runtime/calibration/fits.h"
+
+namespace xhs::driver {
+
+class LibraryCatalogue : public runtime::Catalogue {
+ public:
+  /// `own` is a file of the user's declarations, or empty. Its faults go to `diagnostics`, and then nothing may be
+  /// asked.
+  LibraryCatalogue(const FileProvider& files, const std::string& own, Diagnostics& diagnostics);
+  ~LibraryCatalogue() override;
+
+  /// The accelerator with this name, or the one that a log calls so. Throws `data-file`.
+  std::string accelerator(const std::string& name, Location at);
+  /// The first accelerator whose name starts with a word of a file's name; empty if there is none.
+  std::string accelerator_in(const std::string& file_name);
+  Model model(const std::string& name, Location at);
+  /// Null if there is no such declaration.
+  const Global* declaration(const std::string& name, Kind kind) const;
+
+  runtime::Device device(const std::string& gpu) override;
+  Count largest_domain(const std::string& gpu) override;
+  std::optional<Software> software(const std::string& name) override;
+  runtime::Machine& machine(const runtime::Testbed& testbed) override;
+
+ private:
+  struct Unit;
+  struct Entry {
+    Unit* unit;
+    const Global* global;
+  };
+
+  Unit& compile(const std::string& spec);
+  Object* instance(const std::string& name, Kind kind);
+  const Part& part(const std::string& gpu) { return bind_part(*instance(gpu, Kind::Accelerator)); }
+  const Slice* ports(const std::string& gpu, std::string_view name);
+
+  const FileProvider& files_;
+  std::vector<std::unique_ptr<Unit>> units_;
+  std::map<std::string, Entry> entries_;
+  std::vector<std::string> accelerators_;  ///< the user's first, then in the library's order
+  std::map<std::string, runtime::Device> devices_;
+  std::map<runtime::Testbed, runtime::Machine> machines_;
+};
+
+}  // namespace xhs::driver

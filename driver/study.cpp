@@ -1,0 +1,47 @@
+#include "driver/study.h"
+
+namespace xhs::driver {
+
+using runtime::Evaluation;
+using runtime::Outcome;
+
+Study::Study(SpecPoint subject, Disk& disk, const std::string& store)
+    : subject_(std::move(subject)),
+      disk_(disk),
+      runs_({.data = &disk}, store.empty() ? nullptr : &store_.emplace(store)) {}
+
+runtime::RunCache& Study::runs_for(Details details, DetailedDesign& owner) {
+  if (!details.any()) return runs_;
+  return owner.runs.emplace(runtime::Options{.data = &disk_,
+                                             .keep_timeline = details.timeline,
+                                             .keep_trace = details.trace,
+                                             .keep_programs = details.programs});
+}
+
+Evaluation& Study::design(Details details) {
+  return own_.design ? *own_.design : own_.design.emplace(space(), subject_.point, runs_for(details, own_));
+}
+
+void Study::add_with_advice(const Outcome& outcome, std::size_t tries, Diagnostics& diagnostics) {
+  runtime::add_with_advice(space(), outcome, runs_, tries, diagnostics);
+}
+
+Search Study::explore(const runtime::SearchSettings& settings) {
+  Search search{runtime::explore(space(), runs_, settings)};
+  if (const Outcome* winner = search.found.winner())
+    search.baseline = Evaluation(space(), winner->point, runs_).baseline().simulate();
+  return search;
+}
+
+Evaluation& Study::design_at(const Point& point, Details details) {
+  other_.design.reset();
+  Evaluation& design = other_.design.emplace(space(), point, runs_for(details, other_), &runs_);
+  if (details.any()) design.simulate();
+  return design;
+}
+
+runtime::Sensitivity Study::sensitivity(const Outcome& outcome, int jobs) {
+  return runtime::sensitivity(space(), outcome, runs_, jobs);
+}
+
+}  // namespace xhs::driver

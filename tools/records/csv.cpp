@@ -1,0 +1,76 @@
+#include "tools/records/csv.h"
+
+#include <algorithm>
+#include "tools/records/records.h"
+#include "tools/text/summary.h"
+
+namespace xhs::tools {
+namespace {
+
+std::string cell(const Value& value) {
+  if (value.none()) return "";
+  if (value.number() != nullptr) return text("{}", value.number()->value);
+  std::string plain = value.string() != nullptr ? *value.string() : show_exactly(value);
+  // A spreadsheet would take such a cell for a formula.
+  if (plain.find_first_of("=+-@\t\r") == 0) plain.insert(0, "'");
+  if (plain.find_first_of(",\"\r\n") == std::string::npos) return plain;
+  std::string quoted = "\"";
+  for (const char c : plain) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+}  // namespace
+
+std::string csv_row(const std::vector<Value>& cells) {
+  std::vector<std::string> written;
+  std::ranges::transform(cells, std::back_inserter(written), cell);
+  return join(written, ",") + '\n';
+}
+
+std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome> designs,
+                           const std::vector<driver::Input>& inputs) {
+  std::vector<Value> head;
+  std::map<std::string, std::size_t> columns;
+  std::vector<std::vector<Value>> rows;
+  const auto set = [&](const std::string& name, const Value& value) {
+    const auto [column, added] = columns.try_emplace(name, head.size());
+    if (added) head.emplace_back(name);
+    if (rows.empty()) return;
+    rows.back().resize(head.size());
+    rows.back()[column->second] = value;
+  };
+  const auto set_plain = [&](const std::string& prefix, const Map& record) {
+    for (const auto& [key, value] : record.entries()) {
+      if (value.map() == nullptr && value.list() == nullptr) set(prefix + show(key), value);
+    }
+  };
+  for (const Global* param : space.params) set(param->name, {});
+  for (const Goal& goal : space.goals) set(std::string(goal.value->at.text()), {});
+  for (const Global* report : space.reports) set(report->name, {});
+  set("feasible", {});
+  for (const runtime::Outcome& design : designs) {
+    rows.emplace_back();
+    for (const Map* named : {&design.params, &design.reports}) {
+      for (const auto& [name, value] : named->entries()) set(show(name), value);
+    }
+    for (std::size_t i = 0; i < design.goals.size(); ++i)
+      set(std::string(space.goals[i].value->at.text()), design.goals[i]);
+    set("feasible", design.feasible());
+    set_plain("system.", describe_system(design));
+    const Map workloads = describe_workloads(design);
+    for (const auto& [name, results] : workloads.entries()) {
+      set_plain(show(name) + '.', *results.map());
+      set_plain(show(name) + ".plan.", *results.map()->field("plan")->map());
+    }
+    set("provenance", provenance_in_words(inputs));
+    if (!design.feasible()) set("error", std::string(describe(design.first_error()->code).name));
+  }
+  std::string out = csv_row(head);
+  for (std::vector<Value>& row : rows) {
+    row.resize(head.size());
+    out += csv_row(row);
+  }
+  return out;
+}
+
+}  // namespace xhs::tools

@@ -1,0 +1,193 @@
+#include "tools/report/report.h"
+
+#include <algorithm>
+
+#include "ir/results/table.h"
+#include "ir/support/text.h"
+#include "ir/support/units.h"
+#include "runtime/optimizer/answers.h"
+#include "tools/records/json.h"
+#include "tools/records/records.h"
+#include "tools/text/summary.h"
+#include "tools/text/verdict.h"
+
+namespace xhs::tools {
+namespace {
+
+using runtime::Outcome;
+
+/// A number to sort and plot by, with its text.
+Map cell(std::string_view key, const Value& value) {
+  return {{"value", value.number() != nullptr ? Value(value.number()->value) : Value()},
+          {"text", show_figure(key, value)}};
+}
+
+List strings(const std::vector<std::string>& all) {
+  List list;
+  for (const std::string& words : all) list.add(words);
+  return list;
+}
+
+/// The figures that designs are compared on: the goals, the reports, each workload's pace, the cost and the power.
+Map measures_of(const Space& space, const Outcome& point) {
+  Map all;
+  for (std::size_t i = 0; i < space.goals.size(); ++i)
+    all.set(std::string(space.goals[i].value->at.text()), i < point.goals.size() ? point.goals[i] : Value());
+  all.set_all(point.reports);
+  for (const runtime::WorkloadOutcome& workload : point.workloads) {
+    const Named<Value> pace = main_figure(*workload.results);
+    all.set(text("{}.{}", workload.name, pace.name), pace.value);
+  }
+  if (point.system) all.set_all({{"system.cost", value_of(point.cost())}, {"system.power", value_of(point.power())}});
+  return all;
+}
+
+Map describe_design(const Space& space, const Outcome& point) {
+  Map params;
+  for (const auto& [name, value] : point.params.entries())
+    params.set(name, Map{{"value", value.number() != nullptr ? Value(value.number()->value) : Value()},
+                         {"text", show(value)}});
+  Map measures;
+  const Map figures = measures_of(space, point);
+  for (const auto& [name, value] : figures.entries()) measures.set(name, cell(show(name), value));
+  return {{"params", std::move(params)},
+          {"measures", std::move(measures)},
+          {"fault", point.first_error() != nullptr ? point.first_error()->message : ""}};
+}
+
+/// The unit that each measure is plotted in, as its size and its name.
+Map units_of(const Space& space, const Outcome& point) {
+  Map figures = measures_of(space, point);
+  figures.set_all(point.params);
+  Map units;
+  for (const auto& [name, value] : figures.entries()) {
+    const std::string shown = show(value);
+    const std::string spelling = shown.substr(std::min(shown.size(), shown.find(' ') + 1));
+    const std::optional<Unit> unit = value.number() != nullptr ? parse_unit(spelling) : std::nullopt;
+    units.set(name, Map{{"size", unit ? static_cast<double>(unit->scale) : 1.0}, {"name", unit ? spelling : ""}});
+  }
+  return units;
+}
+
+Map describe_search(const ReportSubject& subject) {
+  constexpr std::size_t kMostDesigns = 5000;
+  const Space& space = subject.design.space();
+  const runtime::Exploration& search = *subject.search;
+  List designs;
+  for (std::size_t number = 0; number < search.scenarios.size(); ++number) {
+    const runtime::Scenario& scenario = search.scenarios[number];
+    for (std::size_t i = 0; i < scenario.points.size(); ++i) {
+      const auto place = std::ranges::find(scenario.front, scenario.points[i]);
+      if (i * search.scenarios.size() >= kMostDesigns && place == scenario.front.end()) continue;
+      Map design = describe_design(space, search.points[scenario.points[i]]);
+      design.set_all({{"usual", number == search.default_scenario},
+                      {"front", place != scenario.front.end()},
+                      {"winner", place == scenario.front.begin() && place != scenario.front.end()}});
+      designs.add(std::move(design));
+    }
+  }
+  List sweeps;
+  for (const Global* param : space.params) {
+    if (param->sort == Global::Sort::Sweep) sweeps.add(param->name);
+  }
+  return {{"designs", std::move(designs)},
+          {"sweeps", std::move(sweeps)},
+          {"simulated", count_of(search.points)},
+          {"tally", summarise_tally(search)},
+          {"why", strings(search.winner() != nullptr ? answers(space, search, subject.baseline)
+                                                     : std::vector<std::string>())}};
+}
+
+/// The first tracks, with neighbouring spans of one activity joined where the picture could not part them.
+List describe_timeline(const runtime::Timeline& timeline) {
+  constexpr int kMostTracks = 24;
+  constexpr Count kMostSpans = 12'000;
+  const double hair = timeline.replay.makespan.value / 4000;
+  std::map<std::pair<int, int>, std::vector<std::pair<double, double>>> lanes;
+  std::map<int, int> tracks;
+  for (std::size_t task = 0; task < timeline.replay.spans.size(); ++task) {
+    const runtime::Replay::Span& span = timeline.replay.spans[task];
+    const runtime::Task& own = timeline.graph.tasks[task];
+    if (span.finish > span.start) lanes[{own.track, own.activity}].emplace_back(span.start, span.finish);
+  }
+  List spans;
+  for (auto& [key, times] : lanes) {
+    if (tracks.try_emplace(key.first, static_cast<int>(tracks.size())).first->second >= kMostTracks ||
+        spans.size() > kMostSpans)
+      break;
+    std::ranges::sort(times);
+    for (std::size_t i = 0; i < times.size();) {
+      auto [start, finish] = times[i];
+      for (++i; i < times.size() && times[i].first <= finish + hair && finish - start < 8 * hair; ++i)
+        finish = std::max(finish, times[i].second);
+      spans.add(Map{{"track", timeline.graph.tracks[key.first]},
+                    {"activity", timeline.graph.activities[key.second]},
+                    {"start", start},
+                    {"length", finish - start}});
+    }
+  }
+  return spans;
+}
+
+List describe_workloads(const ReportSubject& subject) {
+  List all;
+  for (const runtime::WorkloadOutcome& workload : subject.outcome.workloads) {
+    const AnyResults& results = *workload.results;
+    List rows;
+    for (const Table::Row& row : workload_rows(workload)) rows.add(strings(row));
+    List breakdown;
+    for (const auto& [part, time] : common(results).breakdown) {
+      if (time > Time{}) breakdown.add(Map{{"name", part}, {"value", time}, {"text", show(time)}});
+    }
+    const runtime::Run& run =
+        subject.design.run(**std::ranges::find(subject.design.space().portfolio, workload.name, &Global::name));
+    const auto* served = std::get_if<ServingResults>(&results);
+    all.add(Map{{"name", workload.name},
+                {"verdict", bottleneck_in_words(results)},
+                {"rows", std::move(rows)},
+                {"breakdown", std::move(breakdown)},
+                {"timeline", run.timeline != nullptr ? describe_timeline(*run.timeline) : List{}},
+                {"curve", served != nullptr ? value_of(served->curve) : Value()}});
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string write_report(const ReportSubject& subject) {
+  const Space& space = subject.design.space();
+  const Outcome& outcome = subject.outcome;
+  List goals;
+  for (const Goal& goal : space.goals) goals.add(std::string(goal.value->at.text()));
+  Map data{{"spec", space.files[0]->path()},
+           {"design", describe_design(space, outcome)},
+           {"system", outcome.system ? outcome.system->label : ""},
+           {"goals", std::move(goals)},
+           {"units", units_of(space, outcome)},
+           {"workloads", describe_workloads(subject)},
+           {"provenance", subject.provenance},
+           {"diagnostics", describe_diagnostics(outcome.diagnostics)}};
+  if (subject.search != nullptr) data.set("search", describe_search(subject));
+  if (subject.baseline != nullptr) data.set("baseline", describe_design(space, *subject.baseline));
+  if (subject.sensitivity != nullptr) data.set("sensitivity", describe_sensitivity(*subject.sensitivity));
+  if (outcome.system) {
+    const passes::BuiltSystem system = subject.design.built_system();
+    data.set_all({{"topology", draw_topology(system)}, {"racks", draw_racks(system)}});
+    data.set_all(draw_bill(system));
+  }
+  // Inside a script, no `<` may stand for itself.
+  std::string json;
+  for (const char c : to_json(data, false)) json += c == '<' ? "\\u003c" : std::string{c};
+  return text(R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:">
+<title>xhsc report</title><style>{}</style></head>
+<body><main></main><noscript>This report needs JavaScript to draw itself.</noscript>
+<script type="application/json" id="data">{}</script>
+<script>{}</script>
+<script>{}</script></body></html>
+)",
+              kReportStyle, json, kReportCharts, kReportScript);
+}
+
+}  // namespace xhs::tools

@@ -1,0 +1,14 @@
+// Fitted calibrations and software profiles as `.xhs`. A declaration lists what differs from the generic one.
+#pragma once
+
+#include "driver/library_catalogue.h"
+
+namespace xhs::tools {
+
+/// `origin` names the measurements, for `source`.
+std::string write_calibrations(const runtime::Fits& fits, const driver::LibraryCatalogue& catalogue,
+                               const std::string& origin);
+std::string write_software(const runtime::Fits& fits, const driver::LibraryCatalogue& catalogue,
+                           const std::string& origin);
+
+}  // namespace xhs::tools

@@ -1,0 +1,269 @@
+#include "tools/text/summary.h"
+
+#include <algorithm>
+
+#include "driver/identity.h"
+#include "ir/results/table.h"
+#include "ir/support/units.h"
+#include "tools/text/verdict.h"
+
+namespace xhs::tools {
+namespace {
+
+/// Some members of a record, under their names in the table.
+template <class Record, class... Members>
+ByName<Value> figures(const Record& record, const Members&... members) {
+  return {{std::string(row_of(record, members).name), value_of(members)}...};
+}
+
+template <class Q>
+std::string show_total(const Partial<Q>& total) {
+  if (total.missing.empty()) return show(total.known);
+  return total.known > Q{} ? text("{} (partial)", show(total.known)) : "unknown";
+}
+
+std::string fabrics_table(const ByName<FabricTotals>& fabrics) {
+  Table table;
+  table.add({"fabric", "topology", "copies", "switches", "cables", "tiers", "diameter", "bisection", "power", "cost"});
+  for (const auto& [name, fabric] : fabrics) {
+    table.add({name, std::string(name_of(fabric.topology)), show(Value(fabric.copies)),
+               show(Value(fabric.switch_count)), show(Value(fabric.cable_count)), show(Value(fabric.tiers)),
+               show(Value(fabric.diameter)), show(fabric.bisection_bandwidth), show_total(fabric.power),
+               show_total(fabric.cost)});
+  }
+  return table.draw();
+}
+
+std::string totals(const SystemTotals& system) {
+  std::vector<std::string> counts;
+  for (const auto& [count, noun] : {std::pair(system.accelerator_count, "accelerator"),
+                                    {system.cpu_count, "CPU"},
+                                    {system.node_count, "node"},
+                                    {system.rack_count, "rack"},
+                                    {system.switch_count, "switch"},
+                                    {system.cable_count, "cable"}}) {
+    if (count > 0) counts.push_back(counted(count, noun));
+  }
+  Table table;
+  const auto name = [&](const auto& member) { return std::string(row_of(system, member).name); };
+  const auto add_sum = [&](const auto& sum) {
+    if (sum.known.value != 0 || !sum.missing.empty()) table.add({name(sum), show_total(sum)});
+  };
+  add_sum(system.power);
+  add_sum(system.cost);
+  add_sum(system.tco);
+  add_sum(system.carbon);
+  if (system.memory_capacity > Bytes{}) table.add({name(system.memory_capacity), show(system.memory_capacity)});
+  if (system.weight > Mass{}) table.add({name(system.weight), show(system.weight)});
+  if (system.mtbf) table.add({name(system.mtbf), show(*system.mtbf)});
+  const auto lacking = [&](const auto& sum) {
+    return sum.missing.empty()
+               ? ""
+               : text("  The {} is partial: none is given for {}.\n", name(sum), join(sum.missing, ", ", " and "));
+  };
+  return (counts.empty() ? "" : text("  {}\n", join(counts))) + table.draw() + lacking(system.power) +
+         lacking(system.cost) + (system.fabrics.empty() ? "" : '\n' + fabrics_table(system.fabrics));
+}
+
+/// `compute 81%, recompute 9%`: the largest parts of a whole.
+template <class T>
+std::string shares(const ByName<T>& parts, T whole) {
+  constexpr double kLeast = 0.0005;
+  std::vector<std::string> words;
+  for (const auto& [name, amount] : largest_first(parts)) {
+    if (amount > kLeast * whole) words.push_back(text("{} {:.1f}%", name, 100 * amount / whole));
+  }
+  return join(words);
+}
+
+template <class T>
+std::string shares(const ByName<T>& parts) {
+  return shares(parts, sum_of(parts));
+}
+
+std::string accuracy(const Evidence& evidence) {
+  if (evidence.calibration == "none") return "none: peak rates and no overheads";
+  std::string words = evidence.generic ? "generic, since the device has no measurements" : evidence.calibration;
+  if (evidence.software) words += text("; software {}", *evidence.software);
+  if (evidence.error)
+    return text("{}; {} mean error on measurements left out of the fit", words, show_percent(*evidence.error));
+  if (!evidence.gemm_error) return words;
+  return text("{}; its GEMMs had {} mean error, but no whole run like this was measured", words,
+              show_percent(*evidence.gemm_error));
+}
+
+std::string curve(const std::vector<CurvePoint>& points) {
+  Table table;
+  for (const CurvePoint& point : points) {
+    Table::Row names;
+    Table::Row row;
+    const Map record = to_map(point);
+    for (const auto& [key, value] : record.entries()) {
+      names.push_back(show(key));
+      row.push_back(show_figure(show(key), value));
+    }
+    if (table.empty()) table.add(std::move(names));
+    table.add(std::move(row));
+  }
+  return '\n' + table.draw();
+}
+
+// The figures that each kind's summary opens with.
+ByName<Value> leading(const TrainingResults& r) {
+  return figures(r, r.step_time, r.tokens_per_s, r.mfu, r.time, r.time_to_train, r.goodput);
+}
+ByName<Value> leading(const ServingResults& r) {
+  return figures(r, r.tokens_per_s, r.requests_per_s, r.requests_in_flight, r.cost_per_million_tokens,
+                 r.energy_per_token, r.time);
+}
+ByName<Value> leading(const TasksResults& r) { return figures(r, r.time, r.lower_bound, r.task_count); }
+ByName<Value> leading(const SparseLuResults& r) {
+  return figures(r, r.time, r.lower_bound, r.task_count, r.fill, r.flop_rate);
+}
+ByName<Value> leading(const HpcgResults& r) { return figures(r, r.time, r.flop_rate); }
+ByName<Value> leading(const TraceResults& r) { return figures(r, r.time); }
+ByName<Value> leading(const CollectiveResults& r) { return figures(r, r.time, r.bus_bandwidth); }
+ByName<Value> leading(const KernelResults& r) { return figures(r, r.time, r.flop_rate); }
+
+class WorkloadRows {
+ public:
+  template <class R>
+  WorkloadRows(const runtime::WorkloadOutcome& workload, const R& results) {
+    add("plan", plan_in_words(*workload.results));
+    add(leading(results));
+    if (results.exposed_communication) add(figures(results, results.exposed_communication));
+    if (results.peak_memory) add(figures(results, results.peak_memory));
+    add(figures(results, results.energy, results.devices_used));
+    add({{"speedup", value_of(workload.speedup)}});
+    if constexpr (std::same_as<R, ServingResults>) add_latencies(results);
+    add("", workload.no_speedup.value_or(""));
+    add("time went to", shares(results.breakdown));
+    add("critical path", shares(results.critical_path));
+    if constexpr (std::derived_from<R, GraphResults>) add("by device", shares(results.critical_path_by_device));
+    if constexpr (std::same_as<R, HpcgResults>) add("shares", shares(results.shares));
+    if constexpr (requires { results.memory; }) add("memory holds", shares(parts_of(results.memory)));
+    add("utilisation", shares(results.utilisation, 1.0));
+    if constexpr (requires { results.algorithms; }) add_algorithms(results.algorithms);
+    add("calibration", accuracy(results.evidence));
+  }
+
+  std::vector<Table::Row> rows;
+
+ private:
+  void add(std::string label, std::string words) {
+    if (!words.empty()) rows.push_back({std::move(label), std::move(words)});
+  }
+
+  void add(const ByName<Value>& all) {
+    for (const auto& [name, value] : all) add(name, show_figure(name, value));
+  }
+
+  void add_latencies(const ServingResults& r) {
+    add("ttft", text("{} mean, {} at the 99th percentile", show(r.ttft), show(r.ttft_p99)));
+    add("tpot", text("{} mean, {} at the 99th percentile", show(r.tpot), show(r.tpot_p99)));
+    add("samples", text("{} requests, after a warm-up of {}", grouped(r.samples), grouped(r.warm_up)));
+    if (r.kv_transfer_time > Time{}) add(figures(r, r.kv_transfer_time));
+    if (r.prefix_hit_rate > 0) add(figures(r, r.prefix_hit_rate));
+    if (r.preemptions_per_request > 0) add(figures(r, r.preemptions_per_request));
+  }
+
+  void add_algorithms(const ByName<Algorithm>& algorithms) {
+    std::vector<std::string> words;
+    for (const auto& [collective, algorithm] : algorithms)
+      words.push_back(text("{} {}", collective, name_of(algorithm)));
+    add("algorithms", join(words));
+  }
+};
+
+}  // namespace
+
+std::vector<Table::Row> workload_rows(const runtime::WorkloadOutcome& workload) {
+  return std::visit([&](const auto& own) { return WorkloadRows(workload, own).rows; }, *workload.results);
+}
+
+Named<Value> main_figure(const AnyResults& results) {
+  return std::visit([](const auto& own) { return leading(own).front(); }, results);
+}
+
+std::string headline(const AnyResults& results) {
+  const auto chosen = []<class R>(const R& r) {
+    if constexpr (std::same_as<R, TrainingResults>) {
+      return figures(r, r.step_time, r.mfu, r.tokens_per_s);
+    } else if constexpr (std::same_as<R, ServingResults>) {
+      return figures(r, r.tokens_per_s, r.ttft_p99, r.tpot_p99);
+    } else if constexpr (std::same_as<R, CollectiveResults>) {
+      return figures(r, r.bus_bandwidth);
+    } else if constexpr (requires { r.flop_rate; }) {
+      return figures(r, r.flop_rate);
+    } else {
+      return figures(r, r.time);
+    }
+  };
+  std::vector<std::string> words;
+  for (const auto& [name, value] : std::visit(chosen, results))
+    words.push_back(text("{} {}", name, show_figure(name, value)));
+  return join(words);
+}
+
+std::string provenance_in_words(const std::vector<driver::Input>& inputs) {
+  constexpr std::size_t kMostInputs = 12;
+  const driver::Identity& identity = driver::kIdentity;
+  std::string words = text("xhsc {}, model {}, library {}", identity.version, identity.model, identity.library);
+  for (const driver::Input& input : std::span(inputs).first(std::min(kMostInputs, inputs.size())))
+    words += text(", {} {:.16}", input.path, input.sha256);
+  return words;
+}
+
+std::string show_change(const Value& from, const Value& to) {
+  if (from.number() == nullptr || to.number() == nullptr || from.number()->value == 0 ||
+      from.number()->dimension != to.number()->dimension || equal(from, to))
+    return "";
+  return text("{:+.1f}%", 100 * (to.number()->value - from.number()->value) / std::abs(from.number()->value));
+}
+
+std::string show_figure(std::string_view key, const Value& from, const Value& to, const Value& value) {
+  if (show_figure(key, from) != show_figure(key, to)) return show_figure(key, value);
+  if (from.number() == nullptr || to.number() == nullptr) return show_exactly(value);
+  int digits = 5;
+  const auto rounded = [&](const Value& figure) { return std::stod(text("{:.{}g}", figure.number()->value, digits)); };
+  while (digits < 12 && rounded(from) == rounded(to)) ++digits;
+  return show_exactly(Number{rounded(value), value.number()->dimension});
+}
+
+std::string show_figure(std::string_view key, const Value& value) {
+  if (value.none()) return "unknown";
+  const bool share = key.ends_with("mfu") || key.ends_with("goodput") || key.ends_with("hit_rate");
+  return share && value.number() != nullptr && value.number()->dimension.plain()
+             ? text("{:.1f}%", 100 * value.number()->value)
+             : show(value);
+}
+
+std::string summarise_design(const Space& space, const runtime::Outcome& outcome) {
+  std::string out;
+  if (outcome.system) {
+    out = text("{}: {}\n{}", outcome.system->label, outcome.legal ? "legal" : "not legal", totals(*outcome.system));
+  } else if (outcome.legal) {
+    out = text("{}: no errors, and no `system` to check\n", space.files[0]->path());
+  }
+  for (const runtime::WorkloadOutcome& workload : outcome.workloads) {
+    Table table;
+    for (Table::Row& row : workload_rows(workload)) table.add(std::move(row));
+    out += text("\n{}: {}\n{}", workload.name, bottleneck_in_words(*workload.results), table.draw(true));
+    if (const auto* served = std::get_if<ServingResults>(workload.results.get())) out += curve(served->curve);
+  }
+  Table asked;
+  for (const auto& [name, value] : outcome.reports.entries())
+    asked.add({"report", show(name), show_figure(show(name), value)});
+  for (std::size_t i = 0; i < outcome.goals.size(); ++i) {
+    const std::string_view goal = space.goals[i].value->at.text();
+    asked.add(
+        {space.goals[i].maximize ? "maximize" : "minimize", std::string(goal), show_figure(goal, outcome.goals[i])});
+  }
+  if (!asked.empty()) out += '\n' + asked.draw();
+  if (!outcome.unchecked.empty() && outcome.legal) out += "\nUnchecked until --simulate:\n";
+  for (std::size_t i = 0; outcome.legal && i < outcome.unchecked.size(); ++i)
+    out += text("  require {} ({})\n", outcome.unchecked[i]->operands[0]->at.text(), outcome.unchecked[i]->at.where());
+  return out;
+}
+
+}  // namespace xhs::tools

@@ -1,0 +1,202 @@
+#include "tools/xhsc/answer.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "driver/apply.h"
+#include "driver/output.h"
+#include "tools/emit/emit.h"
+#include "tools/records/csv.h"
+#include "tools/report/report.h"
+#include "tools/text/diff_summary.h"
+#include "tools/text/summary.h"
+
+namespace xhs::tools {
+
+using runtime::Evaluation;
+using runtime::Outcome;
+
+void Answer::run(driver::SpecCache* specs) {
+  if (call_.explore) team_.emplace(console_.launch, diagnostics_);
+  const bool follows = console_.launch.rank > 0;
+  if ((follows && team_ && team_->processes() == nullptr) || !compile(specs)) return;
+  driver::Study& study = study_.emplace(subject_, disk_, call_.store);
+  Evaluation& design = study.design(call_.explore ? driver::Details{} : details());
+  if (!call_.diff.empty()) diff_.emplace(call_.diff, call_.file(), call_.settings, call_.simulate, study.store());
+  if (diff_ && diff_->old_design() != nullptr) design.compare_with(*diff_->old_design());
+  passes::check_the_rest(design, diagnostics_);
+  const bool searching = team_ && team_->all_ready(diagnostics_.failed() ? nullptr : &space(), diagnostics_);
+  if (follows) {
+    if (searching) study.explore(search_settings());
+    return;
+  }
+  if (call_.emit == "ir") export_text(print(space()));
+  const bool simulated = call_.simulate || call_.explore || call_.sensitivity || details().any();
+  if (call_.emit == "ir" && !simulated && !call_.json && call_.csv.empty()) return;
+  const Outcome outcome = simulated && !diagnostics_.failed() ? design.simulate() : design.check();
+  reply_.result.set_all({{"unchecked", describe_unchecked(outcome.unchecked)},
+                         {"params", outcome.params},
+                         {"system", describe_system(outcome)},
+                         {"models", describe_models(design)},
+                         {"workloads", describe_workloads(outcome)},
+                         {"reports", outcome.reports}});
+  searching ? explore(outcome) : describe_one(outcome);
+}
+
+void Answer::finish() {
+  if (team_) team_->all_ready(nullptr, diagnostics_);
+  driver::Store* store = study_ ? study_->store() : nullptr;
+  if (store == nullptr) return;
+  attempt(diagnostics_, [&] { store->finish(); });
+  if (store->reused() > 0 && console_.launch.rank == 0)
+    console_.err << text("xhsc: reused {} from {}\n", counted(store->reused(), "run"), call_.store);
+}
+
+driver::Details Answer::details() const {
+  return {.timeline = call_.emit == "perfetto" || !call_.report.empty(),
+          .trace = call_.emit == "chakra" || call_.emit == "astra-sim",
+          .programs = call_.emit == "ops"};
+}
+
+/// A search and the printed IR see a setting as a narrower space, and everything else as one point of the whole.
+bool Answer::compile(driver::SpecCache* specs) {
+  const bool as_point = specs != nullptr && (call_.settings.empty() || (!call_.explore && call_.emit != "ir"));
+  subject_ = as_point ? specs->open(call_.file(), disk_, call_.settings)
+                      : driver::SpecPoint{std::make_shared<const driver::Spec>(call_.file(), disk_, call_.settings)};
+  diagnostics_.add(subject_.spec->diagnostics());
+  check_outputs();
+  return !diagnostics_.failed();
+}
+
+void Answer::check_outputs() const {
+  std::vector<std::string> taken = {call_.diff};
+  for (const auto& file : space().files) {
+    if (!file->library()) taken.push_back(file->path());
+  }
+  for (const std::string& output : {call_.store, call_.csv, call_.report, details().trace ? "" : call_.output}) {
+    if (output.empty()) continue;
+    driver::check_output(output, taken);
+    taken.push_back(output);
+  }
+  if (!diagnostics_.failed() && call_.apply && space().goals.empty())
+    fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
+  for (const auto& [pinned, value] : space().pinned) {
+    if (call_.apply && pinned->sort == Global::Sort::Sweep)
+      fail(Code::Usage, {}, text("--apply would write the winner for another `{}` than the file's", pinned->name),
+           "change that sweep's default instead of using --set");
+  }
+}
+
+runtime::SearchSettings Answer::search_settings() const {
+  runtime::SearchSettings settings = call_.search;
+  if (console_.launch.rank == 0)
+    settings.progress = [this](std::string_view phase, Count done, Count all) {
+      show_progress(console_, phase, done, all);
+    };
+  settings.stop = console_.interrupted;
+  settings.processes = team_->processes();
+  return settings;
+}
+
+void Answer::explore(const Outcome& at_defaults) {
+  const driver::Search search = study_->explore(search_settings());
+  const runtime::Exploration& found = search.found;
+  diagnostics_.add(found.diagnostics);
+  const Outcome* winner = found.winner();
+  const Outcome* baseline = search.baseline ? &*search.baseline : nullptr;
+  reply_.result.set("explore", describe_exploration(space(), found, baseline));
+  reply_.summary = summarise_search(space(), found, baseline);
+  const bool interrupted = std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0;
+  // Part of a search does not replace the whole of an earlier one.
+  if (std::error_code error; interrupted && std::filesystem::is_regular_file(call_.csv, error)) {
+    reply_.summary += text("\n{} was left as it is.\n", call_.csv);
+  } else if (!call_.csv.empty()) {
+    driver::write_file(call_.csv, designs_as_csv(space(), found.points, disk_.inputs()));
+  }
+  if (interrupted) return;
+  if (winner == nullptr && !diagnostics_.failed() &&
+      (call_.apply || call_.sensitivity || (!call_.emit.empty() && call_.emit != "ir")))
+    fail(Code::Infeasible, {},
+         space().goals.empty() ? "without a goal there is no winner to go on with"
+                               : "the default scenario has no feasible design to go on with");
+  if (call_.apply && winner != nullptr) {
+    const std::vector<std::string> changes = driver::apply_winner(space(), winner->point, subject_.spec->text(), disk_);
+    reply_.summary += changes.empty() ? text("\n{} already holds the winner.\n", call_.file())
+                                      : text("\nWrote {} to {}.\n", join(changes), call_.file());
+  }
+  const Outcome& best = winner != nullptr ? *winner : at_defaults;
+  follow_up(study_->design_at(best.point, details()), best, &search);
+}
+
+void Answer::describe_one(const Outcome& outcome) {
+  constexpr std::size_t kTries = 48;
+  Evaluation& design = study_->design();
+  study_->add_with_advice(outcome, kTries, diagnostics_);
+  reply_.summary = summarise_design(space(), outcome);
+  if (diff_) {
+    const driver::Changes changes = diff_->compare(design, outcome);
+    reply_.result.set("diff", describe_changes(changes));
+    reply_.summary = call_.markdown ? diff_as_markdown(changes, disk_.inputs()) : diff_as_text(changes);
+  }
+  if (!call_.emit.empty() && call_.output.empty() && !reply_.exported) reply_.exported = "";
+  if (!call_.csv.empty()) driver::write_file(call_.csv, designs_as_csv(space(), {&outcome, 1}, disk_.inputs()));
+  follow_up(design, outcome, nullptr);
+}
+
+/// What is asked of the default design, or of a search's winner. Only the report is written for one that fails.
+void Answer::follow_up(Evaluation& design, const Outcome& outcome, const driver::Search* search) {
+  const bool sound = !diagnostics_.failed() && outcome.feasible();
+  std::optional<runtime::Sensitivity> responses;
+  if (sound && (call_.sensitivity || (!call_.report.empty() && !(space().goals.empty() && space().portfolio.empty()))))
+    responses = study_->sensitivity(outcome, call_.search.jobs);
+  if (responses && call_.sensitivity) {
+    reply_.result.set("sensitivity", describe_sensitivity(*responses));
+    reply_.summary += summarise_sensitivity(*responses);
+  }
+  if (!call_.report.empty()) {
+    const runtime::Exploration* exploration = search != nullptr ? &search->found : nullptr;
+    const Outcome* baseline = search != nullptr && search->baseline ? &*search->baseline : nullptr;
+    driver::write_file(call_.report,
+                       write_report({design, outcome, exploration, baseline, responses ? &*responses : nullptr,
+                                     describe_provenance(disk_.inputs())}));
+    if (!call_.markdown) reply_.summary += text("\nWrote {}.\n", call_.report);
+  }
+  if (sound && !call_.emit.empty() && call_.emit != "ir") emit(design);
+}
+
+void Answer::emit(Evaluation& design) {
+  if (design.system() == nullptr)
+    fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
+  if (call_.emit == "bom" || call_.emit == "dot")
+    return export_text(call_.emit == "bom" ? bill_of_materials(design.built_system())
+                                           : folded_graph(design.built_system()));
+  std::vector<NamedRun> runs;
+  runs.reserve(space().portfolio.size());
+  for (const Global* workload : space().portfolio) runs.push_back({workload->name, &design.run(*workload)});
+  if (runs.empty()) fail(Code::MissingField, {}, text("--emit {} needs a workload", call_.emit));
+  if (call_.emit == "perfetto") return export_text(perfetto_timeline(runs));
+  const auto leave_out = [&](auto lacks, const std::string& limit) {
+    if (std::erase_if(runs, lacks) == 0) return;
+    if (runs.empty()) fail(Code::Unsupported, {}, limit);
+    diagnostics_.add({Code::NoEffect, {}, limit + ", so the others are left out"});
+  };
+  if (call_.emit == "ops") {
+    leave_out([](const NamedRun& run) { return run.run->programs.empty(); },
+              "only `training`, `serving`, `collective`, `kernel` and `hpcg` workloads are programs of operators");
+    return export_text(print_programs(runs));
+  }
+  leave_out([](const NamedRun& run) { return run.run->trace.trace == nullptr; },
+            "only `training`, `collective`, `kernel` and `trace` workloads can be written as traces");
+  for (const NamedRun& run : runs)
+    reply_.summary += export_trace(run, call_.emit == "astra-sim", call_.output, runs.size() > 1);
+}
+
+void Answer::export_text(std::string content) {
+  if (call_.output.empty()) {
+    reply_.exported = std::move(content);
+  } else {
+    driver::write_file(call_.output, content);
+  }
+}
+
+}  // namespace xhs::tools
