@@ -6,6 +6,7 @@
 
 #include "driver/disk.h"
 #include "frontend/compile.h"
+#include "passes/binding/binding.h"
 #include "runtime/mapper/mapper.h"
 
 namespace {
