@@ -9,6 +9,12 @@
 
 namespace xhs::inline ir {
 
+/// A limit of an engine, which has a smaller default on small devices.
+struct Budget {
+  Count usual = 0;
+  bool written = false;  ///< so it holds on every device
+};
+
 struct Software {
   std::string name;
   bool flash_attention = true;
@@ -55,8 +61,11 @@ struct Software {
   std::optional<double> moe_error;
   std::optional<double> memory_error;
 
-  Count token_budget = 0;
-  Count most_requests = 0;
+  Budget token_budget;
+  Budget most_requests;
+  double small_budget_share = 1;
+  Bytes small_memory;
+  std::vector<std::string> small_devices;
   Count block_tokens = 0;
   double usable_memory = 1;
   double memory_speed = 1;
