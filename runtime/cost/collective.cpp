@@ -78,6 +78,23 @@ Communicator::Price Communicator::price(Collective op, Bytes size, const Calibra
   return price;
 }
 
+Time Communicator::wire_time(Collective op, Bytes size, Algorithm algorithm) {
+  static const Calibration rated = [] {
+    Calibration none;
+    none.rings_and_trees = true;
+    return none;
+  }();
+  Phases phases;
+  price(op, size, rated, algorithm, &phases);
+  Time longest;
+  Time flowing;
+  for (const Phase& phase : phases) {
+    longest = std::max(longest, phase.traffic->longest);
+    flowing += phase.traffic->transfer_time(phase.bytes, rated);
+  }
+  return longest + flowing;
+}
+
 Communicator::Price Communicator::fastest(const Request& request) {
   constexpr double kLatencyMatters = 0.02;  // as a share of a ring's time
   constexpr Count kMostPairs = 1 << 20;     // past this, no direct exchange but an all-to-all is worth working out

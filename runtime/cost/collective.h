@@ -39,6 +39,9 @@ class Communicator {
   Price price(Collective op, Bytes size, const Calibration& calibration, Algorithm algorithm = Algorithm::Fastest,
               Phases* phases = nullptr, Count repeats = 1);
 
+  /// No software does it sooner by this algorithm: its bytes at the links' rated speeds, and the longest way once.
+  Time wire_time(Collective op, Bytes size, Algorithm algorithm);
+
   /// Whether the load of a direct exchange was estimated from a sample of the pairs.
   bool sampled() const { return sampled_; }
 

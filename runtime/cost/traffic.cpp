@@ -1,6 +1,7 @@
 #include "runtime/cost/traffic.h"
 
 #include <algorithm>
+#include "ir/support/interrupt.h"
 
 namespace xhs::runtime {
 
@@ -85,6 +86,7 @@ void TrafficBuilder::adapt(const passes::Routes& routes, int first_link) {
 
 void TrafficBuilder::send(int from, int to, double share) {
   if (from == to || share == 0) return;
+  heed_interrupt();
   try {
     network_.find_route(from, to, route_);
   } catch (const Failure&) {

@@ -25,7 +25,8 @@ void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links) {
   for (std::size_t load = 0; load < loads.size(); ++load) {
     for (const LinkShare& use : loads[load]) {
       Profile& profile = profiles[use.link];
-      if (profile.first_share == 0) profile = {links[use.link].contended ? 1U : 2U, use.share};
+      if (profile.first_share == 0)
+        profile = {mix(links[use.link].resource, links[use.link].contended ? 1 : 0), use.share};
       profile.pattern = mix_rounded(mix(profile.pattern, load), use.share / profile.first_share);
     }
   }

@@ -51,8 +51,8 @@ std::vector<GraphLink> links_of(const passes::Network& network, const Calibratio
 void add_links(TaskGraph& graph, const passes::Network& network, const Calibration& calibration);
 
 /// Drops links that can never be the one that binds, and renumbers the rest; no time changes. A link is dropped if
-/// another carries the same loads in the same proportions and fills no later. Another driver could load a dropped
-/// link, so this is only for one that runs alone.
+/// another of its fabric carries the same loads in the same proportions and fills no later. Another driver could load a
+/// dropped link, so this is only for one that runs alone.
 void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links);
 
 }  // namespace xhs::runtime

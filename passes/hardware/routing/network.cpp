@@ -9,8 +9,12 @@
 
 namespace xhs::passes {
 
-Network::Network(Totals& totals, const Part& system, Faults faults, int largest_unit)
-    : totals_(totals), system_(system), faults_(std::move(faults)), outer_(totals, kinds_, faults_, 0) {
+Network::Network(Totals& totals, const Part& system, Faults faults, int largest_unit, Location last_resort)
+    : totals_(totals),
+      system_(system),
+      faults_(std::move(faults)),
+      kinds_{{}, last_resort},
+      outer_(totals, kinds_, faults_, 0) {
   const Count devices = totals.census(system).devices;
   if (devices > limits::kSimulatedDevices) {
     throw Failure(fault_in(system, Code::Limit,
@@ -42,7 +46,8 @@ Network::Network(Totals& totals, const Part& system, Faults faults, int largest_
 }
 
 void Network::scale_links(const std::array<double, 3>& factors) {
-  for (DirectedLink& link : links_) link.capacity = link.capacity * factors[static_cast<int>(kinds_[link.kind].tier)];
+  for (DirectedLink& link : links_)
+    link.capacity = link.capacity * factors[static_cast<int>(kinds_.all[link.kind].tier)];
 }
 
 double Network::speed(int number) const {
@@ -73,8 +78,10 @@ void Network::divide(const Part& hardware, int site, int largest_unit) {
   outer_.add_wiring(hardware, first);
   for (const Slice& slice : hardware.parts.slices) {
     const bool sites = &hardware == &system_ && slice.part->is_container() && slice.part->kind > Kind::Rack;
-    for (Count i = 0; i < slice.count && totals_.census(*slice.part).devices > 0; ++i)
-      divide(*slice.part, sites ? sites_++ : site, largest_unit);
+    for (Count i = 0; i < slice.count && totals_.census(*slice.part).devices > 0; ++i) {
+      if (sites) sites_.push_back(slice.part);
+      divide(*slice.part, sites ? static_cast<int>(sites_.size()) - 1 : site, largest_unit);
+    }
   }
 }
 
@@ -98,6 +105,7 @@ void Network::classify_units() {
       }
       equivalence_class.slot_of_exit.push_back(slot);
       signature = mix_real(mix(mix(signature, edge.device - unit.first), slot), edge.cost);
+      signature = mix_real(signature, edge.bandwidth.value);
     }
     const auto [entry, added] = classes_.try_emplace(signature, std::move(equivalence_class));
     unit.equivalence_class = &entry->second;
@@ -112,7 +120,8 @@ void Network::find_domains() {
   const auto join_planes = [&](const RoutingGraph& graph, int first) {
     std::vector<int> member(graph.planes.size(), -1);
     for (const RoutingGraph::Edge& edge : graph.edges) {
-      if (graph.planes[edge.plane].tier != Tier::ScaleUp) continue;
+      const RoutingGraph::SwitchPlane& plane = graph.planes[edge.plane];
+      if (plane.tier != Tier::ScaleUp || plane.last_resort) continue;
       if (member[edge.plane] >= 0) together.union_set(member[edge.plane], first + edge.device);
       member[edge.plane] = first + edge.device;
     }

@@ -10,8 +10,12 @@ namespace xhs::passes {
 
 class Network {
  public:
-  /// A unit holds at most `largest_unit` devices, since its table is quadratic in them.
-  Network(Totals& totals, const Part& system, Faults faults = {}, int largest_unit = 512);
+  /// A unit's table is quadratic in its devices.
+  static constexpr int kLargestUnit = 512;
+
+  /// Routes take the links of the statement at `last_resort` only where nothing else joins.
+  Network(Totals& totals, const Part& system, Faults faults = {}, int largest_unit = kLargestUnit,
+          Location last_resort = {});
 
   int device_count() const { return static_cast<int>(devices_.size()); }
   const Part& device(int number) const { return *devices_[number]; }
@@ -20,7 +24,7 @@ class Network {
   double speed(int number) const;
 
   const std::vector<DirectedLink>& links() const { return links_; }
-  const std::vector<LinkKind>& link_kinds() const { return kinds_; }
+  const std::vector<LinkKind>& link_kinds() const { return kinds_.all; }
 
   /// Multiplies the capacities of each Tier's links. No route changes.
   void scale_links(const std::array<double, 3>& factors);
@@ -42,12 +46,21 @@ class Network {
   /// The fabrics whose routes adapt to the load, each with its first link.
   const std::vector<std::pair<const Routes*, int>>& adaptive() const { return adaptive_; }
   bool has_faults() const { return !faults_.empty(); }
+  /// Whether it is slow, or has a fault in a port, or in a NIC, a switch or a memory of its node, or in its host.
+  bool impaired(int device);
+  /// Equal for processors of one part, in sites of one template, whose own links and those of their nodes' other parts
+  /// are equal in width, latency and faults.
+  Hash condition(int device);
+  /// The sum of its own links and those of its node's NICs: a rough order of devices of one part.
+  Bandwidth width(int device);
 
  private:
   /// The cheapest ways between a device and one of the outer planes that its unit touches.
   struct Access {
     bool known = false;
     double cost = 0;
+    double reach = 0;        ///< the part of the cost that lies inside the unit
+    Bandwidth width;         ///< of the exits
     std::vector<int> exits;  ///< among the unit's outer edges
   };
 
@@ -85,7 +98,16 @@ class Network {
   void find_domains();
   const UnitTable& table_of(int device) const { return *units_[unit_of_[device]].table; }
 
+  // conditions.cpp
+  void survey();
+
   // routes.cpp
+  struct SlotPair {
+    int near;
+    int far;
+    friend bool operator==(const SlotPair&, const SlotPair&) = default;
+  };
+  void add_parallel_planes(int from, int to, llvm::SmallVectorImpl<SlotPair>& ties);
   const Access& access(int device, int slot);
   const Access& find_access(int device, int slot);
   const PlaneTree& plane_tree(int plane);
@@ -96,7 +118,7 @@ class Network {
   Totals& totals_;
   const Part& system_;
   Faults faults_;
-  std::vector<LinkKind> kinds_;
+  LinkKinds kinds_;
   RoutingGraph outer_;
   std::vector<const Part*> devices_;
   std::vector<int> unit_of_;
@@ -109,7 +131,10 @@ class Network {
   std::vector<std::vector<int>> lines_;
   bool direct_ = false;
   std::vector<std::pair<const Routes*, int>> adaptive_;
-  int sites_ = 0;
+  std::vector<const Part*> sites_;
+  std::vector<Hash> conditions_;  ///< by device, once surveyed
+  std::vector<bool> impaired_;
+  std::vector<Bandwidth> widths_;
   std::vector<std::vector<int>> edges_of_plane_;
   std::unordered_map<int, PlaneTree> plane_trees_;
   std::map<std::pair<int, int>, std::vector<Transit>> transits_;

@@ -40,14 +40,22 @@ const Network::Access& Network::find_access(int device, int slot) {
   Access& access =
       unit.equivalence_class->accesses[static_cast<std::size_t>(local) * unit.equivalence_class->slots + slot];
   access = {true, kFar};
+  std::vector<std::pair<int, double>> reaches;  // of the slot's exits
   for (int exit = 0; exit < static_cast<int>(unit.equivalence_class->slot_of_exit.size()); ++exit) {
     if (unit.equivalence_class->slot_of_exit[exit] != slot) continue;
     const RoutingGraph::Edge& edge = outer_.edges[unit.first_exit + exit];
     const int gateway = edge.device - unit.first;
-    consider(
-        access.cost, access.exits,
-        unit.table->distance(local, gateway) + (gateway == local ? 0 : unit.table->transit_cost(gateway)) + edge.cost,
-        exit);
+    const double reach =
+        gateway == local ? 0 : unit.table->distance(local, gateway) + unit.table->transit_cost(gateway);
+    reaches.emplace_back(exit, reach);
+    if (reach + edge.cost < access.cost) access = {true, reach + edge.cost, reach};
+  }
+  // Gateways that are as near as the best share with it, however wide they are.
+  for (const auto& [exit, reach] : reaches) {
+    const RoutingGraph::Edge& edge = outer_.edges[unit.first_exit + exit];
+    if (reach == kFar || !(tied(reach + edge.cost, access.cost) || tied(reach, access.reach))) continue;
+    access.exits.push_back(exit);
+    access.width += edge.bandwidth;
   }
   return access;
 }
@@ -126,8 +134,11 @@ void Network::add_outer_route(int from, int from_slot, int to, int to_slot, doub
   const auto gateways = [&](int device, int slot) {
     const std::vector<int>& exits = access(device, slot).exits;
     Shares shares;
-    for (const int exit : exits)
-      shares.push_back({units_[unit_of_[device]].first_exit + exit, share / real(count_of(exits))});
+    for (const int exit : exits) {
+      const int edge = units_[unit_of_[device]].first_exit + exit;
+      shares.push_back({edge, outer_.edges[edge].bandwidth.value});
+    }
+    scale_to(shares, share);
     return shares;
   };
   const Shares leaving = gateways(from, from_slot);
@@ -147,6 +158,29 @@ void Network::add_outer_route(int from, int from_slot, int to, int to_slot, doub
   for (const auto& [plane, sides] : crossings) outer_.cross(sides.first, sides.second, route);
 }
 
+/// Adds the narrower planes of the same grade whose gateways are as near, at both ends, as those of the best.
+void Network::add_parallel_planes(int from, int to, llvm::SmallVectorImpl<SlotPair>& ties) {
+  const Unit& near = units_[unit_of_[from]];
+  const Unit& far = units_[unit_of_[to]];
+  const Access& best_out = access(from, ties.front().near);
+  const Access& best_in = access(to, ties.front().far);
+  const auto grade_of = [&](int device, const Access& way) {
+    return outer_.edges[units_[unit_of_[device]].first_exit + way.exits.front()].grade;
+  };
+  const Hash grade = grade_of(from, best_out);
+  if (grade == 0) return;
+  for (int a = 0; a < near.equivalence_class->slots; ++a) {
+    const Access& out = access(from, a);
+    if (out.exits.empty() || grade_of(from, out) != grade || !tied(out.reach, best_out.reach)) continue;
+    for (int b = 0; b < far.equivalence_class->slots; ++b) {
+      if (slot_planes_[near.first_slot + a] != slot_planes_[far.first_slot + b]) continue;
+      const Access& in = access(to, b);
+      if (!in.exits.empty() && tied(in.reach, best_in.reach) && !llvm::is_contained(ties, SlotPair{a, b}))
+        ties.push_back({a, b});
+    }
+  }
+}
+
 void Network::find_route(int from, int to, Route& route) {
   route.clear();
   if (from == to) return;
@@ -159,7 +193,7 @@ void Network::find_route(int from, int to, Route& route) {
     return add_outer_route(from, 0, to, 0, 1, route);
   }
   double best = kFar;
-  llvm::SmallVector<std::pair<int, int>, 8> ties;
+  llvm::SmallVector<SlotPair, 8> ties;
   for (const bool common : {true, false}) {
     for (int a = 0; a < near.equivalence_class->slots; ++a) {
       for (int b = 0; b < far.equivalence_class->slots; ++b) {
@@ -168,12 +202,19 @@ void Network::find_route(int from, int to, Route& route) {
         if ((first_plane == last_plane) != common) continue;
         const double ends = access(from, a).cost + access(to, b).cost;
         consider(best, ties, common || ends == kFar ? ends : ends + plane_tree(first_plane).distance[last_plane],
-                 std::pair(a, b));
+                 SlotPair{a, b});
       }
     }
     if (inside != kFar && (inside < best || tied(inside, best))) return add_leg(from, to, 1, route);
-    for (const auto& [a, b] : ties) add_outer_route(from, a, to, b, 1 / real(count_of(ties)), route);
-    if (!ties.empty()) return;
+    if (ties.empty()) continue;
+    if (common) add_parallel_planes(from, to, ties);
+    const auto width = [&](SlotPair slots) {
+      return std::min(access(from, slots.near).width, access(to, slots.far).width);
+    };
+    Bandwidth all;
+    for (const SlotPair slots : ties) all += width(slots);
+    for (const SlotPair slots : ties) add_outer_route(from, slots.near, to, slots.far, width(slots) / all, route);
+    return;
   }
   fail(Code::Unreachable, {},
        text("no route joins `{}` to `{}`{}", device_name(from), device_name(to),

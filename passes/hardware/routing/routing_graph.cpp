@@ -9,7 +9,14 @@ namespace {
 
 /// A path's cost is the sum of these, so it takes the widest links, and of equal ones the fewest. The bandwidth is the
 /// rated one of the ports that work: routes know of a failed port, but not of a slow one.
-double cost_of(Bandwidth bandwidth) { return 1e11 / bandwidth.value; }
+constexpr Bytes kCostUnit{1e11};
+double cost_of(Bandwidth bandwidth) { return (kCostUnit / bandwidth).value; }
+
+/// Latency weighs as it does on what a library keeps in flight: 4 MiB, the default of NCCL_BUFFSIZE.
+constexpr Bytes kInFlight{4 << 20};
+/// Two kilometres of fibre. Up to this, all links are in one hall, and their widths decide.
+constexpr Time kHallLatency{10e-6};
+constexpr double kLastResort = 1e6;
 
 /// So little that a link between two accelerators is always preferred to a way through a switch.
 constexpr double kDirectDiscount = 1e-4;
@@ -66,6 +73,20 @@ int RoutingGraph::kind(std::string name, Tier tier, bool contended, Location at)
   return static_cast<int>(kinds_.size()) - 1;
 }
 
+/// What each end of a link costs beside its width.
+double RoutingGraph::penalty(int kind, Time latency) const {
+  return (is_last_resort(kind) ? kLastResort : 0) +
+         kCostUnit / kInFlight * std::max(Time{}, latency - kHallLatency).value / 2;
+}
+
+void RoutingGraph::note_neighbour(const Port& hub, const Port& neighbour, double penalty) {
+  if (hub.owner->kind != Kind::Switch || !neighbours_.insert({hub.device, neighbour.device}).second) return;
+  const auto [entry, added] = hub_of_device_.try_emplace(hub.device, static_cast<int>(hubs_.size()));
+  Hub& own = added ? hubs_.emplace_back() : hubs_[entry->second];
+  own.neighbours += mix_real(mix_text(neighbour.device, hub.protocol->name), penalty);
+  ++own.degree;
+}
+
 void RoutingGraph::add_wiring(const Part& container, int first) {
   const auto limit = [](const Places& ports, Location at) {
     if (ports.size > limits::kSimulatedPorts)
@@ -102,11 +123,14 @@ void RoutingGraph::add_link(const Part& container, int first, const Link& link) 
 
 void RoutingGraph::add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind) {
   const Bandwidth bandwidth = rated * std::min(a.speed, b.speed);
-  if (bandwidth.value == 0 || a.device == b.device) return;
+  if (a.device == b.device) return;
+  note_neighbour(a, b, penalty(kind, latency));
+  note_neighbour(b, a, penalty(kind, latency));
+  if (bandwidth.value == 0) return;
   const auto [entry, added] = wires_.try_emplace(std::minmax(a.device, b.device), static_cast<int>(bundles_.size()));
   if (added) {
     const bool accelerators = a.owner->kind == Kind::Accelerator && b.owner->kind == Kind::Accelerator;
-    direct |= accelerators;
+    direct |= accelerators && !is_last_resort(kind);
     bundles_.push_back({static_cast<int>(edges.size()), accelerators});
     for (const Port* port : {&a, &b}) {
       edges.push_back({port->device, static_cast<int>(planes.size()), 0, forwarding(*port->owner),
@@ -119,11 +143,14 @@ void RoutingGraph::add_wire(const Port& a, const Port& b, Bandwidth rated, Time 
                       static_cast<int>(links.size()),
                       {},
                       kinds_[kind].tier,
-                      (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b)});
+                      (is_switch(a) || is_switch(b)) && !blocks(a) && !blocks(b),
+                      is_last_resort(kind)});
     links.insert(links.end(), 2, {{}, kind});
   }
   Bundle& bundle = bundles_[entry->second];
-  bundle.rated += rated;
+  bundle.penalty = std::max(bundle.penalty, penalty(kind, latency));
+  edges[bundle.edge].bandwidth += rated;
+  edges[bundle.edge + 1].bandwidth += rated;
   SwitchPlane& plane = planes[edges[bundle.edge].plane];
   plane.latency = std::max(plane.latency, latency);
   links[plane.first_link].capacity += bandwidth;
@@ -186,39 +213,99 @@ void RoutingGraph::add_fabric(const BuiltFabric& fabric, int first) {
     for (const Attachment& attachment : attachments) torus.devices.push_back(attachment.device);
   }
   if (add_as_wires(fabric, first, attachments, link_kind)) return;
-  direct |= topology.direct();
+  direct |= topology.direct() && !is_last_resort(link_kind);
   const bool reduces =
       fabric.switch_part != nullptr ? fabric.switch_part->in_network_reduce : settings.in_network_reduce;
   const Routes& routes = *routes_.emplace_back(topology.routes(attachments));
   const int first_plane = static_cast<int>(planes.size());
   const Count plane_count = topology.planes();
-  planes.insert(planes.end(), plane_count, {&routes, static_cast<int>(links.size()), {}, tier, reduces});
+  planes.insert(planes.end(), plane_count,
+                {&routes, static_cast<int>(links.size()), {}, tier, reduces, is_last_resort(link_kind)});
   for (const Bandwidth capacity : routes.capacities) links.push_back({capacity, link_kind});
+
+  std::vector<LinkShare> unused;
+  const int last = static_cast<int>((count_of(attachments) - 1) / plane_count * plane_count);
+  const double far = penalty(link_kind, last > 0 ? routes.route(0, last, 1, {unused}) : Time{});
+  const double discount = topology.direct() && tier == Tier::ScaleUp ? kDirectDiscount : 1;
+  // Only the fabrics of one container stand side by side. That of an outer one is for the traffic that leaves.
+  const Hash grade =
+      topology.direct() ? 0 : mix_real(mix(mix(first, static_cast<Hash>(owner.kind)), static_cast<Hash>(tier)), far);
+  Hub& hub = hubs_.emplace_back();
 
   for (std::size_t begin = 0, end = 0; begin < attachments.size(); begin = end) {  // one device's attachments
     while (end < attachments.size() && attachments[end].device == attachments[begin].device) ++end;
+    Spoke spoke{attachments[begin].device, static_cast<int>(hubs_.size()) - 1, static_cast<int>(edges.size())};
     for (std::size_t lead = begin; lead < std::min<std::size_t>(end, begin + plane_count); ++lead) {
-      Edge edge{attachments[lead].device, first_plane + static_cast<int>(attachments[lead].position % plane_count), 0,
-                forwarding(*owners[lead]), static_cast<int>(ends_.size())};
-      Bandwidth bandwidth;
+      Edge edge{.device = spoke.device,
+                .plane = first_plane + static_cast<int>(attachments[lead].position % plane_count),
+                .latency = forwarding(*owners[lead]),
+                .first_end = static_cast<int>(ends_.size()),
+                .grade = grade};
       for (std::size_t i = lead; i < end; i += plane_count) {
         if (attachments[i].bandwidth.value == 0) continue;
         ends_.push_back(static_cast<int>(i));
-        bandwidth += rated[i];
+        edge.bandwidth += rated[i];
         ++edge.ends;
       }
-      // Traffic splits over all the planes that the device is on, so together they are one wide way.
-      const double parallel = real(std::min(static_cast<Count>(end - begin), plane_count));
-      edge.cost = cost_of(bandwidth * parallel) * (topology.direct() && tier == Tier::ScaleUp ? kDirectDiscount : 1);
-      if (edge.ends > 0) edges.push_back(edge);
+      if (edge.ends == 0) continue;
+      edges.push_back(edge);
+      spoke.bandwidth += edge.bandwidth;
+      ++spoke.edges;
     }
+    // Traffic splits over all the planes that the device is on, so together they are one wide way.
+    for (Edge& edge : std::span(edges).subspan(spoke.edge)) edge.cost = cost_of(spoke.bandwidth) * discount + far;
+    if (grade == 0) continue;
+    hub.neighbours += mix(grade, spoke.device);
+    ++hub.degree;
+    if (spoke.edges > 0 && owner.fabrics.size() > 1) spokes_.push_back(spoke);
+  }
+}
+
+/// Gives all of a device's ways to parallel hubs one cost, that of their summed width, so that they tie.
+void RoutingGraph::widen_parallel_spokes() {
+  struct Sum {
+    Bandwidth bandwidth;
+    Count hubs = 0;
+  };
+  std::erase_if(spokes_, [&](const Spoke& spoke) { return hubs_[spoke.hub].degree < 2; });
+  std::map<std::pair<int, Hash>, Sum> sums;
+  for (const Spoke& spoke : spokes_) {
+    Sum& sum = sums[{spoke.device, hubs_[spoke.hub].neighbours}];
+    sum.bandwidth += spoke.bandwidth;
+    ++sum.hubs;
+  }
+  // Where both ends of a wire are parallel hubs, as leaves and spines are, it counts for both.
+  llvm::DenseMap<int, double> widenings;
+  for (const Spoke& spoke : spokes_) {
+    const Sum& sum = sums[{spoke.device, hubs_[spoke.hub].neighbours}];
+    if (sum.hubs == 1) continue;
+    double& widening = widenings[spoke.edge];
+    widening = std::max(widening, sum.bandwidth / spoke.bandwidth);
+  }
+  for (const Spoke& spoke : spokes_) {
+    const auto widening = widenings.find(spoke.edge);
+    if (widening == widenings.end()) continue;
+    const double share_of_cost = planes[edges[spoke.edge].plane].routes == nullptr ? 0.5 : 1;
+    const double saved = share_of_cost * cost_of(spoke.bandwidth) * (1 - 1 / widening->second);
+    for (Edge& edge : std::span(edges).subspan(spoke.edge, spoke.edges)) edge.cost -= saved;
+    widenings.erase(widening);
   }
 }
 
 void RoutingGraph::finish() {
-  for (const auto& [edge, accelerators, rated] : bundles_)
-    edges[edge].cost = edges[edge + 1].cost = cost_of(rated) / 2 * (accelerators ? kDirectDiscount : 1);
+  for (const auto& [first, accelerators, penalty] : bundles_) {
+    for (const int side : {0, 1}) {
+      Edge& edge = edges[first + side];
+      edge.cost = cost_of(edge.bandwidth) / 2 * (accelerators ? kDirectDiscount : 1) + penalty;
+      edge.grade = accelerators ? 0 : mix_real(static_cast<Hash>(planes[edge.plane].tier), penalty);
+      const auto hub = hub_of_device_.find(edges[first + 1 - side].device);
+      if (hub != hub_of_device_.end()) spokes_.push_back({edge.device, hub->second, first, 2, edge.bandwidth});
+    }
+  }
+  widen_parallel_spokes();
   wires_.clear();
+  spokes_ = {};
+  neighbours_.clear();
   std::ranges::stable_sort(edges, {}, &Edge::device);
 }
 

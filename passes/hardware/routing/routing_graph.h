@@ -3,7 +3,10 @@
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 
+#include "ir/support/hash.h"
 #include "passes/hardware/routing/numbering.h"
 
 namespace xhs::passes {
@@ -17,6 +20,11 @@ struct LinkKind {
   Tier tier = Tier::Host;
   bool contended = true;
   Location at;
+};
+
+struct LinkKinds {
+  std::vector<LinkKind> all;
+  Location last_resort;  ///< the statement, if any, whose links routes take only where nothing else joins
 };
 
 struct DirectedLink {
@@ -50,6 +58,13 @@ struct EdgeShare {
   double share;
 };
 
+/// Scales weights so that they sum to `whole`.
+inline void scale_to(llvm::MutableArrayRef<EdgeShare> shares, double whole) {
+  double sum = 0;
+  for (const EdgeShare& each : shares) sum += each.share;
+  for (EdgeShare& each : shares) each.share = whole * (each.share / sum);
+}
+
 class RoutingGraph {
  public:
   struct SwitchPlane {
@@ -58,16 +73,19 @@ class RoutingGraph {
     Time latency;  ///< of wires
     Tier tier = Tier::Host;
     bool reduces = false;
+    bool last_resort = false;
   };
 
   /// A device's ports in one plane.
   struct Edge {
     int device = 0;
     int plane = 0;
-    double cost = 0;  ///< what shortest paths add up: the inverse of its bandwidth
+    double cost = 0;  ///< what shortest paths add up
     Time latency;     ///< half of the device's own, if it only forwards
     int first_end = 0;
     int ends = 0;
+    Bandwidth bandwidth;  ///< the rated one of its ports that work, by which parallel paths share a transfer
+    Hash grade = 0;       ///< edges of one grade may share a transfer; 0 for one that shares with no other
   };
 
   /// A torus: its devices in order, and its shape.
@@ -77,8 +95,8 @@ class RoutingGraph {
   };
 
   /// Device d of this graph is device `first + d` of `faults`.
-  RoutingGraph(Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
-      : totals_(totals), kinds_(kinds), faults_(faults), first_(first) {}
+  RoutingGraph(Totals& totals, LinkKinds& kinds, const Faults& faults, int first)
+      : totals_(totals), kinds_(kinds.all), last_resort_(kinds.last_resort), faults_(faults), first_(first) {}
 
   /// Adds the links and fabrics that `container`, whose first device is `first`, declares itself.
   void add_wiring(const Part& container, int first);
@@ -106,11 +124,29 @@ class RoutingGraph {
   struct Bundle {
     int edge;           ///< the first of its two
     bool accelerators;  ///< both ends are
-    Bandwidth rated;
+    double penalty = 0;
+  };
+  /// A switch, or a fabric. Those that join the same devices in the same way are parallel: a device's links to all of
+  /// them are as wide as their sum.
+  struct Hub {
+    Hash neighbours = 0;  ///< a sum over them, whether their links work or not
+    Count degree = 0;
+  };
+  /// What one device has toward one hub.
+  struct Spoke {
+    int device;
+    int hub;    ///< in `hubs_`
+    int edge;   ///< the first of those that it stands for
+    int edges;  ///< and their number
+    Bandwidth bandwidth;
   };
 
   double speed(int device, const Part& part, std::string_view port, Count index) const;
   std::vector<Port> ports(const Places& places, const Part& container, int first);
+  bool is_last_resort(int kind) const { return last_resort_.file != nullptr && kinds_[kind].at == last_resort_; }
+  double penalty(int kind, Time latency) const;
+  void note_neighbour(const Port& hub, const Port& neighbour, double penalty);
+  void widen_parallel_spokes();
   int kind(std::string name, Tier tier, bool contended, Location at);
   void add_link(const Part& container, int first, const Link& link);
   void add_wire(const Port& a, const Port& b, Bandwidth rated, Time latency, int kind);
@@ -119,11 +155,16 @@ class RoutingGraph {
 
   Totals& totals_;
   std::vector<LinkKind>& kinds_;
+  Location last_resort_;
   const Faults& faults_;
   int first_;
   std::vector<int> ends_;  ///< attachments of fabrics; 0 or 1 for wires
   std::vector<std::unique_ptr<Routes>> routes_;
   std::vector<Bundle> bundles_;
+  std::vector<Hub> hubs_;
+  std::vector<Spoke> spokes_;
+  llvm::DenseMap<int, int> hub_of_device_;
+  llvm::DenseSet<std::pair<int, int>> neighbours_;  ///< a hub's device, and one that is wired to it
   llvm::DenseMap<std::pair<int, int>, int> wires_;  ///< the bundle between two devices
 };
 

@@ -14,7 +14,7 @@ struct UnitTable::Adjacency {
   boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Arc> arcs;
 };
 
-UnitTable::UnitTable(const Part& unit, Totals& totals, std::vector<LinkKind>& kinds, const Faults& faults, int first)
+UnitTable::UnitTable(const Part& unit, Totals& totals, LinkKinds& kinds, const Faults& faults, int first)
     : graph(totals, kinds, faults, first) {
   add(unit, totals, -1);
   graph.finish();
@@ -66,31 +66,57 @@ const std::vector<double>& UnitTable::tree(int from) {
   return distances;
 }
 
+int UnitTable::vertex_before(int vertex, int edge) const {
+  return vertex >= size() ? graph.edges[edge].device : size() + graph.edges[edge].plane;
+}
+
+/// The edges by which the shortest paths from a device arrive at a vertex.
+std::vector<int> UnitTable::last_edges(int from, int vertex) {
+  const std::vector<double>& distance = tree(from);
+  const auto& arcs = adjacency_->arcs;
+  std::vector<int> edges;
+  for (auto [arc, end] = out_edges(static_cast<std::size_t>(vertex), arcs); arc != end; ++arc) {
+    const int edge = arcs[*arc].edge;
+    const int before = vertex_before(vertex, edge);
+    const double step = graph.edges[edge].cost + (before < size() && before != from ? transit_cost(before) : 0);
+    if (distance[before] < distance[vertex] &&
+        tied(transit_cost(from) + distance[before] + step, transit_cost(from) + distance[vertex]))
+      edges.push_back(edge);
+  }
+  return edges;
+}
+
+/// What those paths can carry to the vertex through one of those edges. `known` has the same for whole vertices.
+Bandwidth UnitTable::width_through(int from, int vertex, int edge, std::map<int, Bandwidth>& known) {
+  const int before = vertex_before(vertex, edge);
+  if (before == from) return graph.edges[edge].bandwidth;
+  const auto [upstream, added] = known.try_emplace(before);
+  for (const int earlier : added ? last_edges(from, before) : std::vector<int>())
+    upstream->second += width_through(from, before, earlier, known);
+  return std::min(graph.edges[edge].bandwidth, upstream->second);
+}
+
 const Route& UnitTable::leg(int from, int to) {
   std::unique_ptr<Route>& leg = legs_[static_cast<std::size_t>(from) * devices.size() + to];
   if (leg != nullptr) return *leg;
   leg = std::make_unique<Route>();
   const std::vector<double>& distance = tree(from);
-  const auto& arcs = adjacency_->arcs;
-
-  // Walks back from the target, splitting evenly wherever several shortest paths meet.
+  // Walks back from the target. Wherever several shortest paths meet, they share by their widths.
   std::map<std::pair<double, int>, double, std::greater<>> frontier = {{{distance[to], to}, 1.0}};
   std::map<int, std::vector<EdgeShare>> leaving;  // by plane
+  std::map<int, Bandwidth> widths;
   for (; frontier.begin()->first.second != from; frontier.erase(frontier.begin())) {
-    const auto [vertex, share] = std::pair(frontier.begin()->first.second, frontier.begin()->second);
+    const int vertex = frontier.begin()->first.second;
+    const double share = frontier.begin()->second;
     const bool plane = vertex >= size();
+    const std::vector<int> edges = last_edges(from, vertex);
     std::vector<EdgeShare> feeding;
-    for (auto [arc, end] = out_edges(static_cast<std::size_t>(vertex), arcs); arc != end; ++arc) {
-      const auto before = static_cast<int>(target(*arc, arcs));
-      const double step = graph.edges[arcs[*arc].edge].cost + (plane && before != from ? transit_cost(before) : 0);
-      if (distance[before] < distance[vertex] &&
-          tied(transit_cost(from) + distance[before] + step, transit_cost(from) + distance[vertex]))
-        feeding.push_back({arcs[*arc].edge, 0});
-    }
-    for (EdgeShare& feed : feeding) {
-      const RoutingGraph::Edge& edge = graph.edges[feed.edge];
-      const int before = plane ? edge.device : size() + edge.plane;
-      feed.share = share / real(count_of(feeding));
+    feeding.reserve(edges.size());
+    for (const int edge : edges)
+      feeding.push_back({edge, edges.size() == 1 ? 1 : width_through(from, vertex, edge, widths).value});
+    scale_to(feeding, share);
+    for (const EdgeShare& feed : feeding) {
+      const int before = vertex_before(vertex, feed.edge);
       frontier[{distance[before], before}] += feed.share;
       if (!plane) leaving[before].push_back(feed);
     }

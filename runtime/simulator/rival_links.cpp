@@ -1,0 +1,129 @@
+#include "runtime/simulator/rival_links.h"
+
+#include <algorithm>
+
+#include "passes/hardware/cabling.h"
+
+namespace xhs::runtime {
+namespace {
+
+struct Offer {
+  const Part* owner;
+  Location at;
+  Bandwidth width;  ///< for each device
+  Time latency;
+  bool fabric;
+};
+
+bool are_accelerators(const Places& ports, const Part& owner) {
+  bool all = true;
+  for_each_leaf(ports, owner,
+                [&](const Slice&, const Part& holder, Count) { all &= holder.kind == Kind::Accelerator; });
+  return all;
+}
+
+/// A node's wires to its hosts, NICs and switches only lead to the other statements, and are left out.
+std::vector<Offer> offers_in(passes::BuiltSystem system) {
+  std::vector<Offer> offers;
+  for (const Occurrence& occurrence : occurrences(system.root)) {
+    const Part& owner = *occurrence.part;
+    for (const Fabric& fabric : owner.fabrics) {
+      const passes::Endpoints& ends = system.totals.built(fabric).site->ends;
+      if (ends.devices < 2) continue;
+      const Time latency = fabric.ideal() ? fabric.topology.latency : ends.protocols.front().first->latency;
+      offers.push_back({&owner, fabric.at, ends.bandwidth / real(ends.devices), latency, true});
+    }
+    for (const Link& link : owner.links) {
+      if (link.a.size == 0) continue;
+      if (owner.kind <= Kind::Node && !(are_accelerators(link.a, owner) && are_accelerators(link.b, owner))) continue;
+      const Protocol& protocol = *protocol_runs(link.a).front().first;
+      offers.push_back({&owner, link.at, link.bandwidth.value_or(protocol.bandwidth), protocol.latency, false});
+    }
+  }
+  return offers;
+}
+
+bool holds(const Part& outer, const Part& inner) {
+  return std::ranges::count(occurrences(outer), &inner, &Occurrence::part) > 0;
+}
+
+/// In a plain hierarchy each fabric is wider than those around it and not much slower, so it rightly carries all that
+/// it can.
+bool are_rivals(const Offer& inner, const Offer& outer) {
+  constexpr Time kNoticeable{1e-6};
+  if (inner.at == outer.at || inner.owner->kind > outer.owner->kind) return false;
+  if (!inner.fabric && !outer.fabric && outer.owner->kind <= Kind::Node) return false;  // a mesh, wire by wire
+  const bool plain = inner.owner != outer.owner && outer.fabric && inner.width >= outer.width &&
+                     inner.latency <= outer.latency + kNoticeable;
+  return !plain && holds(*outer.owner, *inner.owner);
+}
+
+struct Probe {
+  Time latency;
+  double seconds_per_byte = 0;
+};
+
+/// Some processors send to others at a few distances, first each pair alone and then all at once.
+std::vector<Probe> probe(Machine& machine) {
+  constexpr Count kSenders = 64;
+  const std::vector<int>& devices = machine.processors();
+  const Count count = count_of(devices);
+  std::vector<Probe> probes;
+  const auto measure = [&] {
+    const Traffic traffic = machine.builder().finish();
+    probes.push_back({traffic.longest, std::ranges::max(traffic.seconds_per_byte)});
+  };
+  // Half of the senders are neighbours, who share links, and the others lie all over the machine.
+  std::vector<Count> senders;
+  for (Count i = 0; i < std::min(count, kSenders); ++i) senders.insert(senders.end(), {i, i * count / kSenders});
+  std::ranges::sort(senders);
+  senders.erase(std::ranges::unique(senders).begin(), senders.end());
+  for (Count distance = 1; distance < count; distance = std::max(distance + 1, distance * 3 / 2)) {
+    for (const bool alone : {true, false}) {
+      for (const Count sender : senders) {
+        machine.builder().send(devices[sender], devices[(sender + distance) % count], 1);
+        if (alone) measure();
+      }
+    }
+    measure();
+  }
+  return probes;
+}
+
+bool is_ever_better(const std::vector<Probe>& without, const std::vector<Probe>& with) {
+  constexpr double kClearly = 1.01;
+  for (std::size_t i = 0; i < with.size(); ++i) {
+    if (kClearly * without[i].latency < with[i].latency) return true;
+    if (kClearly * without[i].seconds_per_byte < with[i].seconds_per_byte) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<Location> rival_links(passes::BuiltSystem system, const Workload& workload, const Boost& boost) {
+  const std::vector<Offer> offers = offers_in(system);
+  std::vector<Location> rivals;
+  for (const Offer& inner : offers) {
+    for (const Offer& outer : offers) {
+      if (!are_rivals(inner, outer)) continue;
+      for (const Location at : {inner.at, outer.at}) {
+        if (std::ranges::count(rivals, at) == 0) rivals.push_back(at);
+      }
+    }
+  }
+  if (rivals.empty()) return rivals;
+  try {
+    Machine usual(system, workload, boost);
+    const std::vector<Probe> with = probe(usual);
+    std::erase_if(rivals, [&](Location at) {
+      Machine avoiding(system, workload, boost, false, at);
+      return !is_ever_better(probe(avoiding), with);
+    });
+  } catch (const Failure&) {
+    return {};  // the workload's own run says what is wrong, if it matters there
+  }
+  return rivals;
+}
+
+}  // namespace xhs::runtime
