@@ -224,6 +224,24 @@ TEST_CASE("a folded step equals the unfolded one, and neither beats its arithmet
   CHECK(folded_pipelines < all_pipelines / 2);
 }
 
+TEST_CASE("a long step that is extrapolated equals the whole one") {
+  for (int seed = 0; seed < 6; ++seed) {
+    Dice dice(seed);
+    const std::string spec =
+        random_machine(dice) + text(R"(model m {{ layers = 12; hidden = 1536; heads = 12; vocab = 32_000 }}
+      workload w: training {{ model = m; sequence = 1024; global_batch = 602; plan {{ dp = 2; micro_batch = 1; pp = {}; vp = {} }} }})",
+                                    dice.between(2, 4), dice.between(1, 3));
+    Planner planner(spec);
+    const Plan plan = planner.search().best.at(0).plan;
+    const Step whole = simulate_micro_batches(planner.estimator, plan, 301);
+    const Step extrapolated = simulate_step(planner.estimator, plan);
+    INFO(spec);
+    CHECK(extrapolated.timeline.graph.tasks.size() < whole.timeline.graph.tasks.size() / 2);
+    CHECK(extrapolated.time.value == Near{whole.time.value, 1e-3});
+    CHECK(extrapolated.busy.back() == Near{whole.busy.back(), 1e-3});
+  }
+}
+
 TEST_CASE("the estimator equals the simulator on balanced stages without contention or overlap") {
   for (int seed = 0; seed < 20; ++seed) {
     Dice dice(seed);

@@ -86,8 +86,20 @@ struct Elementwise {
 };
 
 /// The ranks that a transfer joins: those that differ only in their place along this axis of the plan.
-enum class Axis : std::uint8_t { Tensor, Context, Expert, ExpertTensor, Data, ExpertData, SiteData, Pipeline, World };
-inline constexpr std::string_view kAxisNames[] = {"tp", "cp", "ep", "etp", "dp", "expert_dp", "site_dp", "pp", "world"};
+enum class Axis : std::uint8_t {
+  Tensor,
+  Context,
+  Expert,
+  ExpertTensor,
+  Data,
+  ExpertData,
+  SiteData,
+  SiteExpertData,
+  Pipeline,
+  World
+};
+inline constexpr std::string_view kAxisNames[] = {
+    "tp", "cp", "ep", "etp", "dp", "expert_dp", "site_dp", "site_expert_dp", "pp", "world"};
 
 struct Collective {
   ir::Collective kind = ir::Collective::AllReduce;

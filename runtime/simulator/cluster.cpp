@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "ir/support/interrupt.h"
 #include "ir/support/invariant.h"
 
 namespace xhs::runtime {
@@ -65,6 +66,7 @@ void Cluster::add(Driver& driver, std::span<const int> devices) {
 void Cluster::run() {
   for (int driver = 0; driver < count_of(drivers_); ++driver) drivers_[driver]->start({*this, driver});
   for (;;) {
+    heed_interrupt();
     expire_timers();
     for (Driver* driver : drivers_) driver->settle();
     const Time next_flow = flowing() ? Time{solver_.next_finish()} : kForever;

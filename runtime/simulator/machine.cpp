@@ -90,9 +90,10 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Subject fi
   return stock;
 }
 
-Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost, bool mixed)
+Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost, bool mixed,
+                 Location last_resort)
     : system_(system),
-      network_(system.totals, system.root, faults_of(system, workload)),
+      network_(system.totals, system.root, faults_of(system, workload), passes::Network::kLargestUnit, last_resort),
       builder_(network_),
       kind_(inventory(system.root, workload).front().part->kind),
       mixed_(mixed),
@@ -100,9 +101,10 @@ Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boo
   network_.scale_links(boost.links);
   std::vector<bool> taken(network_.device_count());
   const auto take = [&](int device) {
-    if (takes(network_.device(device).kind) && !taken[device] && network_.speed(device) > 0)
-      processors_.push_back(device);
+    if (!takes(network_.device(device).kind) || taken[device]) return;
     taken[device] = true;
+    ++selected_[&network_.device(device)];
+    if (network_.speed(device) > 0) processors_.push_back(device);
   };
   if (const std::optional<std::vector<int>> on = selected_devices(system, workload.on)) {
     std::ranges::for_each(*on, take);
@@ -114,11 +116,11 @@ Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boo
         fault_in({workload, workload.failed}, Code::Plan, text("every device of `{}` has failed", workload.name)));
 }
 
-const Device& Machine::device(int number) {
+const Device& Machine::at_speed(int number, double speed) {
   const Part& part = network_.device(number);
-  const auto [entry, added] = devices_.try_emplace({&part, network_.speed(number)});
+  const auto [entry, added] = devices_.try_emplace({&part, speed});
   if (!added) return entry->second;
-  Device& device = entry->second = device_of(part, entry->first.second);
+  Device& device = entry->second = device_of(part, speed);
   for (FlopRate& rate : device.rated) rate = rate * boost_.flops;
   device.bandwidth = device.bandwidth * boost_.memory_bandwidth;
   device.capacity = device.capacity * boost_.memory_capacity;
@@ -179,8 +181,7 @@ std::optional<Power> Machine::draw(std::span<const int> processors, const std::f
 }
 
 double Machine::share_of_system() const {
-  std::map<const Part*, Count> own;
-  for (const int processor : processors_) ++own[&network_.device(processor)];
+  std::map<const Part*, Count> own = selected_;
   std::array<double, 2> ours{};  // by number and by price
   std::array<double, 2> all{};
   bool priced = true;

@@ -36,8 +36,9 @@ struct Boost {
 
 class Machine {
  public:
-  /// It takes the accelerators, or else the CPUs; with `mixed`, both.
-  Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost = {}, bool mixed = false);
+  /// It takes the accelerators, or else the CPUs; with `mixed`, both. `last_resort` is the network's.
+  Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost = {}, bool mixed = false,
+          Location last_resort = {});
 
   passes::BuiltSystem system() const { return system_; }
   passes::Network& network() { return network_; }
@@ -45,26 +46,31 @@ class Machine {
   /// The processors in service, in the system's order, by their numbers in the network.
   const std::vector<int>& processors() const { return processors_; }
   /// The same object for processors that are alike.
-  const Device& device(int number);
+  const Device& device(int number) { return at_speed(number, network_.speed(number)); }
+  /// As it would be without a fault.
+  const Device& unimpaired(int number) { return at_speed(number, 1); }
   /// Gives every processor another calibration, as a fit does. References to devices stay valid.
   void recalibrate(const Calibration& calibration);
 
   /// What `processors` draw while each is busy for its share of the time, with their share of the rest of the system.
   /// Nothing if a part's power is unknown.
   std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
-  /// The share of the system that `processors` stand for: by their prices if all have one, or else by their number.
+  /// The share of the system that the workload is `on`, failed processors included: by their prices if all have one, or
+  /// else by their number.
   double share_of_system() const;
   /// Failures a second, in `processors` and their share of the rest.
   double failure_rate(Count processors);
 
  private:
   bool takes(Kind kind) const { return kind == kind_ || (mixed_ && kind == Kind::Cpu); }
+  const Device& at_speed(int number, double speed);
   void share_overheads();
 
   passes::BuiltSystem system_;
   passes::Network network_;
   TrafficBuilder builder_;
   std::vector<int> processors_;
+  std::map<const Part*, Count> selected_;  ///< with those that have failed
   std::map<std::pair<const Part*, double>, Device> devices_;
   std::map<const Part*, Power> overheads_;  ///< by kind of processor: its share of what holds it
   Kind kind_ = Kind::Accelerator;

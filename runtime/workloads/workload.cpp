@@ -1,6 +1,7 @@
 #include "runtime/workloads/workload.h"
 
 #include "ir/support/units.h"
+#include "runtime/simulator/rival_links.h"
 
 namespace xhs::runtime {
 namespace {
@@ -16,7 +17,28 @@ auto within(const AnyWorkload& workload, Step step) {
   }
 }
 
+Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
+  std::vector<Location> last_resorts = rival_links(request.system, common(workload), request.options.boost);
+  last_resorts.insert(last_resorts.begin(), Location{});
+  std::optional<Run> best;
+  Diagnostics faults;
+  for (const Location at : last_resorts) {
+    attempt(faults, [&] {
+      const Request routed{request.system, request.options, request.requirements, at};
+      Run run = within(workload, [&](const auto& own) { return map_and_run(routed, own); });
+      if (!best || request.standing(run.results) < request.standing(best->results)) best = std::move(run);
+    });
+  }
+  if (!best) throw Failure(faults.all().front());
+  return std::move(*best);
+}
+
 }  // namespace
+
+void warn_if_idle(Diagnostics& warnings, Subject field, bool without_effect, std::string_view why) {
+  if (without_effect && field.written())
+    warnings.add(fault_in(field, Code::NoEffect, text("`{}` changes nothing, since {}", field.name(), why)));
+}
 
 void check_workload(passes::BuiltSystem system, const AnyWorkload& workload) {
   within(workload, [&](const auto& own) { check_inputs(system, own); });
@@ -24,7 +46,9 @@ void check_workload(passes::BuiltSystem system, const AnyWorkload& workload) {
 
 Run run_workload(const Request& request, const AnyWorkload& workload) {
   check_workload(request.system, workload);
-  Run run = within(workload, [&](const auto& own) { return map_and_run(request, own); });
+  Run run = run_on_best_routes(request, workload);
+  const Workload& inputs = common(workload);
+  warn_if_idle(run.warnings, {inputs, inputs.slow_speed}, !inputs.slow, "no part is `slow`");
   if (const std::string_view figure = overflowing_figure(run.results); !figure.empty())
     fail(Code::Range, common(workload).origin.at, text("the {} of `{}` overflows", figure, common(workload).name));
   return run;

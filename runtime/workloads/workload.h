@@ -38,6 +38,14 @@ struct Request {
   passes::BuiltSystem system;
   const Options& options;
   const Requirements* requirements = nullptr;  ///< that are to steer the plan
+  Location last_resort;                        ///< as the network takes it
+
+  Machine machine(const Workload& workload, bool mixed = false) const {
+    return {system, workload, options.boost, mixed, last_resort};
+  }
+  bool is_met_by(const AnyResults& results) const { return requirements == nullptr || requirements->met_by(results); }
+  /// Of two results of one workload, the better has the lower standing.
+  std::pair<bool, Time> standing(const AnyResults& results) const { return {!is_met_by(results), pace_of(results)}; }
 };
 
 /// What a rank runs under the chosen plan, and a few words on when.
@@ -83,6 +91,8 @@ Run map_and_run(const Request& request, const KernelWorkload& workload);
 /// Throws `out-of-memory` unless the devices hold `need`. `sum` says what that is, and `before` what would come on top.
 void need_capacity(Subject field, const std::string& sum, Bytes need, Count devices, Bytes capacity,
                    std::string_view before);
+/// Warns of a field that is written, if it is `without_effect` for the reason `why`.
+void warn_if_idle(Diagnostics& warnings, Subject field, bool without_effect, std::string_view why);
 /// Throws `plan` if the workload asks for more ranks than it has devices.
 void need_ranks(const Workload& workload, const std::optional<Count>& ranks, Count available);
 /// Throws `range` if the workload's imbalance is more than the model's experts allow.

@@ -76,6 +76,7 @@ std::string encode(const Trace& trace, int rank, bool inline_groups) {
     for (const int other : own.before(node)) before.varint(other + 1);
     if (!before.bytes.empty()) record.string(kDataDeps, before.bytes);
     attribute("is_cpu_op", kBool, node.sort == Sort::Host ? 1 : 0);
+    if (node.stream >= 0) attribute("stream", kInt64, node.stream);
     if (node.sort == Sort::Collective) {
       const double members = real(count_of(trace.groups[node.peer]));
       record.number(kType, kCollective);

@@ -28,7 +28,7 @@ void check_inputs(passes::BuiltSystem system, const CollectiveWorkload& workload
 }
 
 Run map_and_run(const Request& request, const CollectiveWorkload& workload) {
-  Machine machine(request.system, workload, request.options.boost);
+  Machine machine = request.machine(workload);
   Group group = machine.processors();
   need_ranks(workload, workload.ranks, count_of(group));
   group.resize(workload.ranks.value_or(count_of(group)));

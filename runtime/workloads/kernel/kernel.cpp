@@ -45,7 +45,7 @@ Run map_and_run(const Request& request, const KernelWorkload& workload) {
   const ops::Program program =
       ops::program_of(std::visit([](const auto& call) { return call.kName; }, workload.op), op);
   const std::vector<Stock> stock = candidates(request.system, workload);
-  Machine machine(request.system, workload, request.options.boost);
+  Machine machine = request.machine(workload);
   const Device* best = nullptr;
   Time time;
   for (const int processor : machine.processors()) {

@@ -29,6 +29,14 @@ Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTi
       inner_(placement.kinds().size() * job.stack.blocks()) {
   for (double* efficiency : {&links_.scale_up_efficiency, &links_.host_efficiency, &links_.network_efficiency})
     *efficiency = std::min(1.0, *efficiency * job.software.collective_speed);
+  FlopRate peak;
+  for (const Device* kind : placement.kinds())
+    peak = std::max({peak, kind->peak(job.precision), kind->peak(wide_type(*kind, job.precision))});
+  const passes::Lowering sequence{.tokens = {.prompts = {1, real(job.sequence)}}};
+  for (int block = Stack::kFirstLayer; block < job.stack.blocks(); ++block) {
+    const Flops forward = ops::flops_of(job.stack.lower(block, sequence), ops::Phase::Forward);
+    sequence_at_peak_ += 3 * forward / peak * ratio(job.stack.count(block), job.stack.layers());
+  }
 }
 
 void Estimator::prepare_layers(const Plan& plan) {
@@ -46,6 +54,10 @@ void Estimator::prepare_blocks(const Plan& plan) {
   hop_key_.reset();
 }
 
+Time Estimator::least_at_peak(const Plan& plan) const {
+  return sequence_at_peak_ * ratio(plan.micro_batch, plan.tp * plan.cp);
+}
+
 Time Estimator::least_with_any_experts(const Plan& plan) { return blocks_.least_with_any_experts(plan); }
 
 Time Estimator::least_layer_time(const Plan& plan) {
@@ -59,30 +71,32 @@ Time Estimator::least_layer_and_exchanges(const Plan& plan) {
   return blocks_.least_mean([&](int kind, int block) { return timed(kind, block).total(); });
 }
 
-double Estimator::separate_sites(const Plan& plan) {
-  if (job_.sync_every == 1 || !placement_.several_sites()) return 1;
-  return ratio(plan.cp * plan.dp, placement_.sample(plan, Axis::SiteData).communicator.size());
+SiteCopies Estimator::separate_sites(const Plan& plan) {
+  if (job_.sync_every == 1 || !placement_.several_sites()) return {};
+  const auto sites_along = [&](Axis axis) {
+    return ratio(stride_and_size(plan, axis).second, placement_.sample(plan, axis).communicator.size());
+  };
+  return {sites_along(Axis::SiteData), job_.model.experts > 0 ? sites_along(Axis::SiteExpertData) : 1};
 }
 
-Fit Estimator::fit_of(const Plan& plan, const Stages& stages) {
-  const double sites = separate_sites(plan);
-  Fit fit;
+void Estimator::find_fit(const Plan& plan, const Stages& stages) {
+  const StageMemory stage_memory(job_, plan, blocks_.sizes(), separate_sites(plan));
+  fit_.fullness = 0;
   Bytes peak;
   double summed_fullness = 0;
   for (const StageRun& run : stages.runs) {
-    const TrainingMemory memory = stage_memory(job_, plan, blocks_.sizes(), run.first, run.blocks, sites);
+    const TrainingMemory memory = stage_memory.of(run.first, run.blocks);
     const Bytes total = memory.total();
     const double fullness = total / run.capacity;
     peak = std::max(peak, total);
     summed_fullness += real(run.count) * fullness;
-    if (fullness > fit.fullness) fit = {memory, run.first, run.capacity, fullness};
+    if (fullness > fit_.fullness) fit_ = {memory, run.first, run.capacity, fullness};
     if (plan.offload < 0) continue;
     const Bytes tier = tiers_[plan.offload].capacity;
-    if (memory.offloaded / tier > fit.fullness) fit = {memory, run.first, tier, memory.offloaded / tier, true};
+    if (memory.offloaded / tier > fit_.fullness) fit_ = {memory, run.first, tier, memory.offloaded / tier, true};
   }
-  fit.peak = peak;
-  fit.mean_fullness = summed_fullness / real(plan.pp);
-  return fit;
+  fit_.peak = peak;
+  fit_.mean_fullness = summed_fullness / real(plan.pp);
 }
 
 /// Unequal layers that do not fit as their cost cuts them are cut again by their size, if the mean stage has room:
@@ -92,26 +106,26 @@ void Estimator::prepare_stages(const Plan& plan) {
   if (fitted_plan_ == plan) return;
   fitted_plan_ = plan;
   stages_ = &cutter_.by_cost(plan);
-  fit_ = fit_of(plan, *stages_);
+  find_fit(plan, *stages_);
   if (job_.stack.uniform() || plan.vp > 1) return;
   for (const double fullest : {1 - job_.margin, 1.0}) {
     if (fit_.fullness <= fullest) return;
     if (fit_.mean_fullness > fullest || fit_.tier_full) continue;
-    const double sites = separate_sites(plan);
+    const StageMemory stage_memory(job_, plan, blocks_.sizes(), separate_sites(plan));
     const auto holds = [&](Count stage, const passes::Mix& blocks) {
-      const TrainingMemory memory = stage_memory(job_, plan, blocks_.sizes(), stage, blocks, sites);
+      const TrainingMemory memory = stage_memory.of(stage, blocks);
       return memory.total() / stages_->of(stage).capacity <= fullest;
     };
     if (std::optional<Stages> recut = cutter_.by_size(*stages_, holds)) {
       recut_ = std::move(*recut);
       stages_ = &recut_;
-      fit_ = fit_of(plan, recut_);
+      find_fit(plan, recut_);
       return;
     }
   }
 }
 
-Fit Estimator::fit(const Plan& plan) {
+const Fit& Estimator::fit(const Plan& plan) {
   prepare_stages(plan);
   return fit_;
 }
@@ -139,10 +153,10 @@ void Estimator::add_replica_traffic(TimedPass& pass, const Plan& plan, std::span
   const double overlap = job_.software.dp_overlap;
   for (const ops::Collective& collective : collectives) {
     // With `sync_every`, a step stays within each site, and only one in so many crosses them all.
-    const bool apart = collective.axis == Axis::Data && job_.sync_every > 1 && placement_.several_sites();
+    const bool apart = job_.sync_every > 1 && placement_.several_sites();
+    const Axis in_site = collective.axis == Axis::Data ? Axis::SiteData : Axis::SiteExpertData;
     const double crossing = apart ? 1 / real(job_.sync_every) : 1;
-    if (apart)
-      add(pass, {{collective.kind, Axis::SiteData, collective.size}, 1 - crossing, overlap}, plan, pass.idle_window);
+    if (apart) add(pass, {{collective.kind, in_site, collective.size}, 1 - crossing, overlap}, plan, pass.idle_window);
     add(pass, {collective, crossing, overlap}, plan, pass.idle_window);
   }
 }
@@ -211,7 +225,7 @@ void Estimator::time_blocks(const Plan& plan, bool with_network) {
 
 double Estimator::updated_weights(const Plan& plan, const StageRun& stage) {
   const ops::Weights held = stage_weights(plan, blocks_.sizes(), stage.blocks);
-  return plan.zero == 0 ? held.total() : shard_of(plan, held, separate_sites(plan));
+  return plan.zero == 0 ? held.total() : shard_of(held, zero_shares(plan, separate_sites(plan)));
 }
 
 StageEnd Estimator::stage_end(const Plan& plan, const StageRun& stage, bool with_network) {
@@ -244,6 +258,26 @@ Time Estimator::hop_time(const Plan& plan) {
   hop_key_ = key;
   const Phase hop = boundary_phase(placement_.sample_boundary(plan), boundary_.size, links_);
   return hop_ = hop.delay + hop.traffic->transfer_time(hop.bytes, links_);
+}
+
+Estimator::Spent Estimator::spent(const Plan& plan) {
+  prepare_stages(plan);
+  time_blocks(plan, true);
+  const double m = real(job_.micro_batches(plan));
+  const auto computing = [&](const StageRun& run) {
+    return m * sum_over(run.blocks, [&](int block) {
+             return timed(run.kind, block).forward.compute + timed(run.kind, block).backward.compute;
+           });
+  };
+  const StageRun& busiest = *std::ranges::max_element(stages_->runs, {}, computing);
+  const Time in_passes =
+      m * sum_over(busiest.blocks, [&](int block) {
+        return timed(busiest.kind, block).forward.exposed + timed(busiest.kind, block).backward.exposed;
+      });
+  const StageEnd end = stage_end(plan, busiest);
+  const double sends = 2 * real(plan.vp) - (busiest.first == 0 || busiest.first == plan.pp - 1 ? 1 : 0);
+  const Time sending = plan.pp > 1 ? m * sends * (1 - job_.software.pp_overlap) * hop_time(plan) : Time{};
+  return {computing(busiest) + end.optimizer, in_passes + end.gather.exposed + end.reduce.exposed + sending};
 }
 
 Time Estimator::step_time(const Plan& plan, bool with_network) {

@@ -54,17 +54,27 @@ class Estimator {
   const std::vector<OffloadTier>& tiers() const { return tiers_; }
 
   // Bounds on the mean time of a layer for one micro-batch. Each is tighter than the one before.
-  /// For plans with this one's tp, cp, micro_batch, sequence_parallel and recompute.
+  /// For plans with this one's tp, cp and micro_batch: the arithmetic alone, at the peak rate.
+  Time least_at_peak(const Plan& plan) const;
+  /// That also share its sequence_parallel and recompute.
   Time least_with_any_experts(const Plan& plan);
   /// That also share its ep and etp.
   Time least_layer_time(const Plan& plan);
   /// That also share its dp, pp and order; it has the exchanges inside a replica.
   Time least_layer_and_exchanges(const Plan& plan);
 
-  Fit fit(const Plan& plan);
+  /// It holds until the next call.
+  const Fit& fit(const Plan& plan);
   /// The step time. `with_network` false leaves out traffic between stages and replicas, which gives a bound that needs
   /// no long routes.
   Time step_time(const Plan& plan, bool with_network = true);
+
+  /// Of the stage that computes most, as a simulated step counts them.
+  struct Spent {
+    Time computing;
+    Time exposed;
+  };
+  Spent spent(const Plan& plan);
 
   // What the last step_time worked with.
   const Stages& stages() const { return *stages_; }
@@ -105,12 +115,11 @@ class Estimator {
     Time time;
   };
 
-  /// The sites that a plan's replicas span, if they train apart between exchanges; otherwise 1.
-  double separate_sites(const Plan& plan);
+  SiteCopies separate_sites(const Plan& plan);
   void prepare_layers(const Plan& plan);
   void prepare_blocks(const Plan& plan);
   void prepare_stages(const Plan& plan);
-  Fit fit_of(const Plan& plan, const Stages& stages);
+  void find_fit(const Plan& plan, const Stages& stages);
   void time_inner(const Plan& plan);
   void time_blocks(const Plan& plan, bool with_network);
   void add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window);
@@ -124,6 +133,7 @@ class Estimator {
   Calibration links_;
   JobBlocks blocks_;
   StageCutter cutter_;
+  Time sequence_at_peak_;  ///< through a mean layer, forward and backward
   bool blocks_ready_ = false;
   ops::Send boundary_;
 

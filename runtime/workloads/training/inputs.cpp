@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <bit>
+#include <set>
 #include "runtime/workloads/workload.h"
+
+#include "runtime/simulator/arrangement.h"
 
 namespace xhs::runtime {
 namespace {
@@ -62,6 +66,49 @@ std::vector<OffloadTier> offload_tiers(const TrainingWorkload& workload, const J
     if (target) tiers.push_back(placement.offload_tier(target, job, Subject(plan, plan.offload).at()));
   }
   return tiers;
+}
+
+/// Groups of a power of two straddle domains of 72 unless 8 devices of each stay idle, so both ways are tried.
+std::vector<DeviceChoice> device_choices(Machine& machine, const TrainingWorkload& workload) {
+  std::vector<Count> caps = workload.plan.per_domain;
+  if (caps.empty()) {
+    const std::vector<Group> domains = domains_of(machine, machine.processors());
+    std::map<const Part*, std::size_t> whole_sizes;
+    for (const Group& domain : domains) {
+      std::size_t& size = whole_sizes[&machine.network().device(domain.front())];
+      size = std::max(size, domain.size());
+    }
+    std::set<Count, std::greater<>> evens;
+    for (const auto& [part, size] : whole_sizes) {
+      if (domains.size() > 1 && !std::has_single_bit(size)) evens.insert(static_cast<Count>(std::bit_floor(size)));
+    }
+    caps = {0};
+    caps.insert(caps.end(), evens.begin(), evens.end());
+  }
+  std::vector<DeviceChoice> choices;
+  for (const Count cap : caps) {
+    for (Group& devices : placement_choices(machine, workload.precision, cap)) {
+      if (std::ranges::count(choices, devices, &DeviceChoice::devices) == 0)
+        choices.push_back({std::move(devices), cap});
+    }
+  }
+  return choices;
+}
+
+void warn_of_idle_fields(Machine& machine, const TrainingWorkload& workload, Diagnostics& warnings) {
+  const std::vector<int>& devices = machine.processors();
+  const bool one_site = std::ranges::all_of(
+      devices, [&](int device) { return machine.network().site(device) == machine.network().site(devices.front()); });
+  if (workload.sync_every > 1 && one_site) {
+    warnings.add(fault_in({workload, workload.sync_every}, Code::NoEffect,
+                          "`sync_every` changes nothing, since the job runs in one site",
+                          "the sites are the pods or clusters that the system holds"));
+  }
+  warn_if_idle(warnings, {workload, workload.routing_imbalance},
+               workload.routing_imbalance > 1 && workload.model.experts == 0, "the model has no experts");
+  const bool never_fails = machine.failure_rate(1) == 0;
+  warn_if_idle(warnings, {workload, workload.checkpoint_bandwidth}, never_fails, "no part has an `mtbf`");
+  warn_if_idle(warnings, {workload, workload.restart_time}, never_fails, "no part has an `mtbf`");
 }
 
 void check_choices(const TrainingWorkload& workload, const Job& job, const PlanChoices& choices, Count devices) {

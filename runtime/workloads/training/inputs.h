@@ -15,6 +15,15 @@ PlanChoices choices_of(const TrainingWorkload& workload);
 std::vector<OffloadTier> offload_tiers(const TrainingWorkload& workload, const Job& job, Placement& placement,
                                        PlanChoices& choices);
 
+struct DeviceChoice {
+  Group devices;
+  Count per_domain = 0;
+};
+/// The lists of devices that the plans are searched on, the most promising first.
+std::vector<DeviceChoice> device_choices(Machine& machine, const TrainingWorkload& workload);
+
+void warn_of_idle_fields(Machine& machine, const TrainingWorkload& workload, Diagnostics& warnings);
+
 /// Throws `plan` unless some combination of the listed values can run on so many devices.
 void check_choices(const TrainingWorkload& workload, const Job& job, const PlanChoices& choices, Count devices);
 

@@ -24,10 +24,41 @@ BlockSize size_of(const ops::Block& block, const Job& job, Recompute recompute);
 /// The weights of a stage with these blocks on one device, before ZeRO.
 ops::Weights stage_weights(const Plan& plan, std::span<const BlockSize> sizes, const passes::Mix& blocks);
 
-/// What ZeRO leaves each device of them, if each of `sites` keeps a whole copy.
-double shard_of(const Plan& plan, const ops::Weights& held, double sites);
+/// How many sites train apart between exchanges, and so each keep a whole copy of what ZeRO shards.
+struct SiteCopies {
+  double dense = 1;
+  double expert = 1;
+};
 
-TrainingMemory stage_memory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, Count stage,
-                            const passes::Mix& blocks, double sites);
+/// What ZeRO leaves each device, for each weight that it would hold.
+ops::Weights zero_shares(const Plan& plan, SiteCopies sites);
+
+inline double shard_of(const ops::Weights& held, const ops::Weights& shares) {
+  return held.dense * shares.dense + held.expert * shares.expert;
+}
+
+/// The memory of any stage of one plan.
+class StageMemory {
+ public:
+  StageMemory(const Job& job, const Plan& plan, std::span<const BlockSize> sizes, SiteCopies sites)
+      : job_(job),
+        plan_(plan),
+        sizes_(sizes),
+        shares_(zero_shares(plan, sites)),
+        micro_batches_(ratio(job.global_batch, plan.dp * plan.micro_batch)),
+        width_(job.width()) {}
+
+  TrainingMemory of(Count stage, const passes::Mix& blocks) const;
+
+ private:
+  double in_flight(Count stage) const;
+
+  const Job& job_;
+  const Plan& plan_;
+  std::span<const BlockSize> sizes_;
+  ops::Weights shares_;
+  double micro_batches_;
+  double width_;
+};
 
 }  // namespace xhs::runtime

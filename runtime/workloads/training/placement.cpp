@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include "runtime/simulator/memory_tier.h"
+
+#include "runtime/simulator/arrangement.h"
 
 namespace xhs::runtime {
 
@@ -12,29 +15,40 @@ std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis) {
     case Axis::Context: return {plan.tp, plan.cp};
     case Axis::ExpertTensor: return {1, plan.etp};
     case Axis::Expert: return {plan.etp, plan.ep};
-    case Axis::ExpertData: return {plan.etp * plan.ep, plan.stage_width() / (plan.etp * plan.ep)};
+    case Axis::ExpertData:
+    case Axis::SiteExpertData: return {plan.etp * plan.ep, plan.stage_width() / (plan.etp * plan.ep)};
     default: return {plan.tp, plan.cp * plan.dp};
   }
 }
 
-Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : machine_(machine) {
+std::vector<Group> placement_choices(Machine& machine, Dtype precision, Count per_domain) {
+  Group able;
+  std::ranges::copy_if(machine.processors(), std::back_inserter(able),
+                       [&](int device) { return machine.device(device).has(precision); });
+  if (able.empty()) fail(Code::Plan, {}, text("every device that has {} has failed", dtype_name(precision)));
+  const Merit merit = [&](const Device& device) {
+    return std::pair(device.peak(precision).value, device.capacity.value);
+  };
+  std::vector<Group> choices = arrangements(machine, able, merit, per_domain);
+  // A group that straddles two domains is slow, so where domains are uneven it may pay to leave their odd devices idle.
+  for (std::size_t i = 0, whole = choices.size(); i < whole; ++i) {
+    const std::vector<Group> domains = domains_of(machine, choices[i]);
+    const auto [smallest, largest] = std::ranges::minmax_element(domains, {}, &Group::size);
+    for (Count width = 2; smallest->size() < largest->size() && width <= count_of(*largest); width *= 2)
+      add_choice(choices, in_multiples(machine, choices[i], width));
+  }
+  return choices;
+}
+
+Placement::Placement(Machine& machine, Dtype precision)
+    : Placement(machine, placement_choices(machine, precision).front()) {}
+
+Placement::Placement(Machine& machine, Group devices) : machine_(machine), devices_(std::move(devices)) {
   constexpr std::size_t kMostKinds = 64;
   constexpr Count kLeastWindow = 64;
-  const passes::Network& network = machine.network();
-  llvm::DenseMap<int, Count> taken;
-  std::ranges::copy_if(machine.processors(), std::back_inserter(devices_), [&](int device) {
-    return machine.device(device).has(precision) && (per_domain == 0 || ++taken[network.domain(device)] <= per_domain);
-  });
-  if (devices_.empty()) fail(Code::Plan, {}, text("every device that has {} has failed", dtype_name(precision)));
-  const auto faster = [&](int a, int b) {
-    const auto rating = [&](int number) {
-      const Device& device = machine.device(number);
-      return std::pair(device.rated[static_cast<int>(precision)], device.capacity);
-    };
-    return &network.device(a) != &network.device(b) && rating(a) > rating(b);
-  };
-  if (!std::ranges::is_sorted(devices_, faster)) std::ranges::stable_sort(devices_, faster);
-
+  passes::Network& network = machine.network();
+  std::set<Hash> makes;
+  for (const Group& domain : domains_of(machine, devices_)) makes.insert(make_of(machine, domain));
   Count in_domain = 0;
   for (Count rank = 0; rank < size(); ++rank) {
     const Device* device = &machine.device(devices_[rank]);
@@ -50,7 +64,7 @@ Placement::Placement(Machine& machine, Dtype precision, Count per_domain) : mach
   }
   if (kinds_.size() > kMostKinds)
     fail(Code::Limit, {}, text("one training job may use at most {} kinds of device", kMostKinds));
-  if (kinds_.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
+  if (kinds_.size() > 1 || makes.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
 }
 
 std::uint64_t Placement::kinds_among(Count first, Count count) const {
@@ -70,7 +84,7 @@ std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, C
     for (Count lane = 0; lane < stride; ++lane) {
       Group group(size);
       for (Count i = 0; i < size; ++i) group[i] = devices_[plan.rank(stage, block + lane + i * stride)];
-      if (axis != Axis::SiteData) {
+      if (!stays_in_site(axis)) {
         all.push_back(std::move(group));
       } else {
         std::ranges::move(partition(group, [&](int device) { return machine_.network().site(device); }),
@@ -85,6 +99,17 @@ std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, C
 }
 
 Placement::Sample Placement::sample(const Plan& plan, Axis axis) {
+  Latest& latest = latest_[static_cast<int>(axis)];
+  const std::array<Count, 7> widths = {
+      plan.tp, plan.cp, plan.dp, plan.pp, plan.ep, plan.etp, static_cast<Count>(plan.order)};
+  if (latest.widths != widths) {
+    const Sample found = find_sample(plan, axis);
+    latest = {widths, &found.communicator, found.repeats};
+  }
+  return {*latest.communicator, latest.repeats};
+}
+
+Placement::Sample Placement::find_sample(const Plan& plan, Axis axis) {
   constexpr Count kLeastSpan = 2048;  // several leaves of every rail
   constexpr Count kLeastReplicas = 4;
   auto [stride, size] = stride_and_size(plan, axis);
@@ -108,7 +133,7 @@ Placement::Sample Placement::sample(const Plan& plan, Axis axis) {
   const bool scattered = plan.order == Order::DataOutermost && plan.replica_width() % block != 0;
   const Count blocks = scattered ? 1 : std::min(plan.devices() / block, ceil_div(window_, block));
   const Hash key = mix(mix(mix(mix(stride, size), blocks), scattered ? mix(plan.replica_width(), plan.pp) : 0),
-                       axis == Axis::SiteData ? 1 : 0);
+                       stays_in_site(axis) ? 1 : 0);
   std::unique_ptr<Communicator>& communicator = samples_[key >> 1];
   if (communicator == nullptr) {
     Plan layout = plan;

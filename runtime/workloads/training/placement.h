@@ -22,9 +22,10 @@ struct OffloadTier {
 
 class Placement {
  public:
-  /// Takes the processors that have `precision`, the fastest kinds first; with `per_domain`, at most so many of each
-  /// scale-up domain.
-  Placement(Machine& machine, Dtype precision, Count per_domain = 0);
+  /// Ranks take the devices in this order.
+  Placement(Machine& machine, Group devices);
+  /// The first of `placement_choices`.
+  Placement(Machine& machine, Dtype precision);
 
   Machine& machine() { return machine_; }
   Count size() const { return count_of(devices_); }
@@ -54,6 +55,8 @@ class Placement {
   OffloadTier offload_tier(const OffloadTarget& target, const Job& job, Location at);
 
  private:
+  Sample find_sample(const Plan& plan, Axis axis);
+
   Machine& machine_;
   std::vector<int> devices_;
   std::vector<const Device*> kinds_;
@@ -64,7 +67,20 @@ class Placement {
   bool several_sites_ = false;
   llvm::DenseMap<Hash, std::unique_ptr<Communicator>> samples_;
   std::map<std::array<Count, 3>, Traffic> boundaries_;
+  /// An ordered search asks for the same sample many times in a row.
+  struct Latest {
+    std::array<Count, 7> widths{};
+    Communicator* communicator = nullptr;
+    Count repeats = 1;
+  };
+  std::array<Latest, std::size(ops::kAxisNames)> latest_;  ///< by axis
 };
+
+/// The orders worth trying, of the processors that have `precision`; with `per_domain`, of at most so many in each
+/// scale-up domain. Throws `plan` if there is no such processor.
+std::vector<Group> placement_choices(Machine& machine, Dtype precision, Count per_domain = 0);
+
+inline bool stays_in_site(Axis axis) { return axis == Axis::SiteData || axis == Axis::SiteExpertData; }
 
 /// The places between neighbouring members of an axis's group, and its members.
 std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <queue>
 
 #include "ir/support/divisors.h"
+#include "ir/support/interrupt.h"
 
 namespace xhs::runtime {
 namespace {
@@ -81,6 +83,12 @@ class Search {
     Plan plan;
     double passes = 0;  ///< the fewest layers that such a step runs one after the other
     Time bound;
+    bool lowered = false;  ///< until then, the bound is a rougher one
+
+    auto order() const {
+      return std::tuple(bound, plan.tp, plan.cp, plan.micro_batch, plan.sequence_parallel, plan.recompute);
+    }
+    bool operator>(const Shape& other) const { return order() > other.order(); }
   };
 
   /// The mean layers on the longest path through a step: the slowest stage's, and a chunk of each other stage to fill
@@ -106,27 +114,43 @@ class Search {
                  forms_stage(dp, micro_batch) && pp != all_.pp.end() && tp * cp * dp * *pp <= devices_; ++pp)
               fewest = std::min(fewest, passes(dp, *pp));
           }
-          if (fewest < kUnbounded.value) add_shapes(fewest);
+          if (fewest == kUnbounded.value) continue;
+          plan_.sequence_parallel = tp == 1 ? all_.sequence_parallel.front() : all_.sequence_parallel.back();
+          plan_.recompute = all_.recompute.front();
+          shapes_.push({plan_, fewest, estimator_.least_at_peak(plan_) * fewest});
         }
       }
     }
-    std::ranges::stable_sort(shapes_, {}, &Shape::bound);
   }
 
-  void add_shapes(double fewest) {
-    for (const bool sequence_parallel : all_.sequence_parallel) {
-      if (plan_.tp == 1 && sequence_parallel != all_.sequence_parallel.front()) continue;
-      plan_.sequence_parallel = sequence_parallel;
-      for (const Recompute recompute : all_.recompute) {
-        plan_.recompute = recompute;
-        shapes_.push_back({plan_, fewest, estimator_.least_with_any_experts(plan_) * fewest});
-      }
+  /// Lowering is dear, so it waits until a shape's turn has come. Recomputing more, or doing without sequence
+  /// parallelism, only adds kernels, so those shapes start from this one's bound.
+  void lower(Shape shape) {
+    shape.bound = estimator_.least_with_any_experts(shape.plan) * shape.passes;
+    if (const auto more = std::ranges::upper_bound(all_.recompute, shape.plan.recompute);
+        more != all_.recompute.end()) {
+      Shape dearer = shape;
+      dearer.plan.recompute = *more;
+      shapes_.push(dearer);
     }
+    if (shape.plan.recompute == all_.recompute.front() &&
+        shape.plan.sequence_parallel != all_.sequence_parallel.front()) {
+      Shape dearer = shape;
+      dearer.plan.sequence_parallel = false;
+      shapes_.push(dearer);
+    }
+    shape.lowered = true;
+    shapes_.push(shape);
   }
 
   void layers() {
-    for (const Shape& shape : shapes_) {
-      if (loses(shape.bound)) return;
+    while (!shapes_.empty() && !loses(shapes_.top().bound)) {
+      const Shape shape = shapes_.top();
+      shapes_.pop();
+      if (!shape.lowered) {
+        lower(shape);
+        continue;
+      }
       for (const Count etp : all_.etp) {
         for (const Count ep : all_.ep) {
           plan_ = shape.plan;
@@ -149,6 +173,7 @@ class Search {
 
   /// Replicas and stages, the most devices first.
   void grids() {
+    heed_interrupt();
     for (const Count dp : llvm::reverse(all_.dp)) {
       if (!forms_stage(dp, plan_.micro_batch)) continue;
       plan_.dp = dp;
@@ -214,7 +239,7 @@ class Search {
 
   /// Returns whether the plan fits.
   bool consider() {
-    const Fit fit = estimator_.fit(plan_);
+    const Fit& fit = estimator_.fit(plan_);
     if (fit.fullness > limits_.fullest) {
       if (!found_.leanest || fit.fullness < found_.leanest->fit.fullness) found_.leanest = {plan_, {}, fit};
       return false;
@@ -241,7 +266,7 @@ class Search {
   Count devices_;
   PlanChoices all_;
   Plan plan_;
-  std::vector<Shape> shapes_;
+  std::priority_queue<Shape, std::vector<Shape>, std::greater<>> shapes_;
   bool always_bubbles_ = false;
   Time least_layer_;
   Time bar_ = limits_.slowest;

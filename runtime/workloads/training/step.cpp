@@ -15,7 +15,7 @@ enum Activity { kCompute, kTensor, kContext, kExpert, kData, kPipeline, kOptimiz
 constexpr std::string_view kActivityNames[] = {
     "compute",       "tensor_parallel",   "context_parallel", "expert_parallel",
     "data_parallel", "pipeline_parallel", "optimizer",        "host"};
-constexpr Activity kActivityOfAxis[] = {kTensor, kContext, kExpert, kExpert, kData, kData, kData};
+constexpr Activity kActivityOfAxis[] = {kTensor, kContext, kExpert, kExpert, kData, kData, kData, kData};
 constexpr std::size_t kAxes = std::size(kActivityOfAxis);
 
 /// All that one pass sends over one load, in the part that runs beside compute or in the part that does not.
@@ -55,12 +55,12 @@ struct SlotWork {
 
 class StepBuilder {
  public:
-  StepBuilder(Estimator& estimator, const Plan& plan)
+  StepBuilder(Estimator& estimator, const Plan& plan, Count micro_batches)
       : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(step_.timeline.graph) {
     estimator.step_time(plan);
     for (const StageRun& run : estimator.stages().runs) stages_.insert(stages_.end(), run.count, &run);
     width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
-    micro_batches_ = estimator.job().micro_batches(plan);
+    micro_batches_ = micro_batches;
     if (real(micro_batches_) * real(plan.vp * plan.pp) > real(limits::kSimulatedTasks)) {
       fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
     }
@@ -97,6 +97,8 @@ class StepBuilder {
     step_.timeline.replay = replay(graph_);
     if (!step_.timeline.replay.complete) throw std::logic_error("a pipeline schedule deadlocked");
     summarise(leader);
+    step_.critical_path = critical_path(graph_, step_.timeline.replay);
+    step_.utilisation = link_utilisation(graph_, step_.timeline.replay);
     return std::move(step_);
   }
 
@@ -385,8 +387,8 @@ class StepBuilder {
 
 }  // namespace
 
-Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
-  return StepBuilder(estimator, plan).build(fold);
+Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold) {
+  return StepBuilder(estimator, plan, micro_batches).build(fold);
 }
 
 }  // namespace xhs::runtime

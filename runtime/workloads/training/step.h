@@ -15,10 +15,15 @@ struct Step {
   ByName<Algorithm> algorithms;  ///< by axis
   std::vector<double> busy;      ///< by rank: the share of the step that it computes
   Count pipelines = 0;           ///< that were simulated, after folding
-  Timeline timeline;
+  ByName<Time> critical_path;
+  ByName<double> utilisation;  ///< by fabric
+  Timeline timeline;           ///< of a long step, that of a shorter one
 };
 
+/// A step of very many micro-batches is extrapolated from two shorter ones, since a full pipeline repeats itself.
 Step simulate_step(Estimator& estimator, const Plan& plan, bool fold = true);
+/// The plan's step if it had so many.
+Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold = true);
 
 /// What a rank of each stage runs for one micro-batch, chunk by chunk, and then each stage's update.
 ops::Program step_program(Estimator& estimator, const Plan& plan);

@@ -42,7 +42,7 @@ class StepTracer {
     std::vector<int> group;
     group.reserve(size);
     for (Count i = 0; i < size; ++i) group.push_back(static_cast<int>(plan_.rank(stage_, first + i * stride)));
-    if (axis == Axis::SiteData) {
+    if (stays_in_site(axis)) {
       Placement& placement = estimator_.placement();
       const auto site = [&](int rank) { return placement.machine().network().site(placement.devices()[rank]); };
       std::erase_if(group, [&](int rank) { return site(rank) != site(rank_); });

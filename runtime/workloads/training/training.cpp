@@ -26,58 +26,77 @@ std::pair<Time, double> checkpointing(Time mtbf, Time checkpoint, Time restart) 
 
 class Trainer {
  public:
-  Trainer(const Request& request, const TrainingWorkload& workload, Machine& machine, Count per_domain)
+  Trainer(const Request& request, const TrainingWorkload& workload, Machine& machine, Group devices, Count per_domain)
       : request_(request),
         workload_(workload),
         machine_(machine),
         per_domain_(per_domain),
-        placement_(machine_, workload.precision, per_domain),
+        placement_(machine_, std::move(devices)),
         job_(job_of(workload_, placement_.calibration().ideal)),
         choices_(choices_of(workload_)),
         estimator_(job_, placement_, offload_tiers(workload_, job_, placement_, choices_)) {}
 
-  const Placement& placement() const { return placement_; }
-
-  Run run() {
+  /// Nothing if no plan's estimate is below `to_beat`.
+  std::optional<Run> run(Time to_beat) {
     check_choices(workload_, job_, choices_, placement_.size());
-    if (job_.sync_every > 1 && !placement_.several_sites()) {
-      run_.warnings.add(fault_in({workload_, workload_.sync_every}, Code::NoEffect,
-                                 "`sync_every` changes nothing, since the job runs in one site",
-                                 "the sites are the pods or clusters that the system holds"));
-    }
-    const Found found = search();
-    const Candidate* chosen = &found.best.front();
-    if (request_.options.fidelity == Fidelity::Estimate) return {results(*chosen, chosen->step, nullptr)};
+    const Found found = search(to_beat);
+    if (found.best.empty()) return std::nullopt;
+    if (request_.options.fidelity == Fidelity::Estimate)
+      return Run{results(found.best.front(), found.best.front().step, nullptr)};
 
-    std::optional<Step> step;
-    bool accepted = false;
-    for (const Candidate& candidate : found.best) {
-      const double gain = &candidate - found.best.data() < kReplays ? 1 : kFarOff;
-      if (accepted && at_most(step->time.value, gain * candidate.step.value)) break;
-      Step trial = simulate_step(estimator_, candidate.plan);
-      const bool acceptable =
-          request_.requirements == nullptr || request_.requirements->met_by(results(candidate, trial.time, &trial));
-      if (step && std::pair(!acceptable, trial.time) >= std::pair(!accepted, step->time)) continue;
-      step = std::move(trial);
-      chosen = &candidate;
-      accepted = acceptable;
-    }
+    replay_best(found.best);
+    if (!accepted_) steer_by_replays();
 
-    TrainingResults explained = results(*chosen, step->time, &*step);
+    TrainingResults explained = results(chosen_, step_->time, &*step_);
     explained.plans_priced = found.priced;
-    explain(*chosen, *step, explained);
-    run_.timeline = add_telemetry(explained, std::move(step->timeline), request_.options);
+    explain(chosen_, *step_, explained);
     run_.results = std::move(explained);
+    if (request_.options.keep_timeline) run_.timeline = std::make_shared<const Timeline>(std::move(step_->timeline));
     if (request_.options.keep_trace)
-      run_.trace = map_trace(trace_step(estimator_, chosen->plan), machine_,
-                             std::span(placement_.devices()).first(chosen->plan.devices()));
-    if (request_.options.keep_programs) run_.programs = {{"one step", step_program(estimator_, chosen->plan)}};
+      run_.trace = map_trace(trace_step(estimator_, chosen_.plan), machine_,
+                             std::span(placement_.devices()).first(chosen_.plan.devices()));
+    if (request_.options.keep_programs) run_.programs = {{"one step", step_program(estimator_, chosen_.plan)}};
     return std::move(run_);
   }
 
  private:
+  void replay_best(const std::vector<Candidate>& candidates) {
+    for (const Candidate& candidate : candidates) {
+      const double gain = &candidate - candidates.data() < kReplays ? 1 : kFarOff;
+      if (accepted_ && at_most(step_->time.value, gain * candidate.step.value)) return;
+      replayed_.push_back(candidate.plan);
+      Step trial = simulate_step(estimator_, candidate.plan);
+      const bool acceptable =
+          request_.requirements == nullptr || request_.is_met_by(results(candidate, trial.time, &trial));
+      if (step_ && std::pair(!acceptable, trial.time) >= std::pair(!accepted_, step_->time)) continue;
+      step_ = std::move(trial);
+      chosen_ = candidate;
+      accepted_ = acceptable;
+    }
+  }
+
+  /// The estimates met the requirements and the replays did not, so the next plans by their estimates are replayed.
+  void steer_by_replays() {
+    constexpr int kRounds = 4;
+    SearchLimits limits{kMostReplays, 1 - job_.margin};
+    limits.slowest = slowest_acceptable();
+    limits.acceptable = [&](const Candidate& candidate) {
+      return std::ranges::count(replayed_, candidate.plan) == 0 && seems_acceptable(candidate);
+    };
+    const bool deadline_only = limits.slowest < step_->time;
+    for (int round = 0; round < kRounds && !accepted_ && !deadline_only; ++round) {
+      const Found further = search_plans(estimator_, choices_, limits);
+      if (further.best.empty()) return;
+      replay_best(further.best);
+    }
+  }
+
+  bool seems_acceptable(const Candidate& candidate) {
+    return request_.is_met_by(results(candidate, candidate.step, nullptr));
+  }
+
   /// The best plans that keep the margin and meet the requirements, giving up first the one and then the other.
-  Found search() {
+  Found search(Time to_beat) {
     SearchLimits limits{static_cast<std::size_t>(std::clamp(kCheapDevices / placement_.size(), kReplays, kMostReplays)),
                         1 - job_.margin};
     const bool pinned = is_written({workload_, workload_.plan});
@@ -85,13 +104,10 @@ class Trainer {
     for (const bool steered : {true, false}) {
       if (steered && request_.requirements == nullptr) continue;
       limits.acceptable = nullptr;
-      limits.slowest = steered ? slowest_acceptable() : SearchLimits{}.slowest;
-      if (steered)
-        limits.acceptable = [&](const Candidate& candidate) {
-          return request_.requirements->met_by(results(candidate, candidate.step, nullptr));
-        };
+      limits.slowest = steered ? std::min(to_beat, slowest_acceptable()) : to_beat;
+      if (steered) limits.acceptable = [&](const Candidate& candidate) { return seems_acceptable(candidate); };
       found = search_plans(estimator_, choices_, limits);
-      if (!found.best.empty()) return found;
+      if (!found.best.empty() || to_beat < kForever) return found;
     }
     if (!found.leanest) {
       throw Failure(fault_in(
@@ -148,6 +164,8 @@ class Trainer {
     double busy = 0;
     for (const double share : step.busy) busy += share / real(count_of(step.busy));
     results.utilisation = {{"compute", busy}};
+    results.utilisation.insert(results.utilisation.end(), step.utilisation.begin(), step.utilisation.end());
+    results.critical_path = step.critical_path;
     results.estimated_step_time = chosen.step;
     results.breakdown = step.breakdown;
     results.algorithms = step.algorithms;
@@ -183,7 +201,7 @@ class Trainer {
     throw Failure(std::move(fault));
   }
 
-  /// The results that expressions can read. Without a simulated step, devices count as always busy.
+  /// The results that expressions can read. Without a simulated step, every device counts as busy as the busiest.
   TrainingResults results(const Candidate& candidate, Time step_time, const Step* step) {
     const Count used = candidate.plan.devices();
     const Time time = step_time * steps();
@@ -194,13 +212,22 @@ class Trainer {
       for (Count rank = 0; rank < used; ++rank)
         full.peak += placement_.kinds()[placement_.kind_of(rank)]->rated[static_cast<int>(job_.precision)];
       full.draw = machine_.draw(devices, [](std::size_t) { return 1; });
+      full.idle = machine_.draw(devices, [](std::size_t) { return 0; });
     }
-    const std::optional<Power> draw =
-        step != nullptr ? machine_.draw(devices, [&](std::size_t rank) { return step->busy[rank]; }) : full.draw;
+    std::optional<Power> draw;
+    Time exposed;
+    if (step != nullptr) {
+      draw = machine_.draw(devices, [&](std::size_t rank) { return step->busy[rank]; });
+      exposed = step->exposed_communication;
+    } else {
+      const Estimator::Spent spent = estimator_.spent(candidate.plan);
+      if (full.draw) draw = *full.idle + (*full.draw - *full.idle) * std::min(1.0, spent.computing / step_time);
+      exposed = spent.exposed;
+    }
     TrainingResults results{{.time = time,
                              .energy = energy_of(draw, time),
                              .devices_used = used,
-                             .exposed_communication = step != nullptr ? step->exposed_communication : Time{},
+                             .exposed_communication = exposed,
                              .peak_memory = candidate.fit.peak}};
     results.step_time = step_time;
     results.tokens_per_s = job_.tokens() / step_time;
@@ -226,6 +253,7 @@ class Trainer {
   struct FullLoad {
     FlopRate peak;
     std::optional<Power> draw;
+    std::optional<Power> idle;
   };
 
   const Request& request_;
@@ -239,6 +267,10 @@ class Trainer {
   PlanChoices choices_;
   Estimator estimator_;
   std::map<Count, FullLoad> at_full_load_;  ///< by the number of devices
+  std::vector<Plan> replayed_;
+  Candidate chosen_;  ///< the best of those
+  std::optional<Step> step_;
+  bool accepted_ = false;
   Run run_;
 };
 
@@ -266,30 +298,23 @@ void check_inputs(passes::BuiltSystem system, const TrainingWorkload& workload) 
                 state, devices, capacity, ", before any activation");
 }
 
-/// Groups of a power of two straddle domains of 72 unless 8 devices of each stay idle, so both ways are tried.
 Run map_and_run(const Request& request, const TrainingWorkload& workload) {
-  Machine machine(request.system, workload, request.options.boost);
-  std::vector<Count> options = workload.plan.per_domain;
-  if (options.empty()) options.push_back(0);
+  Machine machine = request.machine(workload);
   std::optional<Run> best;
-  std::optional<Diagnostic> first_fault;
+  Diagnostics faults;
   const auto rank = [&](const Run& run) {
-    const bool unmet = request.requirements != nullptr && !request.requirements->met_by(run.results);
-    return std::tuple(unmet, run.warnings.all().size(), std::get<TrainingResults>(run.results).step_time);
+    return std::tuple(!request.is_met_by(run.results), run.warnings.all().size(), pace_of(run.results));
   };
-  for (std::size_t i = 0; i < options.size(); ++i) {
-    try {
-      Trainer trainer(request, workload, machine, options[i]);
-      const Count domain = trainer.placement().largest_domain();
-      const auto even = static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(domain)));
-      if (options[i] == 0 && even < domain && domain < trainer.placement().size()) options.push_back(even);
-      Run run = trainer.run();
-      if (!best || rank(run) < rank(*best)) best = std::move(run);
-    } catch (Failure& failure) {
-      if (!first_fault) first_fault = std::move(failure.diagnostic);
-    }
+  for (const auto& [devices, per_domain] : device_choices(machine, workload)) {
+    attempt(faults, [&] {
+      const bool sets_the_bar = best && request.is_met_by(best->results) && best->warnings.all().empty();
+      const Time to_beat = sets_the_bar ? kFarOff * std::get<TrainingResults>(best->results).step_time : kForever;
+      std::optional<Run> run = Trainer(request, workload, machine, devices, per_domain).run(to_beat);
+      if (run && (!best || rank(*run) < rank(*best))) best = std::move(run);
+    });
   }
-  if (!best) throw Failure(std::move(*first_fault));
+  if (!best) throw Failure(faults.all().front());
+  if (request.options.fidelity == Fidelity::Simulate) warn_of_idle_fields(machine, workload, best->warnings);
   return std::move(*best);
 }
 

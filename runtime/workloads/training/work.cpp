@@ -11,9 +11,9 @@ using ops::Purpose;
 /// The host's work for a layer's backward pass, over that for its forward pass.
 constexpr double kBackwardLaunches = 1.5;
 
-/// Nothing for a kernel that is quicker to price than to look up. Each figure is mixed by itself, so that the processor
+/// Zero for a kernel that is quicker to price than to look up. Each figure is mixed by itself, so that the processor
 /// works on all at once.
-std::optional<Hash> hash_of(const ops::Node& node) {
+Hash hash_of(const ops::Node& node) {
   const auto purpose = static_cast<Hash>(node.purpose);
   if (const Gemm* gemm = ops::products_of(node.op))
     return mix_real(purpose, gemm->m) + mix_real(16, gemm->n) + mix_real(17, gemm->k) + mix_real(18, gemm->batch);
@@ -21,7 +21,7 @@ std::optional<Hash> hash_of(const ops::Node& node) {
     return mix_real(19, attention->batch) + mix_real(20, attention->queries) + mix_real(21, attention->keys) +
            mix_real(attention->backward ? 22 : 23, attention->heads);
   }
-  return std::nullopt;
+  return 0;
 }
 
 /// Equal collectives from `first` on are counted together.
@@ -44,9 +44,9 @@ Time Pass::with_host() const {
 }
 
 Time WorkPricer::time_of(const ops::Node& node) {
-  const std::optional<Hash> hash = hash_of(node);
-  if (!hash) return nodes_.time(node);
-  const auto [place, added] = places_.try_emplace(*hash >> 1, static_cast<int>(known_.size()));
+  const Hash hash = hash_of(node);
+  if (hash == 0) return nodes_.time(node);
+  const auto [place, added] = places_.try_emplace(hash >> 1, static_cast<int>(known_.size()));
   if (added) return known_.emplace_back(node.op, node.purpose, nodes_.time(node)).time;
   const KnownKernel& known = known_[place->second];
   return known.op == node.op && known.purpose == node.purpose ? known.time : nodes_.time(node);

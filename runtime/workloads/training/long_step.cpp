@@ -1,0 +1,51 @@
+// Once a pipeline is full, each further round of micro-batches adds the same to every figure of a step.
+#include "runtime/workloads/training/step.h"
+
+namespace xhs::runtime {
+namespace {
+
+/// Continues the line through two steps by `further` times the distance between them.
+Step extrapolate(const Step& shorter, Step step, double further) {
+  const auto extend = [&](auto before, auto after) {
+    return std::max(decltype(after){}, after + further * (after - before));
+  };
+  const Time longer = step.time;
+  step.time = extend(shorter.time, longer);
+  step.exposed_communication = extend(shorter.exposed_communication, step.exposed_communication);
+  for (ByName<Time> Step::* parts : {&Step::breakdown, &Step::critical_path}) {
+    Time sum;
+    for (auto& [name, time] : step.*parts) {
+      const Time* before = find_named(shorter.*parts, name);
+      sum += time = extend(before != nullptr ? *before : Time{}, time);
+    }
+    for (auto& [name, time] : step.*parts) time = time * (step.time / sum);
+  }
+  step.critical_path = largest_first(std::move(step.critical_path));
+  const auto extend_share = [&](double before, double after) {
+    return std::min(1.0, extend(before * shorter.time, after * longer) / step.time);
+  };
+  for (std::size_t rank = 0; rank < step.busy.size(); ++rank)
+    step.busy[rank] = extend_share(shorter.busy[rank], step.busy[rank]);
+  for (auto& [fabric, share] : step.utilisation) {
+    const double* before = find_named(shorter.utilisation, fabric);
+    share = extend_share(before != nullptr ? *before : 0, share);
+  }
+  return step;
+}
+
+}  // namespace
+
+Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
+  constexpr Count kLeastRounds = 4;
+  constexpr Count kLeastMicroBatches = 32;
+  const Count all = estimator.job().micro_batches(plan);
+  // Micro-batches go in rounds of pp, so the shorter steps keep what does not divide.
+  const Count stride = plan.pp * std::max(kLeastRounds, ceil_div(kLeastMicroBatches, plan.pp));
+  const Count first = stride + all % plan.pp;
+  const Count second = first + stride;
+  if (all <= 2 * (first + second)) return simulate_micro_batches(estimator, plan, all, fold);
+  return extrapolate(simulate_micro_batches(estimator, plan, first, fold),
+                     simulate_micro_batches(estimator, plan, second, fold), ratio(all - second, stride));
+}
+
+}  // namespace xhs::runtime
