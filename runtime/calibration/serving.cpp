@@ -48,9 +48,9 @@ struct Sample {
     fleet.main.max_batch = free_batch(fleet.main, false);
     const OfferedLoad load = run->concurrency > 0 ? OfferedLoad{.concurrency = run->concurrency, .samples = 200}
                                                   : loop_of(fleet, real(fleet.main.max_batch));
-    const double batch =
-        std::min({ratio(load.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
-                  real(software.most_requests * fleet.main.layout().lanes()), requests_that_fit(*fleet.main.pricer)});
+    const double batch = std::min({ratio(load.concurrency, fleet.main.replicas()) + (run->concurrency > 0 ? 0 : 1),
+                                   real(fleet.main.pricer->most_requests() * fleet.main.layout().lanes()),
+                                   requests_that_fit(*fleet.main.pricer)});
     const Metrics metrics = simulated ? simulate(fleet, load) : steady_fleet(fleet, std::max(1.0, batch), false);
     return timed() ? metrics.tpot.value : metrics.tokens_per_s.value;
   }

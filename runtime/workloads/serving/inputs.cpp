@@ -55,7 +55,8 @@ Service service_of(const ServingWorkload& workload, const Device& device, DataSo
   service.lengths =
       lengths_of(workload.input_tokens.value_or(1), workload.output_tokens.value_or(1), service.shared_prefix);
   if (workload.requests && data != nullptr) {
-    service.log = data->requests(workload.requests.path, workload.requests.at);
+    service.log = data->requests(workload.requests.path, {workload.request_time_unit, workload.request_block_tokens},
+                                 workload.requests.at);
     service.lengths = lengths_of(*service.log, service.software.prefix_caching);
   }
   return service;

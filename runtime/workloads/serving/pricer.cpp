@@ -32,6 +32,15 @@ passes::Mix all_layers(const Stack& stack) {
   return layers;
 }
 
+Count budget_on(const Device& device, const Software& software, Budget budget) {
+  const auto names_it = [&](const std::string& part) {
+    return llvm::StringRef(device.name).contains_insensitive(part);
+  };
+  const bool small = device.capacity < software.small_memory || std::ranges::any_of(software.small_devices, names_it);
+  if (!small || budget.written) return budget.usual;
+  return std::max<Count>(1, std::llround(real(budget.usual) * software.small_budget_share));
+}
+
 /// In each replica, the groups of `size` devices that lie `stride` apart.
 std::unique_ptr<Communicator> connect(Machine& machine, std::span<const int> devices, Count size, Count stride) {
   if (size == 1) return nullptr;
@@ -72,6 +81,8 @@ void Pricer::reprice() {
   if (service_.software.peer_to_peer) links_.host_crowding = 0;
   kernels_.emplace(device_, service_.software, service_.activations);
   memory_ = footprint(service_, layout_, device_.capacity);
+  token_budget_ = budget_on(device_, service_.software, service_.software.token_budget);
+  most_requests_ = budget_on(device_, service_.software, service_.software.most_requests);
   find_stages();
   entry_.clear();
   head_.clear();
@@ -104,9 +115,11 @@ Time Pricer::exchange(ops::Axis axis, Collective kind, Bytes size) const {
   Communicator* group = pipeline_.get();
   if (axis == ops::Axis::Tensor) group = tensor_.get();
   if (axis == ops::Axis::Expert) group = expert_.get();
+  const Software& software = service_.software;
   const Time fixed = group->price(kind, Bytes{1}, links_).time;
-  return fixed * service_.software.collective_latency +
-         (group->price(kind, size, links_).time - fixed) / service_.software.collective_speed;
+  const Communicator::Price library = group->price(kind, size, links_);
+  const Time own = fixed * software.collective_latency + (library.time - fixed) / software.collective_speed;
+  return own >= library.time ? own : std::max(own, group->wire_time(kind, size, library.algorithm));
 }
 
 Pricer::Piece Pricer::piece_of(const ops::Node& node) {

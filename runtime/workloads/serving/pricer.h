@@ -46,6 +46,9 @@ class Pricer {
   const Layout& layout() const { return layout_; }
   const Device& device() const { return device_; }
   const Footprint& memory() const { return memory_; }
+  // The engine's limits on one iteration, on this device.
+  Count token_budget() const { return token_budget_; }
+  Count most_requests() const { return most_requests_; }
   /// The tokens that a whole replica's cache holds, in whole pages, beside any shared prefix.
   double capacity() const;
 
@@ -86,6 +89,8 @@ class Pricer {
   std::optional<NodePricer> kernels_;
   std::optional<passes::Stack> draft_;
   Footprint memory_;
+  Count token_budget_ = 0;
+  Count most_requests_ = 0;
   std::unique_ptr<Communicator> tensor_;
   std::unique_ptr<Communicator> expert_;
   std::unique_ptr<Communicator> pipeline_;

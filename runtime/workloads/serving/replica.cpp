@@ -20,11 +20,12 @@ Replica::Replica(const Pool& pool, bool prefill_only)
     tier_time_ = token / std::min(pool.tier->link, pool.tier->memory);
   }
   if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty())
-    cache_.emplace(capacity_ * page_ / RequestLog::kBlockTokens, std::llround(tier_room_) / RequestLog::kBlockTokens);
+    cache_.emplace(capacity_ * page_ / service_.log->block_tokens,
+                   std::llround(tier_room_) / service_.log->block_tokens);
 }
 
 Count Replica::cached_tokens(const Query& query) const {
-  const Count found = cache_ ? cache_->find(query.blocks, query.salt).blocks * RequestLog::kBlockTokens : 0;
+  const Count found = cache_ ? cache_->find(query.blocks, query.salt).blocks * service_.log->block_tokens : 0;
   return std::min(query.input - 1, std::max(found, service_.shared_prefix));
 }
 
@@ -117,7 +118,7 @@ bool Replica::admit(Time now) {
   const Count cached = cached_tokens(*query);
   query->missing -= cached;
   if (cache_ && pool_.tier)
-    stall_ += real(cache_->find(query->blocks, query->salt).far * RequestLog::kBlockTokens) * tier_time_;
+    stall_ += real(cache_->find(query->blocks, query->salt).far * service_.log->block_tokens) * tier_time_;
   if (!query->admitted) {
     query->admitted = now;
     query->cached = cached;
@@ -145,7 +146,7 @@ Batch Replica::fill_lanes(Time now) {
     }
     if (lane == lanes_.size()) lanes_.emplace_back();
     Batch& own = lanes_[lane];
-    const double budget = real(service_.software.token_budget);
+    const double budget = real(pool_.pricer->token_budget());
     const double for_prompts = std::max(budget / 8, budget - real(ceil_div(decoding_, lanes)) * checked);
     const double room = for_prompts - own.tokens;
     const Query* next = next_prompt();

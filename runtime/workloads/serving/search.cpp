@@ -6,6 +6,7 @@
 
 #include "ir/support/text.h"
 #include "ir/support/units.h"
+#include "runtime/workloads/serving/cells.h"
 #include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/steady.h"
 #include "runtime/workloads/workload.h"
@@ -13,7 +14,7 @@
 namespace xhs::runtime::serving {
 namespace {
 
-Count engine_batch(const Pool& pool) { return pool.pricer->service().software.most_requests * pool.layout().lanes(); }
+Count engine_batch(const Pool& pool) { return pool.pricer->most_requests() * pool.layout().lanes(); }
 
 Pool first_replicas(Pool pool, Count count) {
   pool.devices.resize(count * pool.layout().width());
@@ -113,19 +114,6 @@ Planner::Planner(const Service& service, Machine& machine, PlanSpace space, cons
                                      "pin fewer fields, or add devices"));
 }
 
-/// Devices replica by replica. A replica that fits a scale-up domain does not straddle two, unless the pins leave no
-/// choice.
-std::vector<int> Planner::slots(const std::vector<int>& devices, Count width) const {
-  std::vector<int> taken;
-  for (const Group& site : partition(devices, [&](int device) { return machine_.network().site(device); })) {
-    const std::vector<Group> domains = partition(site, [&](int device) { return machine_.network().domain(device); });
-    const bool inside = std::ranges::any_of(domains, [&](const Group& domain) { return count_of(domain) >= width; });
-    for (const Group& group : inside ? domains : std::vector<Group>{site})
-      taken.insert(taken.end(), group.begin(), group.end() - count_of(group) % width);
-  }
-  return taken;
-}
-
 void Planner::note_shortage(const Layout& layout, const Footprint& memory, Count requests, double tokens,
                             const Device& device, const PoolChoices& choices) {
   const Bytes cache = memory.token * tokens;
@@ -148,11 +136,13 @@ void Planner::note_shortage(const Layout& layout, const Footprint& memory, Count
 
 std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> devices, const PoolChoices& choices,
                                        bool prompts_only) {
-  constexpr Count kNeighbours = 16;  // devices whose replicas may share links
-  const Device* slowest = &machine_.device(devices.front());
-  for (std::size_t i = 0; machine_.network().has_faults() && i < devices.size(); ++i) {
-    if (machine_.device(devices[i]).clock < slowest->clock) slowest = &machine_.device(devices[i]);
-  }
+  Count priced = count_of(devices);
+  if (!choices.replicas.empty()) priced = std::min(priced, std::ranges::max(choices.replicas) * layout.width());
+  const auto [sample, added] = samples_.try_emplace({layout.width(), priced, devices.front(), devices[priced - 1]});
+  if (added) sample->second = sample_of_replicas(machine_, std::span(devices).first(priced), layout.width());
+  const int slowest_number =
+      std::ranges::min(sample->second, {}, [&](int device) { return machine_.device(device).clock; });
+  const Device* slowest = &machine_.device(slowest_number);
   const Footprint memory = footprint(service_, layout, slowest->capacity);
   const double page = real(service_.software.block_tokens);
   const double prefix = real(service_.shared_prefix);
@@ -167,11 +157,7 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
     note_shortage(layout, memory, requests, tokens, *slowest, choices);
     return std::nullopt;
   }
-  Count neighbours = std::clamp<Count>(kNeighbours / layout.width(), 1, count_of(devices) / layout.width());
-  if (!choices.replicas.empty()) neighbours = std::min(neighbours, std::ranges::max(choices.replicas));
-  Pool pool{std::make_shared<Pricer>(service_, layout, machine_, *slowest,
-                                     std::span(devices).first(neighbours * layout.width())),
-            std::move(devices)};
+  Pool pool{std::make_shared<Pricer>(service_, layout, machine_, *slowest, sample->second), std::move(devices)};
   pool.pinned_batch = !choices.max_batch.empty();
   pool.max_batch = pool.pinned_batch ? choices.max_batch.front() : free_batch(pool, prompts_only);
   return pool;
@@ -189,7 +175,7 @@ std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoi
   for (const Layout& layout : all) {
     const auto [entry, added] = by_width.try_emplace(layout.width());
     std::vector<int>& taken = entry->second;
-    if (added) taken = slots(devices, layout.width());
+    if (added) taken = slots(machine_, devices, layout.width());
     if (count_of(taken) < layout.width() * (choices.replicas.empty() ? 1 : std::ranges::min(choices.replicas)))
       taken.assign(devices.begin(), devices.end() - count_of(devices) % layout.width());
     PoolChoices one = choices;
@@ -207,7 +193,7 @@ std::optional<Fleet> Planner::place_pair(Pool prefill, Pool decode, Count sender
   const std::set<int> used(prefill.devices.begin(), prefill.devices.end());
   std::vector<int> rest = space_.main_devices;
   if (std::erase_if(rest, [&](int device) { return used.contains(device); }) > 0)
-    decode.devices = slots(rest, decode.layout().width());
+    decode.devices = slots(machine_, rest, decode.layout().width());
   const bool pinned = !space_.choices.decode.replicas.empty();
   if (pinned && decode.replicas() < receivers) decode.devices = rest;
   if (decode.replicas() < (pinned ? receivers : 1)) return std::nullopt;

@@ -38,7 +38,6 @@ class Planner {
   Count priced() const { return priced_; }
 
  private:
-  std::vector<int> slots(const std::vector<int>& devices, Count width) const;
   std::vector<Pool> pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only);
   std::optional<Pool> make_pool(const Layout& layout, std::vector<int> devices, const PoolChoices& choices,
                                 bool prompts_only);
@@ -53,6 +52,8 @@ class Planner {
   Machine& machine_;
   PlanSpace space_;
   const ServingWorkload& workload_;
+  /// By the width of a replica, and the number, the first and the last of the devices.
+  std::map<std::array<Count, 4>, Group> samples_;
   std::vector<Fleet> fleets_;
   Count priced_ = 0;
   std::optional<Diagnostic> shortage_;

@@ -32,7 +32,7 @@ Lengths lengths_of(const RequestLog& log, bool caching) {
     for (const Hash block : std::span(log.blocks).subspan(entry.first_block, entry.block_count))
       known += seen.insert(block).second ? 0 : 1;
     sampled += in;
-    lengths.reuse += caching ? std::min(in - 1, real(known * RequestLog::kBlockTokens)) : 0;
+    lengths.reuse += caching ? std::min(in - 1, real(known * log.block_tokens)) : 0;
   }
   lengths.reuse /= sampled;
   lengths.context /= lengths.output;

@@ -6,6 +6,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include "ir/support/text.h"
 #include "ir/support/units.h"
+#include "runtime/workloads/serving/cells.h"
 #include "runtime/workloads/serving/inputs.h"
 #include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/report.h"
@@ -34,12 +35,23 @@ std::vector<TitledProgram> programs_of(const Fleet& fleet) {
 
 class Server {
  public:
-  Server(const Request& request, const ServingWorkload& workload)
+  /// It uses the division of that number among `divisions_into_cells`, or the last.
+  Server(const Request& request, const ServingWorkload& workload, Machine& machine, std::size_t division)
       : request_(request),
         workload_(workload),
-        machine_(request.system, workload_, request.options.boost),
+        machine_(machine),
+        division_(division),
         service_(service_of(workload_, machine_.device(machine_.processors().front()), request.options.data)),
         load_(load_of(workload_, service_)) {}
+
+  // These three are known once it has run.
+  std::size_t divisions() const { return divisions_; }
+  const std::vector<std::string>& quirks() const {
+    static const std::vector<std::string> none;
+    return service_.log != nullptr ? service_.log->quirks : none;
+  }
+  /// Under a given load it is the latency that counts.
+  Time pace() const { return pace_; }
 
   Run run() {
     make_planners();
@@ -62,6 +74,9 @@ class Server {
     if (simulating) refuse_if_unmet(chosen);
 
     Run run{results(chosen)};
+    const Metrics all = combine(chosen);
+    pace_ = asks_for_most(load_) ? 1 / all.tokens_per_s : all.latency(service_.lengths.output);
+    if (all.overloaded || !at_most(lateness(service_, all), 1)) pace_ = kForever;
     if (request_.options.keep_programs) run.programs = programs_of(chosen.front().fleet);
     if (!simulating) return run;
     auto& explained = std::get<ServingResults>(run.results);
@@ -85,26 +100,16 @@ class Server {
 
   ServingResults results(std::span<const OperatingPoint> points) { return results_of(machine_, points); }
 
-  /// Devices of one template go together, but domains that hold a slow one go apart.
   std::vector<Group> kinds_of(const std::optional<std::vector<int>>& on) {
-    const passes::Network& network = machine_.network();
     const std::set<int> wanted = on ? std::set<int>(on->begin(), on->end()) : std::set<int>();
     Group devices;
-    std::set<int> slowed;
-    for (const int number : machine_.processors()) {
+    std::ranges::copy_if(machine_.processors(), std::back_inserter(devices), [&](int number) {
       const Device& device = machine_.device(number);
-      if ((on && !wanted.contains(number)) || !device.has(service_.activations) || !device.has(service_.kv_cache))
-        continue;
-      devices.push_back(number);
-      if (network.speed(number) < 1) slowed.insert(network.domain(number));
-    }
-    std::map<std::pair<const Part*, bool>, int> keys;
-    return partition(devices, [&](int device) {
-      return keys
-          .try_emplace({&network.device(device), slowed.contains(network.domain(device))},
-                       static_cast<int>(keys.size()))
-          .first->second;
+      return (!on || wanted.contains(number)) && device.has(service_.activations) && device.has(service_.kv_cache);
     });
+    std::vector<std::vector<Group>> divisions = divisions_into_cells(machine_, devices);
+    divisions_ = std::max(divisions_, divisions.size());
+    return std::move(divisions[std::min(division_, divisions.size() - 1)]);
   }
 
   /// One plan space for each kind; or, where a pool says what it is `on`, one for the most numerous kind of each pool.
@@ -138,7 +143,8 @@ class Server {
                             dtype_name(service_.activations)),
                        "give each pool an `on` inside the workload's own"});
       }
-      mixed_pool_ |= kinds.size() > 1;
+      const auto part = [&](const Group& kind) { return &machine_.network().device(kind.front()); };
+      mixed_pool_ |= std::ranges::count(kinds, part(kinds.front()), part) < count_of(kinds);
       return std::ranges::max(kinds, {}, &Group::size);
     };
     space.prefill_devices = pick(prefill ? *prefill : others(*decoding), space.choices.prefill, "prefill");
@@ -235,7 +241,44 @@ class Server {
     return {};
   }
 
-  /// Tries further plans, and where the load is free lighter loads, for the most tokens that meet the requirements.
+  bool is_acceptable(std::span<const OperatingPoint> points) {
+    const Metrics all = combine(points);
+    return !all.overloaded && at_most(lateness(service_, all), 1) && request_.is_met_by(results(points));
+  }
+
+  Metrics measure(const Fleet& fleet, const OfferedLoad& load) const {
+    return request_.options.fidelity == Fidelity::Simulate ? simulate(fleet, load) : steady_under_load(fleet, load);
+  }
+
+  /// The most replicas that meet the requirements, if all of them do not, and if they carry more than `to_beat`.
+  std::optional<OperatingPoint> with_fewer_replicas(const OperatingPoint& whole, Rate to_beat) {
+    constexpr Count kSteps = 256;
+    const Count all = whole.fleet.main.replicas();
+    if (whole.fleet.prefill || !workload_.plan.replicas.empty() || is_acceptable({&whole, 1})) return std::nullopt;
+    for (Count replicas = all - 1; replicas > 0; replicas -= std::max<Count>(1, replicas / kSteps)) {
+      OperatingPoint fewer = whole;
+      fewer.fleet.main.devices.resize(replicas * whole.fleet.main.layout().width());
+      fewer.limit = Bottleneck::Requirement;
+      if (asks_for_most(load_)) {
+        const double share = ratio(replicas, all);
+        fewer.load.rate *= share;
+        fewer.load.concurrency = std::llround(std::ceil(real(fewer.load.concurrency) * share));
+        fewer.metrics.tokens_per_s *= share;
+        fewer.metrics.requests_per_s *= share;
+        fewer.metrics.in_flight *= share;
+      } else {
+        fewer.metrics = steady_under_load(fewer.fleet, fewer.load);
+      }
+      if (fewer.metrics.overloaded || fewer.metrics.tokens_per_s <= to_beat) return std::nullopt;
+      if (!is_acceptable({&fewer, 1})) continue;
+      fewer.metrics = measure(fewer.fleet, fewer.load);
+      if (is_acceptable({&fewer, 1})) return fewer;
+    }
+    return std::nullopt;
+  }
+
+  /// Tries further plans, fewer replicas, and where the load is free lighter loads, for the most tokens that meet the
+  /// requirements.
   void steer(std::vector<OperatingPoint>& chosen) {
     constexpr double kStep = 0.88;
     Rate best;
@@ -243,8 +286,13 @@ class Server {
          ++rank) {
       std::vector<OperatingPoint> trial;
       for (const Cell& cell : cells_) trial.push_back(cell.options[std::min(rank, cell.options.size() - 1)]);
+      if (std::optional<OperatingPoint> fewer =
+              trial.size() == 1 ? with_fewer_replicas(trial.front(), best) : std::nullopt) {
+        best = fewer->metrics.tokens_per_s;
+        chosen = {std::move(*fewer)};
+      }
       for (Metrics all = combine(trial); all.tokens_per_s > best; all = combine(trial)) {
-        if (!all.overloaded && at_most(lateness(service_, all), 1) && request_.requirements->met_by(results(trial))) {
+        if (is_acceptable(trial)) {
           best = all.tokens_per_s;
           chosen = trial;
         }
@@ -253,8 +301,7 @@ class Server {
           OfferedLoad& load = point.load;
           load.rate *= kStep;
           if (load.concurrency > 1) load.concurrency = std::llround(std::floor(real(load.concurrency) * kStep));
-          point.metrics = request_.options.fidelity == Fidelity::Simulate ? simulate(point.fleet, load)
-                                                                          : steady_under_load(point.fleet, load);
+          point.metrics = measure(point.fleet, load);
           point.limit = Bottleneck::Requirement;
         }
       }
@@ -308,17 +355,22 @@ class Server {
   }
 
   void warn(Diagnostics& warnings) {
-    for (const std::string& quirk : service_.log != nullptr ? service_.log->quirks : std::vector<std::string>())
-      warnings.add({Code::DataQuirk, workload_.requests.at, quirk});
+    for (const std::string& quirk : quirks()) warnings.add({Code::DataQuirk, workload_.requests.at, quirk});
     const auto idle = [&](const auto& member, bool without_effect, std::string_view why) {
-      if (const Subject field(workload_, member); without_effect && field.written())
-        warnings.add(fault_in(field, Code::NoEffect, text("`{}` changes nothing, since {}", field.name(), why)));
+      warn_if_idle(warnings, {workload_, member}, without_effect, why);
     };
     idle(workload_.burstiness, load_.recorded || load_.concurrency > 0 || (asks_for_most(load_) && !service_.max_ttft),
          "no arrivals are drawn: that takes a `rate` or a `max_ttft`");
     idle(workload_.shared_prefix, !service_.software.prefix_caching, "the software has no `prefix_caching`");
     idle(workload_.acceptance_rate, service_.draft_tokens == 0, "`draft_tokens` is 0");
     idle(workload_.draft_model, service_.draft_tokens == 0, "`draft_tokens` is 0");
+    idle(workload_.routing_imbalance, service_.imbalance > 1 && service_.model.experts == 0,
+         "the model has no experts");
+    const bool timed = service_.log != nullptr && service_.log->timed;
+    idle(workload_.recorded_arrivals, !timed, "there are no recorded times");
+    idle(workload_.request_time_unit, !timed, "there are no recorded times");
+    idle(workload_.request_block_tokens, service_.log == nullptr || service_.log->blocks.empty(),
+         "no request has `hash_ids`");
     if (mixed_pool_)
       warnings.add(fault_in({workload_, workload_.plan}, Code::NoEffect,
                             "a pool holds several kinds of device, and uses only the most numerous"));
@@ -326,11 +378,14 @@ class Server {
 
   const Request& request_;
   const ServingWorkload& workload_;
-  Machine machine_;
+  Machine& machine_;
+  std::size_t division_;
+  std::size_t divisions_ = 1;
   Service service_;
   OfferedLoad load_;
   std::list<Cell> cells_;
   bool mixed_pool_ = false;
+  Time pace_;
 };
 
 }  // namespace
@@ -373,6 +428,30 @@ void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload) {
                 devices, capacity, ", before any cache");
 }
 
-Run map_and_run(const Request& request, const ServingWorkload& workload) { return Server(request, workload).run(); }
+Run map_and_run(const Request& request, const ServingWorkload& workload) {
+  Machine machine = request.machine(workload);
+  std::optional<Run> best;
+  std::pair<bool, Time> best_standing;
+  std::optional<Diagnostic> nearest_miss;
+  for (std::size_t division = 0, divisions = 1; division < divisions; ++division) {
+    Server server(request, workload, machine, division);
+    try {
+      Run run = server.run();
+      const std::pair standing(!request.is_met_by(run.results), server.pace());
+      if (!best || standing < best_standing) {
+        best = std::move(run);
+        best_standing = standing;
+      }
+    } catch (Failure& failure) {
+      // A trace that was misread is a likely cause.
+      for (const std::string& quirk : server.quirks())
+        failure.diagnostic.notes.push_back({workload.requests.at, quirk});
+      nearest_miss = std::move(failure.diagnostic);  // the last division has the most devices in a cell
+    }
+    divisions = std::max(divisions, server.divisions());
+  }
+  if (!best) throw Failure(std::move(*nearest_miss));
+  return std::move(*best);
+}
 
 }  // namespace xhs::runtime

@@ -48,7 +48,7 @@ Lifetime mean_lifetime(Pricer& pricer, double batch, double others, bool prefill
   const Lengths& lengths = service.lengths;
   const double lanes = real(pricer.layout().lanes());
   const double checked = real(service.draft_tokens + 1);
-  const double budget = real(service.software.token_budget);
+  const double budget = real(pricer.token_budget());
   const double rounds = (lengths.output - 1) / service.gain();
   const Prompt prompt(service, std::max(budget / 8, budget - batch / lanes * checked));
   // Beyond what the budget of tokens can feed, requests wait.
@@ -142,7 +142,7 @@ Time SteadyPrefill::ttft_p99(double utilisation, double burstiness) const {
 SteadyPrefill steady_prefill(Pricer& pricer, Count max_batch) {
   const Service& service = pricer.service();
   const double lanes = real(pricer.layout().lanes());
-  const double budget = real(service.software.token_budget);
+  const double budget = real(pricer.token_budget());
   const Prompt prompt(service, budget);
   const double count =
       std::max(1.0, std::min(std::floor(budget * prompt.chunks / prompt.tokens), real(max_batch) / lanes));

@@ -1,0 +1,90 @@
+#include "runtime/workloads/serving/cells.h"
+
+#include <llvm/ADT/DenseSet.h>
+
+#include <algorithm>
+
+namespace xhs::runtime::serving {
+namespace {
+
+template <class Key>
+std::vector<Group> divide_by(const Group& devices, Key key) {
+  std::map<Hash, int> numbers;
+  return partition(devices, [&](int device) {
+    return numbers.try_emplace(key(device), static_cast<int>(numbers.size())).first->second;
+  });
+}
+
+/// Equal for replicas whose devices are in the same conditions, and share nodes, domains and lines in the same way.
+Hash shape_of(passes::Network& network, std::span<const int> replica) {
+  Hash shape = 0;
+  int before = replica.front();
+  for (const int device : replica) {
+    // Where a domain is one switch, it does not matter which of its nodes a replica has.
+    const bool crosses_node = network.has_direct_links() && network.node(device) != network.node(before);
+    shape = mix(mix(shape, network.condition(device)), crosses_node ? 1 : 0);
+    shape = mix(shape, network.domain(device) == network.domain(before) ? 1 : 0);
+    shape = mix(shape, network.site(device) == network.site(before) ? 1 : 0);
+    for (int axis = 0; axis < network.torus_axes(); ++axis)
+      shape = mix(shape, network.line(axis, device) == network.line(axis, before) ? 1 : 0);
+    before = device;
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::vector<std::vector<Group>> divisions_into_cells(Machine& machine, const Group& devices) {
+  passes::Network& network = machine.network();
+  const Merit merit = [](const Device& device) { return std::pair(device.bandwidth.value, device.capacity.value); };
+  const Group arranged = arrange(machine, devices, merit);
+  const auto part = [&](int device) -> Hash { return reinterpret_cast<std::uintptr_t>(&network.device(device)); };
+  llvm::DenseMap<int, Hash> makes;
+  llvm::DenseMap<int, Hash> sound_makes;
+  llvm::DenseMap<int, Count> sizes;
+  for (Group& domain : domains_of(machine, arranged)) {
+    const int number = network.domain(domain.front());
+    makes[number] = make_of(machine, domain);
+    sizes[number] = count_of(domain);
+    std::erase_if(domain, [&](int device) { return network.impaired(device); });
+    sound_makes[number] = make_of(machine, domain);
+  }
+
+  std::vector<std::vector<Group>> divisions;
+  const auto add = [&](auto key) {
+    std::vector<Group> cells = divide_by(arranged, [&](int device) { return mix(part(device), key(device)); });
+    if (std::ranges::count(divisions, cells) == 0) divisions.push_back(std::move(cells));
+  };
+  add([&](int device) { return makes[network.domain(device)]; });
+  add([&](int device) {
+    return network.impaired(device) ? network.condition(device) : sound_makes[network.domain(device)];
+  });
+  add([&](int device) { return network.impaired(device) ? 1 : 0; });
+  add([&](int device) { return mix(makes[network.domain(device)], sizes[network.domain(device)]); });
+  add([](int) { return 0; });
+  return divisions;
+}
+
+Group slots(Machine& machine, const Group& devices, Count width) {
+  Group taken;
+  for (const Group& site : partition(devices, [&](int device) { return machine.network().site(device); })) {
+    Group own = in_multiples(machine, site, width);
+    if (own.empty()) own.assign(site.begin(), site.end() - count_of(site) % width);
+    taken.insert(taken.end(), own.begin(), own.end());
+  }
+  return taken;
+}
+
+Group sample_of_replicas(Machine& machine, std::span<const int> slots, Count width) {
+  constexpr Count kNeighbours = 16;  // devices whose replicas may share links
+  llvm::DenseSet<Hash> shapes;
+  Group sample;
+  for (Count first = 0; first + width <= count_of(slots); first += width) {
+    const std::span<const int> replica = slots.subspan(first, width);
+    const bool new_shape = shapes.insert(shape_of(machine.network(), replica) >> 1).second;
+    if (new_shape || first + width <= kNeighbours) sample.insert(sample.end(), replica.begin(), replica.end());
+  }
+  return sample;
+}
+
+}  // namespace xhs::runtime::serving

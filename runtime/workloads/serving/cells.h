@@ -1,0 +1,19 @@
+// How a service's devices divide into cells, each of which gets a fleet of equal replicas and a share of the load.
+#pragma once
+
+#include "runtime/simulator/arrangement.h"
+
+namespace xhs::runtime::serving {
+
+/// The ways worth trying. On a regular machine there is one, with a cell for each part. With faults or unequal wiring,
+/// the devices are also divided by the make of their domains, and by their own condition.
+std::vector<std::vector<Group>> divisions_into_cells(Machine& machine, const Group& devices);
+
+/// Devices replica by replica. A replica that fits a scale-up domain does not straddle two.
+Group slots(Machine& machine, const Group& devices, Count width);
+
+/// The replicas that are priced for all: a few neighbours, which share links, and one of each other shape or condition.
+/// They are priced as running in step, so the slowest sets the pace.
+Group sample_of_replicas(Machine& machine, std::span<const int> slots, Count width);
+
+}  // namespace xhs::runtime::serving
