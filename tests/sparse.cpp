@@ -4,6 +4,7 @@
 
 #include "ir/support/text.h"
 #include "runtime/workloads/sparse_lu/block_lu.h"
+#include "runtime/workloads/sparse_lu/symbolic.h"
 #include "tests/support/bound.h"
 #include "tests/support/sandbox.h"
 
@@ -96,6 +97,17 @@ TEST_CASE("the measured HPCG ratings of A100s are predicted within 15%") {
     ++rated;
   }
   CHECK(rated == 2);
+}
+
+TEST_CASE("no order gives a grid less fill than the bound that it is refused by") {
+  using namespace runtime::sparse;
+  for (const std::vector<Count>& sides :
+       {std::vector<Count>{2000}, {150, 150}, {3, 3, 900}, {4, 60, 60}, {24, 24, 24}}) {
+    for (const FillOrdering ordering : {FillOrdering::Amd, FillOrdering::Metis}) {
+      const SparsePattern pattern = reorder(grid_pattern(sides), ordering);
+      CHECK(least_grid_fill(sides) < real(count_fill(pattern, elimination_tree(pattern))));
+    }
+  }
 }
 
 }  // namespace xhs::test

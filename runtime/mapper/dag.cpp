@@ -18,6 +18,7 @@ int Dag::add_task(const Task& task) {
   if (size() == limits::kMappedTasks)
     fail(Code::Limit, {}, text("a graph may have at most {} tasks", grouped(limits::kMappedTasks)));
   tasks.push_back(task);
+  shares_devices |= task.cores > 0;
   return size() - 1;
 }
 

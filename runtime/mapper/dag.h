@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/design/collective.h"
 #include "ir/support/diagnostic.h"
 #include "ir/support/quantity.h"
 
@@ -35,11 +36,23 @@ class Dag {
     int kind = 0;        ///< in `kinds`
     double working = 0;  ///< bytes that it needs while it runs, beside its inputs and outputs
     double holds = 0;    ///< bytes that stay on its device from start to end
+    Count cores = 0;     ///< that it takes of a CPU; 0 for the whole device
   };
   /// What a task makes for others. It goes to each device once, however many tasks read it there.
   struct Output {
     int task = 0;
     double bytes = 0;
+  };
+
+  /// An exchange that is written out as outputs from each sender, and for an all-reduce as tasks that sum them.
+  struct Exchange {
+    Collective op = Collective::AllReduce;
+    Bytes size;
+    std::vector<int> senders;
+    std::vector<int> receivers;
+    std::vector<int> sums;  ///< one for each sender
+    int first_output = 0;
+    int end_output = 0;
   };
 
   int add_task(const Task& task);
@@ -60,6 +73,8 @@ class Dag {
 
   std::vector<Task> tasks;
   std::vector<Output> outputs;
+  std::vector<Exchange> exchanges;
+  bool shares_devices = false;  ///< some task takes only some cores
   std::vector<std::string> kinds;
   std::function<std::string(int)> name;
 

@@ -1,6 +1,7 @@
 #include "runtime/mapper/execution.h"
 
 #include <algorithm>
+#include "runtime/cost/collective.h"
 
 namespace xhs::runtime::mapper {
 namespace {
@@ -11,6 +12,12 @@ struct Copy {
   int sent;     ///< the node that moves its bytes
   int arrived;  ///< and the one that ends when they are there
   int next;     ///< of the same output
+};
+
+struct LiveCollective {
+  const Dag::Exchange* exchange = nullptr;
+  Group group;
+  int last = -1;  ///< its last node, once it has any
 };
 
 class Executor {
@@ -26,14 +33,22 @@ class Executor {
     graph.activities.emplace_back("latency");
     graph.activities.emplace_back("transfer");
     std::vector<std::vector<int>> turns(platform_.size());
+    find_collectives();
     for (const int task : schedule.order) {
-      const int device = schedule.devices[task];
+      const int device = execution_.devices[task];
+      if (const auto sum = collective_of_sum_.find(task); sum != collective_of_sum_.end()) {
+        add_sum(task, *sum->second);
+        continue;
+      }
       std::vector<int>& earlier = turns[device];
       const int node = graph.add({.duration = {problem.time(task, platform_.kind_of(device))},
-                                  .stream = device,
+                                  .stream = dag_.shares_devices ? -1 : device,
                                   .activity = dag_.tasks[task].kind,
                                   .track = device},
-                                 {policy.strict && !earlier.empty() ? earlier.back() : -1});
+                                 {policy.strict && !earlier.empty() && !dag_.shares_devices ? earlier.back() : -1});
+      if (dag_.shares_devices) {
+        for (const int before : schedule.after[task]) graph.wait(node, execution_.nodes[before]);
+      }
       execution_.nodes[task] = node;
       const int gate = lead > 0 && count_of(earlier) >= lead ? earlier[earlier.size() - lead] : -1;
       for (const int input : dag_.inputs(task)) graph.wait(node, arrival(input, device, gate));
@@ -60,6 +75,10 @@ class Executor {
     for (int copy = first_copy_[output]; copy >= 0; copy = copies_[copy].next) {
       if (copies_[copy].device == device) return copies_[copy].arrived;
     }
+    if (LiveCollective* collective = collective_carrying(output)) {
+      const int end = collective_of_sum_.contains(source) ? execution_.nodes[source] : last_node(*collective);
+      return add_copy(output, device, end, end);
+    }
     const Way way = platform_.way(from, device);
     const auto [load, new_load] = loads_.try_emplace(way.load, static_cast<int>(graph.loads.size()));
     if (new_load) graph.loads.push_back(platform_.network().loads[way.load]);
@@ -79,17 +98,80 @@ class Executor {
         way.latency > 0
             ? graph.add({.duration = {way.latency}, .activity = latency, .track = platform_.size() + from}, {sent})
             : sent;
+    return add_copy(output, device, sent, arrived);
+  }
+
+  int add_copy(int output, int device, int sent, int arrived) {
     copies_.push_back(
         {output, device, sent, arrived, std::exchange(first_copy_[output], static_cast<int>(copies_.size()))});
     ++execution_.transfers;
-    execution_.bytes_sent += bytes;
+    execution_.bytes_sent += dag_.outputs[output].bytes;
     return arrived;
+  }
+
+  Group devices_of(const std::vector<int>& tasks) const {
+    Group devices;
+    for (const int task : tasks) devices.push_back(platform_.number(execution_.devices[task]));
+    std::ranges::sort(devices);
+    devices.erase(std::ranges::unique(devices).begin(), devices.end());
+    return devices;
+  }
+
+  /// An exchange whose receivers are where its senders are runs as a library's collective: from when the last sender
+  /// is ready, and in step. Tasks on one device sum their buffers there first.
+  void find_collectives() {
+    for (const Dag::Exchange& exchange : dag_.exchanges) {
+      Group group = devices_of(exchange.senders);
+      const bool one_each = group.size() == exchange.senders.size() && group.size() == exchange.receivers.size();
+      const bool suits = exchange.op == Collective::AllReduce || (one_each && exchange.op != Collective::Broadcast);
+      if (!suits || group.size() < 2 || group != devices_of(exchange.receivers)) continue;
+      LiveCollective& live = collectives_[exchange.end_output] = {&exchange, std::move(group)};
+      for (std::size_t i = 0; i < exchange.sums.size(); ++i) {
+        execution_.devices[exchange.sums[i]] = execution_.devices[exchange.senders[i]];
+        collective_of_sum_[exchange.sums[i]] = &live;
+      }
+    }
+  }
+
+  LiveCollective* collective_carrying(int output) {
+    const auto next = collectives_.upper_bound(output);
+    return next != collectives_.end() && next->second.exchange->first_output <= output ? &next->second : nullptr;
+  }
+
+  /// All of its senders must have their nodes.
+  int last_node(LiveCollective& collective) {
+    if (collective.last >= 0) return collective.last;
+    TaskGraph& graph = execution_.timeline.graph;
+    const Dag::Exchange& exchange = *collective.exchange;
+    const int transfer = static_cast<int>(dag_.kinds.size()) + 1;
+    const int track = platform_.size() + execution_.devices[exchange.senders.front()];
+    collective.last = graph.add({.activity = transfer, .track = track});
+    for (const int sender : exchange.senders) graph.wait(collective.last, execution_.nodes[sender]);
+    Machine& machine = platform_.machine();
+    Communicator communicator(machine.builder(), {collective.group}, true);
+    Phases phases;
+    communicator.price(exchange.op, exchange.size, machine.device(collective.group.front()).calibration,
+                       Algorithm::Fastest, &phases);
+    for (const Phase& phase : phases) {
+      const auto load = static_cast<int>(graph.loads.size());
+      graph.loads.push_back(phase.traffic->load);
+      collective.last = graph.add({phase.delay, phase.bytes, load, -1, transfer, track}, {collective.last});
+    }
+    return collective.last;
+  }
+
+  void add_sum(int task, LiveCollective& collective) {
+    const int device = execution_.devices[task];
+    execution_.nodes[task] =
+        execution_.timeline.graph.add({.activity = dag_.tasks[task].kind, .track = device}, {last_node(collective)});
+    for (const int input : dag_.inputs(task)) arrival(input, device, -1);
   }
 
   void send_round(int task) {
     std::vector<std::pair<int, int>> sends;
     const int from = execution_.devices[task];
     for (const int output : dag_.outputs_of(task)) {
+      if (collective_carrying(output) != nullptr) continue;
       for (const int reader : dag_.readers(output))
         sends.emplace_back((execution_.devices[reader] - from + platform_.size()) % platform_.size(), output);
     }
@@ -146,6 +228,8 @@ class Executor {
   llvm::DenseMap<int, int> loads_;
   llvm::DenseMap<std::pair<int, int>, int> streams_;
 
+  std::map<int, LiveCollective> collectives_;  ///< by the end of their outputs
+  llvm::DenseMap<int, LiveCollective*> collective_of_sum_;
   Execution execution_;
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <queue>
+#include "runtime/mapper/core_packing.h"
 
 namespace xhs::runtime::mapper {
 namespace {
@@ -272,6 +273,10 @@ class Scheduler {
 
 }  // namespace
 
-Schedule list_schedule(const Problem& problem, const Listing& listing) { return Scheduler(problem, listing).run(); }
+Schedule list_schedule(const Problem& problem, const Listing& listing) {
+  if (!problem.dag.shares_devices) return Scheduler(problem, listing).run();
+  const bool deep = listing.priority == Listing::Priority::Depth;
+  return pack_cores(problem, deep ? problem.dag.order() : by_rank(problem.dag, upward_ranks(problem)));
+}
 
 }  // namespace xhs::runtime::mapper

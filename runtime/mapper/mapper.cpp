@@ -64,7 +64,8 @@ void keep_best(std::vector<Schedule>& schedules) {
 }  // namespace
 
 std::vector<Schedule> propose(const Problem& problem, Mapper method) {
-  if (method != Mapper::LocalSearch) return {list_schedule(problem, method == Mapper::Heft ? kHeft : kPeft)};
+  if (method != Mapper::LocalSearch || problem.dag.shares_devices)
+    return {list_schedule(problem, method == Mapper::Heft ? kHeft : kPeft)};
   constexpr Count kMovesPerTask = 600;
   constexpr Count kMostRounds = 12;
   std::vector<Schedule> all = list_schedules(problem);
@@ -150,9 +151,9 @@ Bounds lower_bounds(const Problem& problem) {
       int cheapest = 0;
       for (int kind = 1; kind < kinds; ++kind)
         cheapest =
-            prices[kind] * problem.time(task, kind) < prices[cheapest] * problem.time(task, cheapest) ? kind : cheapest;
-      asked[cheapest] += problem.time(task, cheapest);
-      cost += prices[cheapest] * problem.time(task, cheapest);
+            prices[kind] * problem.work(task, kind) < prices[cheapest] * problem.work(task, cheapest) ? kind : cheapest;
+      asked[cheapest] += problem.work(task, cheapest);
+      cost += prices[cheapest] * problem.work(task, cheapest);
     }
     double second = 0;
     for (int kind = 0; kind < kinds; ++kind) second += prices[kind] * real(count_of(problem.platform.members(kind)));

@@ -8,12 +8,13 @@
 
 namespace xhs::runtime::mapper {
 
-Platform::Platform(Machine& machine, const std::function<Hash(int)>& key) : machine_(machine) {
+Platform::Platform(Machine& machine, std::vector<int> processors, const std::function<Hash(int)>& key)
+    : machine_(machine), processors_(std::move(processors)) {
   constexpr int kLargestTable = 1024;
   constexpr int kSampled = 32;
   std::map<std::pair<const Device*, Hash>, int> kinds;
   std::map<std::pair<int, int>, int> clusters;
-  for (const int processor : machine.processors()) {
+  for (const int processor : processors_) {
     const Device* own = &machine.device(processor);
     const auto [kind, new_kind] = kinds.try_emplace({own, key ? key(processor) : 0}, static_cast<int>(kinds.size()));
     if (new_kind) {
@@ -29,7 +30,9 @@ Platform::Platform(Machine& machine, const std::function<Hash(int)>& key) : mach
     cluster_of_.push_back(cluster->second);
   }
   if (size() <= kLargestTable) table_.resize(static_cast<std::size_t>(size()) * size());
-  add_links(network_, machine.network(), devices_.back()->calibration);
+  // Links run as the accelerators' calibration has them, if there are any.
+  const auto host = [&](int number) { return machine.network().device(number).kind == Kind::Cpu; };
+  add_links(network_, machine.network(), machine.device(std::ranges::min(processors_, {}, host)).calibration);
 
   const int sampled = std::min(size(), kSampled);
   const auto spread = [&](Count index) { return static_cast<int>(index * size() / sampled); };
@@ -42,6 +45,11 @@ Platform::Platform(Machine& machine, const std::function<Hash(int)>& key) : mach
       contended_ |= known.links[0] >= 0;
     }
   }
+}
+
+Count Platform::cores(int kind) const {
+  const Part& part = machine_.network().device(number(members(kind).front()));
+  return part.kind == Kind::Cpu ? part.cores.value_or(1) : 1;
 }
 
 /// The CPU of its node that has the shortest route to it; the accelerator itself if there is none.
@@ -93,6 +101,13 @@ Way Platform::find_way(int from, int to) {
 double Problem::least_time(int task) const {
   return std::ranges::min(
       std::span(seconds).subspan(static_cast<std::size_t>(task) * platform.kinds(), platform.kinds()));
+}
+
+Count Problem::cores_taken(int task, int kind) const {
+  const Count all = platform.cores(kind);
+  const Count asked = dag.tasks[task].cores;
+  const Count for_memory = std::llround(tolerant_ceil(real(all) * dag.tasks[task].working / platform.capacity(kind)));
+  return asked == 0 ? all : std::min(all, std::max(asked, for_memory));
 }
 
 Problem make_problem(const Dag& dag, Platform& platform, const std::function<double(int, int)>& price,

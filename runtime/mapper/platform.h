@@ -19,11 +19,12 @@ struct Way {
   int load = -1;  ///< in the platform's network()
 };
 
-/// Devices are numbered from 0, in the machine's order. Those of one kind run every task equally fast.
+/// Devices are numbered from 0, in the order given. Those of one kind run every task equally fast.
 class Platform {
  public:
-  /// `key` splits devices that are otherwise alike.
-  explicit Platform(Machine& machine, const std::function<Hash(int number)>& key = {});
+  /// Of these processors, by their numbers in the network. `key` splits devices that are otherwise alike.
+  Platform(Machine& machine, std::vector<int> processors, const std::function<Hash(int number)>& key = {});
+  explicit Platform(Machine& machine) : Platform(machine, machine.processors()) {}
 
   int size() const { return static_cast<int>(kind_of_.size()); }
   int kinds() const { return static_cast<int>(members_.size()); }
@@ -37,7 +38,9 @@ class Platform {
   double capacity(int kind) const {
     return devices_[kind]->capacity.value > 0 ? devices_[kind]->capacity.value : kNever;
   }
-  int number(int device) const { return machine_.processors()[device]; }
+  int number(int device) const { return processors_[device]; }
+  /// Of a CPU that says how many it has; otherwise 1.
+  Count cores(int kind) const;
   Machine& machine() { return machine_; }
 
   const Way& way(int from, int to) {
@@ -56,6 +59,7 @@ class Platform {
   Way find_way(int from, int to);
 
   Machine& machine_;
+  std::vector<int> processors_;
   std::vector<int> kind_of_;
   std::vector<int> cluster_of_;
   std::vector<std::vector<int>> members_;
@@ -78,6 +82,13 @@ struct Problem {
 
   double time(int task, int kind) const { return seconds[static_cast<std::size_t>(task) * platform.kinds() + kind]; }
   double least_time(int task) const;
+  /// The cores that a task takes of a device, with those whose share of the memory it needs.
+  Count cores_taken(int task, int kind) const;
+  /// Its time, by the share of the device that it takes.
+  double work(int task, int kind) const {
+    return dag.shares_devices ? time(task, kind) * ratio(cores_taken(task, kind), platform.cores(kind))
+                              : time(task, kind);
+  }
 };
 
 /// Prices every task on every kind. A kind that cannot hold a task cannot run it; if none can, that is the error

@@ -37,7 +37,7 @@ void add_bounds_and_draw(const Problem& problem, const Busy& busy, GraphResults&
 void estimate(const Problem& problem, const Schedule& schedule, GraphResults& results) {
   Busy busy;
   for (int task = 0; task < problem.dag.size(); ++task)
-    busy[schedule.devices[task]] += problem.time(task, problem.platform.kind_of(schedule.devices[task]));
+    busy[schedule.devices[task]] += problem.work(task, problem.platform.kind_of(schedule.devices[task]));
   results.time = {schedule.makespan};
   add_bounds_and_draw(problem, busy, results);
   results.peak_memory = Bytes{std::ranges::max(problem.footprints)};
@@ -97,7 +97,7 @@ std::shared_ptr<const Timeline> run_graph(const Problem& problem, Mapper mapper,
   Execution execution = map_graph(problem, mapper);
   Busy busy;
   for (int task = 0; task < dag.size(); ++task)
-    busy[execution.devices[task]] += execution.span(task).finish - execution.span(task).start;
+    busy[execution.devices[task]] += problem.work(task, platform.kind_of(execution.devices[task]));
   results.time = {execution.makespan()};
   add_bounds_and_draw(problem, busy, results);
 

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "ir/support/interrupt.h"
 #include "ir/support/invariant.h"
 
 namespace xhs::runtime::mapper {
@@ -121,6 +122,7 @@ void Timetable::check_placing(int task, int device, double finish) const {
 /// An output counts, on every device that has it, until its last reader is placed.
 void Timetable::place(int task, int device, double finish) {
   if (checking_invariants) check_placing(task, device, finish);
+  heed_interrupt();
   placed_[task] = {finish, device};
   if (!tight_) return;
   held_[device] += dag_.tasks[task].holds;

@@ -7,10 +7,11 @@
 namespace xhs::runtime::mapper {
 
 struct Schedule {
-  std::vector<int> devices;  ///< by task
-  std::vector<int> order;    ///< of all tasks: each follows its inputs and the earlier tasks of its device
-  double makespan = kNever;  ///< by the model; kNever if some task found no room
-  int unplaced = -1;         ///< that task
+  std::vector<int> devices;             ///< by task
+  std::vector<int> order;               ///< of all tasks: each follows its inputs and the earlier tasks of its device
+  double makespan = kNever;             ///< by the model; kNever if some task found no room
+  int unplaced = -1;                    ///< that task
+  std::vector<std::vector<int>> after;  ///< by task, where tasks share devices: those whose cores it takes over
 };
 
 class Timetable {

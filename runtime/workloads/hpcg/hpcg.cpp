@@ -1,7 +1,10 @@
 // The `hpcg` workload: choose the devices, solve on them, and report.
+#include <set>
 #include "ir/support/text.h"
 #include "runtime/workloads/hpcg/solve.h"
 #include "runtime/workloads/workload.h"
+
+#include "runtime/simulator/arrangement.h"
 
 namespace xhs::runtime {
 namespace {
@@ -67,14 +70,47 @@ void need_memory(const HpcgWorkload& workload, const Multigrid& grid, Bytes capa
                 ", or a smaller `grid`");
 }
 
-/// The first `count` devices.
-std::vector<Peers> first_of(std::vector<Peers> kinds, Count count) {
-  for (Peers& kind : kinds) {
-    kind.members.resize(std::min(count, count_of(kind.members)));
-    count -= count_of(kind.members);
+std::vector<Peers> kinds_among(Machine& machine, std::span<const int> devices) {
+  std::vector<Peers> kinds;
+  for (const int number : devices) {
+    const Device* device = &machine.device(number);
+    const auto known = std::ranges::find(kinds, device, &Peers::device);
+    (known != kinds.end() ? *known : kinds.emplace_back(device)).members.push_back(number);
   }
-  std::erase_if(kinds, [](const Peers& kind) { return kind.members.empty(); });
+  std::ranges::stable_sort(kinds, std::greater<>(), [](const Peers& kind) { return kind.device->bandwidth; });
   return kinds;
+}
+
+/// Whether so many devices make a box with no long side.
+bool has_small_factors(Count count) {
+  for (const Count factor : {2, 3, 5, 7}) {
+    while (count % factor == 0) count /= factor;
+  }
+  return count == 1;
+}
+
+/// How many of the devices might be fastest, the most first: all, all up to some kind, whole nodes or domains, and a
+/// small count that makes a good box.
+std::vector<Count> counts_to_try(Machine& machine, const Group& devices, const Multigrid& grid) {
+  constexpr double kSmallestBox = 8 * 8 * 8;
+  constexpr Count kFew = 256;
+  const Count most = std::min<Count>(count_of(devices), std::llround(std::min(1e15, grid.rows(0) / kSmallestBox)));
+  std::set<Count, std::greater<>> counts = {most};
+  for (Count count = 1; count < most; ++count) {
+    const bool ends_kind = &machine.device(devices[count]) != &machine.device(devices[count - 1]);
+    const bool ends_sound =
+        machine.network().impaired(devices[count]) && !machine.network().impaired(devices[count - 1]);
+    if (ends_kind || ends_sound || (count <= kFew && has_small_factors(count))) counts.insert(count);
+  }
+  for (const auto level : {&passes::Network::node, &passes::Network::domain}) {
+    std::vector<Count> ends;
+    for (Count count = 1; count <= most; ++count) {
+      const auto place = [&](Count rank) { return (machine.network().*level)(devices[rank]); };
+      if (count == count_of(devices) || place(count) != place(count - 1)) ends.push_back(count);
+    }
+    for (const Count rung : ladder(count_of(ends))) counts.insert(ends[rung - 1]);
+  }
+  return {counts.begin(), counts.end()};
 }
 
 Bytes capacity_of(const std::vector<Peers>& kinds) {
@@ -95,39 +131,37 @@ void check_inputs(passes::BuiltSystem system, const HpcgWorkload& workload) {
   need_memory(workload, multigrid_of(workload), capacity, devices);
 }
 
-/// It tries all devices, then all but the slowest kinds, then half as many while that is faster.
 Run map_and_run(const Request& request, const HpcgWorkload& workload) {
-  constexpr double kSmallestBox = 8 * 8 * 8;
+  Machine machine = request.machine(workload);
   const Multigrid grid = multigrid_of(workload);
-  const Count iterations = workload.iterations;
-  Machine machine(request.system, workload, request.options.boost);
-  std::vector<Peers> kinds;
-  Count all = 0;
-  for (const int number : machine.processors()) {
-    const Device* device = &machine.device(number);
-    if (!device->has(Dtype::Fp64)) continue;
-    const auto known = std::ranges::find(kinds, device, &Peers::device);
-    (known != kinds.end() ? *known : kinds.emplace_back(device)).members.push_back(number);
-    ++all;
-  }
-  need_memory(workload, grid, capacity_of(kinds), all);
-  std::ranges::stable_sort(kinds, std::greater<>(), [](const Peers& kind) { return kind.device->bandwidth; });
-  const std::optional<Count> pinned = workload.ranks;
-  need_ranks(workload, workload.ranks, all);
-  if (pinned) need_memory(workload, grid, capacity_of(first_of(kinds, *pinned)), *pinned);
+  Group able;
+  std::ranges::copy_if(machine.processors(), std::back_inserter(able),
+                       [&](int device) { return machine.device(device).has(Dtype::Fp64); });
+  need_memory(workload, grid, capacity_of(kinds_among(machine, able)), count_of(able));
+  need_ranks(workload, workload.ranks, count_of(able));
+  const Merit merit = [](const Device& device) { return std::pair(device.bandwidth.value, device.capacity.value); };
+  const std::vector<Group> choices = arrangements(machine, able, merit);
 
-  std::unique_ptr<Solve> best;
-  for (Count count = pinned.value_or(std::min<Count>(all, std::llround(std::min(1e15, grid.rows(0) / kSmallestBox))));
-       count > 0;) {
-    kinds = first_of(std::move(kinds), count);
-    if (best != nullptr && !at_most(grid.bytes().value, capacity_of(kinds).value)) break;
-    auto trial = std::make_unique<Solve>(grid, machine, kinds, iterations);
-    const bool better = best == nullptr || trial->time() < best->time();
-    if (better) best = std::move(trial);
-    if (pinned || (!better && kinds.size() == 1)) break;
-    count = kinds.size() > 1 ? count - count_of(kinds.back().members) : count / 2;
+  std::optional<Run> best;
+  Time to_beat = kForever;
+  for (const Group& devices : choices) {
+    for (const Count count : workload.ranks ? std::vector{*workload.ranks} : counts_to_try(machine, devices, grid)) {
+      if (count > count_of(devices)) continue;
+      std::vector<Peers> kinds = kinds_among(machine, std::span(devices).first(count));
+      if (!at_most(grid.bytes().value, capacity_of(kinds).value)) continue;
+      Solve solve(grid, std::move(kinds), workload.iterations);
+      if (!solve.run(machine, to_beat)) continue;
+      Run run = report(request, grid, solve, machine, workload.iterations);
+      if (best && request.standing(run.results) >= request.standing(best->results)) continue;
+      best = std::move(run);
+      if (request.is_met_by(best->results)) to_beat = pace_of(best->results);
+    }
   }
-  return report(request, grid, *best, machine, iterations);
+  if (!best) {
+    const Count ranks = workload.ranks.value_or(1);
+    need_memory(workload, grid, capacity_of(kinds_among(machine, std::span(choices.front()).first(ranks))), ranks);
+  }
+  return std::move(best.value());
 }
 
 }  // namespace xhs::runtime

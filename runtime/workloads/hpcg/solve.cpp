@@ -12,6 +12,10 @@ constexpr std::string_view kActivities[] = {kSmoothing, kProducts, kVectors, "ha
 int activity_of(std::string_view name) { return static_cast<int>(std::ranges::find(kActivities, name) - kActivities); }
 int level_of(const ops::Node& halo) { return static_cast<int>(std::ranges::find(kHalos, halo.name) - kHalos); }
 
+Time halo_latency(const Traffic& halo, const Calibration& calibration) {
+  return halo.step_time(calibration) + calibration.collective_overhead;
+}
+
 /// Its kernels are long streams, so they get the best rate that the calibration has seen of any kernel.
 Time long_stream_time(const Device& device, ops::Elementwise kernel) {
   const double speed = std::max(1.0, device.calibration.decode_efficiency / device.calibration.memory_efficiency);
@@ -21,14 +25,29 @@ Time long_stream_time(const Device& device, ops::Elementwise kernel) {
 
 }  // namespace
 
-Solve::Solve(const Multigrid& grid, Machine& machine, std::vector<Peers> kinds, Count iterations)
+Solve::Solve(const Multigrid& grid, std::vector<Peers> kinds, Count iterations)
     : grid_(grid), kinds_(std::move(kinds)), iterations_(iterations), slabs_(kinds_.size()) {
   for (const Peers& kind : kinds_) devices_.insert(devices_.end(), kind.members.begin(), kind.members.end());
   share_out();
-  const Division division = divide(grid.sides(), slabs_);
+}
+
+void Solve::lower(Box box) {
+  programs_.clear();
+  for (const Slab& slab : slabs_) {
+    box.share = slab.share / real(slab.devices);
+    programs_.push_back(grid_.lower(box, iterations_));
+  }
+}
+
+bool Solve::run(Machine& machine, Time to_beat) {
+  const Calibration& calibration = kinds_.front().device->calibration;
+  Box box{.alone = devices_.size() == 1};
+  lower(box);
+  if (real(iterations_) * computing() > to_beat) return false;
+
+  const Division division = divide(grid_.sides(), slabs_);
   shape_ = division.shapes.front();
   sent_.resize(devices_.size());
-  Box box{.alone = devices_.size() == 1};
   for (int level = 0; level < kLevels; ++level) {
     for (const Halo& halo : division.halos) {
       machine.builder().send(devices_[halo.from], devices_[halo.to], halo.cells[level]);
@@ -36,17 +55,26 @@ Solve::Solve(const Multigrid& grid, Machine& machine, std::vector<Peers> kinds, 
       box.halos[level] = std::max(box.halos[level], sent_[halo.from][level]);
     }
     halos_[level] = machine.builder().finish();
+    // Coarser levels have the same neighbours, and so at least the same latency.
+    std::fill(halo_times_.begin() + level, halo_times_.end(), halo_latency(halos_[level], calibration));
+    halo_times_[level] += halos_[level].transfer_time(kValue, calibration);
+    if (real(iterations_) * (computing() + exchanging()) > to_beat) return false;
   }
-  for (const Slab& slab : slabs_) {
-    box.share = slab.share / real(slab.devices);
-    programs_.push_back(grid.lower(box, iterations));
-  }
+  lower(box);
   if (!box.alone) {
     Communicator world(machine.builder(), {devices_}, true);
-    reduction_ = world.price(Collective::AllReduce, kValue, kinds_.front().device->calibration).time;
+    reduction_ = world.price(Collective::AllReduce, kValue, calibration).time;
   }
   iteration_ = simulate(Multigrid::kIteration, machine);
   opening_ = simulate(Multigrid::kOpening, machine).replay.makespan;
+  return true;
+}
+
+Time Solve::exchanging() const {
+  Time sum;
+  for (const ops::Node& node : program().blocks[Multigrid::kIteration].nodes)
+    sum += std::holds_alternative<ops::Send>(node.op) ? halo_times_[level_of(node)] : Time{};
+  return sum;
 }
 
 /// Water filling: a kind whose memory is full keeps what it holds, and the others divide the rest again.
@@ -103,7 +131,7 @@ Timeline Solve::simulate(int block, Machine& machine) const {
     if (std::holds_alternative<ops::Collective>(nodes[i].op)) task.duration = reduction_;
     if (std::holds_alternative<ops::Send>(nodes[i].op)) {
       const int level = level_of(nodes[i]);
-      const Time latency = halos_[level].step_time(calibration) + calibration.collective_overhead;
+      const Time latency = halo_latency(halos_[level], calibration);
       task = {.duration = latency, .bytes = kValue, .load = level, .activity = activity_of("halos")};
     }
     last = graph.add(task, {last});

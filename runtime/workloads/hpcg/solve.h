@@ -18,7 +18,9 @@ struct Peers {
 /// Each kind of device gets a slab of the grid by the rate at which it smooths, as far as its memory allows.
 class Solve {
  public:
-  Solve(const Multigrid& grid, Machine& machine, std::vector<Peers> kinds, Count iterations);
+  Solve(const Multigrid& grid, std::vector<Peers> kinds, Count iterations);
+  /// Call it first. It gives up, and returns false, once it is seen to take longer than `to_beat`.
+  bool run(Machine& machine, Time to_beat);
 
   const std::vector<Peers>& kinds() const { return kinds_; }
   const std::vector<Slab>& slabs() const { return slabs_; }
@@ -40,6 +42,8 @@ class Solve {
 
  private:
   void share_out();
+  void lower(Box box);
+  Time exchanging() const;
   /// All ranks take each node together, so the slowest sets its time.
   Time kernel_time(int block, std::size_t node) const;
   Timeline simulate(int block, Machine& machine) const;
@@ -50,7 +54,8 @@ class Solve {
   std::vector<Slab> slabs_;
   std::vector<int> devices_;
   std::array<Count, 3> shape_{};
-  std::array<Traffic, kLevels> halos_;            ///< for each byte of a value
+  std::array<Traffic, kLevels> halos_;  ///< for each byte of a value
+  std::array<Time, kLevels> halo_times_;
   std::vector<std::array<Bytes, kLevels>> sent_;  ///< by rank
   std::vector<ops::Program> programs_;            ///< by kind
   Time reduction_;

@@ -6,6 +6,7 @@
 
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
+#include "runtime/mapper/choice_of_devices.h"
 #include "runtime/mapper/report.h"
 #include "runtime/workloads/sparse_lu/block_lu.h"
 
@@ -67,6 +68,12 @@ void check_inputs(passes::BuiltSystem system, const SparseLuWorkload& workload) 
   if (rows > real(limits::kMatrixRows))
     throw Failure(fault_in({workload, workload.grid}, Code::Limit,
                            text("a matrix may have at most {} rows", grouped(limits::kMatrixRows))));
+  if (const double fill = sides.empty() ? 0 : sparse::least_grid_fill(sides); fill > real(limits::kFill)) {
+    throw Failure(fault_in({workload, workload.grid}, Code::Limit,
+                           text("in any order the factor would have over {} entries, but the limit is {}",
+                                grouped(std::llround(fill)), grouped(limits::kFill)),
+                           "use a smaller `grid`"));
+  }
   std::vector<Stock> stock = inventory(system.root, workload, true);
   if (std::ranges::none_of(
           stock, [](const Stock& kind) { return kind.device.has(Dtype::Fp64) && kind.device.capacity.value > 0; }))
@@ -79,17 +86,22 @@ Run map_and_run(const Request& request, const SparseLuWorkload& workload) {
       sides.empty() ? request.options.data->matrix(workload.matrix.path, workload.matrix.at)
                     : std::make_shared<const SparsePattern>(sparse::grid_pattern(sides));
   const std::shared_ptr<const BlockLu> lu = factorisation(*matrix, workload.ordering, workload.block);
-  Machine machine(request.system, workload, request.options.boost, true);
-  mapper::Platform platform(machine);
-  const mapper::Problem problem = mapper::make_problem(
-      lu->dag, platform, [&](int task, int kind) { return price(*lu, task, platform.device(kind)); },
-      [&](int) { return workload.origin.at; });
-  SparseLuResults results{.flops = {lu->flops}, .fill = lu->fill, .rows = lu->rows};
-  auto timeline = mapper::run_graph(problem, workload.mapper, request.options, results);
-  if (results.time > Time{}) results.flop_rate = results.flops / results.time;
-  for (std::size_t kind = 0; kind < lu->kernels.size(); ++kind)
-    results.kernels.emplace_back(BlockLu::kKindNames[kind], lu->kernels[kind]);
-  return {.results = std::move(results), .timeline = std::move(timeline)};
+  Machine machine = request.machine(workload, true);
+  mapper::Mapping mapping{.only_whole = workload.mapper != Mapper::LocalSearch};
+  mapping.problem_on = [&](mapper::Platform& platform) {
+    return mapper::make_problem(
+        lu->dag, platform, [&](int task, int kind) { return price(*lu, task, platform.device(kind)); },
+        [&](int) { return workload.origin.at; });
+  };
+  mapping.run = [&](const mapper::Problem& problem) {
+    SparseLuResults results{.flops = {lu->flops}, .fill = lu->fill, .rows = lu->rows};
+    auto timeline = mapper::run_graph(problem, workload.mapper, request.options, results);
+    if (results.time > Time{}) results.flop_rate = results.flops / results.time;
+    for (std::size_t kind = 0; kind < lu->kernels.size(); ++kind)
+      results.kernels.emplace_back(BlockLu::kKindNames[kind], lu->kernels[kind]);
+    return Run{.results = std::move(results), .timeline = std::move(timeline)};
+  };
+  return mapper::map_onto_best_part(request, machine, mapping);
 }
 
 }  // namespace xhs::runtime

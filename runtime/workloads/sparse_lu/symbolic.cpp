@@ -50,6 +50,25 @@ SparsePattern grid_pattern(std::span<const Count> sides) {
   return symmetric_pattern(size, entries);
 }
 
+double least_grid_fill(std::span<const Count> sides) {
+  std::array<double, 3> box = {1, 1, 1};
+  std::ranges::transform(sides, box.begin(), [](Count side) { return real(side); });
+  std::array<double, 3> boxes = {1, 1, 1};  // along each axis
+  double fill = 0;
+  // Each separator is dense in itself, and toward the earlier separators that bound its box.
+  while (std::ranges::max(box) >= 3) {
+    const auto axis = std::ranges::max_element(box) - box.begin();
+    const double volume = box[0] * box[1] * box[2];
+    const double separator = volume / box[axis];
+    double border = 0;
+    for (int other = 0; other < 3; ++other) border += 2 * (1 - 1 / boxes[other]) * volume / box[other];
+    fill += boxes[0] * boxes[1] * boxes[2] * separator * (separator / 2 + border);
+    box[axis] = (box[axis] - 1) / 2;
+    boxes[axis] *= 2;
+  }
+  return fill / 3;
+}
+
 SparsePattern reorder(const SparsePattern& pattern, FillOrdering ordering) {
   if (ordering == FillOrdering::Natural || pattern.rows.empty()) return pattern;
   std::string why;

@@ -14,6 +14,10 @@ namespace xhs::runtime::sparse {
 /// Each point of a grid joined to its two neighbours along each axis.
 SparsePattern grid_pattern(std::span<const Count> sides);
 
+/// A third of the entries that nested dissection by planes gives such a grid's factor (George, 1973), which is less
+/// than any of the orders here gives. It takes no time to find.
+double least_grid_fill(std::span<const Count> sides);
+
 /// The pattern in the order `amd`, `metis` or `natural`. Throws a Failure without a place.
 SparsePattern reorder(const SparsePattern& pattern, FillOrdering ordering);
 

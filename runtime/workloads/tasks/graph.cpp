@@ -85,15 +85,19 @@ class GraphBuilder {
     const std::optional<Collective> op = task.collective;
     const llvm::ArrayRef<int> senders = ends.senders.getArrayRef();
     const llvm::ArrayRef<int> receivers = ends.receivers.getArrayRef();
-    if (op == Collective::AllToAll || op == Collective::ReduceScatter)
-      return exchange(senders, receivers, size->value / real(count_of(receivers)), false);
-    if (op != Collective::AllReduce) return exchange(senders, receivers, size->value / real(count_of(senders)), true);
-    std::vector<int> sums;
-    sums.reserve(senders.size());
-    for (std::size_t i = 0; i < senders.size(); ++i)
-      sums.push_back(add_task(nullptr, text("{}.sum[{}]", task.name, i), {task.family}));
-    exchange(senders, sums, size->value / real(count_of(sums)), false);
-    exchange(sums, receivers, size->value / real(count_of(sums)), true);
+    Dag::Exchange whole{*op, *size, senders.vec(), receivers.vec(), {}, static_cast<int>(graph_.dag.outputs.size())};
+    if (op == Collective::AllToAll || op == Collective::ReduceScatter) {
+      exchange(senders, receivers, size->value / real(count_of(receivers)), false);
+    } else if (op != Collective::AllReduce) {
+      exchange(senders, receivers, size->value / real(count_of(senders)), true);
+    } else {
+      for (std::size_t i = 0; i < senders.size(); ++i)
+        whole.sums.push_back(add_task(nullptr, text("{}.sum[{}]", task.name, i), {task.family}));
+      exchange(senders, whole.sums, size->value / real(count_of(senders)), false);
+      exchange(whole.sums, receivers, size->value / real(count_of(senders)), true);
+    }
+    whole.end_output = static_cast<int>(graph_.dag.outputs.size());
+    graph_.dag.exchanges.push_back(std::move(whole));
   }
 
   /// A stream may pass over its bytes many times, so only other operations say what they need.
@@ -120,7 +124,7 @@ WrittenGraph graph_of_workflow(const DataFile& source, DataSource& data) {
   for (const Workflow::Step& step : workflow->steps) {
     const auto [kind, added] = kinds.try_emplace(step.kind, static_cast<int>(kinds.size()));
     if (added) graph.dag.kinds.push_back(step.kind);
-    graph.dag.add_task({kind->second, step.memory.value});
+    graph.dag.add_task({.kind = kind->second, .working = step.memory.value, .cores = step.cores});
     graph.recorded.push_back(step.runtime.value);
   }
   llvm::DenseSet<std::pair<int, int>> pairs;

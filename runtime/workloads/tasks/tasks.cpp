@@ -3,6 +3,7 @@
 
 #include "passes/hardware/routing/numbering.h"
 #include "runtime/cost/operation.h"
+#include "runtime/mapper/choice_of_devices.h"
 #include "runtime/mapper/report.h"
 #include "runtime/workloads/tasks/graph.h"
 
@@ -91,25 +92,45 @@ void check_inputs(passes::BuiltSystem system, const TasksWorkload& workload) {
 Run map_and_run(const Request& request, const TasksWorkload& workload) {
   const WrittenGraph graph =
       workload.file ? graph_of_workflow(workload.file, *request.options.data) : graph_of_members(workload);
-  Machine machine(request.system, workload, request.options.boost, true);
+  Machine machine = request.machine(workload, true);
   const passes::Network& network = machine.network();
   const TaskPricer pricer(request.system, workload.written);
-  Platform platform(machine, [&](int number) { return pricer.key(number); });
   const auto is_cpu = [&](int number) { return network.device(number).kind == Kind::Cpu; };
   // A workflow was recorded on CPUs, and runs on them if there are any.
   const bool cpus_only = workload.file && std::ranges::any_of(machine.processors(), is_cpu);
-  const auto price = [&](int task, int kind) {
+  const auto price = [&](Platform& platform, int task, int kind) {
     const int number = platform.number(platform.members(kind).front());
-    const WrittenTask* written = graph.tasks[task];
-    if (written == nullptr) return cpus_only && !is_cpu(number) ? kNever : graph.recorded[task] / network.speed(number);
-    const double seconds = pricer.seconds(*written, {network.device(number), platform.device(kind), number});
-    return written->times.empty() ? seconds : seconds / network.speed(number);
+    if (const WrittenTask* written = graph.tasks[task]) {
+      const double seconds = pricer.seconds(*written, {network.device(number), platform.device(kind), number});
+      return written->times.empty() ? seconds : seconds / network.speed(number);
+    }
+    if (cpus_only && !is_cpu(number)) return kNever;
+    // A task that was recorded on more cores than a CPU has takes longer on it.
+    const Count cores = is_cpu(number) ? network.device(number).cores.value_or(0) : 0;
+    const double stretch = cores > 0 ? std::max(1.0, ratio(graph.dag.tasks[task].cores, cores)) : 1;
+    return graph.recorded[task] * stretch / network.speed(number);
   };
   const auto place = [&](int task) { return graph.tasks[task] != nullptr ? graph.tasks[task]->at : workload.file.at; };
-  TasksResults results{.edge_count = graph.edges};
-  auto timeline = run_graph(make_problem(graph.dag, platform, price, place), workload.mapper, request.options, results,
-                            &results.schedule);
-  return {.results = std::move(results), .timeline = std::move(timeline)};
+
+  Mapping mapping{.key = [&](int number) { return pricer.key(number); },
+                  .only_whole = workload.mapper != Mapper::LocalSearch};
+  mapping.problem_on = [&](Platform& platform) {
+    return make_problem(graph.dag, platform, [&](int task, int kind) { return price(platform, task, kind); }, place);
+  };
+  mapping.run = [&](const Problem& problem) {
+    TasksResults results{.edge_count = graph.edges};
+    auto timeline = run_graph(problem, workload.mapper, request.options, results, &results.schedule);
+    return Run{.results = std::move(results), .timeline = std::move(timeline)};
+  };
+  Run run = map_onto_best_part(request, machine, mapping);
+
+  const auto lacks_cores = [&](int number) { return is_cpu(number) && !network.device(number).cores; };
+  if (graph.dag.shares_devices && std::ranges::any_of(machine.processors(), lacks_cores)) {
+    run.warnings.add({Code::DataQuirk, workload.file.at,
+                      "the workflow's tasks have a `coreCount`, but a CPU has no `cores`, so each task takes all of it",
+                      "give the CPU its `cores`"});
+  }
+  return run;
 }
 
 }  // namespace xhs::runtime

@@ -1,0 +1,83 @@
+#include "runtime/mapper/choice_of_devices.h"
+
+#include <algorithm>
+
+#include "runtime/mapper/listing.h"
+#include "runtime/mapper/mapper.h"
+#include "runtime/simulator/arrangement.h"
+
+namespace xhs::runtime::mapper {
+namespace {
+
+/// Whole nodes, with their CPUs, in the order of their best processors.
+std::vector<Group> nodes_in_order(Machine& machine) {
+  const Merit merit = [](const Device& device) {
+    return std::pair(device.bandwidth.value, std::ranges::max(device.rated).value);
+  };
+  const auto node_of = [&](int device) { return machine.network().node(device); };
+  llvm::DenseMap<int, int> places;
+  for (const int device : arrange(machine, machine.processors(), merit))
+    places.try_emplace(node_of(device), static_cast<int>(places.size()));
+  std::vector<Group> nodes = partition(machine.processors(), node_of);
+  std::ranges::stable_sort(nodes, {}, [&](const Group& node) { return places[node_of(node.front())]; });
+  return nodes;
+}
+
+/// The first node, the first domain, and each doubling of those; to steer by, also the first few devices.
+std::vector<Group> smaller_parts(Machine& machine, const std::vector<Group>& nodes, bool steering) {
+  std::vector<Group> parts;
+  const auto domain_of = [&](const Group& node) { return machine.network().domain(node.front()); };
+  const Count in_domain = std::ranges::count(nodes, domain_of(nodes.front()), domain_of);
+  Group taken;
+  for (Count count = 1; count < count_of(nodes); ++count) {
+    taken.insert(taken.end(), nodes[count - 1].begin(), nodes[count - 1].end());
+    const bool whole_domains = count % in_domain == 0;
+    const auto multiple = static_cast<std::uint64_t>(whole_domains ? count / in_domain : count);
+    if (std::has_single_bit(multiple) && (whole_domains || count < in_domain)) parts.push_back(taken);
+  }
+  Group first = nodes.front();
+  std::ranges::stable_sort(first, std::greater<>(), [&](int device) { return machine.device(device).bandwidth; });
+  for (Count count = 1; steering && count < count_of(first); ++count)
+    parts.emplace_back(first.begin(), first.begin() + count);
+  Group sound = machine.processors();
+  if (std::erase_if(sound, [&](int device) { return machine.network().impaired(device); }) > 0 && !sound.empty())
+    parts.push_back(std::move(sound));
+  return parts;
+}
+
+}  // namespace
+
+Run map_onto_best_part(const Request& request, Machine& machine, const Mapping& mapping) {
+  constexpr double kNegligible = 1.01;
+  constexpr double kPromising = 1.25;
+  const std::vector<Group> nodes = nodes_in_order(machine);
+  Group all;
+  for (const Group& node : nodes) all.insert(all.end(), node.begin(), node.end());
+  Platform whole(machine, std::move(all), mapping.key);
+  const Problem on_whole = mapping.problem_on(whole);
+  Run best = mapping.run(on_whole);
+  std::optional<double> quickest;  // by one pass of list scheduling
+
+  const auto time = [&] { return pace_of(best.results).value; };
+  const bool steering = !request.is_met_by(best.results);
+  if (!steering && mapping.only_whole) return best;
+  for (Group& devices : smaller_parts(machine, nodes, steering)) {
+    Diagnostics ignored;  // a part that cannot run the graph is no candidate
+    attempt(ignored, [&] {
+      Platform platform(machine, std::move(devices), mapping.key);
+      const Problem problem = mapping.problem_on(platform);
+      if (request.is_met_by(best.results)) {
+        if (kNegligible * lower_bounds(problem).most() >= time()) return;
+        if (!quickest) quickest = list_schedule(on_whole, {.shortlist = true}).makespan;
+        const double quick = list_schedule(problem, {.shortlist = true}).makespan;
+        if (quick > kPromising * std::max(*quickest, time())) return;
+        quickest = std::min(*quickest, quick);
+      }
+      Run run = mapping.run(problem);
+      if (request.standing(run.results) < request.standing(best.results)) best = std::move(run);
+    });
+  }
+  return best;
+}
+
+}  // namespace xhs::runtime::mapper
