@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "driver/reported_name.h"
 #include "driver/spec.h"
 #include "ir/space/tables/calibrations.h"
 #include "ir/support/text.h"
@@ -56,28 +57,46 @@ std::string LibraryCatalogue::accelerator(const std::string& name, Location at) 
   for (const std::string& spelling : {name, llvm::StringRef(name).lower()}) {
     if (declaration(spelling, Kind::Accelerator) != nullptr) return spelling;
   }
+  const Code code = at.file != nullptr ? Code::DataFile : Code::Usage;
+  const std::string help = "name one with `--device`; to add your own, run `xhsc parts.xhs --calibrate ...`";
   std::string best;
-  std::size_t longest = 0;
+  NameMatch nearest;
   for (const std::string& known : accelerators_) {
-    const std::string& reported = part(known).reported_as;
-    if (reported.size() <= longest || !llvm::StringRef(name).contains_insensitive(reported)) continue;
+    if (words_of(name) == words_of(known)) return known;
+    const NameMatch match = match_name(name, part(known).reported_as);
+    const auto fit = [](const NameMatch& of) { return std::pair(of.required, -count_of(of.unknown)); };
+    if (match.required == 0 || fit(match) <= fit(nearest)) continue;
     best = known;
-    longest = reported.size();
+    nearest = match;
   }
-  if (!best.empty()) return best;
-  const std::string guess = suggest(name, {accelerators_.begin(), accelerators_.end()});
-  fail(at.file != nullptr ? Code::DataFile : Code::Usage, at, text("there is no accelerator `{}`", name),
-       guess.empty() ? "name one with `--device`; to add your own, run `xhsc parts.xhs --calibrate ...`" : guess);
+  if (best.empty()) {
+    const std::string guess = suggest(name, {accelerators_.begin(), accelerators_.end()});
+    fail(code, at, text("there is no accelerator `{}`", name), guess.empty() ? help : guess);
+  }
+  // Users name their own part by as little as they like. The library's have siblings that it lacks.
+  const Part& found = part(best);
+  if (nearest.unknown.empty() || Subject(found, found.reported_as).at().users()) return best;
+  fail(code, at,
+       text("there is no accelerator `{}`: the nearest is `{}`, which is never called `{}`", name, best,
+            join(nearest.unknown, " ")),
+       help);
 }
 
 std::string LibraryCatalogue::accelerator_in(const std::string& file_name) {
-  llvm::SmallVector<llvm::StringRef> words;
-  llvm::SplitString(file_name, words, "_-. ");
+  const std::vector<std::string> words = words_of(file_name);
+  std::string best;
+  std::tuple<Count, std::size_t> nearest;
   for (const std::string& known : accelerators_) {
-    const llvm::StringRef family = llvm::StringRef(known).split('_').first;
-    if (std::ranges::any_of(words, [&](llvm::StringRef word) { return word.equals_insensitive(family); })) return known;
+    const std::vector<std::string> own = words_of(known);
+    if (own.empty() || !llvm::is_contained(words, own.front())) continue;
+    const std::tuple fit(
+        std::ranges::count_if(own, [&](const std::string& word) { return llvm::is_contained(words, word); }),
+        match_name(file_name, part(known).reported_as).required);
+    if (fit <= nearest) continue;
+    best = known;
+    nearest = fit;
   }
-  return "";
+  return best;
 }
 
 Model LibraryCatalogue::model(const std::string& name, Location at) {

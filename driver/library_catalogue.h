@@ -18,7 +18,7 @@ class LibraryCatalogue : public runtime::Catalogue {
 
   /// The accelerator with this name, or the one that a log calls so. Throws `data-file`.
   std::string accelerator(const std::string& name, Location at);
-  /// The first accelerator whose name starts with a word of a file's name; empty if there is none.
+  /// The accelerator whose name has most words of a file's name, its first among them; empty if there is none.
   std::string accelerator_in(const std::string& file_name);
   Model model(const std::string& name, Location at);
   /// Null if there is no such declaration.

@@ -2,4 +2,6 @@
 #include "frontend/readers/requests.h"
 #include "fuzz/target.h"
 
-void xhs::fuzz::try_input(const std::string& input) { frontend::read_requests(Files({{"data", input}}), "data", {}); }
+void xhs::fuzz::try_input(const std::string& input) {
+  frontend::read_requests(Files({{"data", input}}), "data", {}, {});
+}

@@ -66,6 +66,22 @@ TEST_CASE("a collective on a subgroup, then on all") {
   CHECK(replayed(builder)["time"].number() == Near{0.065});
 }
 
+TEST_CASE("kernels on one CUDA stream run in turn, and those on two at once") {
+  for (const auto& [copy_stream, sum_stream, seconds] : {std::tuple(7, 7, 0.065), {7, 20, 0.035}, {13, 7, 0.055}}) {
+    TraceBuilder builder(8);
+    for (int rank = 0; rank < 8; ++rank) {
+      const std::pair<int, int> streams[] = {
+          {builder.compute(rank, "gemm", Time{0.02}, {}, {}, {}), 7},
+          {builder.compute(rank, "copy", Time{0.01}, {}, {}, {}), copy_stream},
+          {builder.collective(rank, Collective::AllReduce, kGiB, {0, 1, 2, 3, 4, 5, 6, 7}, {}), sum_stream}};
+      for (const auto& [node, stream] : streams) builder.trace().ranks[rank].nodes[node].stream = stream;
+    }
+    const Json results = replayed(builder);
+    CHECK(results["time"].number() == Near{seconds});
+    CHECK(results["breakdown.compute"].number() == Near{copy_stream == 7 ? 0.03 : 0.02});
+  }
+}
+
 TEST_CASE("seven senders share one receiver's port") {
   TraceBuilder builder(8);
   for (int rank = 1; rank < 8; ++rank) {

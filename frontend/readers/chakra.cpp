@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "frontend/readers/chakra_record.h"
+#include "frontend/readers/chakra_streams.h"
 #include "frontend/readers/gzip.h"
 #include "frontend/readers/json.h"
 #include "frontend/readers/protobuf.h"
@@ -183,6 +184,7 @@ class ChakraReader {
     RankTrace& own = trace_.ranks[rank_];
     own.nodes.reserve(rank_ > 0 ? trace_.ranks[rank_ - 1].nodes.size() : 0);
     wanted_.clear();
+    starts_.clear();
     Message stream(bytes);
     bool framed = false;
     try {
@@ -210,6 +212,7 @@ class ChakraReader {
                 place));
     }
     resolve(own);
+    if (!starts_.empty()) order_streams(own, starts_);
   }
 
   double figure(Record::Figure which, std::string_view name, std::optional<double> otherwise = {}) const {
@@ -247,6 +250,11 @@ class ChakraReader {
       case Record::kReceive: point_to_point(node, host); break;
       case Record::kCollective: collective(node, host); break;
       default: refuse(text("has the unknown type {}", record_.type));
+    }
+    if (const std::optional<double> stream = record_.figures[Record::kStream];
+        stream && *stream >= 0 && *stream <= std::numeric_limits<int>::max() && !host && node.sort != Sort::Marker) {
+      node.stream = static_cast<int>(*stream);
+      starts_[node.id] = record_.start;
     }
     for (const std::uint64_t id : record_.data) wanted_.push_back({id, false});
     for (const std::uint64_t id : record_.control) wanted_.push_back({id, true});
@@ -375,6 +383,7 @@ class ChakraReader {
   llvm::StringMap<Named> named_;
   Record record_;
   std::vector<Wanted> wanted_;
+  StartsById starts_;
   int rank_ = 0;
   bool pytorch_ = false;
   Count nodes_ = 0;

@@ -8,8 +8,9 @@
 namespace xhs::frontend {
 namespace {
 
-constexpr std::string_view kFigureNames[] = {"is_cpu_op", "num_ops",  "tensor_size", "comm_type",  "comm_size",
-                                             "comm_src",  "comm_dst", "comm_tag",    "comm_group", "pid"};
+constexpr std::string_view kFigureNames[] = {"is_cpu_op",  "num_ops",  "tensor_size", "comm_type",
+                                             "comm_size",  "comm_src", "comm_dst",    "comm_tag",
+                                             "comm_group", "pid",      "stream"};
 constexpr int kBoolList = 28;
 constexpr int kString = 29;
 
@@ -37,7 +38,7 @@ std::optional<double> scalar(const Message& value) {
 }  // namespace
 
 void ChakraRecord::clear() {
-  id = type = microseconds = 0;
+  id = type = start = microseconds = 0;
   name = inputs = {};
   control.clear();
   data.clear();
@@ -81,6 +82,7 @@ void ChakraRecord::read_node(std::string_view bytes) {
       case 3: type = node.number; break;
       case 4: node.each_number([&](std::uint64_t other) { control.push_back(other); }); break;
       case 5: node.each_number([&](std::uint64_t other) { data.push_back(other); }); break;
+      case 6: start = node.number; break;
       case 7: microseconds = node.number; break;
       case 8:
         for (Message info(node.bytes); type == kMetadata && info.next();)

@@ -22,6 +22,7 @@ struct ChakraRecord {
     kCommTag,
     kCommGroup,
     kPid,
+    kStream,
     kFigures
   };
 
@@ -31,6 +32,7 @@ struct ChakraRecord {
 
   std::uint64_t id = 0;
   std::uint64_t type = kInvalid;
+  std::uint64_t start = 0;  ///< in microseconds, like the duration
   std::uint64_t microseconds = 0;
   std::string_view name;
   std::string_view inputs;

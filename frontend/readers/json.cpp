@@ -27,22 +27,24 @@ nlohmann::json parse_json(std::string_view content) {
   return nlohmann::json::parse(is_shallow_json(content) ? content : "", nullptr, false);
 }
 
+nlohmann::json parse_json_file(const SourceFile& file) {
+  if (!is_shallow_json(file.content()))
+    fail(Code::Limit, {}, text("`{}` nests more than {} deep", file.path(), limits::kNesting));
+  try {
+    return nlohmann::json::parse(file.content(), nullptr, true, true);
+  } catch (const nlohmann::json::parse_error& error) {
+    const auto offset =
+        static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
+    fail(Code::DataFile, {&file, offset, offset},
+         text("this is not JSON{}", offset == file.content().size() ? ": it ends too soon" : ""));
+  } catch (const nlohmann::json::out_of_range&) {
+    fail(Code::DataFile, {}, text("`{}` holds a number that is too large", file.path()));
+  }
+}
+
 nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at) {
   nlohmann::json document;
-  parse_data_file(files, path, at, [&](const SourceFile& file) {
-    if (!is_shallow_json(file.content()))
-      fail(Code::Limit, {}, text("`{}` nests more than {} deep", path, limits::kNesting));
-    try {
-      document = nlohmann::json::parse(file.content(), nullptr, true, true);
-    } catch (const nlohmann::json::parse_error& error) {
-      const auto offset =
-          static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
-      fail(Code::DataFile, {&file, offset, offset},
-           text("this is not JSON{}", offset == file.content().size() ? ": it ends too soon" : ""));
-    } catch (const nlohmann::json::out_of_range&) {
-      fail(Code::DataFile, {}, text("`{}` holds a number that is too large", path));
-    }
-  });
+  parse_data_file(files, path, at, [&](const SourceFile& file) { document = parse_json_file(file); });
   return document;
 }
 

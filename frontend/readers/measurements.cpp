@@ -161,6 +161,7 @@ void read_measurements(const FileProvider& files, const std::string& path, Count
   const SourceFile& file =
       *into.files.emplace_back(std::make_unique<SourceFile>(path, to_utf8(read_data(files, path, {}))));
   refuse_zero_bytes(file, Code::DataFile);
+  if (read_nccl_json(file, node_size, into)) return;
   const Layout* layout = nullptr;
   const std::unique_ptr<Csv> table = Csv::read(file, [&](const Csv& head) {
     layout = std::ranges::find_if(kLayouts, [&](const Layout& known) {

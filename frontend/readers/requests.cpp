@@ -10,6 +10,7 @@
 #include "frontend/readers/data_file.h"
 #include "frontend/readers/dates.h"
 #include "frontend/readers/json.h"
+#include "frontend/readers/request_units.h"
 #include "ir/support/diagnostic.h"
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
@@ -23,7 +24,11 @@ constexpr std::string_view kInputs[] = {"input_tokens",  "input_length",       "
 constexpr std::string_view kOutputs[] = {"output_tokens",    "output_length",     "generatedtokens",
                                          "generated_tokens", "completion_tokens", "num_decode_tokens",
                                          "response_tokens"};
-constexpr std::string_view kTimes[] = {"timestamp", "timestamp_ms", "arrived_at", "arrival_time", "arrival", "time"};
+constexpr std::string_view kTimes[] = {
+    "timestamp",       "timestamp_s",  "timestamp_ms",   "timestamp_us",    "timestamp_ns",
+    "arrived_at",      "arrival_time", "arrival_time_s", "arrival_time_ms", "arrival_time_us",
+    "arrival_time_ns", "arrival",      "arrival_s",      "arrival_ms",      "time",
+    "time_s",          "time_ms"};
 
 template <class Has>
 std::string_view first_of(Names names, Has has) {
@@ -31,13 +36,13 @@ std::string_view first_of(Names names, Has has) {
   return found == names.end() ? std::string_view() : *found;
 }
 
-/// Times since the first row. Dates such as 01/02/2024 are read both ways until one way fails.
+/// Dates become seconds since the first row. Those such as 01/02/2024 are read both ways until one way fails.
 class Clock {
  public:
   double read(const Csv::Row& row, std::string_view column) {
     const std::string& written = row.words(column);
     if (rows_++ == 0) dated_ = written.find(':') != std::string::npos;
-    if (!dated_) return row.number(column) / (column.ends_with("_ms") ? 1000 : 1);
+    if (!dated_) return row.number(column);
     const bool unambiguous = written.size() > 4 && written[4] == '-';
     std::optional<Instant> instant;
     for (const int day_first : {0, 1}) {
@@ -55,6 +60,8 @@ class Clock {
       doubt_ = row.at();
     return 0;
   }
+
+  bool dated() const { return dated_; }
 
   void finish(RequestLog& log) const {
     if (!dated_) return;
@@ -76,7 +83,7 @@ class Clock {
   Location doubt_;
 };
 
-void read_table(const SourceFile& file, RequestLog& log) {
+TimeColumn read_table(const SourceFile& file, RequestLog& log) {
   std::string_view input;
   std::string_view output;
   std::string_view time;
@@ -105,62 +112,124 @@ void read_table(const SourceFile& file, RequestLog& log) {
   }
   log.timed = !time.empty();
   clock.finish(log);
+  return {time, false, clock.dated()};
 }
 
-void read_line(const nlohmann::json& record, Location at, RequestLog& log) {
-  if (!record.is_object()) fail(Code::DataFile, at, "this line is not a JSON object");
-  const auto has = [&](std::string_view name) { return record.contains(name); };
-  const auto tokens = [&](Names names) {
-    const std::string_view name = first_of(names, has);
-    if (name.empty()) fail(Code::DataFile, at, text("this request has no `{}`", names[1]));
-    const double count = record[name].is_number() ? record[name].get<double>() : -1;
-    if (count < 0 || count > real(limits::kRequestTokens) || count != std::round(count)) {
-      fail(Code::DataFile, at, text("`{}` must be a whole number from 0 to {}", name, grouped(limits::kRequestTokens)));
+bool ends_line(char c) { return c == '\n' || c == '\r'; }
+
+llvm::StringRef after_comments(llvm::StringRef content) {
+  for (content = content.ltrim(); content.starts_with("//") || content.starts_with("#");)
+    content = content.drop_until(ends_line).ltrim();
+  return content;
+}
+
+class JsonRequests {
+ public:
+  explicit JsonRequests(RequestLog& log) : log_(log) {}
+
+  /// One list, or one request on each line.
+  TimeColumn read(const SourceFile& file, llvm::StringRef content) {
+    const auto place = [&](const char* at) {
+      const auto offset = static_cast<std::uint32_t>(at - file.content().data());
+      return Location{&file, offset, offset};
+    };
+    if (content.starts_with("[")) {
+      at_ = place(content.data());
+      for (const nlohmann::json& record : parse_json_file(file)) {
+        which_ = text("request {} of this list: ", log_.entries.size() + 1);
+        add(record);
+      }
+      return column_;
     }
-    return static_cast<std::int32_t>(count);
-  };
-  RequestLog::Entry entry{0, tokens(kInputs), tokens(kOutputs), static_cast<std::uint32_t>(log.blocks.size())};
-  if (log.entries.empty()) log.timed = has("timestamp");
-  if (log.timed != has("timestamp")) fail(Code::DataFile, at, "either every request has a `timestamp`, or none");
-  if (log.timed && !record["timestamp"].is_number())
-    fail(Code::DataFile, at, "`timestamp` must be a number of milliseconds");
-  if (log.timed) entry.arrival = record["timestamp"].get<double>() / 1000;
-  if (has("hash_ids")) {
-    const nlohmann::json& names = record["hash_ids"];
-    if (!names.is_array() ||
-        !std::all_of(names.begin(), names.end(), [](const nlohmann::json& name) { return name.is_number_integer(); }))
-      fail(Code::DataFile, at, "`hash_ids` must be a list of whole numbers");
-    for (const nlohmann::json& name : names) log.blocks.push_back(name.get<Hash>());
-    entry.block_count = static_cast<std::uint32_t>(names.size());
+    for (; !content.empty(); content = after_comments(content.drop_until(ends_line))) {
+      at_ = place(content.data());
+      add(parse_json(content.take_until(ends_line)));
+    }
+    return column_;
   }
-  log.entries.push_back(entry);
-}
 
-void read_lines(const SourceFile& file, RequestLog& log) {
-  const llvm::StringRef content = file.content();
-  for (std::size_t begin = 0, end = 0; begin < content.size(); begin = end + 1) {
-    end = std::min(content.find_first_of("\r\n", begin), content.size());
-    const llvm::StringRef line = content.slice(begin, end).trim();
-    const auto offset = static_cast<std::uint32_t>(begin);
-    if (!line.empty()) read_line(parse_json(line), {&file, offset, offset}, log);
+ private:
+  [[noreturn]] void refuse(const std::string& message) const { fail(Code::DataFile, at_, which_ + message); }
+
+  std::int32_t tokens(const nlohmann::json& record, Names names) const {
+    const std::string_view name = first_of(names, [&](std::string_view key) { return record.contains(key); });
+    if (name.empty()) refuse(text("this request has no `{}`", names[1]));
+    const double count = record[name].is_number() ? record[name].get<double>() : -1;
+    if (count < 0 || count > real(limits::kRequestTokens) || count != std::round(count))
+      refuse(text("`{}` must be a whole number from 0 to {}", name, grouped(limits::kRequestTokens)));
+    return static_cast<std::int32_t>(count);
   }
+
+  double arrival(const nlohmann::json& record) {
+    const std::string_view name = first_of(kTimes, [&](std::string_view key) { return record.contains(key); });
+    const bool first = log_.entries.empty();
+    if (first) column_ = {name, true, !name.empty() && record[name].is_string()};
+    if (name != column_.name)
+      refuse(text("either every request has a `{}`, or none", column_.name.empty() ? name : column_.name));
+    log_.timed = !name.empty();
+    if (name.empty()) return 0;
+    const nlohmann::json& time = record[name];
+    if (!column_.dated && time.is_number()) return time.get<double>();
+    const std::string written = column_.dated && time.is_string() ? time.get<std::string>() : "";
+    const std::optional<Instant> instant =
+        written.size() > 4 && written[4] == '-' ? read_date(written, false) : std::nullopt;
+    if (!instant)
+      refuse(text("`{}` must be a number in every request, or a date such as \"2024-01-31T18:15:46\"", name));
+    if (first) first_instant_ = *instant;
+    return instant->since(first_instant_);
+  }
+
+  Hash block_name(const nlohmann::json& name) const {
+    constexpr double kLargestExact = 0x1p53;
+    if (name.is_number_integer()) return name.get<Hash>();
+    const double number = name.is_number() ? name.get<double>() : 0.5;
+    if (number != std::round(number) || std::abs(number) > kLargestExact)
+      refuse("`hash_ids` must be a list of whole numbers");
+    return static_cast<Hash>(std::llround(number));
+  }
+
+  void add(const nlohmann::json& record) {
+    if (!record.is_object()) refuse(text("this {}is not a JSON object", which_.empty() ? "line " : ""));
+    RequestLog::Entry entry{0, tokens(record, kInputs), tokens(record, kOutputs),
+                            static_cast<std::uint32_t>(log_.blocks.size())};
+    entry.arrival = arrival(record);
+    if (record.contains("hash_ids")) {
+      const nlohmann::json& names = record["hash_ids"];
+      if (!names.is_array()) refuse("`hash_ids` must be a list of whole numbers");
+      for (const nlohmann::json& name : names) log_.blocks.push_back(block_name(name));
+      entry.block_count = static_cast<std::uint32_t>(names.size());
+    }
+    log_.entries.push_back(entry);
+  }
+
+  RequestLog& log_;
+  TimeColumn column_;
+  Instant first_instant_;
+  Location at_;
+  std::string which_;
+};
+
+bool is_json(llvm::StringRef content) {
+  return content.starts_with("{") || (content.consume_front("[") && content.ltrim().find_first_of("{]/") == 0);
 }
 
 }  // namespace
 
-std::shared_ptr<const RequestLog> read_requests(const FileProvider& files, const std::string& path, Location at) {
+std::shared_ptr<const RequestLog> read_requests(const FileProvider& files, const std::string& path,
+                                                const RequestUnits& units, Location at) {
   RequestLog log;
+  TimeColumn column;
   parse_data_file(files, path, at, [&](const SourceFile& file) {
-    (llvm::StringRef(file.content()).ltrim().starts_with("{") ? read_lines : read_table)(file, log);
+    const llvm::StringRef content = after_comments(file.content());
+    column = is_json(content) ? JsonRequests(log).read(file, content) : read_table(file, log);
   });
   const auto empty = static_cast<Count>(
       std::erase_if(log.entries, [](const RequestLog::Entry& entry) { return entry.input == 0 || entry.output == 0; }));
   if (log.entries.empty()) fail(Code::DataFile, at, text("`{}` holds no request with a prompt and an answer", path));
   if (empty > 0)
     log.quirks.push_back(text("`{}` has {} without a prompt or an answer, left out", path, counted(empty, "request")));
+  settle_units(log, column, units, path);
   std::ranges::stable_sort(log.entries, {}, &RequestLog::Entry::arrival);
-  const double first = log.entries.front().arrival;
-  for (RequestLog::Entry& entry : log.entries) entry.arrival -= first;
   return std::make_shared<const RequestLog>(std::move(log));
 }
 

@@ -92,6 +92,12 @@ class Reader {
     own.runtime = Time{amount(run, "runtimeInSeconds", text("the task `{}`", own.name))};
     if (run.contains("memoryInBytes") && !run["memoryInBytes"].is_null())
       own.memory = Bytes{amount(run, "memoryInBytes", text("the task `{}`", own.name))};
+    for (const char* key : {"cores", "coreCount"}) {  // before WfFormat 1.5, and since
+      constexpr double kMostCores = 1e9;
+      if (!run.contains(key) || run[key].is_null()) continue;
+      own.cores =
+          std::llround(std::clamp(std::ceil(amount(run, key, text("the task `{}`", own.name))), 1.0, kMostCores));
+    }
     timed_[step] = true;
   }
 

@@ -11,9 +11,6 @@
 namespace xhs::inline ir {
 
 struct RequestLog {
-  /// The tokens that one of `blocks` stands for.
-  static constexpr Count kBlockTokens = 512;
-
   struct Entry {
     double arrival = 0;  ///< in seconds after the first
     std::int32_t input = 0;
@@ -25,6 +22,7 @@ struct RequestLog {
   std::vector<Hash> blocks;    ///< names for the pieces of prompts: equal ones have the same text up to their end
   std::vector<std::string> quirks;
 
+  Count block_tokens = 0;  ///< that one of `blocks` stands for
   bool timed = false;
 
   double span() const { return entries.back().arrival; }

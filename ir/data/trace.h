@@ -32,6 +32,7 @@ struct TraceNode {
   int name = 0;  ///< in Trace::names
   int peer = 0;  ///< the other rank; for a collective, its group in Trace::groups
   int tag = 0;
+  int stream = -1;  ///< the device's stream, where the trace names one; its order is among the dependencies
   int first_dependency = 0;
   int dependency_count = 0;
   Sort sort = Sort::Marker;

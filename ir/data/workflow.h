@@ -14,6 +14,7 @@ struct Workflow {
     std::string kind;  ///< the program that it runs
     Time runtime;
     Bytes memory;
+    Count cores = 0;  ///< 0 if that was not recorded
   };
   /// A file that one step writes and others read. Without bytes, it only puts them in order.
   struct File {

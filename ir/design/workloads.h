@@ -89,6 +89,8 @@ struct ServingWorkload : Workload {
   std::optional<Count> input_tokens;
   std::optional<Count> output_tokens;
   DataFile requests;
+  std::optional<Time> request_time_unit;
+  std::optional<Count> request_block_tokens;
   Dtype weights = Dtype::Bf16;
   std::optional<Dtype> activations;
   Dtype kv_cache = Dtype::Bf16;

@@ -13,6 +13,17 @@
 namespace xhs::inline ir {
 namespace {
 
+struct WrittenBudget {
+  static Type type() { return Codec<Count>::type(); }
+  static Budget read(const Value& value, const FieldSource& source) {
+    Object* owner = source.owner;
+    return {Codec<Count>::read(value, source),
+            owner != nullptr && owner->home->find(*owner, source.field->name, owner)};
+  }
+  static Value write(const Budget& budget) { return budget.usual; }
+  static Hash hash(Hash seed, const Budget& budget) { return mix(mix(seed, budget.usual), budget.written ? 1 : 0); }
+};
+
 Residuals read_residuals(const List& rows, const ResidualGrid& grid, const FieldSource& source) {
   const std::string_view field = source.field->name;
   std::vector<double> table;
@@ -298,14 +309,19 @@ const Fields& fields_of(Of<Software> /*tag*/) {
           "Whether its collectives in serving go from device to device over host links, and so escape "
           "`host_crowding`.")
           .otherwise(false),
-      row(&Software::token_budget, "token_budget", "The most tokens in one iteration of serving.")
+      row.with<WrittenBudget>(&Software::token_budget, "token_budget", "The most tokens in one iteration of serving.")
           .positive()
           .otherwise(8192),
-      row(&Software::most_requests, "most_requests",
-          "The most requests in one iteration, where `max_batch` is left out.")
+      row.with<WrittenBudget>(&Software::most_requests, "most_requests",
+                              "The most requests in one iteration, where `max_batch` is left out.")
           .at_most(1'000'000)
           .positive()
           .otherwise(1024),
+      row(&Software::small_budget_share, "small_budget_share",
+          "The share of `token_budget` and `most_requests` that it takes on a small device, unless they are written.")
+          .efficiency(1),
+      row(&Software::small_memory, "small_memory", "A device with less memory than this is small.").otherwise(Bytes{}),
+      row(&Software::small_devices, "small_devices", "And so is one whose name holds one of these.").otherwise(List{}),
       row(&Software::block_tokens, "block_tokens", "Tokens in a page of the KV cache.")
           .at_most(65'536)
           .positive()

@@ -199,6 +199,13 @@ void add_serving(Schemas& schemas) {
           row(&W::input_tokens, "input_tokens", "Tokens in a prompt.").positive().at_most(limits::kRequestTokens),
           row(&W::output_tokens, "output_tokens", "Tokens in an answer.").positive().at_most(limits::kRequestTokens),
           row(&W::requests, "requests", "A trace of requests, in place of the two lengths."),
+          row(&W::request_time_unit, "request_time_unit",
+              "The unit of that trace's times, such as `1 ms`; left out, what its names and figures suggest.")
+              .positive(),
+          row(&W::request_block_tokens, "request_block_tokens",
+              "The tokens that each of its `hash_ids` stands for; left out, what their number suggests.")
+              .positive()
+              .at_most(limits::kRequestTokens),
           row(&W::weights, "weights", "The weights' type.").otherwise(Dtype::Bf16),
           row(&W::activations, "activations",
               "The type of the linear layers' arithmetic; left out, that of `weights`."),
@@ -272,7 +279,8 @@ void add_hpcg(Schemas& schemas) {
       {
           row(&W::grid, "grid", "The global grid, `[nx, ny, nz]`.").positive().required(),
           row(&W::iterations, "iterations", "Iterations.").positive().otherwise(50),
-          row(&W::ranks, "ranks", "Devices that take part, the fastest first; left out, the number that is fastest.")
+          row(&W::ranks, "ranks",
+              "Devices that take part, the fastest and soundest first; left out, the number that is fastest.")
               .positive(),
       });
 }

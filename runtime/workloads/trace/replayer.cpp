@@ -43,7 +43,10 @@ class Replayer {
     if (!replayed.complete)
       explain_deadlock(trace_, matching_,
                        [&](NodeRef ref) { return replayed.spans[tasks_[ref.rank][ref.node]].finish >= 0; });
-    for (int rank = 0; rank < count_of(trace_.ranks); ++rank) result_.high_water.push_back(high_water(rank));
+    for (int rank = 0; rank < count_of(trace_.ranks); ++rank) {
+      result_.computing.push_back(computing(rank));
+      result_.high_water.push_back(high_water(rank));
+    }
     if (matching_.uneven > 0)
       result_.quirks.emplace_back("some all-to-alls differ in size from rank to rank: each is priced at its largest");
     return std::move(result_);
@@ -192,7 +195,6 @@ class Replayer {
     const std::vector<TraceNode>& nodes = trace_.ranks[rank].nodes;
     std::vector<int>& tasks = tasks_.emplace_back();
     tasks.reserve(nodes.size());
-    Time& computing = result_.computing.emplace_back();
     for (int index = 0; index < count_of(nodes); ++index) {
       const TraceNode& node = nodes[index];
       const Bytes bytes = node.bytes * width_;
@@ -212,10 +214,7 @@ class Replayer {
       task.stream = -1;
       switch (node.sort) {
         case Sort::Collective: tasks.push_back(spans_[matching_.joint[rank][index]].second); continue;
-        case Sort::Compute:
-          task = on(kCompute, compute_time(rank, index, own));
-          computing += task.duration;
-          break;
+        case Sort::Compute: task = on(kCompute, compute_time(rank, index, own)); break;
         case Sort::Host: task = on(kHost, node.duration); break;
         case Sort::Recorded: task = on(kSends, node.duration); break;
         case Sort::Load:
@@ -237,6 +236,9 @@ class Replayer {
         }
         default: break;
       }
+      // A recorded duration already has whatever the kernel lost to other streams.
+      const bool recorded = node.duration > Time{} && settings_.timing != TraceTiming::FlopCounts && task.load < 0;
+      if (node.stream >= 0 && recorded) task.stream = -1;
       tasks.push_back(graph_.add(task));
     }
   }
@@ -255,6 +257,24 @@ class Replayer {
       const NodeRef send = matching_.messages[matching_.joint[rank][index]];
       graph_.wait(task, tasks_[send.rank][send.node]);
     }
+  }
+
+  /// The time in which any of its streams computes.
+  Time computing(int rank) const {
+    const std::vector<TraceNode>& nodes = trace_.ranks[rank].nodes;
+    std::vector<std::pair<double, double>> busy;
+    for (int index = 0; index < count_of(nodes); ++index) {
+      const Replay::Span& span = result_.timeline.replay.spans[tasks_[rank][index]];
+      if (nodes[index].sort == Sort::Compute) busy.emplace_back(span.start, span.finish);
+    }
+    std::ranges::sort(busy);
+    Time sum;
+    double until = 0;
+    for (const auto& [start, finish] : busy) {
+      sum += Time{std::max(0.0, finish - std::max(start, until))};
+      until = std::max(until, finish);
+    }
+    return sum;
   }
 
   Bytes high_water(int rank) const {

@@ -13,7 +13,7 @@ Run map_and_run(const Request& request, const TraceWorkload& workload) {
   const Location at = workload.chakra.at;
   const std::shared_ptr<const Trace> trace =
       request.options.data->trace(workload.chakra.path, workload.groups.path, at);
-  Machine machine(request.system, workload, request.options.boost);
+  Machine machine = request.machine(workload);
   const Count ranks = count_of(trace->ranks);
   if (const Count devices = count_of(machine.processors()); ranks > devices) {
     fail(Code::Plan, at,
