@@ -251,7 +251,10 @@ const Part& bind_part(Object& hardware, Aspects aspects) {
   for (const Aspect measure : kMeasures) {
     if ((wanted & measure) != 0) bind_measure(hardware, measure);
   }
-  if ((wanted & kSite) != 0) bind_own(hardware, kSite);
+  if ((wanted & kSite) != 0) {
+    bind_own(hardware, kSite);
+    bind_inside(hardware, kSite);
+  }
   record.done |= wanted;
   return record;
 }

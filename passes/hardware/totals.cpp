@@ -7,6 +7,7 @@
 
 #include "ir/support/limits.h"
 #include "ir/support/units.h"
+#include "passes/hardware/ownership.h"
 
 namespace xhs::passes {
 namespace {
@@ -257,14 +258,12 @@ ContainerTotals Totals::of(const Part& hardware, Aspects aspects) {
   if (const double failures = has(kFailures) ? sum(hardware, Measure::FailureRate).known : 0; failures > 0)
     totals.mtbf = Time{1 / failures};
   if (!has(kPower | kSite)) return totals;
-  const auto over_its_life = [&](double per_joule) {
-    Sum all;
-    all.add(sum(hardware, Measure::Power), hardware.pue * hardware.lifetime.value * per_joule);
-    return all;
-  };
-  totals.carbon = partial<Mass>(over_its_life(hardware.carbon_intensity.value));
+  const Ownership ownership = ownership_of(*this, hardware, false);
+  // What is unknown does not matter where it is multiplied by nothing.
+  const auto missing_if = [&](bool matters) { return matters ? totals.power.missing : std::vector<std::string>(); };
+  totals.carbon = {ownership.carbon, missing_if(hardware.carbon_intensity.value > 0 || ownership.carbon > Mass{})};
   if (!has(kCost)) return totals;
-  Sum tco = over_its_life(hardware.energy_price.value);
+  Sum tco{ownership.energy_cost.value, missing_if(hardware.energy_price.value > 0 || ownership.energy_cost > Money{})};
   tco.add(sum(hardware, Measure::Cost), 1);
   totals.tco = partial<Money>(std::move(tco));
   return totals;

@@ -50,12 +50,14 @@ Fields processor() {
   const Rows<Part> row;
   return Fields{
              row.with<Rates>(&Part::flops, "flops", "Dense peak rate for each dtype.").positive().otherwise(Map{}),
-             row(&Part::memory, "memory", "Its own memory, which price and power include.")
+             row(&Part::memory, "memory", "Its own memory, which its own price and power must include.")
                  .of_kind(Kind::Memory)
                  .feeds(kCensus),
-             row(&Part::cores, "cores", "Cores or streaming multiprocessors.").positive(),
+             row(&Part::cores, "cores",
+                 "Cores, which a CPU shares among a workflow's tasks, or streaming multiprocessors.")
+                 .positive(),
              row(&Part::reported_as, "reported_as",
-                 "Its name in logs, or a part of it, by which `--calibrate` knows it."),
+                 "The words of its name in logs, by which `--calibrate` knows it. Those in brackets may be missing."),
              row(&Part::idle_power, "idle_power", "Draw with nothing to do; left out, 15% of `power`."),
              row(&Part::power_cap, "power_cap", "Throttles the device to this draw, which totals then use.")
                  .positive()
