@@ -1,4 +1,5 @@
 #include "driver/study.h"
+#include "ir/support/interrupt.h"
 
 namespace xhs::driver {
 
@@ -28,8 +29,14 @@ void Study::add_with_advice(const Outcome& outcome, std::size_t tries, Diagnosti
 
 Search Study::explore(const runtime::SearchSettings& settings) {
   Search search{runtime::explore(space(), runs_, settings)};
-  if (const Outcome* winner = search.found.winner())
+  const Outcome* winner = search.found.winner();
+  if (winner == nullptr) return search;
+  try {
     search.baseline = Evaluation(space(), winner->point, runs_).baseline().simulate();
+  } catch (const Interrupted&) {
+    if (std::ranges::count(search.found.diagnostics.all(), Code::Interrupted, &Diagnostic::code) == 0) throw;
+    search.baseline = Evaluation(space(), winner->point, runs_).baseline().check();
+  }
   return search;
 }
 

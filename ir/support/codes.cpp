@@ -149,6 +149,9 @@ constexpr CodeEntry kCodes[] = {
     {Code::NoPlugin, "no-plugin", true, "An optional plugin could not be loaded, so the search went on without it."},
     {Code::SplitNumber, "split-number", true,
      "A comma separates two values. It neither groups digits nor marks decimals.", "let sizes = [16,384]"},
+    {Code::WideOverride, "wide-override", true,
+     "An `override` reaches all that is made from its declaration, so a quote may land on hardware with other parts.",
+     "from std.nvidia import nvl72, gb300_nvl72\noverride nvl72 { cost = 3_100_000 USD }\nsystem = gb300_nvl72"},
 };
 
 constexpr bool in_order() {

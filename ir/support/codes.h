@@ -55,6 +55,7 @@ enum class Code {
   FreeCables,
   NoPlugin,
   SplitNumber,
+  WideOverride,
 };
 
 struct CodeEntry {

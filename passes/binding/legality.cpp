@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "passes/binding/idle_inputs.h"
 #include "passes/rules/rules.h"
 
 namespace xhs::passes {
@@ -104,6 +105,7 @@ Verdict check_legality(Binding& binding, bool baseline) {
   const bool top_level = !baseline && (verdict.measurable || space.system == nullptr);
   check_requirements(binding, instances, top_level, verdict);
   if (!top_level) return verdict;
+  if (verdict.measurable) attempt(verdict.diagnostics, [&] { warn_of_wide_overrides(binding, verdict.diagnostics); });
   std::set<const Expr*> seen;
   for (const Goal& goal : space.goals) probe(evaluator, *goal.value, seen, verdict.diagnostics);
   for (const Pending& requirement : verdict.pending) {
@@ -141,6 +143,12 @@ void check_the_rest(Binding& binding, Diagnostics& diagnostics) {
       if (object->kind() == Kind::Model) bind_model(*object);
     });
   }
+}
+
+void warn_of_idle_inputs(Binding& binding, Diagnostics& diagnostics) {
+  if (binding.space().system == nullptr) return;
+  warn_of_unused_overrides(binding, diagnostics);
+  warn_of_idle_fields(binding, diagnostics);
 }
 
 }  // namespace xhs::passes

@@ -28,4 +28,7 @@ void check_the_rest(Binding& binding, Diagnostics& diagnostics);
 /// Nothing if the requirement holds.
 std::optional<Diagnostic> test_requirement(Evaluator& evaluator, const Pending& requirement);
 
+/// Overrides and fields that change nothing. The design must have been found legal.
+void warn_of_idle_inputs(Binding& binding, Diagnostics& diagnostics);
+
 }  // namespace xhs::passes

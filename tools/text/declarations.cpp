@@ -45,6 +45,8 @@ Differences differences(const Profile& own, const Profile& base) {
     if (equal(value, inherited)) continue;
     if (value.boolean() != nullptr) {
       out.flags += text("  {} = {}\n", field.name, show(value));
+    } else if (is_held_as<std::vector<std::string>>(field)) {
+      out.flags += text("  {} = {}\n", field.name, show_exactly(value));
     } else if (value.list() != nullptr) {
       out.tables += text("  {} = [", field.name);
       for (const Value& row : value.list()->values()) out.tables += text("\n    {},", show_exactly(row));

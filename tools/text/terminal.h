@@ -19,7 +19,8 @@ struct Console {
   /// Asked during a search, which stops once it is true.
   std::function<bool()> interrupted;
   driver::Launch launch;
-  std::istream* in = nullptr;  ///< for `--lsp`
+  std::istream* in = nullptr;          ///< for `--lsp`
+  std::function<void()> search_ended;  ///< after which a signal is to end the program at once
 };
 
 std::string render(const Diagnostic& diagnostic, bool colour);

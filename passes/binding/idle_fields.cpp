@@ -1,0 +1,85 @@
+// Fields that their kind has, but that nothing reads where they stand.
+#include "ir/space/bind.h"
+#include "ir/space/fields.h"
+#include "ir/support/text.h"
+#include "passes/binding/idle_inputs.h"
+
+namespace xhs::passes {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+class IdleFields {
+ public:
+  IdleFields(Binding& binding, Diagnostics& diagnostics) : binding_(binding), diagnostics_(diagnostics) {}
+
+  void check(Object& instance) {
+    const Kind kind = instance.kind();
+    if (kind == Kind::Accelerator)
+      warn(instance, {"cores"}, "an accelerator's speed follows from its `flops` and its `memory`");
+    if (kind == Kind::Nic) warn(instance, {"in_network_reduce"}, "only switches sum");
+    if (among(kind, kProcessors)) check_own_memory(instance);
+    if (!is_container(instance)) return;
+    if (kind <= Kind::Rack) {
+      warn(instance, {"racks_per_row", "rack_pitch", "row_pitch", "network_rack"},
+           "only a pod or a cluster has a floor");
+    }
+    if (!bind_part(instance).power) return;
+    for (Object* inner : instances_in(instance)) {
+      if (inner == &instance || !is_container(*inner)) continue;
+      warn(*inner, {"pue", "energy_price", "carbon_intensity"},
+           text("the `power` of `{}` is a quote, which does not say how much of it is drawn here", instance.name()));
+    }
+  }
+
+ private:
+  void check_own_memory(Object& processor) {
+    const std::optional<Object*> memory = read_optional<Object*>(processor, "memory");
+    if (!memory || llvm::is_contained(instances_in(*binding_.system()), *memory)) return;
+    warn(**memory, {"cost", "power", "weight", "mtbf", "height", "cooling"},
+         text("the figures of `{}` are taken to include its own memory", processor.name()),
+         "add it to the processor's, as in `cost = 1000 USD + memory.cost`");
+    if (processor.kind() == Kind::Accelerator)
+      warn(**memory, {"latency"}, "a kernel's wait for its first byte is in its calibration's `kernel_overhead`");
+  }
+
+  /// Where a user's file sets the field; nowhere if none does.
+  static Location place_of_setting(Object& instance, std::string_view name) {
+    if (const Definition definition = instance.home->find(instance, name, &instance)) return definition.member->at;
+    const Object* bare = &instance;
+    while (bare->base != nullptr) bare = bare->base;
+    const auto position = static_cast<std::size_t>(instance.schema->find(name) - instance.schema->fields.data());
+    return position < bare->arguments.size() && bare->arguments[position] ? bare->at : Location{};
+  }
+
+  bool is_read(const Object& instance, std::string_view name) const {
+    return std::ranges::any_of(binding_.space().expressions, [&](const Expr& expr) {
+      if (expr.name != name) return false;
+      if (expr.op == Op::Member) return expr.body->schema == nullptr || expr.body->schema->kind == instance.kind();
+      if (expr.op != Op::Field) return false;
+      const Type& owner = expr.operands[0]->type;
+      return !owner.is(Type::Tag::Object) || among(instance.kind(), owner.kinds);
+    });
+  }
+
+  void warn(Object& instance, Names names, const std::string& why, const std::string& help = {}) {
+    for (const std::string_view name : names) {
+      const Location at = place_of_setting(instance, name);
+      if (!at.users() || is_read(instance, name)) continue;
+      diagnostics_.add(
+          {Code::NoEffect, at, text("the `{}` of `{}` changes nothing, since {}", name, instance.name(), why), help});
+    }
+  }
+
+  Binding& binding_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace
+
+void warn_of_idle_fields(Binding& binding, Diagnostics& diagnostics) {
+  IdleFields fields(binding, diagnostics);
+  for (Object* instance : instances_in(*binding.system())) fields.check(*instance);
+}
+
+}  // namespace xhs::passes
