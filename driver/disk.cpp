@@ -120,8 +120,10 @@ std::shared_ptr<const Trace> Disk::trace(const std::string& prefix, const std::s
                      [&] { return frontend::read_chakra(*this, prefix, groups, at); });
 }
 
-std::shared_ptr<const RequestLog> Disk::requests(const std::string& path, Location at) {
-  return once<RequestLog>("requests " + path, [&] { return frontend::read_requests(*this, path, at); });
+std::shared_ptr<const RequestLog> Disk::requests(const std::string& path, const RequestUnits& units, Location at) {
+  return once<RequestLog>(
+      text("requests {} {} {}", units.time.value_or(Time{}).value, units.block_tokens.value_or(0), path),
+      [&] { return frontend::read_requests(*this, path, units, at); });
 }
 
 std::shared_ptr<const Workflow> Disk::workflow(const std::string& path, Location at) {

@@ -23,7 +23,7 @@ class Disk : public FileProvider, public DataSource {
   std::optional<std::string_view> library_module(std::string_view name) const override;
   std::vector<std::string_view> library_modules() const override;
   std::shared_ptr<const Trace> trace(const std::string& prefix, const std::string& groups, Location at) override;
-  std::shared_ptr<const RequestLog> requests(const std::string& path, Location at) override;
+  std::shared_ptr<const RequestLog> requests(const std::string& path, const RequestUnits& units, Location at) override;
   std::shared_ptr<const Workflow> workflow(const std::string& path, Location at) override;
   std::shared_ptr<const SparsePattern> matrix(const std::string& path, Location at) override;
   Hash digest(const std::string& prefix) override;

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringRef.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "driver/identity.h"
 #include "plugins/api.h"
@@ -22,6 +23,7 @@ class MpiProcesses : public runtime::ProcessGroup {
  public:
   explicit MpiProcesses(std::string& why)
       : exchange_(XHS_FROM_PLUGIN("team", xhs_team_exchange, why)),
+        split_(XHS_FROM_PLUGIN("team", xhs_team_split, why)),
         leave_(XHS_FROM_PLUGIN("team", xhs_team_leave, why)) {
     if (const auto join = XHS_FROM_PLUGIN("team", xhs_team_join, why)) join(&rank, &size);
   }
@@ -40,8 +42,14 @@ class MpiProcesses : public runtime::ProcessGroup {
     return all;
   }
 
+  void keep_those_with(const std::string& own) {
+    const std::vector<std::string> all = exchange(own);
+    split_(static_cast<int>(std::ranges::find(all, own) - all.begin()), &rank, &size);
+  }
+
  private:
   decltype(&xhs_team_exchange) exchange_;
+  decltype(&xhs_team_split) split_;
   decltype(&xhs_team_leave) leave_;
 };
 
@@ -54,17 +62,21 @@ Launch find_launch() {
           std::max(1, first_set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, 1))};
 }
 
-SearchTeam::SearchTeam(const Launch& launch, Diagnostics& diagnostics) {
+SearchTeam::SearchTeam(const Launch& launch, const std::string& question, Diagnostics& diagnostics) {
   if (launch.size == 1) return;
   std::string why;
-  processes_ = std::make_unique<MpiProcesses>(why);
-  if (why.empty() && processes_->size != launch.size)
+  auto launched = std::make_unique<MpiProcesses>(why);
+  if (why.empty() && launched->size != launch.size)
     why = "its MPICH does not know this launcher; use MPICH's `mpiexec`, or `srun --mpi=pmi2`";
-  if (why.empty()) return;
-  processes_.reset();
+  if (why.empty()) {
+    std::error_code error;
+    launched->keep_those_with(std::filesystem::current_path(error).string() + '\n' + question);
+    processes_ = std::move(launched);
+    return;
+  }
   diagnostics.add({Code::NoPlugin,
                    {},
-                   text("the search runs in one process of {}, since MPI cannot be used: {}", launch.size, why)});
+                   text("each of the {} processes searches alone, since MPI cannot be used: {}", launch.size, why)});
 }
 
 bool SearchTeam::all_ready(const Space* space, Diagnostics& diagnostics) {

@@ -20,8 +20,11 @@ Launch find_launch();
 /// The processes that search together.
 class SearchTeam {
  public:
-  /// If MPI cannot be used, it warns, and this process is alone.
-  SearchTeam(const Launch& launch, Diagnostics& diagnostics);
+  /// Those that give the same `question`, in the same folder. If MPI cannot be used, it warns, and each is alone.
+  SearchTeam(const Launch& launch, const std::string& question, Diagnostics& diagnostics);
+
+  /// Whether another process speaks for this one.
+  bool follows() const { return processes_ != nullptr && processes_->rank > 0; }
 
   /// Null for a process that is alone.
   runtime::ProcessGroup* processes() const { return processes_.get(); }

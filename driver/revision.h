@@ -15,8 +15,13 @@ class Revision : public Disk {
   std::vector<std::string> list(const std::string& folder) const override;
 
  private:
+  /// A path as a repository has it: this one, or one of its submodules at the commit that this one records.
+  struct Object {
+    std::string repository;
+    std::string name;  ///< `COMMIT:PATH`
+  };
   /// Nothing for a path outside the repository.
-  std::optional<std::string> object_of(const std::string& path) const;
+  std::optional<Object> object_of(const std::string& path) const;
 
   std::string top_;
   std::string commit_;

@@ -24,6 +24,8 @@ const char* xhs_store_put(XhsStore* store, std::size_t count, const std::uint64_
 
 // team: the processes of an MPI job.
 void xhs_team_join(int* rank, int* size);
+/// From now on, only the processes that gave the same `colour` are a team.
+void xhs_team_split(int colour, int* rank, int* size);
 void xhs_team_leave();
 /// Every process gives `size` bytes, and `take` gets those of each in order of rank.
 void xhs_team_exchange(const char* bytes, int size, void (*take)(void* into, const char* bytes, std::size_t size),

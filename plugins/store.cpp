@@ -1,6 +1,7 @@
 // The file of `--store`. Its journal is SQLite's default, which needs only file locks and so works on shared disks.
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <memory>
 #include <string>
 
@@ -9,6 +10,7 @@
 struct XhsStore {
   sqlite3* database = nullptr;
   std::string fault;
+  bool lockless = false;
 };
 
 namespace {
@@ -37,9 +39,25 @@ const char* refuse(XhsStore& store, std::string why) {
 
 const char* last_fault(XhsStore& store) {
   const int code = sqlite3_errcode(store.database);
+  const int cause = sqlite3_extended_errcode(store.database);
+  if (store.lockless || cause == SQLITE_IOERR_LOCK || cause == SQLITE_IOERR_RDLOCK ||
+      cause == SQLITE_IOERR_CHECKRESERVEDLOCK)
+    return refuse(store,
+                  "its file system has no file locks; keep the store on a local disk, or on a mount with locks "
+                  "(Lustre's `flock`)");
   return refuse(store, code == SQLITE_NOTADB    ? "it is not a store"
                        : code == SQLITE_CORRUPT ? "it is damaged"
                                                 : sqlite3_errmsg(store.database));
+}
+
+/// SQLite takes "no locks available" for a lock that another process holds, and would wait for it.
+int wait_for_lock(void* waiting, int tries) {
+  constexpr int kPauseMs = 10;
+  XhsStore& store = *static_cast<XhsStore*>(waiting);
+  store.lockless = errno == ENOLCK;
+  if (store.lockless || tries * kPauseMs >= kPatienceMs) return 0;
+  sqlite3_sleep(kPauseMs);
+  return 1;
 }
 
 /// FNV-1a. SQLite checks its own pages, but not what a record holds.
@@ -72,7 +90,7 @@ const char* xhs_store_open(const char* path, XhsStore** opened) {
   XhsStore& store = *(*opened = new XhsStore);
   if (sqlite3_open_v2(path, &store.database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr) != SQLITE_OK)
     return last_fault(store);
-  sqlite3_busy_timeout(store.database, kPatienceMs);
+  sqlite3_busy_handler(store.database, wait_for_lock, &store);
   if (sqlite3_db_readonly(store.database, "main") == 1) return refuse(store, "it cannot be written");
   if (!run(store, "BEGIN IMMEDIATE")) return last_fault(store);
   Statement head = prepare(store,

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "ir/support/interrupt.h"
 #include "ir/support/text.h"
 #include "runtime/evaluation/packing.h"
 #include "runtime/optimizer/hardware_graph.h"
@@ -50,7 +51,13 @@ std::vector<std::optional<Outcome>> BatchEvaluator::evaluate(std::span<const Poi
       stopped_ = stopped_ || (settings_.stop && settings_.stop());
       if (stopped_) return;
       lock.unlock();
-      outcomes[own[i]] = evaluate(points[own[i]], depth);
+      try {
+        outcomes[own[i]] = evaluate(points[own[i]], depth);
+      } catch (const Interrupted&) {
+        lock.lock();
+        stopped_ = true;
+        return;
+      }
       lock.lock();
       if (settings_.progress) settings_.progress(phase, ++done, count_of(own));
     });

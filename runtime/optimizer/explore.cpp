@@ -173,6 +173,12 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
     result.relaxations = find_relaxations(space, evaluator, result, barred);
     find_cheapest(space, result);
   }
+  // A quote that is wrong for a loser may be why it lost.
+  for (const Outcome& point : result.points) {
+    for (const Diagnostic& warning : point.diagnostics.all()) {
+      if (warning.code == Code::WideOverride) result.diagnostics.add(warning);
+    }
+  }
   warn_of_free_lunches(space, result.points, result.diagnostics);
   return result;
 }

@@ -17,16 +17,15 @@ using runtime::Evaluation;
 using runtime::Outcome;
 
 void Answer::run(driver::SpecCache* specs) {
-  if (call_.explore) team_.emplace(console_.launch, diagnostics_);
-  const bool follows = console_.launch.rank > 0;
-  if ((follows && team_ && team_->processes() == nullptr) || !compile(specs)) return;
+  if (call_.explore) team_.emplace(console_.launch, call_.question(), diagnostics_);
+  if (!compile(specs)) return;
   driver::Study& study = study_.emplace(subject_, disk_, call_.store);
   Evaluation& design = study.design(call_.explore ? driver::Details{} : details());
   if (!call_.diff.empty()) diff_.emplace(call_.diff, call_.file(), call_.settings, call_.simulate, study.store());
   if (diff_ && diff_->old_design() != nullptr) design.compare_with(*diff_->old_design());
   passes::check_the_rest(design, diagnostics_);
   const bool searching = team_ && team_->all_ready(diagnostics_.failed() ? nullptr : &space(), diagnostics_);
-  if (follows) {
+  if (follows()) {
     if (searching) study.explore(search_settings());
     return;
   }
@@ -34,6 +33,15 @@ void Answer::run(driver::SpecCache* specs) {
   const bool simulated = call_.simulate || call_.explore || call_.sensitivity || details().any();
   if (call_.emit == "ir" && !simulated && !call_.json && call_.csv.empty()) return;
   const Outcome outcome = simulated && !diagnostics_.failed() ? design.simulate() : design.check();
+  if (outcome.legal) passes::warn_of_idle_inputs(design, diagnostics_);
+  const auto reads_results = [](const Expr& expr) { return expr.stage == Stage::Results; };
+  if (call_.simulate && outcome.legal && space().portfolio.empty() &&
+      std::ranges::none_of(space().expressions, reads_results)) {
+    diagnostics_.add({Code::NoEffect,
+                      {},
+                      "--simulate changes nothing, since the spec has no workload to run",
+                      "declare one as `workload NAME: training { ... }`, or import one by its name"});
+  }
   reply_.result.set_all({{"unchecked", describe_unchecked(outcome.unchecked)},
                          {"params", outcome.params},
                          {"system", describe_system(outcome)},
@@ -48,7 +56,7 @@ void Answer::finish() {
   driver::Store* store = study_ ? study_->store() : nullptr;
   if (store == nullptr) return;
   attempt(diagnostics_, [&] { store->finish(); });
-  if (store->reused() > 0 && console_.launch.rank == 0)
+  if (store->reused() > 0 && !follows())
     console_.err << text("xhsc: reused {} from {}\n", counted(store->reused(), "run"), call_.store);
 }
 
@@ -89,7 +97,7 @@ void Answer::check_outputs() const {
 
 runtime::SearchSettings Answer::search_settings() const {
   runtime::SearchSettings settings = call_.search;
-  if (console_.launch.rank == 0)
+  if (!follows())
     settings.progress = [this](std::string_view phase, Count done, Count all) {
       show_progress(console_, phase, done, all);
     };
@@ -100,6 +108,7 @@ runtime::SearchSettings Answer::search_settings() const {
 
 void Answer::explore(const Outcome& at_defaults) {
   const driver::Search search = study_->explore(search_settings());
+  if (console_.search_ended) console_.search_ended();
   const runtime::Exploration& found = search.found;
   diagnostics_.add(found.diagnostics);
   const Outcome* winner = found.winner();

@@ -28,6 +28,8 @@ class Answer {
   void run(driver::SpecCache* specs);
   /// Call it whether or not `run` threw.
   void finish();
+  /// Whether another process of a search speaks for this one.
+  bool follows() const { return team_ && team_->follows(); }
 
  private:
   const Space& space() const { return subject_.spec->space(); }

@@ -111,6 +111,13 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
 
 }  // namespace
 
+std::string Call::question() const {
+  return text("{}\n{} {} {}\n{} {} {} {} {}",
+              join({file(), join(settings, "\n"), report, csv, emit, output, diagnostics}, "\n"),
+              static_cast<int>(search.strategy), search.budget.value_or(0), search.seed, json, markdown, sensitivity,
+              apply, simulate);
+}
+
 const std::string& Call::file() const {
   static const std::string none;
   return files.empty() ? none : files.front();

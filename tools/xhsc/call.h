@@ -35,6 +35,8 @@ struct Call {
 
   /// The spec; empty if none is named.
   const std::string& file() const;
+  /// Equal for searches with the same answer and outputs, whatever their `--jobs` and `--store`.
+  std::string question() const;
 };
 
 inline constexpr int kMostJobs = 4096;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/support/interrupt.h"
 #include "ir/support/text.h"
 #include "tools/lsp/server.h"
 #include "tools/records/findings.h"
@@ -31,6 +32,8 @@ class Command {
         if (!call_.lsp) dispatch();
       });
       if (call_.lsp) return {.status = lsp::serve(*console_.in, console_.out), .text = ""};
+    } catch (const Interrupted&) {
+      reply_.diagnostics.add({Code::Interrupted, {}, "the run was stopped"});
     } catch (const std::bad_alloc&) {
       reply_.diagnostics.add({Code::Limit, {}, "xhsc ran out of memory"});
     } catch (const std::exception& bug) {
@@ -38,7 +41,7 @@ class Command {
           {Code::Unsupported, {}, text("internal error: {}", bug.what()), "please report it, with the spec"});
     }
     if (answer_) answer_->finish();
-    return console_.launch.rank > 0 ? conclude_for_one() : conclude();
+    return answer_ && answer_->follows() ? conclude_for_one() : conclude();
   }
 
  private:
@@ -47,7 +50,6 @@ class Command {
   void dispatch() {
     disk_.keep_hashes(call_.json || call_.markdown || !call_.report.empty() || !call_.csv.empty() ||
                       call_.diagnostics == "sarif");
-    if (console_.launch.rank > 0 && !call_.explore) return;
     if (!call_.answer.empty() || call_.explain || call_.list) {
       reply_.summary = call_.explain ? explain(disk_, *call_.explain)
                        : call_.list  ? list_library(disk_, *call_.list)
@@ -89,7 +91,7 @@ class Command {
     return printout;
   }
 
-  /// The first process of a job speaks for all, but only each knows whether its own store took everything.
+  /// The first process of a search speaks for all, but only each knows whether its own store took everything.
   Printout conclude_for_one() const {
     for (const Diagnostic& diagnostic : reply_.diagnostics.all())
       console_.err << (diagnostic.code == Code::Store ? render(diagnostic, false) : "");
