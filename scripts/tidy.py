@@ -27,11 +27,11 @@ def project_dependencies(build: Path) -> dict[str, list[Path]]:
 
 
 def main() -> int:
-    build, passed = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
+    program, build, passed = sys.argv[1], Path(sys.argv[2]).resolve(), Path(sys.argv[3])
     passed.mkdir(parents=True, exist_ok=True)
     dependencies = project_dependencies(build)
     # The environment's g++ finds its libraries' headers unasked, so the compile commands do not name them.
-    tidy = ["clang-tidy", "--quiet", "-p", str(build), f"--extra-arg=-isystem{os.environ['CONDA_PREFIX']}/include"]
+    tidy = [program, "--quiet", "-p", str(build), f"--extra-arg=-isystem{os.environ['CONDA_PREFIX']}/include"]
 
     def check(entry: dict[str, str]) -> bool:
         digest = hashlib.sha256(entry["command"].replace(str(ROOT), "").encode())

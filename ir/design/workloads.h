@@ -176,7 +176,7 @@ using AnyWorkload = std::variant<TrainingWorkload, ServingWorkload, TasksWorkloa
                                  TraceWorkload, CollectiveWorkload, KernelWorkload>;
 
 inline const Workload& common(const AnyWorkload& workload) {
-  return std::visit([](const Workload& own) -> const Workload& { return own; }, workload);
+  return *std::visit([](const Workload& own) { return &own; }, workload);
 }
 
 }  // namespace xhs::inline ir
