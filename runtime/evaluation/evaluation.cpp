@@ -205,7 +205,7 @@ std::shared_ptr<const Run> Evaluation::steer(Object& workload, std::shared_ptr<c
   const Requirements requirements{
       [&](const AnyResults& results) { return meets_requirements(workload, results, false); },
       [&](const TrainingResults& pace) { return meets_requirements(workload, pace, true); }};
-  if (workload.schema->find("plan") == nullptr || requirements.met_by(free->results)) return free;
+  if (requirements.met_by(free->results)) return free;
   return runs_.steer(*this, workload, requirements);
 }
 
