@@ -45,20 +45,43 @@ std::vector<Group> smaller_parts(Machine& machine, const std::vector<Group>& nod
   return parts;
 }
 
+/// Tells which parts are worth a full mapping.
+class Screen {
+ public:
+  explicit Screen(const Problem& on_whole) : on_whole_(on_whole) {}
+
+  bool may_beat(const Problem& on_part, double time) {
+    if (kNegligible * lower_bounds(on_part).most() >= time) return false;
+    // On a small graph the local search can halve what one pass of list scheduling gives, so that pass says little.
+    if (on_part.dag.size() <= kSmallGraph) return true;
+    if (!quickest_) quickest_ = one_pass(on_whole_);
+    const double quick = one_pass(on_part);
+    const bool promising = quick <= kPromising * std::max(*quickest_, time);
+    quickest_ = std::min(*quickest_, quick);
+    return promising;
+  }
+
+ private:
+  static constexpr double kNegligible = 1.01;
+  static constexpr double kPromising = 1.25;
+  static constexpr int kSmallGraph = 2000;
+
+  static double one_pass(const Problem& problem) { return list_schedule(problem, {.shortlist = true}).makespan; }
+
+  const Problem& on_whole_;
+  std::optional<double> quickest_;
+};
+
 }  // namespace
 
 Run map_onto_best_part(const Request& request, Machine& machine, const Mapping& mapping) {
-  constexpr double kNegligible = 1.01;
-  constexpr double kPromising = 1.25;
   const std::vector<Group> nodes = nodes_in_order(machine);
   Group all;
   for (const Group& node : nodes) all.insert(all.end(), node.begin(), node.end());
   Platform whole(machine, std::move(all), mapping.key);
   const Problem on_whole = mapping.problem_on(whole);
   Run best = mapping.run(on_whole);
-  std::optional<double> quickest;  // by one pass of list scheduling
-
-  const auto time = [&] { return pace_of(best.results).value; };
+  Screen screen(on_whole);
   const bool steering = !request.is_met_by(best.results);
   if (!steering && mapping.only_whole) return best;
   for (Group& devices : smaller_parts(machine, nodes, steering)) {
@@ -66,13 +89,7 @@ Run map_onto_best_part(const Request& request, Machine& machine, const Mapping& 
     attempt(ignored, [&] {
       Platform platform(machine, std::move(devices), mapping.key);
       const Problem problem = mapping.problem_on(platform);
-      if (request.is_met_by(best.results)) {
-        if (kNegligible * lower_bounds(problem).most() >= time()) return;
-        if (!quickest) quickest = list_schedule(on_whole, {.shortlist = true}).makespan;
-        const double quick = list_schedule(problem, {.shortlist = true}).makespan;
-        if (quick > kPromising * std::max(*quickest, time())) return;
-        quickest = std::min(*quickest, quick);
-      }
+      if (request.is_met_by(best.results) && !screen.may_beat(problem, pace_of(best.results).value)) return;
       Run run = mapping.run(problem);
       if (request.standing(run.results) < request.standing(best.results)) best = std::move(run);
     });
