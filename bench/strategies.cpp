@@ -42,7 +42,7 @@ class Trials {
     both_ = frontend::compile(path, spec, disk_);
     first_ = frontend::compile(path, spec.substr(0, spec.rfind("minimize")), disk_);
     if (both_.diagnostics.failed()) throw Failure(both_.diagnostics.all().front());
-    farm_.emplace(*both_.space, runs_, plain_);
+    evaluator_.emplace(*both_.space, runs_, plain_);
   }
 
   struct Found {
@@ -61,7 +61,7 @@ class Trials {
       if (depth == Depth::Relaxed) return Outcome{};
       const double before = cpu_seconds();
       const auto [entry, added] = known_.try_emplace({depth, point.places});
-      if (added) entry->second.first = farm_->evaluate(point, depth);
+      if (added) entry->second.first = evaluator_->evaluate(point, depth);
       if (added) entry->second.second = cpu_seconds() - before;
       Outcome outcome = entry->second.first;
       if (!outcome.goals.empty()) outcome.goals.resize(space.goals.size());
@@ -83,8 +83,8 @@ class Trials {
   RunCache runs_;
   frontend::Compilation both_;
   frontend::Compilation first_;
-  FarmSettings plain_;
-  std::optional<Farm> farm_;
+  BatchSettings plain_;
+  std::optional<BatchEvaluator> evaluator_;
   std::map<std::pair<Depth, std::vector<std::vector<Count>>>, std::pair<Outcome, double>> known_;
 };
 
