@@ -48,28 +48,32 @@ std::vector<Group> smaller_parts(Machine& machine, const std::vector<Group>& nod
 /// Tells which parts are worth a full mapping.
 class Screen {
  public:
-  explicit Screen(const Problem& on_whole) : on_whole_(on_whole) {}
+  Screen(const Problem& on_whole, double time_on_whole) : on_whole_(on_whole), time_on_whole_(time_on_whole) {}
 
   bool may_beat(const Problem& on_part, double time) {
     if (kNegligible * lower_bounds(on_part).most() >= time) return false;
-    // On a small graph the local search can halve what one pass of list scheduling gives, so that pass says little.
-    if (on_part.dag.size() <= kSmallGraph) return true;
-    if (!quickest_) quickest_ = one_pass(on_whole_);
-    const double quick = one_pass(on_part);
-    const bool promising = quick <= kPromising * std::max(*quickest_, time);
-    quickest_ = std::min(*quickest_, quick);
-    return promising;
+    return !trusts_one_pass() || one_pass(on_part) <= kMargin * time;
   }
 
  private:
   static constexpr double kNegligible = 1.01;
-  static constexpr double kPromising = 1.25;
-  static constexpr int kSmallGraph = 2000;
+  static constexpr double kMargin = 1.25;
 
   static double one_pass(const Problem& problem) { return list_schedule(problem, {.shortlist = true}).makespan; }
 
+  /// One pass of list scheduling sees neither what the local search gains nor what contention costs. It judges the
+  /// parts only if it was about right on the whole.
+  bool trusts_one_pass() {
+    if (!error_) {
+      const double foreseen = one_pass(on_whole_) / time_on_whole_;
+      error_ = std::max(foreseen, 1 / foreseen);
+    }
+    return *error_ <= kMargin;
+  }
+
   const Problem& on_whole_;
-  std::optional<double> quickest_;
+  double time_on_whole_;
+  std::optional<double> error_;  ///< as a factor
 };
 
 }  // namespace
@@ -81,7 +85,7 @@ Run map_onto_best_part(const Request& request, Machine& machine, const Mapping& 
   Platform whole(machine, std::move(all), mapping.key);
   const Problem on_whole = mapping.problem_on(whole);
   Run best = mapping.run(on_whole);
-  Screen screen(on_whole);
+  Screen screen(on_whole, pace_of(best.results).value);
   const bool steering = !request.is_met_by(best.results);
   if (!steering && mapping.only_whole) return best;
   for (Group& devices : smaller_parts(machine, nodes, steering)) {
