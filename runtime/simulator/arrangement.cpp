@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <set>
 
 namespace xhs::runtime {
@@ -152,6 +153,25 @@ Group in_multiples(Machine& machine, const Group& devices, Count width) {
   for (const Group& domain : domains_of(machine, devices))
     kept.insert(kept.end(), domain.begin(), domain.end() - count_of(domain) % width);
   return kept;
+}
+
+std::vector<Group> even_shares_of_sites(Machine& machine, const Group& devices) {
+  std::vector<std::vector<Group>> sites;  // each as its domains
+  Count most = 0;
+  for (const Group& site : partition(devices, [&](int device) { return machine.network().site(device); })) {
+    sites.push_back(domains_of(machine, site));
+    most = std::max(most, count_of(sites.back()));
+  }
+  std::vector<Group> shares;
+  for (const Count each : ladder(most - 1)) {
+    if (sites.size() < 2 || 2 * each <= most) continue;
+    Group& share = shares.emplace_back();
+    for (const std::vector<Group>& domains : sites) {
+      for (const Group& domain : domains | std::views::take(each))
+        share.insert(share.end(), domain.begin(), domain.end());
+    }
+  }
+  return shares;
 }
 
 std::vector<Count> ladder(Count most) {

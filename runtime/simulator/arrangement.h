@@ -24,6 +24,9 @@ void add_choice(std::vector<Group>& choices, Group devices);
 /// Of each domain, the most devices that are a multiple of `width`.
 Group in_multiples(Machine& machine, const Group& devices, Count width);
 
+/// Equal shares of every site, from over half of the largest to nearly all of it. Empty for one site.
+std::vector<Group> even_shares_of_sites(Machine& machine, const Group& devices);
+
 std::vector<Group> domains_of(Machine& machine, const Group& devices);
 
 /// Equal for domains whose members are in the same conditions, however many they are.

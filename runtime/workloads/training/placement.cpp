@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+
 #include "runtime/simulator/memory_tier.h"
 
 #include "runtime/simulator/arrangement.h"
@@ -37,6 +38,9 @@ std::vector<Group> placement_choices(Machine& machine, Dtype precision, Count pe
     for (Count width = 2; smallest->size() < largest->size() && width <= count_of(*largest); width *= 2)
       add_choice(choices, in_multiples(machine, choices[i], width));
   }
+  // A plan that fills one site and spills into the next exchanges more between them than one that takes as much of
+  // each.
+  for (Group& devices : even_shares_of_sites(machine, choices.front())) add_choice(choices, std::move(devices));
   return choices;
 }
 
