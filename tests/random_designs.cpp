@@ -10,6 +10,11 @@ using namespace runtime;
 
 constexpr double kSlack = 1.01;
 
+/// A collective of one rank takes no time.
+double ratio_of(const std::optional<Time>& pace, Time other) {
+  return pace == other ? 1 : pace.value_or(kForever) / other;
+}
+
 class Trial {
  public:
   explicit Trial(int seed)
@@ -60,13 +65,13 @@ class Trial {
   }
 
   void no_worse(const std::string& gain, const std::optional<Time>& with, Time without) const {
-    const double slowdown = with.value_or(kForever) / without;
+    const double slowdown = ratio_of(with, without);
     INFO("law: " << design_.kind << " is no worse for " << gain);
     CHECK(slowdown <= kSlack);
   }
 
   void alike(const std::string& change, const std::optional<Time>& other) const {
-    const double ratio = other.value_or(kForever) / usual_;
+    const double ratio = ratio_of(other, usual_);
     INFO("law: " << design_.kind << " does not depend on " << change);
     CHECK(std::max(ratio, 1 / ratio) <= kSlack);
   }
@@ -110,6 +115,11 @@ TEST_CASE("random designs keep the laws") {
   const char* asked = std::getenv("XHS_DESIGNS");
   const std::vector<std::string> range = split(asked != nullptr ? asked : "0..40", '.');
   for (int seed = std::stoi(range.front()); seed < std::stoi(range.back()); ++seed) Trial(seed).check_laws();
+}
+
+TEST_CASE("designs at the edges keep the laws") {
+  // A spare link beside a fabric, and sites that a plan cannot fill.
+  for (const int seed : {52, 86, 329, 370}) Trial(seed).check_laws();
 }
 
 }  // namespace

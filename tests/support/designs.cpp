@@ -29,6 +29,7 @@ struct Family {
   const char* devices;
   int per_server;
   bool has_fp64 = true;
+  bool holds_smaller = true;  ///< a larger mesh does not: it deals the same ports to more neighbours
 };
 
 constexpr const char* kServed = "system.racks.servers.gpus";
@@ -50,7 +51,7 @@ constexpr Family kFamilies[] = {
     {"aws.trn2_pod({})", 1, 1, "", 0, false},
     {"huawei.cloudmatrix({})", 1, 3, "", 0, false},
     {"cerebras.cs3_cluster({})", 1, 4, "", 0, false},
-    {"sambanova.sn40l_rack({})", 1, 1, "", 0, false},
+    {"sambanova.sn40l_rack({})", 1, 2, "", 0, false, false},
     {"sketch.two_tier(nv.h100_sxm, 6 * {}, 6, 25 GB/s)", 1, 5, "", 0},
 };
 
@@ -59,7 +60,7 @@ bool choose_family(Dice& dice, RandomDesign& design) {
   const Family& family = kFamilies[dice.between(0, std::size(kFamilies) - 1)];
   design.system = family.system;
   design.size = dice.between(family.fewest, family.most);
-  design.larger_size = design.size + 1;
+  if (family.holds_smaller) design.larger_size = design.size + 1;
   design.devices = family.devices;
   design.per_server = family.per_server;
   return family.has_fp64;

@@ -21,7 +21,8 @@ void Network::survey() {
     for (const RoutingGraph::Edge& edge : graph.edges) {
       const int number = first + edge.device;
       own[number] += wiring_of(graph, edge);
-      if (graph.planes[edge.plane].tier == Tier::Host) continue;
+      const RoutingGraph::SwitchPlane& plane = graph.planes[edge.plane];
+      if (plane.tier == Tier::Host || plane.last_resort) continue;
       (device(number).kind == Kind::Nic ? through_nics[node(number)] : widths_[number]) += edge.bandwidth;
     }
   };
