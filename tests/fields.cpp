@@ -9,7 +9,8 @@ namespace {
 
 /// Each `@schema` becomes the setting that is tried, or nothing.
 constexpr const char* kParts = R"(from std.calibrations import h100_sxm_calibration
-protocol lane { bandwidth = 50 GB/s; latency = 1 us; @protocol }
+protocol plain_lane { bandwidth = 50 GB/s; latency = 1 us }
+protocol lane: plain_lane { @protocol }
 protocol other { bandwidth = 25 GB/s }
 protocol slot { bandwidth = 30 GB/s }
 cable wire { protocols = [lane]; power = 1 W; cost = 10 USD; ports_per_plug = 2 }
@@ -20,11 +21,11 @@ software program { @software }
 accelerator bare {
   flops = {bf16: 100 TFLOP/s, fp16: 50 TFLOP/s, fp8: 200 TFLOP/s, fp64: 10 TFLOP/s}
   memory = hbm(16 GB, 1 TB/s) with { @hbm }
-  power = 500 W; cost = 1000 USD; mtbf = 1000 h; calibration = measured
+  power = 500 W; cost = 1000 USD; weight = 1 kg; height = 1 U; mtbf = 1000 h; calibration = measured
 }
 accelerator chip: bare { port up[2] = lane; port host = slot; @accelerator }
 cpu plain_host { cores = 8; flops = {fp64: 1 TFLOP/s}; memory = dram(100 GB, 10 GB/s) with { @dram }; power = 1 W; cost = 1 USD }
-cpu host: plain_host { port down[8] = slot; @cpu }
+cpu socket: plain_host { port down[8] = slot; @cpu }
 memory plain_tier { capacity = 100 GB; bandwidth = 5 GB/s; port up = slot; power = 1 W; cost = 1 USD }
 memory tier: plain_tier { @memory }
 nic plain_card { port host = slot; port net = lane; power = 1 W; cost = 1 USD }
@@ -34,7 +35,7 @@ switch hub: plain_hub { @switch }
 rack stand { base_cost = 7 USD }
 package module { part chips[2] = chip; @package }
 node server {
-  part modules[2] = module; part cpus[1] = host; part nics[1] = card; part tiers[1] = tier
+  part modules[2] = module; part cpus[1] = socket; part nics[1] = card; part tiers[1] = tier
   link modules.chips.host -- cpus.down[0..3] with { @link }
   link nics.host -- cpus.down[4]
   link tiers.up -- cpus.down[5]
@@ -81,6 +82,7 @@ const std::vector<Setup>& setups() {
       workload a: collective {{ op = all_to_all; size = 1 GB }}
       workload b: collective {{ op = all_reduce; size = 1 GB }}
       workload c: collective {{ op = send_recv; size = 1 GB }}
+      workload r: collective {{ op = all_gather; size = 16 GB; algorithm = ring }}
       workload d: tasks {{ task from[i in 0..<3] {{ time = 1 ms; runs_on = system.racks[i + 1] }}; task to {{ time = 1 ms; runs_on = system.racks[0] }}; edge from -> to carries 1 GB }})",
                 name, call, ports, devices, name == "ideal" ? "" : ".net")};
   };
@@ -98,7 +100,7 @@ const std::vector<Setup>& setups() {
         "pod", "link"},
        text(R"(system = row
           report heights = sum([r.used_height for r in system.racks])
-          workload sum: collective {{ op = all_reduce; size = 1 MB }}
+          workload reduce: collective {{ op = all_reduce; size = 1 MB }}
           workload to_host: training {{ {0}; plan {{ tp = 1; cp = 1; pp = 1; dp = 16; offload = host }} }}
           workload to_tier: to_host {{ plan {{ offload = tier }} }}
           workload on_cpus: hpcg {{ grid = [32, 32, 32]; on = system.racks.servers.cpus }}
@@ -107,6 +109,13 @@ const std::vector<Setup>& setups() {
             train)},
       {{"accelerator", "cpu", "memory", "nic", "switch", "package", "node", "rack", "pod"},
        "cluster hall { part rows[1] = row; cooling = air }\nsystem = hall"},
+      {{"dram"}, R"(node desk {
+          part chips[4] = chip; part cpus[1] = socket
+          link chips.host -- cpus.down[0..3]
+          fabric inside = switched(hub) over chips.up
+        }
+        system = desk
+        workload loads: trace { chakra = "t" })"},
       {{"cluster"},
        "cluster hall { part racks[4] = cabinet with { cooling = liquid }; fabric net = fat_tree(hub) over "
        "racks.servers.nics.net; @cluster }\n"
@@ -121,11 +130,14 @@ const std::vector<Setup>& setups() {
       fabric("rail_only", "rail_only(plain_hub(8), 1)", 2, 12),
       fabric("dragonfly", "dragonfly(plain_hub(16), 3, 2)", 1, 24),
       fabric("hyperx", "hyperx(plain_hub(16), [4, 2])", 1, 16),
+      fabric("dragonfly", "dragonfly(plain_hub(15), 8, 8)", 2, 32),
+      fabric("hyperx", "hyperx(plain_hub(15), [8], 8)", 2, 32),
       fabric("ideal", "ideal(1 GB/s)", 1, 4),
       {{"calibration"}, R"(system = row
         workload a: kernel { op = gemm(1000, 1000, 1000) }
         workload b: kernel { op = gemm(1000, 1000, 1000, fp8) }
         workload c: kernel { op = attention(prefill, 2, 1000, 8) }
+        workload narrow: kernel { op = attention(prefill, 2, 1000, 8, head_dim = 64) }
         workload d: kernel { op = attention(prefill, 2, 1000, 8, dtype = fp8) }
         workload e: kernel { op = attention(decode, 2, 10000, 8) }
         workload f: kernel { op = attention(decode, 2, 10000, 8, 2, dtype = fp8) }
@@ -206,50 +218,56 @@ const std::vector<Setup>& setups() {
       workload("trace", "chakra = \"t\""),
       workload("collective", "op = all_reduce; size = 1 MB"),
       workload("kernel", "op = gemm(512, 512, 512)"),
+      {{"kernel"},
+       R"(node box(fast: bool) { part chips[1] = if fast then bare else bare with { flops = {bf16: 1 TFLOP/s} } }
+        cluster hall { part racks = [box(true), box(false), box(false), box(false)] }
+        system = hall
+        workload w: kernel { op = gemm(512, 512, 512); @kernel })"},
   };
   return all;
 }
 
 /// Values for the fields whose type alone does not suggest any.
-const std::map<std::string_view, std::vector<std::string>> kValues = {
-    {"flops", {"{bf16: 7 TFLOP/s, fp64: 1 GFLOP/s}", "7 TFLOP"}},
-    {"memory", {"hbm(90 GB, 7 GB/s)", "1 GB"}},
-    {"calibration", {"none"}},
-    {"cables", {"[dear]"}},
-    {"cable", {"wire with { protocols = [slot] }"}},
-    {"protocols", {"[other]"}},
-    {"network_rack", {"stand"}},
-    {"switch", {"plain_hub(32) with { cost = 5 USD }"}},
-    {"shape", {"[2, 8]", "[8]"}},
-    {"grid", {"[16, 16, 16]"}},
-    {"latent_attention", {"mla(256, 128, 32, 64, 64)"}},
-    {"model", {"plain with { layers = 2 }"}},
-    {"draft_model", {"plain"}},
-    {"software", {"program with { gemm_speed = 0.5 }"}},
-    {"plan", {"{ tp = 4 }"}},
-    {"prefill", {"{ tp = 2 }"}},
-    {"decode", {"{ tp = 2 }"}},
-    {"offload", {"host"}},
-    {"on", {"system.racks[1].servers.modules[0].chips[0]", "system.racks[1..2]", "system.rows[0]"}},
-    {"failed", {"system.racks[0..2]", "system.rows[0]", "system.racks.servers.modules[0].chips[0]"}},
-    {"slow", {"system"}},
-    {"op", {"gemm(64, 64, 64)", "broadcast"}},
-    {"time", {"7 ms"}},
-    {"runs_on", {"cpu", "system.racks[2]"}},
-    {"requests", {"\"other.jsonl\""}},
-    {"file", {"\"other.json\""}},
-    {"matrix", {"\"other.mtx\""}},
-    {"chakra", {"\"u\""}},
-    {"groups", {"\"absent.json\""}},
-    {"small_devices", {"[\"bar\"]"}},
-    {"gemm_residuals", {"h100_sxm_calibration.gemm_residuals"}},
-    {"prefill_residuals", {"h100_sxm_calibration.prefill_residuals"}},
-    {"decode_residuals", {"h100_sxm_calibration.decode_residuals"}},
-};
+std::map<std::string_view, std::vector<std::string>> written_values() {
+  return {
+      {"flops", {"{bf16: 7 TFLOP/s, fp64: 1 GFLOP/s}", "7 TFLOP"}},
+      {"memory", {"hbm(90 GB, 7 GB/s)", "1 GB"}},
+      {"calibration", {"none"}},
+      {"cables", {"[dear]"}},
+      {"cable", {"wire with { protocols = [slot] }"}},
+      {"protocols", {"[other]"}},
+      {"network_rack", {"stand"}},
+      {"switch", {"plain_hub(32) with { cost = 5 USD }"}},
+      {"shape", {"[2, 8]", "[8]"}},
+      {"grid", {"[16, 16, 16]"}},
+      {"latent_attention", {"mla(256, 128, 32, 64, 64)"}},
+      {"model", {"plain with { layers = 2 }"}},
+      {"draft_model", {"plain"}},
+      {"software", {"program with { gemm_speed = 0.5 }"}},
+      {"plan", {"{ tp = 4 }"}},
+      {"prefill", {"{ tp = 2 }"}},
+      {"decode", {"{ tp = 2 }"}},
+      {"offload", {"host"}},
+      {"on", {"system.racks[1].servers.modules[0].chips[0]", "system.racks[1..2]", "system.rows[0]"}},
+      {"failed", {"system.racks[0..2]", "system.rows[0]", "system.racks.servers.modules[0].chips[0]"}},
+      {"slow", {"system"}},
+      {"op", {"gemm(64, 64, 64)", "broadcast"}},
+      {"time", {"7 ms"}},
+      {"runs_on", {"cpu", "system.racks[2]"}},
+      {"requests", {"\"other.jsonl\""}},
+      {"file", {"\"other.json\""}},
+      {"matrix", {"\"other.mtx\""}},
+      {"chakra", {"\"u\""}},
+      {"groups", {"\"absent.json\""}},
+      {"small_devices", {"[\"bar\"]"}},
+      {"gemm_residuals", {"h100_sxm_calibration.gemm_residuals"}},
+      {"prefill_residuals", {"h100_sxm_calibration.prefill_residuals"}},
+      {"decode_residuals", {"h100_sxm_calibration.decode_residuals"}},
+  };
+}
 
 std::vector<std::string> values_for(const Field& field) {
-  std::vector<std::string> values;
-  if (const auto known = kValues.find(field.name); known != kValues.end()) values = known->second;
+  std::vector<std::string> values = written_values()[field.name];
   if (field.type.is(Type::Tag::Bool)) return {"true", "false"};
   if (field.type.is(Type::Tag::Int)) return {"2", "1", "4", "0", "3", "16", "256", "2048"};
   if (field.type.is(Type::Tag::Choice)) {
@@ -323,6 +341,7 @@ class Bench {
     const Reply reply = box_.run(spec, {"--simulate", "--json"});
     const Json json = reply.json();
     std::string all = json["system"].text() + json["workloads"].text() + json["reports"].text();
+    if (llvm::is_contained(setup.schemas, "cable")) all += box_.run(spec, {"--emit", "bom"}).out;
     for (const Json& diagnostic : json["diagnostics"].items()) {
       const std::string code = diagnostic["code"].text();
       const bool malformed = llvm::is_contained({"syntax", "type", "dimension", "unit", "range", "duplicate",
