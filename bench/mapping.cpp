@@ -41,7 +41,7 @@ Dag make_graph(int tasks, bool local, std::mt19937_64& random) {
 
 }  // namespace
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   if (count < 4) return 2;
   const driver::Disk disk;
   std::string why;
@@ -50,7 +50,7 @@ int main(int count, char** arguments) {
   if (compilation.diagnostics.failed()) return 1;
   passes::Binding binding(*compilation.space, {});
   Machine machine(binding.built_system(), common(binding.workload(*compilation.space->portfolio.at(0))), {}, true);
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): every run is to map the same graph
   const Dag dag = make_graph(std::stoi(arguments[3]), std::string_view(arguments[2]) == "local", random);
   std::vector<std::pair<Flops, Bytes>> work;
   work.reserve(dag.tasks.size());
@@ -74,4 +74,7 @@ int main(int count, char** arguments) {
     std::printf("%g %g %g %g\n", mapped - start, cpu_seconds() - mapped, replayed, lower_bounds(problem).most());
   }
   return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -12,6 +12,7 @@
 #include <llvm/Support/SHA256.h>
 #include <llvm/Support/xxhash.h>
 #include <algorithm>
+
 #include "frontend/readers/chakra.h"
 #include "frontend/readers/matrix_market.h"
 #include "frontend/readers/requests.h"

@@ -1,6 +1,7 @@
 // The language server's framing and messages. Each line is one message, and then the whole is the raw stream.
 #include <llvm/ADT/StringExtras.h>
 #include <sstream>
+
 #include "fuzz/target.h"
 #include "ir/support/text.h"
 #include "tools/lsp/channel.h"

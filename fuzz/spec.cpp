@@ -1,5 +1,6 @@
 // Specs: the token filter, the parser, the checker, legality, the printer and the formatter.
 #include <stdexcept>
+
 #include "frontend/compile.h"
 #include "frontend/syntax/format.h"
 #include "fuzz/target.h"

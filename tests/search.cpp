@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include <sstream>
+
 #include "ir/support/text.h"
 #include "tests/support/sandbox.h"
 #include "tools/xhsc/command.h"

@@ -1,6 +1,7 @@
 #include "ir/data/trace.h"
 
 #include <algorithm>
+
 #include "ir/support/diagnostic.h"
 #include "ir/support/limits.h"
 

@@ -1,5 +1,6 @@
 #include "ir/design/hardware.h"
 
+#include <ranges>
 #include <unordered_map>
 
 #include "ir/support/limits.h"
@@ -11,7 +12,7 @@ class OccurrenceWalk {
  public:
   std::vector<Occurrence> run(const Part& system) {
     visit({&system, 1, "", system.origin.chain});
-    for (auto outer = found_.rbegin(); outer != found_.rend(); ++outer) count_copies_inside(*outer);
+    for (Occurrence& outer : std::views::reverse(found_)) count_copies_inside(outer);
     return std::move(found_);
   }
 

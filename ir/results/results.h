@@ -257,7 +257,7 @@ using AnyResults = std::variant<TrainingResults, ServingResults, TasksResults, H
                                 TraceResults, CollectiveResults, KernelResults>;
 
 inline const Results& common(const AnyResults& results) {
-  return std::visit([](const Results& own) -> const Results& { return own; }, results);
+  return *std::visit([](const Results& own) { return &own; }, results);
 }
 
 /// The time for the whole workload, or for one token of a service: what `speedup` compares.

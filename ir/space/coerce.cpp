@@ -1,5 +1,6 @@
 // The half of type checking that needs values: wholeness, bounds, and whatever the static type left open.
 #include <cmath>
+
 #include "ir/space/object.h"
 #include "ir/space/operators.h"
 #include "ir/support/units.h"

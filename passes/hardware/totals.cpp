@@ -186,6 +186,7 @@ Sum Totals::sum(const BuiltFabric& fabric, Measure measure) {
 
 std::vector<Term> Totals::terms(const Part& container, Measure measure) {
   std::vector<Term> all;
+  all.reserve(container.parts.slices.size() + container.fabrics.size());
   for (const Slice& slice : container.parts.slices)
     all.push_back({std::string(slice.name), slice.count, sum(*slice.part, measure), true});
   for (const Fabric& fabric : container.fabrics)

@@ -1,6 +1,7 @@
 #include "runtime/cost/traffic.h"
 
 #include <algorithm>
+
 #include "ir/support/interrupt.h"
 
 namespace xhs::runtime {

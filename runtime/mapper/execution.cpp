@@ -1,6 +1,7 @@
 #include "runtime/mapper/execution.h"
 
 #include <algorithm>
+
 #include "runtime/cost/collective.h"
 
 namespace xhs::runtime::mapper {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <queue>
+
 #include "runtime/mapper/core_packing.h"
 
 namespace xhs::runtime::mapper {

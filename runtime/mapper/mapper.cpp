@@ -50,7 +50,7 @@ std::vector<Schedule> list_schedules(const Problem& problem) {
   add({.looks_ahead = true, .shortlist = true});
   add(kHeft);
   add(kPeft);
-  for (double share = 0.5; share * devices >= 2; share /= 2) add({.shortlist = true, .share = share});
+  for (int parts = 2; 2 * parts <= problem.platform.size(); parts *= 2) add({.shortlist = true, .share = 1.0 / parts});
   all.push_back(alone(problem));
   return all;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <numeric>
+
 #include "runtime/optimizer/answers.h"
 #include "runtime/optimizer/free_lunch.h"
 #include "runtime/optimizer/front.h"

@@ -99,8 +99,8 @@ std::string data_path(const std::string& name) {
 Reply shell(const std::string& line) {
   const Sandbox box;
   const std::string script = box.write("line.sh", "PATH=" XHS_BIN ":$PATH\n" + line + '\n');
-  const int status =
-      std::system(("bash " + script + " </dev/null >" + box.path("out") + " 2>" + box.path("err")).c_str());
+  const std::string command = "bash " + script + " </dev/null >" + box.path("out") + " 2>" + box.path("err");
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): a shell is what is asked for
   return {WEXITSTATUS(status), box.read("out"), box.read("err")};
 }
 

@@ -1,6 +1,7 @@
 #include "tools/records/csv.h"
 
 #include <algorithm>
+
 #include "tools/records/records.h"
 #include "tools/text/summary.h"
 

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringRef.h>
 
 #include <utility>
+
 #include "driver/spec.h"
 #include "ir/space/schema.h"
 #include "tools/text/terminal.h"

@@ -6,8 +6,6 @@
 #include "ir/support/text.h"
 #include "ir/support/units.h"
 
-#include "ir/space/tables/calibrations.h"
-
 namespace xhs::tools {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <thread>
+
 #include "driver/identity.h"
 #include "tools/xhsc/manual.h"
 

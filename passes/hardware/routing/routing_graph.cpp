@@ -1,6 +1,7 @@
 #include "passes/hardware/routing/routing_graph.h"
 
 #include <algorithm>
+
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
 

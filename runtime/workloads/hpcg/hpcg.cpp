@@ -1,5 +1,6 @@
 // The `hpcg` workload: choose the devices, solve on them, and report.
 #include <set>
+
 #include "ir/support/text.h"
 #include "runtime/workloads/hpcg/solve.h"
 #include "runtime/workloads/workload.h"

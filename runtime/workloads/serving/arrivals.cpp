@@ -7,6 +7,7 @@ constexpr double kEven = 1e-3;  ///< a burstiness below this is none
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): every run is to see the same arrivals
 Arrivals::Arrivals(const Service& service, const OfferedLoad& load, double in_flight)
     : service_(service), load_(load), gaps_(1 / std::pow(std::max(kEven, service.burstiness), 2)) {
   constexpr Count kFewestToWarm = 100;

@@ -1,12 +1,11 @@
 #include "runtime/workloads/training/inputs.h"
 
 #include <algorithm>
-
 #include <bit>
 #include <set>
-#include "runtime/workloads/workload.h"
 
 #include "runtime/simulator/arrangement.h"
+#include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
 namespace {
