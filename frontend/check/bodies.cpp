@@ -141,7 +141,8 @@ void Checker::declare_member(Body& body, const Type& type, const syntax::Member&
     return;
   }
   const bool field = source.sort == Sort::Field || source.sort == Sort::Block;
-  if (!field && type.schema != nullptr && type.schema->find(name) != nullptr) {
+  const Field* taken = !field && type.schema != nullptr ? type.schema->find(name) : nullptr;
+  if (taken != nullptr && !taken->later) {
     error(Code::Duplicate, source.name.at, text("`{}` is a field of {}", name, noun(type)),
           source.sort == Sort::Let ? text("set it with `{} = ...`", name) : "choose another name");
     return;
@@ -202,7 +203,9 @@ void Checker::lower_member(Member& member, const Body& body, const Type& type, c
 void Checker::lower_field(Member& member, const Body& body, const Type& type, const syntax::Member& source,
                           const Context* context) {
   const Location at = source.name.at;
-  const Field* field = member.field = field_of(type, member.name);
+  const Field* field = field_of(type, member.name);
+  if (field != nullptr && shadows(body.base, *field)) field = nullptr;
+  member.field = field;
   const Member* replaced = field == nullptr ? find_member(body.base, member.name) : nullptr;
   const bool block = member.sort == Member::Sort::Block;
   if (replaced != nullptr && (replaced->sort == Member::Sort::Let || replaced->sort == Member::Sort::Field) && !block) {

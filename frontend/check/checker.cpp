@@ -85,6 +85,13 @@ const Member* find_member(const Body* body, std::string_view name) {
   return nullptr;
 }
 
+bool shadows(const Body* body, const Field& field) {
+  for (; field.later && body != nullptr; body = body->base) {
+    if (const Member* found = body->find(field.name); found != nullptr && !found->sets_field()) return true;
+  }
+  return false;
+}
+
 std::vector<const Schema*> schemas_of(const Type& type) {
   if (type.schema != nullptr) return {type.schema};
   const Kinds kinds = type.is(Type::Tag::Port) ? only(Kind::Protocol) : type.open() ? ~Kinds{0} : type.kinds;

@@ -109,7 +109,7 @@ class Checker {
   // names.cpp
   const Expr* name(const Syntax& source, const Context* context, const Type& expected);
   const Expr* local(const Syntax& source, const Context* context);
-  const Expr* inherited(const Syntax& source, const Context* context, bool& conflicts);
+  const Expr* inherited(const Syntax& source, const Context* context, bool later, bool& conflicts);
   const Expr* built_in(const Syntax& source, const Context* context, const Type& expected);
   const Expr* unknown(const Syntax& source, const Context* context, const Type& expected);
   const Symbol* file_level(const Module& module, std::string_view name) const;
@@ -195,6 +195,8 @@ class Checker {
 const Member* find_member(const Body* body, std::string_view name);
 
 /// The schemas that something of this type can have.
+/// Whether a body or one beneath it has taken the name of a later field for a `let`, a part or the like.
+bool shadows(const Body* body, const Field& field);
 std::vector<const Schema*> schemas_of(const Type& type);
 
 }  // namespace xhs::frontend

@@ -97,12 +97,13 @@ const Expr* Checker::local(const Syntax& source, const Context* context) {
   return variable(false);
 }
 
-const Expr* Checker::inherited(const Syntax& source, const Context* context, bool& conflicts) {
+const Expr* Checker::inherited(const Syntax& source, const Context* context, bool later, bool& conflicts) {
   for (const Context* c = context; c != nullptr; c = c->outer) {
     if (c->body == nullptr) continue;
     const Type& base = body_types_.at(c->body);
     const Field* field = base.schema != nullptr ? base.schema->find(source.text) : nullptr;
     const bool written = find_member(c->body->base, source.text) != nullptr;
+    if (!written && field != nullptr && field->later != later) continue;
     const bool own = being_defined(*c, source.text);
     const bool computed = field != nullptr && field->role != Role::Input && field->role != Role::Required;
     if (!written && (field == nullptr || (own && !computed && field->fallback.none()))) continue;
@@ -185,7 +186,7 @@ const Expr* Checker::name(const Syntax& source, const Context* context, const Ty
   if (!own_choice.empty()) return literal(Choice{own_choice}, Type::choice({own_choice}), source.at);
   if (const Expr* found = local(source, context)) return found;
   bool conflicts = false;
-  if (const Expr* found = inherited(source, context, conflicts)) return found;
+  if (const Expr* found = inherited(source, context, false, conflicts)) return found;
   if (const Symbol* found = file_level(*context->module, source.text)) {
     if (!conflicts) return reference(*found, source, context);
     diagnostics_.add({Code::AmbiguousName,
@@ -199,6 +200,9 @@ const Expr* Checker::name(const Syntax& source, const Context* context, const Ty
   if (report != context->module->reports.end() && report->second != reporting_)
     return reference({report->second}, source, context);
   const Expr* found = built_in(source, context, expected);
+  if (found == nullptr || found->op == Op::Construct) {
+    if (const Expr* field = inherited(source, context, true, conflicts)) return field;
+  }
   return found != nullptr ? found : unknown(source, context, expected);
 }
 
@@ -216,7 +220,9 @@ void Checker::type_member(Expr& expr, const Type& owner, Location at) {
   for (const Schema* schema : schemas_of(owner)) {
     std::ranges::copy(schema->field_names(), std::back_inserter(names));
     const Field* field = schema->find(expr.name);
-    if (field == nullptr) continue;
+    if (field == nullptr || shadows(owner.shape, *field)) continue;
+    // Where the body is not known, a later field's name may be the spec's own.
+    if (field->later && member_names_.contains(expr.name) && expr.op == Op::Field) agree = false;
     agree = agree && (expr.field == nullptr || expr.field->type.name() == field->type.name());
     if (expr.field == nullptr || field->role > expr.field->role) expr.field = field;
   }

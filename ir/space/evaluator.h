@@ -65,6 +65,8 @@ class Evaluator {
   Value input(Object& object, std::string_view name);
   /// The same where the definition in force is known, or known to be absent.
   Value input(Object& object, const Field& field, Definition definition);
+  /// Whether a body or a constructor's argument sets the field.
+  bool is_given(Object& object, const Field& field);
   /// The definition in force, looking from the layer `from` down.
   Definition find(Object& object, std::string_view name, Object* from);
   Value value_of(Object& object, Definition definition);

@@ -41,6 +41,25 @@ const Member* any_definition(const Object* from, std::string_view name) {
   return nullptr;
 }
 
+/// Whether the instance has taken the name of a later field for something of its own.
+bool shadows(const Object& object, const Field& field) {
+  for (const Object* layer = &object; field.later && layer->body != nullptr; layer = layer->base) {
+    if (const Member* found = layer->body->find(field.name); found != nullptr && !found->sets_field()) return true;
+  }
+  return false;
+}
+
+/// The argument of a template that the instance is made from; null if none has such a parameter.
+const Value* argument_named(const Object* from, std::string_view name) {
+  for (const Object* layer = from; layer->body != nullptr; layer = layer->base) {
+    if (layer->body->owner == nullptr) continue;
+    for (const Scope* scope = layer->scope; scope != nullptr; scope = scope->outer) {  // only parameters are here
+      if (static_cast<const Variable*>(scope->key)->name == name) return &scope->value;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Object& Evaluator::make_object(const Schema& schema, Location at) {
@@ -209,7 +228,7 @@ Value Evaluator::define(Object& object, Definition definition) {
   }
   const Value value = evaluate(*member.value, scope);
   const Field* field = object.schema->find(member.name);
-  if (field != nullptr) return coerce(value, *field, member.value->at);
+  if (field != nullptr && !shadows(object, *field)) return coerce(value, *field, member.value->at);
   return coerce(value, member.type, member.value->at, {.what = member.name, .nullable = true, .keep_places = true});
 }
 
@@ -254,7 +273,8 @@ Value Evaluator::member(Object& object, std::string_view name, Location at) {
 
 Value Evaluator::inherited(Object& object, std::string_view name, Object* from, Location at) {
   if (const Definition definition = find(object, name, from)) return value_of(object, definition);
-  if (const Field* field = object.schema->find(name)) {
+  const Field* field = object.schema->find(name);
+  if (field != nullptr && !shadows(object, *field) && !(field->later && argument_named(from, name) != nullptr)) {
     Value value = unwritten(object, *field, at);
     if (value.none() && (name == "power" || name == "cost")) {
       fail(Code::UnknownTotal, at, text("the {} of `{}` is unknown", name, object.name()),
@@ -266,12 +286,7 @@ Value Evaluator::inherited(Object& object, std::string_view name, Object* from, 
     const bool listed = absent->sort == Member::Sort::Part || absent->sort == Member::Sort::Port;
     return listed ? Value(Selection{&object, std::make_shared<const Pattern>()}) : Value();
   }
-  for (const Object* layer = from; layer->body != nullptr; layer = layer->base) {
-    if (layer->body->owner == nullptr) continue;
-    for (const Scope* scope = layer->scope; scope != nullptr; scope = scope->outer) {  // only parameters are here
-      if (static_cast<const Variable*>(scope->key)->name == name) return scope->value;
-    }
-  }
+  if (const Value* argument = argument_named(from, name)) return *argument;
   fail(Code::UnknownField, at,
        text("the {} `{}` has no field, part or port `{}`", kind_name(object.kind()), object.name(), name),
        suggest(name, member_names(object)));
@@ -303,8 +318,15 @@ Value Evaluator::input(Object& object, std::string_view name) {
 }
 
 Value Evaluator::input(Object& object, const Field& field, Definition definition) {
-  if (definition) return value_of(object, definition);
+  if (definition && !shadows(object, field)) return value_of(object, definition);
   return field.role == Role::Quote ? Value() : unwritten(object, field, object.at);
+}
+
+bool Evaluator::is_given(Object& object, const Field& field) {
+  if (find(object, field.name, &object) && !shadows(object, field)) return true;
+  const std::vector<std::optional<Value>>& arguments = bare(object).arguments;
+  const auto position = static_cast<std::size_t>(object.schema->find(field.name) - object.schema->fields.data());
+  return position < arguments.size() && arguments[position];
 }
 
 }  // namespace xhs::inline ir

@@ -54,7 +54,7 @@ void describe_origin(Object& instance, std::span<const Definition> definitions, 
   record.origin = {place_of(instance), instance.label(), instance.chain(), {}, instance.declaration() == nullptr};
   for (const Definition definition : definitions) {
     const Field* field = instance.schema->find(definition.member->name);
-    if (field != nullptr && field->slot.access != nullptr)
+    if (field != nullptr && field->slot.access != nullptr && definition.member->sets_field())
       record.origin.settings.push_back({field->slot.offset, field->name, definition.member->at});
   }
 }

@@ -49,6 +49,7 @@ struct Field {
   bool nullable = false;    ///< `none` may be written
   bool searchable = false;  ///< a list of values may be written, for the mapper to choose among
   bool block = false;       ///< written `name { ... }`, and merged by field
+  bool later = false;       ///< the first release lacked it, so a spec's own use of its name comes first
   Choices keywords;         ///< choices that it takes, where its type is `any`
   Slot slot;
   Aspects aspects = kNoTotal;  ///< that a field of hardware belongs to, or that a total needs
@@ -82,6 +83,7 @@ struct Field {
   Field&& positive() && { return std::move(*this).within(Bound::Positive); }
   Field&& share(double value) && { return std::move(*this).within(Bound::Share).otherwise(value); }
   Field&& efficiency(double value) && { return std::move(*this).within(Bound::PositiveShare).otherwise(value); }
+  Field&& added_later() && { return later = true, std::move(*this); }
   Field&& or_none() && { return nullable = true, std::move(*this); }
   /// For a member that is a list of the values to choose among.
   Field&& searched() && { return searchable = true, std::move(*this).typed(*type.element); }

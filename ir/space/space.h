@@ -92,6 +92,8 @@ struct Member {
   const Expr* guard = nullptr;    ///< the member exists only where this holds
   std::vector<const Expr*> over;  ///< Fabric
   Stage stage = Stage::Constant;
+
+  bool sets_field() const { return sort == Sort::Field || sort == Sort::Block; }
 };
 
 /// An unnamed member. These accumulate: a later body adds to them.

@@ -319,9 +319,14 @@ const Fields& fields_of(Of<Software> /*tag*/) {
           .otherwise(1024),
       row(&Software::small_budget_share, "small_budget_share",
           "The share of `token_budget` and `most_requests` that it takes on a small device, unless they are written.")
+          .added_later()
           .efficiency(1),
-      row(&Software::small_memory, "small_memory", "A device with less memory than this is small.").otherwise(Bytes{}),
-      row(&Software::small_devices, "small_devices", "And so is one whose name holds one of these.").otherwise(List{}),
+      row(&Software::small_memory, "small_memory", "A device with less memory than this is small.")
+          .added_later()
+          .otherwise(Bytes{}),
+      row(&Software::small_devices, "small_devices", "And so is one whose name holds one of these.")
+          .added_later()
+          .otherwise(List{}),
       row(&Software::block_tokens, "block_tokens", "Tokens in a page of the KV cache.")
           .at_most(65'536)
           .positive()

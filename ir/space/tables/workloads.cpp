@@ -201,9 +201,11 @@ void add_serving(Schemas& schemas) {
           row(&W::requests, "requests", "A trace of requests, in place of the two lengths."),
           row(&W::request_time_unit, "request_time_unit",
               "The unit of that trace's times, such as `1 ms`; left out, what its names and figures suggest.")
+              .added_later()
               .positive(),
           row(&W::request_block_tokens, "request_block_tokens",
               "The tokens that each of its `hash_ids` stands for; left out, what their number suggests.")
+              .added_later()
               .positive()
               .at_most(limits::kRequestTokens),
           row(&W::weights, "weights", "The weights' type.").otherwise(Dtype::Bf16),
