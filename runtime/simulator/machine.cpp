@@ -91,9 +91,9 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Subject fi
 }
 
 Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost, bool mixed,
-                 Location last_resort)
+                 const passes::LastResorts& last_resorts)
     : system_(system),
-      network_(system.totals, system.root, faults_of(system, workload), passes::Network::kLargestUnit, last_resort),
+      network_(system.totals, system.root, faults_of(system, workload), passes::Network::kLargestUnit, last_resorts),
       builder_(network_),
       kind_(inventory(system.root, workload).front().part->kind),
       mixed_(mixed),

@@ -36,9 +36,9 @@ struct Boost {
 
 class Machine {
  public:
-  /// It takes the accelerators, or else the CPUs; with `mixed`, both. `last_resort` is the network's.
+  /// It takes the accelerators, or else the CPUs; with `mixed`, both.
   Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost = {}, bool mixed = false,
-          Location last_resort = {});
+          const passes::LastResorts& last_resorts = {});
 
   passes::BuiltSystem system() const { return system_; }
   passes::Network& network() { return network_; }

@@ -99,9 +99,7 @@ bool is_ever_better(const std::vector<Probe>& without, const std::vector<Probe>&
   return false;
 }
 
-}  // namespace
-
-std::vector<Location> rival_links(passes::BuiltSystem system, const Workload& workload, const Boost& boost) {
+std::vector<Location> rivals_in(passes::BuiltSystem system) {
   const std::vector<Offer> offers = offers_in(system);
   std::vector<Location> rivals;
   for (const Offer& inner : offers) {
@@ -112,18 +110,39 @@ std::vector<Location> rival_links(passes::BuiltSystem system, const Workload& wo
       }
     }
   }
-  if (rivals.empty()) return rivals;
+  return rivals;
+}
+
+}  // namespace
+
+std::vector<passes::LastResorts> rival_links(passes::BuiltSystem system, const Workload& workload, const Boost& boost) {
+  constexpr std::size_t kMostSets = 8;
+  const std::vector<Location> rivals = rivals_in(system);
+  if (rivals.empty()) return {};
+  const auto probe_without = [&](const passes::LastResorts& avoided) {
+    Machine machine(system, workload, boost, false, avoided);
+    return probe(machine);
+  };
   try {
-    Machine usual(system, workload, boost);
-    const std::vector<Probe> with = probe(usual);
-    std::erase_if(rivals, [&](Location at) {
-      Machine avoiding(system, workload, boost, false, at);
-      return !is_ever_better(probe(avoiding), with);
-    });
+    std::vector<passes::LastResorts> sets = {{}};
+    std::vector<std::vector<Probe>> probes = {probe_without({})};
+    // With one rival out of the way, the next may draw the same traffic.
+    for (std::size_t next = 0; next < sets.size() && sets.size() < kMostSets; ++next) {
+      for (const Location rival : rivals) {
+        passes::LastResorts set = sets[next];
+        if (std::ranges::count(set, rival) > 0) continue;
+        set.push_back(rival);
+        std::vector<Probe> own = probe_without(set);
+        const auto to_beat = std::span(probes).first(next == 0 ? 1 : probes.size());
+        if (!std::ranges::all_of(to_beat, [&](const auto& other) { return is_ever_better(own, other); })) continue;
+        sets.push_back(std::move(set));
+        probes.push_back(std::move(own));
+      }
+    }
+    return {sets.begin() + 1, sets.end()};
   } catch (const Failure&) {
     return {};  // the workload's own run says what is wrong, if it matters there
   }
-  return rivals;
 }
 
 }  // namespace xhs::runtime

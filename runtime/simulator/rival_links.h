@@ -6,8 +6,8 @@
 
 namespace xhs::runtime {
 
-/// The `fabric` and `link` statements without which some of the workload's processors have quicker or wider ways to
-/// each other. Most machines have none, which is seen without building a network.
-std::vector<Location> rival_links(passes::BuiltSystem system, const Workload& workload, const Boost& boost);
+/// The sets of `fabric` and `link` statements without which some of the workload's processors have quicker or wider
+/// ways to each other. Most machines have none, which is seen without building a network.
+std::vector<passes::LastResorts> rival_links(passes::BuiltSystem system, const Workload& workload, const Boost& boost);
 
 }  // namespace xhs::runtime

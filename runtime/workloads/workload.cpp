@@ -18,13 +18,13 @@ auto within(const AnyWorkload& workload, Step step) {
 }
 
 Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
-  std::vector<Location> last_resorts = rival_links(request.system, common(workload), request.options.boost);
-  last_resorts.insert(last_resorts.begin(), Location{});
+  std::vector<passes::LastResorts> routings = rival_links(request.system, common(workload), request.options.boost);
+  routings.emplace(routings.begin());
   std::optional<Run> best;
   Diagnostics faults;
-  for (const Location at : last_resorts) {
+  for (const passes::LastResorts& last_resorts : routings) {
     attempt(faults, [&] {
-      const Request routed{request.system, request.options, request.requirements, at};
+      const Request routed{request.system, request.options, request.requirements, last_resorts};
       Run run = within(workload, [&](const auto& own) { return map_and_run(routed, own); });
       if (!best || request.standing(run.results) < request.standing(best->results)) best = std::move(run);
     });

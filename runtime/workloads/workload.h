@@ -38,10 +38,10 @@ struct Request {
   passes::BuiltSystem system;
   const Options& options;
   const Requirements* requirements = nullptr;  ///< that are to steer the plan
-  Location last_resort;                        ///< as the network takes it
+  passes::LastResorts last_resorts;
 
   Machine machine(const Workload& workload, bool mixed = false) const {
-    return {system, workload, options.boost, mixed, last_resort};
+    return {system, workload, options.boost, mixed, last_resorts};
   }
   bool is_met_by(const AnyResults& results) const { return requirements == nullptr || requirements->met_by(results); }
   /// Of two results of one workload, the better has the lower standing.

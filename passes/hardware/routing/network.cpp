@@ -9,11 +9,11 @@
 
 namespace xhs::passes {
 
-Network::Network(Totals& totals, const Part& system, Faults faults, int largest_unit, Location last_resort)
+Network::Network(Totals& totals, const Part& system, Faults faults, int largest_unit, LastResorts last_resorts)
     : totals_(totals),
       system_(system),
       faults_(std::move(faults)),
-      kinds_{{}, last_resort},
+      kinds_{{}, std::move(last_resorts)},
       outer_(totals, kinds_, faults_, 0) {
   const Count devices = totals.census(system).devices;
   if (devices > limits::kSimulatedDevices) {

@@ -13,9 +13,8 @@ class Network {
   /// A unit's table is quadratic in its devices.
   static constexpr int kLargestUnit = 512;
 
-  /// Routes take the links of the statement at `last_resort` only where nothing else joins.
   Network(Totals& totals, const Part& system, Faults faults = {}, int largest_unit = kLargestUnit,
-          Location last_resort = {});
+          LastResorts last_resorts = {});
 
   int device_count() const { return static_cast<int>(devices_.size()); }
   const Part& device(int number) const { return *devices_[number]; }

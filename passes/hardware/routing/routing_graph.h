@@ -22,9 +22,12 @@ struct LinkKind {
   Location at;
 };
 
+/// The statements whose links routes take only where nothing else joins.
+using LastResorts = std::vector<Location>;
+
 struct LinkKinds {
   std::vector<LinkKind> all;
-  Location last_resort;  ///< the statement, if any, whose links routes take only where nothing else joins
+  LastResorts last_resorts;
 };
 
 struct DirectedLink {
@@ -96,7 +99,7 @@ class RoutingGraph {
 
   /// Device d of this graph is device `first + d` of `faults`.
   RoutingGraph(Totals& totals, LinkKinds& kinds, const Faults& faults, int first)
-      : totals_(totals), kinds_(kinds.all), last_resort_(kinds.last_resort), faults_(faults), first_(first) {}
+      : totals_(totals), kinds_(kinds.all), last_resorts_(kinds.last_resorts), faults_(faults), first_(first) {}
 
   /// Adds the links and fabrics that `container`, whose first device is `first`, declares itself.
   void add_wiring(const Part& container, int first);
@@ -143,7 +146,7 @@ class RoutingGraph {
 
   double speed(int device, const Part& part, std::string_view port, Count index) const;
   std::vector<Port> ports(const Places& places, const Part& container, int first);
-  bool is_last_resort(int kind) const { return last_resort_.file != nullptr && kinds_[kind].at == last_resort_; }
+  bool is_last_resort(int kind) const { return std::ranges::count(last_resorts_, kinds_[kind].at) > 0; }
   double penalty(int kind, Time latency) const;
   void note_neighbour(const Port& hub, const Port& neighbour, double penalty);
   void widen_parallel_spokes();
@@ -155,7 +158,7 @@ class RoutingGraph {
 
   Totals& totals_;
   std::vector<LinkKind>& kinds_;
-  Location last_resort_;
+  LastResorts last_resorts_;
   const Faults& faults_;
   int first_;
   std::vector<int> ends_;  ///< attachments of fabrics; 0 or 1 for wires
