@@ -30,6 +30,7 @@ void Fitter::name_devices(const std::string& device) {
     run.gpu = entry->second;
   };
   std::ranges::for_each(measurements_.kernels, name);
+  std::ranges::for_each(measurements_.library_kernels, name);
   std::ranges::for_each(measurements_.collectives, name);
   for (ServingRun& run : measurements_.serving) {
     name(run);
@@ -52,6 +53,7 @@ std::optional<runtime::Fits> Fitter::fit(const FitSettings& settings, const File
 
   runtime::Fits fits;
   runtime::fit_kernels(measurements_.kernels, *catalogue_, settings.jobs, fits);
+  runtime::fit_kernel_laws(measurements_.library_kernels, *catalogue_, settings.jobs, fits);
   runtime::fit_collectives(measurements_.collectives, *catalogue_, fits);
   runtime::fit_training(measurements_.training, *catalogue_, fits);
   runtime::fit_serving(measurements_.serving, *catalogue_, fits);

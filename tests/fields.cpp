@@ -175,6 +175,27 @@ const std::vector<Setup>& setups() {
       {{"model"},
        "model m: plain { @model }\nsystem = bare\nworkload a: training { model = m; sequence = 512; global_batch = 1 "
        "}"},
+      {{"model", "mla", "gqa", "compressed_attention", "indexer", "mamba", "mamba2", "gated_delta", "mlp", "moe",
+        "custom_block"},
+       R"(
+        model base {
+          hidden = 256; vocab = 1000; weights = fp8
+          stack = [gqa(4, 2) with { @gqa }, mlp() with { @mlp }, mla(64, 64, heads = 4) with { @mla },
+                   compressed_attention(16, 32, 64, 4, 32, 16, 4, indexer(top_k = 8) with { @indexer }) with { @compressed_attention },
+                   mamba() with { @mamba }, mamba2(16) with { @mamba2 }, gated_delta(4, 16) with { @gated_delta },
+                   custom_block(1_000_000) with { @custom_block }, moe(16, 4, 256, groups = 4, top_groups = 2) with { @moe }]
+        }
+        model m: base { @model }
+        system = row
+        workload a: training { model = m; sequence = 512; global_batch = 16; software = program with { merges_copies = true }; plan { tp = 1; cp = 1; pp = 1; dp = 16; ep = 16 } }
+        workload b: serving { model = m; input_tokens = 100; output_tokens = 4; concurrency = 2; samples = 10; on = system.racks[0]; plan { tp = 1; pp = 1; ep = 1 } })"},
+      {{"model"}, R"(model base: sparse { expert_groups = 4 }
+        model m: base { @model }
+        system = row
+        workload a: training { model = m; sequence = 512; global_batch = 16; software = program with { merges_copies = true }; plan { tp = 1; cp = 1; pp = 1; dp = 16; ep = 8 } })"},
+      {{"calibration", "software"}, R"(calibration with_laws { kernel_laws = h100_sxm_calibration.kernel_laws }
+        system = bare with { calibration = with_laws with { @calibration } }
+        workload a: serving { model = sparse; input_tokens = 100; output_tokens = 4; concurrency = 2; samples = 10; software = software(kernels = "vllm") with { @software } })"},
       op("gemm", "gemm(512, 512, 512)"),
       op("attention", "attention(prefill, 8, 1024, 8)"),
       op("stream", "stream(1 GFLOP, 1 MB)"),
@@ -241,6 +262,11 @@ std::map<std::string_view, std::vector<std::string>> written_values() {
       {"shape", {"[2, 8]", "[8]"}},
       {"grid", {"[16, 16, 16]"}},
       {"latent_attention", {"mla(256, 128, 32, 64, 64)"}},
+      {"stack", {"[mamba2(), mlp()]"}},
+      {"indexer", {"indexer(top_k = 2)"}},
+      {"unquantised", {"{attention: [0]}"}},
+      {"kernel_laws", {"[]"}},
+      {"kernels", {"\"sglang\""}},
       {"model", {"plain with { layers = 2 }"}},
       {"draft_model", {"plain"}},
       {"software", {"program with { gemm_speed = 0.5 }"}},

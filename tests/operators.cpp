@@ -21,19 +21,45 @@ using passes::Stack;
 using runtime::BlockShape;
 using runtime::Job;
 
+Model transformer(Count layers, Count hidden, Count heads, Count ffn) {
+  return {{.layers = layers, .heads = heads, .kv_heads = heads, .head_dim = hidden / heads, .ffn = ffn},
+          "m",
+          hidden,
+          32'000};
+}
+
+/// Every kind of block, with heads that 8 ranks divide and none that they copy.
+std::vector<ModelBlock> every_block(Dice& dice) {
+  const Indexer indexer{4, 32, dice.among({16, 2048}), dice.among({true, false})};
+  return {GroupedQueryAttention{16, 8, 64, 32, 0, dice.among({0, 48}), true},
+          Experts{16, 2, 768, dice.among({0, 512}), 128, 4, 2},
+          LatentAttention{dice.among({0, 256}), 128, 32, 64, 64, 16, 0, indexer},
+          Mlp{1024},
+          CompressedAttention{16, 64, 128, 8, 32, 16, 4, indexer},
+          CompressedAttention{16, 64, 128, 8, 32, 16, dice.among({0, 32})},
+          Mamba{1024, 16, 4, 32},
+          Mamba2{16, 64, 32, 8, 4},
+          GatedDelta{8, 16, 32, 64, 4, dice.among({true, false})},
+          CustomBlock{1 << 24, Flops{dice.among({1e6, 1e8})}, Bytes{64}, Bytes{4096}, Flops{100}}};
+}
+
+Model random_stack(Dice& dice) {
+  Model model = transformer(1, 512, 16, 1024);
+  model.stack = every_block(dice);
+  static_cast<Shorthand&>(model) = summarise(model.stack);
+  model.residual_streams = dice.among({1, 4});
+  return model;
+}
+
 Model random_model(Dice& dice) {
-  Model model{.name = "m",
-              .layers = dice.between(1, 12),
-              .hidden = dice.among({512, 4096}),
-              .heads = 16,
-              .kv_heads = dice.among({1, 4, 16}),
-              .head_dim = dice.among({64, 128}),
-              .ffn = dice.among({1024, 11'008}),
-              .vocab = 32'000,
-              .gated = dice.among({true, false}),
-              .tied_embeddings = dice.among({true, false}),
-              .sliding_window = dice.among({0, 128}),
-              .full_attention_every = dice.between(0, 3)};
+  if (dice.between(0, 2) == 0) return random_stack(dice);
+  Model model = transformer(dice.between(1, 12), dice.among({512, 4096}), 16, dice.among({1024, 11'008}));
+  model.kv_heads = dice.among({1, 4, 16});
+  model.head_dim = dice.among({64, 128});
+  model.gated = dice.among({true, false});
+  model.tied_embeddings = dice.among({true, false});
+  model.sliding_window = dice.among({0, 128});
+  model.full_attention_every = dice.between(0, 3);
   if (dice.between(0, 1) == 0) {
     model.experts = 16;
     model.top_k = dice.between(1, 4);
@@ -127,7 +153,9 @@ TEST_CASE("prefill has the operators of a training forward pass") {
 TEST_CASE("every block verifies and survives printing, and its products cost twice as much going backward") {
   for (int seed = 0; seed < 150; ++seed) {
     Dice dice(seed);
-    Job job{random_model(dice), 1024, 1, dice.among({Dtype::Bf16, Dtype::Fp8})};
+    Model model = random_model(dice);
+    model.mtp_layers = dice.between(0, 1);
+    Job job{model, 1024, 1, dice.among({Dtype::Bf16, Dtype::Fp8})};
     job.software.flash_attention = dice.among({true, false});
     job.software.narrow_activations = dice.among({true, false});
     job.software.selective_share = dice.among({0.0, 0.5});
@@ -169,16 +197,9 @@ TEST_CASE("the ranks of a layer do all of its arithmetic between them, and no mo
 
 TEST_CASE("lifetimes give the activations of Korthikanti et al. (2022), table 2") {
   constexpr double s = 2048, b = 4, h = 6144, a = 64, t = 8;
-  Job job{{.layers = 1,
-           .hidden = 6144,
-           .heads = 64,
-           .kv_heads = 64,
-           .head_dim = 96,
-           .ffn = 24'576,
-           .vocab = 1,
-           .gated = false},
-          2048,
-          4};
+  Model model = transformer(1, 6144, 64, 24'576);
+  model.gated = false;
+  Job job{model, 2048, 4};
   job.software.flash_attention = false;
   const auto kept = [&](Count tp, bool sequence_parallel, Recompute recompute) {
     ops::Block block = runtime::training_block(job, {tp, 1, 1, 1, 4, sequence_parallel}, Stack::kFirstLayer);
@@ -194,7 +215,7 @@ TEST_CASE("lifetimes give the activations of Korthikanti et al. (2022), table 2"
 }
 
 TEST_CASE("a window's mean keys are those counted one query at a time") {
-  Model model{.layers = 1, .hidden = 64, .heads = 1, .kv_heads = 1, .head_dim = 64, .ffn = 64, .vocab = 1};
+  Model model = transformer(1, 64, 1, 64);
   for (const auto& [cached, length, window] : {std::array{0, 100, 30}, {10, 100, 30}, {50, 100, 30}, {5, 10, 30}}) {
     model.sliding_window = window;
     double pairs = 0;

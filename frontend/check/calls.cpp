@@ -1,10 +1,12 @@
 // Calls of templates, functions, constructors and built-in functions.
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "frontend/check/checker.h"
 #include "frontend/readers/huggingface.h"
 #include "ir/space/builtins.h"
+#include "ir/space/tables/models.h"
 #include "ir/support/units.h"
 
 namespace xhs::frontend {
@@ -143,6 +145,34 @@ const Expr* Checker::call_builtin(const Builtin& builtin, const Syntax& source, 
   return &expr;
 }
 
+/// Where a field takes instances, a map stands for the constructor's arguments.
+const Expr* Checker::construct_from(const Schema& schema, const Map& arguments, Location at) {
+  Expr& expr = make(Op::Construct, Type::object(schema), at, std::vector<const Expr*>(schema.fields.size()));
+  expr.schema = &schema;
+  const auto instance = [&](const Value& fields, const Type& type) {
+    const Value* name = fields.map()->field(kBlockKey);
+    return construct_from(
+        name != nullptr ? *find_schema(*name->string()) : *schema_of(static_cast<Kind>(std::countr_zero(type.kinds))),
+        *fields.map(), at);
+  };
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    const Field& field = schema.fields[i];
+    const Value* value = arguments.field(field.name);
+    if (value == nullptr || value->none() || (field.bound == Bound::Positive && equal(*value, 0))) continue;
+    if (!field.type.innermost().is(Tag::Object)) {
+      expr.operands[i] = literal(*value, field.type, at);
+    } else if (value->list() == nullptr) {
+      expr.operands[i] = instance(*value, field.type);
+    } else {
+      std::vector<const Expr*> items;
+      for (const List::Run& run : value->list()->runs())
+        items.insert(items.end(), run.count, instance(run.value, *field.type.element));
+      expr.operands[i] = &make(Op::List, field.type, at, std::move(items));
+    }
+  }
+  return &expr;
+}
+
 const Expr* Checker::read_huggingface(const Syntax& source, const Context* context) {
   const std::span<const Syntax> arguments = arguments_of(source);
   if (arguments.size() != 1 || arguments[0].children[0].tag != Syntax::Tag::String) {
@@ -150,24 +180,10 @@ const Expr* Checker::read_huggingface(const Syntax& source, const Context* conte
                  "write `huggingface(\"config.json\")`");
   }
   const Syntax& path = arguments[0].children[0];
-  const Schema& schema = *schema_of(Kind::Model);
   try {
-    const Map fields =
-        read_huggingface_config(files_, path_beside(context->module->source->path(), path.text), path.at);
-    Expr& expr = make(Op::Construct, Type::object(schema), source.at, std::vector<const Expr*>(schema.fields.size()));
-    expr.schema = &schema;
-    for (const auto& [key, value] : fields.entries()) {
-      const Field* field = schema.find(*key.string());
-      const Expr*& operand = expr.operands[field - schema.fields.data()];
-      operand = literal(value, field->type, path.at);
-      if (value.map() == nullptr) continue;
-      Expr& latent = make(Op::Construct, field->type, path.at);
-      latent.schema = find_schema("mla");
-      for (const Field& inner : latent.schema->fields)
-        latent.operands.push_back(literal(*value.map()->field(inner.name), inner.type, path.at));
-      operand = &latent;
-    }
-    return &expr;
+    const Model model =
+        read_huggingface_config(files_, path_beside(context->module->source->path(), path.text), path.at, diagnostics_);
+    return construct_from(*schema_of(Kind::Model), arguments_for(model), source.at);
   } catch (const Failure& failure) {
     diagnostics_.add(failure.diagnostic);
     return &make(Op::Error, {}, source.at);

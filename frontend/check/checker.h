@@ -150,6 +150,7 @@ class Checker {
   const Expr* instantiate(Global& callee, const Syntax& source, const Context* context);
   const Expr* construct(const Schema& schema, const Syntax& source, const Context* context);
   const Expr* call_builtin(const Builtin& builtin, const Syntax& source, const Context* context);
+  const Expr* construct_from(const Schema& schema, const Map& arguments, Location at);
   const Expr* read_huggingface(const Syntax& source, const Context* context);
   /// For each of `names`, the argument of the call that gives it, or null.
   std::vector<const Syntax*> match_arguments(const Syntax& source, std::string_view callee,

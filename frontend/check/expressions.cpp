@@ -99,7 +99,13 @@ const Expr* Checker::expect(const Syntax& source, const Context* context, const 
 }
 
 const Expr* Checker::expect_field(const Syntax& source, const Context* context, const Field& field) {
-  const Expr* expr = check(source, context, field.type);
+  const bool has_roles = !field.roles.empty();
+  const Expr* expr = check(
+      source, context, has_roles && source.tag == Syntax::Tag::Map ? Type::map(field.roles, field.type) : field.type);
+  if (has_roles && expr->type.is(Tag::Map)) {
+    enforce(*expr, Type::map(field.roles, field.type), field.name, false);
+    return expr;
+  }
   enforce(*expr, field.searchable && expr->type.is(Tag::List) ? Type::list(field.type) : field.type, field.name,
           field.nullable);
   return expr;

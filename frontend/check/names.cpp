@@ -183,11 +183,14 @@ const Expr* Checker::unknown(const Syntax& source, const Context* context, const
 const Expr* Checker::name(const Syntax& source, const Context* context, const Type& expected) {
   const std::string_view own_choice =
       expected.innermost().is(Tag::Choice) ? expected.innermost().choices.find(source.text) : "";
-  if (!own_choice.empty()) return literal(Choice{own_choice}, Type::choice({own_choice}), source.at);
+  const auto as_choice = [&] { return literal(Choice{own_choice}, Type::choice({own_choice}), source.at); };
+  if (!own_choice.empty() && !is_later_choice(own_choice)) return as_choice();
   if (const Expr* found = local(source, context)) return found;
   bool conflicts = false;
   if (const Expr* found = inherited(source, context, false, conflicts)) return found;
   if (const Symbol* found = file_level(*context->module, source.text)) {
+    if (!own_choice.empty() && found->global != nullptr && found->global->sort == Global::Sort::Declaration)
+      return as_choice();
     if (!conflicts) return reference(*found, source, context);
     diagnostics_.add({Code::AmbiguousName,
                       source.at,
@@ -196,6 +199,7 @@ const Expr* Checker::name(const Syntax& source, const Context* context, const Ty
                       {{found->at, "the file's is here"}}});
     return &make(Op::Error, {}, source.at);
   }
+  if (!own_choice.empty()) return as_choice();
   const auto report = context->module->reports.find(source.text);
   if (report != context->module->reports.end() && report->second != reporting_)
     return reference({report->second}, source, context);

@@ -1,143 +1,113 @@
 #include "frontend/readers/huggingface.h"
 
-#include "frontend/readers/json.h"
-#include "ir/support/diagnostic.h"
+#include "frontend/readers/layer_pattern.h"
+#include "frontend/readers/quantisation.h"
+#include "ir/space/bind_stack.h"
+#include "ir/space/tables/models.h"
+#include "ir/support/limits.h"
 
 namespace xhs::frontend {
 namespace {
 
-using nlohmann::json;
+using Json = ModelConfig::Json;
 
-class Config {
- public:
-  Config(json file, const json& table, std::string path, Location at)
-      : values_(std::move(file)), keys_(table.at("keys")), path_(std::move(path)), at_(at) {
-    if (!values_.is_object()) refuse("it is not a JSON object");
-    if (values_.contains("text_config") && values_["text_config"].is_object()) values_ = json(values_["text_config"]);
-    if (!values_.contains("model_type") || !values_["model_type"].is_string()) refuse("it has no `model_type`");
-    const std::string type = values_["model_type"];
-    const json& known = table.at("architectures");
-    if (!known.contains(type)) {
-      std::vector<std::string> names;
-      for (const auto& entry : known.items()) names.push_back(entry.key());
-      fail(Code::DataFile, at_,
-           text("`{}` describes the architecture `{}`, whose shape is not known here", path_, type),
-           text("write the model's fields out; known are {}", join(names, ", ", " and ")));
-    }
-    implied_ = known[type];
-    for (const auto& entry : table.at("only_known_values").items()) {
-      if (values_.contains(entry.key()) && !values_[entry.key()].is_null() && values_[entry.key()] != entry.value()) {
-        refuse(text("`{}` is {}, and only {} can be modelled", entry.key(), values_[entry.key()].dump(),
-                    entry.value().dump()));
-      }
+/// The fields of a constructor, from their formulas. An optional one that comes to nothing keeps its default.
+Map arguments_of(const ModelConfig& config, const Json& formulas) {
+  const std::string name = formulas.at(kBlockKey);
+  Map arguments{{std::string(kBlockKey), name}};
+  for (const Field& field : find_schema(name)->fields) {
+    const Json formula = formulas.value(field.name, Json());
+    if (formula.is_null()) {
+      if (!field.fallback.none()) arguments.add(std::string(field.name), field.fallback);
+    } else if (field.type.is(Type::Tag::Object)) {
+      arguments.add(std::string(field.name), arguments_of(config, formula));
+    } else if (field.type.is(Type::Tag::Bool)) {
+      arguments.add(std::string(field.name), config.size(formula) != 0);
+    } else {
+      const bool needed = field.bound == Bound::Positive && !field.nullable;
+      arguments.add(std::string(field.name), needed ? config.needed_size(formula) : config.size(formula));
     }
   }
+  return arguments;
+}
 
-  /// The value that the file gives under any spelling of `name`, or else the architecture; null if neither does.
-  json find(const std::string& name) const {
-    for (const std::string key : keys_.value(name, json::array())) {
-      if (values_.contains(key) && !values_[key].is_null()) return values_[key];
-    }
-    return implied_.value(name, json());
-  }
-
-  Count count(const std::string& name, std::optional<Count> otherwise = std::nullopt) const {
-    constexpr Count kLargest = 1'000'000'000;
-    const json value = find(name);
-    if (value.is_null() && otherwise) return *otherwise;
-    const std::string key = keys_.contains(name) ? keys_[name][0].get<std::string>() : name;
-    if (value.is_null()) refuse(text("`{}` is missing", key));
-    if (!value.is_number() || !is_whole(value) || value < (otherwise ? 0 : 1) || value > kLargest)
-      refuse(text("`{}` is {}, which is not a size", key, value.dump()));
-    return value;
-  }
-
-  bool flag(const std::string& name, bool otherwise = false) const {
-    const json value = find(name);
-    if (!value.is_null() && !value.is_boolean())
-      refuse(text("`{}` is {}, not true or false", keys_[name][0].get<std::string>(), value.dump()));
-    return value.is_null() ? otherwise : value.get<bool>();
-  }
-
-  [[noreturn]] void refuse(const std::string& why) const {
-    fail(Code::DataFile, at_, text("`{}` is not a usable model configuration: {}", path_, why));
-  }
-
- private:
-  json values_;
-  json keys_;
-  json implied_;
-  std::string path_;
-  Location at_;
+struct Sort {
+  ModelBlock block;
+  double small_weights = 0;  ///< biases, further norms and the like
 };
 
-/// Every nth layer sees the whole sequence; 0 if none does.
-Count full_attention_period(const Config& config) {
-  const json kinds = config.find("layer_types");
-  if (!kinds.is_array()) return config.count("full_attention_every", 0);
-  const auto first = std::find(kinds.begin(), kinds.end(), "full_attention");
-  const Count period = first == kinds.end() ? 0 : first - kinds.begin() + 1;
-  for (Count i = 0; i < count_of(kinds); ++i) {
-    const bool full = period > 0 && (i + 1) % period == 0;
-    if (kinds[i] != (full ? "full_attention" : "sliding_attention"))
-      config.refuse("its `layer_types` do not repeat regularly");
+Sort read_sort(const ModelConfig& config, const std::string& name) {
+  const Json& blocks = config.section("blocks");
+  Json formulas = blocks.at(name);
+  if (formulas.contains("like")) {
+    formulas = blocks.at(formulas["like"].get<std::string>());
+    formulas.update(blocks[name]);
   }
-  return period;
+  const Sort sort{Codec<ModelBlock>::read(arguments_of(config, formulas), {}),
+                  config.evaluate(formulas.value("small_weights", Json())).value_or(0)};
+  if (const std::string flaw = flaw_of(sort.block); !flaw.empty()) config.refuse(flaw);
+  return sort;
+}
+
+/// Fills in the stack and its small weights, and returns the number of layers.
+Count read_stack(const ModelConfig& config, Model& model) {
+  constexpr double kMostWeights = 1e15;
+  const Json& mixers = config.section("mixers");
+  const Json& feed_forwards = config.section("feed_forwards");
+  // Where a layer is one block, their list alone says how many there are.
+  const Count layers = feed_forwards.empty() ? listed_layers(config, mixers) : config.needed_size("num_hidden_layers");
+  if (layers == 0) config.refuse("it does not list its layers");
+  if (layers > limits::kLayers) config.refuse(text("a model may have at most {} layers", grouped(limits::kLayers)));
+  std::vector<std::vector<std::string>> columns = {sorts_of_layers(config, mixers, layers)};
+  if (!feed_forwards.empty()) columns.push_back(sorts_of_layers(config, feed_forwards, layers));
+
+  std::map<std::string, Sort> sorts;
+  double small_weights = config.evaluate("small weights of the ends").value_or(0);
+  for (Count layer = 0; layer < layers; ++layer) {
+    for (const std::vector<std::string>& column : columns) {
+      const auto [sort, added] = sorts.try_emplace(column[layer]);
+      if (added) sort->second = read_sort(config, column[layer]);
+      if (!feed_forwards.empty() && is_feed_forward(sort->second.block) != (&column == &columns.back()))
+        config.refuse(text("layer {} cannot be `{}` there", layer, column[layer]));
+      model.stack.push_back(sort->second.block);
+      small_weights += sort->second.small_weights;
+    }
+  }
+  if (small_weights > kMostWeights) config.refuse("its sizes are too large");
+  model.other_parameters = std::llround(small_weights);
+  return layers;
+}
+
+/// A spec may then change its figures, as in `huggingface("config.json") { layers = 4 }`.
+void prefer_shorthand(const ModelConfig& config, Model& model) {
+  if (expand(model) != model.stack) return;
+  model.stack.clear();
+  if (model.ffn == 0) model.ffn = config.size("intermediate_size");
 }
 
 }  // namespace
 
-Map read_huggingface_config(const FileProvider& files, const std::string& path, Location at) {
-  const Config config(read_json(files, path, at), json::parse(*files.library_module("huggingface.json")), path, at);
-  const Count layers = config.count("layers");
-  const Count hidden = config.count("hidden");
-  const Count heads = config.count("heads");
-  const Count kv_heads = config.count("kv_heads", heads);
-  const Count head_dim = config.count("head_dim", hidden / heads);
-  const Count ffn = config.count("ffn", 4 * hidden);
-  const Count experts = config.count("experts", 0);
-  const Count expert_ffn = config.count("expert_ffn", ffn);
-  const bool gated = config.flag("gated", true);
-  Map fields{{"layers", layers},
-             {"hidden", hidden},
-             {"heads", heads},
-             {"kv_heads", kv_heads},
-             {"head_dim", head_dim},
-             {"ffn", ffn},
-             {"vocab", config.count("vocab")},
-             {"gated", gated},
-             {"tied_embeddings", config.flag("tied_embeddings")}};
-  if (experts > 0) {
-    fields.set_all({{"experts", experts},
-                    {"top_k", config.count("top_k")},
-                    {"expert_ffn", expert_ffn},
-                    {"shared_experts", config.count("shared_experts", 0)},
-                    {"dense_layers", config.count("dense_layers", 0)}});
+Model read_huggingface_config(const FileProvider& files, const std::string& path, Location at, Diagnostics& warnings) {
+  static const Json table = Json::parse(*files.library_module("huggingface.json"));
+  const ModelConfig config(read_json(files, path, at, Dialect::Python), table, path, at, warnings);
+  Model model;
+  const Count layers = read_stack(config, model);
+  static_cast<Shorthand&>(model) = summarise(model.stack);
+  model.layers = layers;
+  model.hidden = config.needed_size("hidden_size");
+  model.vocab = config.needed_size("vocab_size");
+  model.gated = config.size("gated feed-forwards") != 0;
+  model.tied_embeddings = config.size("tie_word_embeddings") != 0;
+  model.residual_streams = config.needed_size("residual streams");
+  model.mtp_layers = config.size("num_nextn_predict_layers");
+  model.max_context = std::llround(config.evaluate("longest context").value_or(0));
+  read_checkpoint_types(config, model);
+  prefer_shorthand(config, model);
+  for (const auto& [key, tower] : config.section("towers").items()) {
+    if (const Json* found = config.outer(key); found != nullptr && !found->is_null())
+      config.warn(text("also has {}, which is left out", tower.get<std::string>()));
   }
-  if (config.count("sliding_window", 0) > 0 && config.flag("windowed", true)) {
-    fields.set_all(
-        {{"sliding_window", config.count("sliding_window")}, {"full_attention_every", full_attention_period(config)}});
-  }
-  if (config.count("kv_rank", 0) > 0) {
-    fields.set("latent_attention", Map{{"q_rank", config.count("q_rank", 0)},
-                                       {"kv_rank", config.count("kv_rank")},
-                                       {"rope_dim", config.count("rope_dim")},
-                                       {"nope_dim", config.count("nope_dim")},
-                                       {"value_dim", config.count("value_dim")}});
-  }
-
-  const auto if_set = [&](const std::string& name, double weights) { return config.flag(name) ? weights : 0; };
-  const double mlp_biases =
-      real((gated ? 2 : 1) * (experts > 0 ? expert_ffn : ffn) + hidden) * real(std::max<Count>(1, experts)) +
-      real(experts);
-  const double qkv = real(heads + 2 * kv_heads) * real(head_dim);
-  const double each_layer = real(config.count("further_norms", 0) * hidden) + if_set("head_norms", 2 * real(head_dim)) +
-                            if_set("norm_bias", 2 * real(hidden)) + if_set("attention_bias", qkv + real(hidden)) +
-                            if_set("qkv_bias", qkv) + if_set("mlp_bias", mlp_biases) +
-                            if_set("attention_sinks", real(heads));
-  const double positions = config.flag("learned_positions") ? real(config.count("positions") * hidden) : 0;
-  fields.set("other_parameters", real(layers) * each_layer + if_set("norm_bias", real(hidden)) + positions);
-  return fields;
+  return model;
 }
 
 }  // namespace xhs::frontend

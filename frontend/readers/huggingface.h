@@ -1,13 +1,13 @@
-// Reads a Hugging Face `config.json`. What each architecture leaves unsaid is data: stdlib/huggingface.json.
+// Reads a Hugging Face `config.json`. What each architecture means is data: stdlib/huggingface.json.
 #pragma once
 
-#include "ir/space/value.h"
-#include "ir/support/source.h"
+#include "ir/design/model.h"
+#include "ir/support/diagnostic.h"
 
 namespace xhs::frontend {
 
-/// The fields of a `model`, by name; `latent_attention` is a map of the fields of `mla`. Throws a Failure placed at
-/// `at`.
-Map read_huggingface_config(const FileProvider& files, const std::string& path, Location at);
+/// It has a `stack` only where no shorthand says the same. Throws a Failure placed at `at`, and places its warnings
+/// there.
+Model read_huggingface_config(const FileProvider& files, const std::string& path, Location at, Diagnostics& warnings);
 
 }  // namespace xhs::frontend

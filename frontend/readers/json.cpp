@@ -6,6 +6,24 @@
 #include "ir/support/limits.h"
 
 namespace xhs::frontend {
+namespace {
+
+/// Each becomes an empty object of the same length, so that faults keep their places.
+std::string without_python_numbers(std::string content) {
+  for (std::size_t i = 0; i < content.size(); ++i) {
+    if (content[i] == '"') {
+      for (++i; i < content.size() && content[i] != '"'; ++i) i += content[i] == '\\' ? 1 : 0;
+      continue;
+    }
+    for (const std::string_view word : {"-Infinity", "Infinity", "NaN"}) {
+      if (content[i] == word[0] && content.compare(i, word.size(), word) == 0)
+        content.replace(i, word.size(), text("{:<{}}", "{}", word.size()));
+    }
+  }
+  return content;
+}
+
+}  // namespace
 
 bool is_shallow_json(std::string_view content) {
   Count depth = 0;
@@ -27,11 +45,13 @@ nlohmann::json parse_json(std::string_view content) {
   return nlohmann::json::parse(is_shallow_json(content) ? content : "", nullptr, false);
 }
 
-nlohmann::json parse_json_file(const SourceFile& file) {
+nlohmann::json parse_json_file(const SourceFile& file, Dialect dialect) {
   if (!is_shallow_json(file.content()))
     fail(Code::Limit, {}, text("`{}` nests more than {} deep", file.path(), limits::kNesting));
   try {
-    return nlohmann::json::parse(file.content(), nullptr, true, true);
+    return dialect == Dialect::Python
+               ? nlohmann::json::parse(without_python_numbers(std::string(file.content())), nullptr, true, true)
+               : nlohmann::json::parse(file.content(), nullptr, true, true);
   } catch (const nlohmann::json::parse_error& error) {
     const auto offset =
         static_cast<std::uint32_t>(std::min(error.byte > 0 ? error.byte - 1 : 0, file.content().size()));
@@ -42,9 +62,9 @@ nlohmann::json parse_json_file(const SourceFile& file) {
   }
 }
 
-nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at) {
+nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at, Dialect dialect) {
   nlohmann::json document;
-  parse_data_file(files, path, at, [&](const SourceFile& file) { document = parse_json_file(file); });
+  parse_data_file(files, path, at, [&](const SourceFile& file) { document = parse_json_file(file, dialect); });
   return document;
 }
 

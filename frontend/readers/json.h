@@ -7,11 +7,15 @@
 
 namespace xhs::frontend {
 
+/// Python also writes `Infinity` and `NaN`.
+enum class Dialect : std::uint8_t { Standard, Python };
+
 /// Throws a Failure placed at `at`.
-nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at);
+nlohmann::json read_json(const FileProvider& files, const std::string& path, Location at,
+                         Dialect dialect = Dialect::Standard);
 
 /// The same for a file that is read. Its faults are placed in it.
-nlohmann::json parse_json_file(const SourceFile& file);
+nlohmann::json parse_json_file(const SourceFile& file, Dialect dialect = Dialect::Standard);
 
 /// Whether a text nests no deeper than the limit. It is asked before parsing, since copying and printing recurse.
 bool is_shallow_json(std::string_view content);

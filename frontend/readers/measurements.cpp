@@ -1,60 +1,20 @@
 #include "frontend/readers/measurements.h"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
-#include "frontend/readers/csv.h"
 #include "frontend/readers/encoding.h"
 #include "frontend/readers/gzip.h"
+#include "frontend/readers/measured_kernels.h"
 #include "ir/data/trace.h"
-#include "ir/space/type.h"
-#include "ir/support/limits.h"
 #include "ir/support/text.h"
 
 namespace xhs::frontend {
 namespace {
 
-using Row = Csv::Row;
+using namespace measured;
 
 constexpr double kGbps = 1e9 / 8;
 constexpr double kGiB = 1 << 30;
-
-std::string identifier(std::string name) {
-  for (char& c : name) c = llvm::isAlnum(c) ? llvm::toLower(c) : '_';
-  return name.empty() || llvm::isDigit(name[0]) ? "system_" + name : name;
-}
-
-Measurement common(const Row& row, bool timed = true) {
-  return {row.at(), row.has("gpu") ? row.words("gpu") : "", Time{timed ? row.positive("seconds") : 0}};
-}
-
-std::string dtype(const Row& row, std::string_view column) { return row.choice(column, dtype_choices().names()); }
-
-/// A size that products of a few of them can hold.
-Count size(const Row& row, std::string_view column, Count least = 1) {
-  if (row.whole(column, least) > limits::kSimulatedDevices)
-    row.refuse(column, text("at most {}", grouped(limits::kSimulatedDevices)));
-  return row.whole(column, least);
-}
-
-Count size_or(const Row& row, std::string_view column, Count otherwise) {
-  return row.has(column) ? size(row, column, std::min<Count>(1, otherwise)) : otherwise;
-}
-
-void add_gemm(const Row& row, Measurements& into) {
-  into.kernels.push_back(
-      {common(row), KernelRun::Sort::Gemm, dtype(row, "dtype"), {size(row, "m"), size(row, "n"), size(row, "k")}});
-}
-
-void add_attention(const Row& row, Measurements& into) {
-  const bool decode = row.choice("phase", {"prefill", "decode"}) == "decode";
-  const Count heads = size(row, "heads");
-  into.kernels.push_back(
-      {common(row),
-       decode ? KernelRun::Sort::Decode : KernelRun::Sort::Prefill,
-       dtype(row, "dtype"),
-       {size(row, "batch"), size(row, "sequence"), heads, size_or(row, "kv_heads", heads), size(row, "head_dim")}});
-}
 
 void add_collective(const Row& row, Measurements& into) {
   into.collectives.push_back(
@@ -66,10 +26,11 @@ void add_collective(const Row& row, Measurements& into) {
 }
 
 Model model_of(const Row& row) {
-  Model model{.layers = size(row, "layers"),
-              .hidden = size(row, "hidden"),
-              .heads = size(row, "heads"),
-              .vocab = size(row, "vocab")};
+  Model model;
+  model.layers = size(row, "layers");
+  model.hidden = size(row, "hidden");
+  model.heads = size(row, "heads");
+  model.vocab = size(row, "vocab");
   model.name = row.has("model") ? row.words("model") : text("{} x {}", model.layers, model.hidden);
   model.kv_heads = size_or(row, "kv_heads", model.heads);
   model.head_dim = size_or(row, "head_dim", std::max<Count>(1, model.hidden / model.heads));
@@ -120,8 +81,9 @@ void add_training(const Row& row, Measurements& into) {
 void add_serving(const Row& row, Measurements& into) {
   ServingRun run{common(row, false),
                  row.has("software") ? identifier(row.words("software")) : "measured",
-                 {.name = row.words("model")},
+                 {},
                  dtype(row, "weights_dtype")};
+  run.model.name = row.words("model");
   run.kv_cache = row.has("kv_dtype") ? dtype(row, "kv_dtype") : "";
   run.tp = size_or(row, "tp", 1);
   run.pp = size_or(row, "pp", 1);
@@ -149,9 +111,12 @@ struct Layout {
 
 constexpr Layout kLayouts[] = {{{"m", "n", "k"}, add_gemm},
                                {{"phase", "sequence", "heads"}, add_attention},
+                               {{"phase", "context", "heads"}, add_latent_attention},
+                               {{"phase", "key_heads", "value_heads"}, add_scan},
                                {{"op", "bytes", "gpus"}, add_collective},
                                {{"global_batch", "micro_batch", "gpus"}, add_training},
-                               {{"input_tokens", "output_tokens", "weights_dtype"}, add_serving}};
+                               {{"input_tokens", "output_tokens", "weights_dtype"}, add_serving},
+                               {{"expert_ffn", "top_k", "tokens"}, add_experts}};
 
 }  // namespace
 
@@ -173,7 +138,9 @@ void read_measurements(const FileProvider& files, const std::string& path, Count
     if (read_nccl_log(file, node_size, into)) return;
     fail(Code::DataFile, {&file}, "this is neither a table of measurements nor a log of nccl-tests",
          "a table has the columns m, n, k (GEMMs); phase, sequence, heads (attention); op, bytes, gpus (collectives); "
-         "global_batch, micro_batch, gpus (training); or input_tokens, output_tokens, weights_dtype (serving)");
+         "global_batch, micro_batch, gpus (training); input_tokens, output_tokens, weights_dtype (serving); "
+         "expert_ffn, top_k, tokens (experts); phase, context, heads (latent attention); or phase, key_heads, "
+         "value_heads (linear attention)");
   }
   if (table->rows().empty()) fail(Code::DataFile, table->header(), "the table has no rows");
   for (const Row& row : table->rows()) layout->add(row, into);

@@ -4,8 +4,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "ir/design/kernel_law.h"
 #include "ir/design/model.h"
 #include "ir/support/diagnostic.h"
 #include "ir/support/quantity.h"
@@ -24,6 +26,28 @@ struct KernelRun : Measurement {
   std::string dtype;
   /// m, n and k; or batch, sequence, heads, kv_heads and head_dim.
   std::array<Count, 5> sizes{};
+};
+
+/// One layer's routed experts on the busiest rank.
+struct ExpertShape {
+  Count hidden = 0, width = 0, experts = 0, top_k = 0, tp = 1, ep = 1;
+  Count tokens = 0;            ///< of all ranks
+  std::optional<double> skew;  ///< the exponent of the power law that experts' loads are drawn from; nothing for even
+};
+
+struct LatentShape {
+  Count heads = 0, batch = 0, context = 0;
+  Count kv_rank = 0, rope_dim = 0, nope_dim = 0, value_dim = 0;
+};
+
+struct ScanShape {
+  Count key_heads = 0, value_heads = 0, key_dim = 0, value_dim = 0, batch = 0, tokens = 0;
+};
+
+/// A kernel of an engine's own.
+struct LibraryKernelRun : Measurement {
+  KernelVariant variant;
+  std::variant<ExpertShape, LatentShape, ScanShape> shape;
 };
 
 struct CollectiveRun : Measurement {
@@ -71,6 +95,7 @@ struct ServingRun : Measurement {
 struct Measurements {
   std::vector<std::unique_ptr<SourceFile>> files;  ///< what the locations point into
   std::vector<KernelRun> kernels;
+  std::vector<LibraryKernelRun> library_kernels;
   std::vector<CollectiveRun> collectives;
   std::vector<TrainingRun> training;
   std::vector<ServingRun> serving;

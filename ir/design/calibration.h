@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/support/quantity.h"
+#include "ir/design/kernel_law.h"
 
 namespace xhs::inline ir {
 
@@ -42,6 +42,7 @@ struct Calibration {
   Residuals gemm_residuals;
   Residuals prefill_residuals;
   Residuals decode_residuals;
+  KernelLaws kernel_laws;
   double matrix_efficiency = 1;
   double narrow_efficiency = 1;
   double memory_efficiency = 1;

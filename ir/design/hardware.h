@@ -101,7 +101,7 @@ enum class Cooling : std::uint8_t { Air, Liquid };
 inline constexpr std::string_view kCoolingNames[] = {"air", "liquid"};
 constexpr Names names_of(Cooling /*tag*/) { return kCoolingNames; }
 
-using RatesByDtype = std::array<FlopRate, std::size(kDtypeNames)>;
+using RatesByDtype = std::array<FlopRate, kPlainDtypes>;
 
 /// A device or a container.
 struct Part : Item {

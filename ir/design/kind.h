@@ -27,16 +27,17 @@ enum class Kind {
   Software,
   Topology,
   Op,
-  Attention,
+  Block,
+  Indexer,
   Plan,
   Task,
   Link,
   Fabric,
 };
 inline constexpr std::string_view kKindNames[] = {
-    "protocol", "accelerator", "cpu",       "memory",  "nic",   "switch",   "cable",       "package",
-    "node",     "rack",        "pod",       "cluster", "model", "workload", "calibration", "software",
-    "topology", "op",          "attention", "plan",    "task",  "link",     "fabric"};
+    "protocol", "accelerator", "cpu",   "memory",  "nic",   "switch",   "cable",       "package",
+    "node",     "rack",        "pod",   "cluster", "model", "workload", "calibration", "software",
+    "topology", "op",          "block", "indexer", "plan",  "task",     "link",        "fabric"};
 constexpr Names names_of(Kind /*tag*/) { return kKindNames; }
 constexpr std::string_view kind_name(Kind kind) { return name_of(kind); }
 

@@ -61,6 +61,7 @@ struct Software {
   std::optional<double> moe_error;
   std::optional<double> memory_error;
 
+  std::string kernels;
   Budget token_budget;
   Budget most_requests;
   double small_budget_share = 1;

@@ -91,9 +91,9 @@ struct ServingWorkload : Workload {
   DataFile requests;
   std::optional<Time> request_time_unit;
   std::optional<Count> request_block_tokens;
-  Dtype weights = Dtype::Bf16;
-  std::optional<Dtype> activations;
-  Dtype kv_cache = Dtype::Bf16;
+  WrittenPrecision weights;
+  WrittenPrecision activations;
+  std::optional<Dtype> kv_cache;  ///< nothing unless it is written
   Count shared_prefix = 0;
   Count draft_tokens = 0;
   double acceptance_rate = 0;

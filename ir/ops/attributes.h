@@ -6,11 +6,13 @@
 
 namespace xhs::ops {
 
-inline constexpr std::string_view kOpNames[] = {"gemm",       "grouped_gemm", "attention", "elementwise",
-                                                "collective", "send",         "timed"};
+inline constexpr std::string_view kOpNames[] = {"gemm",        "grouped_gemm", "attention", "indexing", "scan",
+                                                "elementwise", "collective",   "send",      "timed"};
 static_assert(std::size(kOpNames) == std::variant_size_v<Op>);
 
 constexpr Names names_of(Axis) { return kAxisNames; }
+constexpr Names names_of(KeyForm) { return kKeyFormNames; }
+constexpr Names names_of(ScanRule) { return kScanRuleNames; }
 constexpr Names names_of(Layout) { return kLayoutNames; }
 constexpr Names names_of(Purpose) { return kPurposeNames; }
 constexpr Names names_of(Phase) { return kPhaseNames; }
@@ -29,7 +31,11 @@ void for_each_attribute(Op& op, Visit visit) {
     visit("dtype", gemm.dtype);
     visit("weights", gemm.weight_type);
   };
-  std::visit(Match{products, [&](GroupedGemm& grouped) { products(grouped.products); },
+  std::visit(Match{products,
+                   [&](GroupedGemm& grouped) {
+                     products(grouped.products);
+                     visit("tokens", grouped.tokens);
+                   },
                    [&](Attention& attention) {
                      visit("batch", attention.batch);
                      visit("queries", attention.queries);
@@ -42,6 +48,30 @@ void for_each_attribute(Op& op, Visit visit) {
                      visit("dtype", attention.dtype);
                      visit("drafted", attention.drafted);
                      visit("backward", attention.backward);
+                     visit("form", attention.form);
+                   },
+                   [&](Indexing& indexing) {
+                     visit("batch", indexing.batch);
+                     visit("queries", indexing.queries);
+                     visit("keys", indexing.keys);
+                     visit("stored_keys", indexing.stored_keys);
+                     visit("heads", indexing.heads);
+                     visit("head_dim", indexing.head_dim);
+                     visit("chosen", indexing.chosen);
+                     visit("dtype", indexing.dtype);
+                   },
+                   [&](Scan& scan) {
+                     visit("batch", scan.batch);
+                     visit("length", scan.length);
+                     visit("heads", scan.heads);
+                     visit("key_heads", scan.key_heads);
+                     visit("key_dim", scan.key_dim);
+                     visit("value_dim", scan.value_dim);
+                     visit("rule", scan.rule);
+                     visit("dtype", scan.dtype);
+                     visit("state_type", scan.state_type);
+                     visit("stepwise", scan.stepwise);
+                     visit("backward", scan.backward);
                    },
                    [&](Elementwise& elementwise) {
                      visit("bytes", elementwise.traffic.value);

@@ -37,4 +37,12 @@ Flops flops_of(const Block& block, Phase phase) {
   return flops;
 }
 
+Flops trained_flops_of(const Block& block) {
+  Flops flops;
+  for (const Node& node : block.nodes) {
+    if (!std::holds_alternative<Indexing>(node.op)) flops += 3 * node.count * flops_of(node.op);
+  }
+  return flops;
+}
+
 }  // namespace xhs::ops

@@ -91,6 +91,7 @@ enum class Purpose : std::uint8_t {
   Pointwise,   ///< a norm, rotary positions or an activation function
   Residual,
   Attention,  ///< fused, or the products and the softmax apart
+  Sequence,   ///< other work along the sequence: a scan, an indexer, a custom block's
   Routing,    ///< the router, and sorting tokens to their experts and back
   Expert,
   Embedding,
@@ -99,8 +100,8 @@ enum class Purpose : std::uint8_t {
   Transfer,  ///< inserted by a pass
 };
 inline constexpr std::string_view kPurposeNames[] = {"plain",     "projection", "pointwise", "residual",
-                                                     "attention", "routing",    "expert",    "embedding",
-                                                     "head",      "optimizer",  "transfer"};
+                                                     "attention", "sequence",   "routing",   "expert",
+                                                     "embedding", "head",       "optimizer", "transfer"};
 
 enum class Phase : std::uint8_t {
   Forward,
@@ -195,5 +196,8 @@ Bytes weight_bytes_of(const Block& block, bool tied_copy);
 
 /// Of the nodes of one phase.
 Flops flops_of(const Block& block, Phase phase);
+/// Of a forward block with its backward pass, at two products for each that went forward. An indexer is left out, since
+/// it is trained apart.
+Flops trained_flops_of(const Block& block);
 
 }  // namespace xhs::ops

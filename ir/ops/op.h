@@ -27,11 +27,20 @@ struct Gemm {
 /// One product for each of `products.batch` experts, each with weights and rows of its own; `m` is their mean.
 struct GroupedGemm {
   Gemm products;
+  double tokens = 0;  ///< among which the rank finds those rows; 0 going backward
 
   friend bool operator==(const GroupedGemm&, const GroupedGemm&) = default;
   Flops flops() const { return products.flops(); }
   Bytes bytes() const { return products.bytes(); }
 };
+
+/// How a kernel of attention finds its keys and values.
+enum class KeyForm : std::uint8_t {
+  Plain,
+  Expanded,  ///< made from a latent, with a key head for each query head
+  Absorbed,  ///< one cached vector for all heads, of which the value is a part
+};
+inline constexpr std::string_view kKeyFormNames[] = {"plain", "expanded", "absorbed"};
 
 /// Fused attention: each of `queries` in each of `batch` sequences sees `keys` keys on average.
 struct Attention {
@@ -49,15 +58,17 @@ struct Attention {
   Dtype dtype = Dtype::Bf16;
   double drafted = 1;  ///< tokens that a decoding sequence checks at once; each multiplies `heads`
   bool backward = false;
+  KeyForm form = KeyForm::Plain;
 
   friend bool operator==(const Attention&, const Attention&) = default;
   bool decodes() const { return queries == 1; }
   double passes() const { return backward ? kBackwardWork : 1; }
   Flops flops() const { return {passes() * 2 * batch * heads * queries * keys * (key_dim + value_dim)}; }
   Bytes bytes() const {
-    const double cache = stored_keys * kv_heads * bytes_of(dtype);
-    const double queries_and_results = queries * heads * bytes_of(result_type(dtype));
-    return {passes() * batch * (key_dim + value_dim) * (cache + queries_and_results)};
+    const double cached_width = form == KeyForm::Absorbed ? key_dim : key_dim + value_dim;
+    const double cache = stored_keys * kv_heads * cached_width * bytes_of(dtype);
+    const double queries_and_results = queries * heads * (key_dim + value_dim) * bytes_of(result_type(dtype));
+    return {passes() * batch * (cache + queries_and_results)};
   }
 };
 
@@ -72,6 +83,68 @@ inline Attention decode_attention(double batch, double sequence, double heads, d
                                   Dtype dtype) {
   return {batch, 1, sequence, sequence, heads, kv_heads, head_dim, head_dim, dtype};
 }
+
+/// An indexer scores `keys` keys on average for each query, with all heads against one key, and then finds the best
+/// `chosen` (DeepSeek-V3.2, 2025).
+struct Indexing {
+  static constexpr double kScoreBytes = 4;
+  static constexpr double kScaleBytes = 4;  ///< of each cached key
+
+  double batch = 0;
+  double queries = 0;
+  double keys = 0;
+  double stored_keys = 0;  ///< that it reads, for one sequence
+  double heads = 0;
+  double head_dim = 0;
+  double chosen = 0;
+  Dtype dtype = Dtype::Fp8;
+
+  friend bool operator==(const Indexing&, const Indexing&) = default;
+  Flops flops() const { return {2 * batch * queries * keys * heads * head_dim}; }
+  /// The scores are written, and read again to choose among them.
+  Bytes bytes() const {
+    const double key = head_dim * bytes_of(dtype) + kScaleBytes;
+    return {batch * (stored_keys * key + queries * (heads * key + 2 * keys * kScoreBytes))};
+  }
+};
+
+/// How a recurrence changes its state for a token.
+enum class ScanRule : std::uint8_t {
+  Decay,         ///< it decays, and gains a product of key and value
+  Delta,         ///< it is also corrected by what it held for that key
+  ChannelDelta,  ///< the same, with a decay for each channel
+};
+inline constexpr std::string_view kScanRuleNames[] = {"decay", "delta", "channel_delta"};
+
+/// A recurrence over `length` tokens of each of `batch` sequences. Each head keeps a state of `key_dim` x `value_dim`.
+struct Scan {
+  /// Going backward it computes the states again, and then two gradients for each product.
+  static constexpr double kBackwardWork = 3;
+
+  double batch = 0;
+  double length = 0;
+  double heads = 0;
+  double key_heads = 0;
+  double key_dim = 0;
+  double value_dim = 0;
+  ScanRule rule = ScanRule::Decay;
+  Dtype dtype = Dtype::Bf16;
+  Dtype state_type = Dtype::Fp32;
+  bool stepwise = false;  ///< it goes token by token and keeps each state, as decoding does; otherwise chunk by chunk
+  bool backward = false;
+
+  friend bool operator==(const Scan&, const Scan&) = default;
+  double passes() const { return backward ? kBackwardWork : 1; }
+  /// Of a token with the state: to write it, to read it, and to correct it.
+  double products() const { return rule == ScanRule::Decay ? 2 : 3; }
+  Flops flops() const { return {passes() * 2 * products() * batch * length * heads * key_dim * value_dim}; }
+  Bytes state_bytes() const { return {batch * heads * key_dim * value_dim * bytes_of(state_type)}; }
+  /// Queries, keys, values and results.
+  Bytes token_bytes() const {
+    return {2 * batch * length * (key_heads * key_dim + heads * value_dim) * bytes_of(dtype)};
+  }
+  Bytes bytes() const { return passes() * (token_bytes() + state_bytes() * (stepwise ? 1 + length : 1)); }
+};
 
 /// Kernels that stream through memory.
 struct Elementwise {
@@ -124,7 +197,7 @@ struct Timed {
   friend bool operator==(const Timed&, const Timed&) = default;
 };
 
-using Op = std::variant<Gemm, GroupedGemm, Attention, Elementwise, Collective, Send, Timed>;
+using Op = std::variant<Gemm, GroupedGemm, Attention, Indexing, Scan, Elementwise, Collective, Send, Timed>;
 
 /// A visitor made of lambdas.
 template <class... Cases>

@@ -176,4 +176,15 @@ std::string plan_in_words(const AnyResults& results) {
   return std::visit([](const auto& own) { return in_words(*value_of(own.plan).map()); }, results);
 }
 
+std::string in_words(const ByName<Dtype>& types) {
+  ByName<std::vector<std::string>> roles;
+  for (const auto& [role, dtype] : types) {
+    const bool table = role == name_of(WeightRole::Embedding) || role == name_of(WeightRole::Head);
+    if (!table || low_precision(dtype)) entry_named(roles, dtype_name(dtype)).push_back(role);
+  }
+  std::vector<std::string> words;
+  for (const auto& [dtype, own] : roles) words.push_back(roles.size() > 1 ? text("{} ({})", dtype, join(own)) : dtype);
+  return join(words, ", ", " and ");
+}
+
 }  // namespace xhs::inline ir

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "ir/design/precision.h"
 #include "ir/design/workloads.h"
 #include "ir/results/named.h"
 
@@ -141,6 +142,14 @@ struct CurvePoint {
   std::optional<Money> cost_per_million_tokens;
 };
 
+/// The types that a service ran in. The first two are by role.
+struct ServingPrecision {
+  ByName<Dtype> weights;
+  ByName<Dtype> activations;
+  Dtype kv_cache = Dtype::Bf16;
+  std::optional<Dtype> state;
+};
+
 struct ServingResults : Results {
   Time ttft;
   Time tpot;
@@ -159,6 +168,7 @@ struct ServingResults : Results {
   Count warm_up = 0;
   double preemptions_per_request = 0;
   Bytes kv_bytes_per_request;
+  ServingPrecision precision;
   Bottleneck limit = Bottleneck::Load;
   ServingMemory memory;
   std::vector<CurvePoint> curve;
@@ -270,6 +280,9 @@ inline Time pace_of(const AnyResults& results) {
 std::string plan_in_words(const ChosenPlan& plan);
 std::string plan_in_words(const ServingPlan& plan);
 std::string plan_in_words(const AnyResults& results);
+
+/// `fp8`, or `bf16 (attention) and nvfp4 (experts)`. Tables in 16 bits go without saying.
+std::string in_words(const ByName<Dtype>& types);
 
 /// The parts of a total, by their names in the table.
 ByName<Bytes> parts_of(const TrainingMemory& memory);

@@ -7,6 +7,7 @@ namespace xhs::inline ir {
 const Fields& fields_of(Of<Evidence> /*tag*/);
 const Fields& fields_of(Of<TrainingMemory> /*tag*/);
 const Fields& fields_of(Of<ServingMemory> /*tag*/);
+const Fields& fields_of(Of<ServingPrecision> /*tag*/);
 const Fields& fields_of(Of<ScheduledTask> /*tag*/);
 
 namespace {
@@ -171,6 +172,14 @@ const Fields& fields_of(Of<CurvePoint> /*tag*/) {
   return fields;
 }
 
+const Fields& fields_of(Of<ServingPrecision> /*tag*/) {
+  using P = ServingPrecision;
+  static const Rows<P> row;
+  static const Fields fields = {row(&P::weights, "weights"), row(&P::activations, "activations"),
+                                row(&P::kv_cache, "kv_cache"), row(&P::state, "state")};
+  return fields;
+}
+
 const Fields& fields_of(Of<ServingResults> /*tag*/) {
   using R = ServingResults;
   static const ResultRows<R> rows;
@@ -201,7 +210,8 @@ const Fields& fields_of(Of<ServingResults> /*tag*/) {
           rows.detail(&R::samples, "samples", "Requests that were measured."),
           rows.detail(&R::warm_up, "warm_up", "Requests before those."),
           rows.detail(&R::preemptions_per_request, "preemptions_per_request", "How often one lost its cache."),
-          rows.detail(&R::kv_bytes_per_request, "kv_bytes_per_request", "The cache of a mean prompt."),
+          rows.detail(&R::kv_bytes_per_request, "kv_bytes_per_request", "The cache and the state of a mean prompt."),
+          rows.detail(&R::precision, "precision", "The types that it ran in."),
           rows.limit(),
           rows.memory(),
           rows.detail(&R::curve, "curve", "Throughput against latency, from one request a replica to the most."),

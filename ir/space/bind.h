@@ -32,7 +32,7 @@ Object& instance_of(Evaluator& evaluator, const Item& item);
 /// Also checks that its fields agree with each other.
 Model bind_model(Object& model);
 /// The value of a model's field that follows from the others when it is left out; nothing for any other field.
-std::optional<Value> derived_model_field(Object& model, std::string_view name);
+std::optional<Value> derived_model_field(Object& model, const Field& field);
 
 KernelCall bind_kernel(Object& op);
 WrittenTasks bind_tasks(Object& workload);

@@ -33,6 +33,17 @@ const Choices& dtype_choices() {
   return dtypes;
 }
 
+const Choices& plain_dtype_choices() {
+  static const Choices plain = [] {
+    Choices found;
+    for (const std::string_view name : Names(kDtypeNames).first(kPlainDtypes)) found.add(name);
+    return found;
+  }();
+  return plain;
+}
+
+bool is_later_choice(std::string_view name) { return dtype_choices().contains(name) && has_scales(find_dtype(name)); }
+
 const Choices& all_choices() {
   static const Choices all = [] {
     Choices found;
@@ -40,6 +51,7 @@ const Choices& all_choices() {
       for (const Field& field : schema->fields) {
         found.add_all(field.type.innermost().choices);
         found.add_all(field.keywords);
+        found.add_all(field.roles);
       }
     }
     return found;

@@ -40,6 +40,10 @@ class Choices {
 };
 
 const Choices& dtype_choices();
+/// Those for which a device has rates.
+const Choices& plain_dtype_choices();
+/// Whether the first release lacked the choice, so that a spec's own use of its name comes first.
+bool is_later_choice(std::string_view name);
 /// Every choice that some field takes. A spec may write any of them anywhere.
 const Choices& all_choices();
 

@@ -99,7 +99,9 @@ Value coerce(const Value& value, const Field& field, Location at) {
   const bool several = field.searchable && value.list() != nullptr;
   if (several && value.list()->size() == 0)
     fail(Code::Range, at, text("`{}` has no values to choose among", field.name));
-  Value result = coerce(value, several ? Type::list(field.type) : field.type, at, {field.name, field.nullable});
+  const bool by_role = !field.roles.empty() && value.map() != nullptr;
+  const Type& type = several ? Type::list(field.type) : by_role ? Type::map(field.roles, field.type) : field.type;
+  Value result = coerce(value, type, at, {field.name, field.nullable});
   check_bound(result, field, at);
   return result;
 }

@@ -301,7 +301,7 @@ Value Evaluator::unwritten(Object& object, const Field& field, Location at) {
     return facts_.result(object, field.name, at);
   }
   if (object.kind() == Kind::Model) {
-    if (std::optional<Value> derived = derived_model_field(object, field.name)) return *derived;
+    if (std::optional<Value> derived = derived_model_field(object, field)) return *derived;
   }
   if (field.role == Role::Total || field.role == Role::Quote) return facts_.total(object, field.name, at);
   if (field.role == Role::Required) {

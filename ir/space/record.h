@@ -155,6 +155,15 @@ struct Codec<std::optional<T>> {
   }
 };
 
+/// Nothing where the field is left out, whatever its default.
+template <class T>
+struct IfGiven : Codec<std::optional<T>> {
+  static std::optional<T> read(const Value& value, const FieldSource& source) {
+    if (source.owner != nullptr && !source.owner->home->is_given(*source.owner, *source.field)) return std::nullopt;
+    return Codec<T>::read(value, source);
+  }
+};
+
 /// A single value counts as a list of one.
 template <class T>
 struct Codec<std::vector<T>> {

@@ -51,6 +51,7 @@ struct Field {
   bool block = false;       ///< written `name { ... }`, and merged by field
   bool later = false;       ///< the first release lacked it, so a spec's own use of its name comes first
   Choices keywords;         ///< choices that it takes, where its type is `any`
+  Choices roles;            ///< a map from these to its type may be written too
   Slot slot;
   Aspects aspects = kNoTotal;  ///< that a field of hardware belongs to, or that a total needs
   Count most = 0;              ///< the largest value that can be simulated; 0 for any
@@ -79,6 +80,7 @@ struct Field {
     return std::move(*this);
   }
   Field&& with_keywords(Choices given) && { return keywords = std::move(given), std::move(*this); }
+  Field&& by_role(Choices given) && { return roles = std::move(given), std::move(*this); }
   Field&& within(Bound given) && { return bound = given, std::move(*this); }
   Field&& positive() && { return std::move(*this).within(Bound::Positive); }
   Field&& share(double value) && { return std::move(*this).within(Bound::Share).otherwise(value); }

@@ -111,6 +111,7 @@ std::optional<Type> find_type(std::string_view name) {
   }
   if (name == "dtype") return Type::choice(dtype_choices());
   if (name == "choice") return Type::choice(all_choices());
+  if (name == "attention") return Type::object(only(Kind::Block));
   if (name == "hardware") return Type::object(kHardware);
   if (const std::optional<Dimension> dimension = find_dimension(name)) return Type::number(*dimension);
   const std::optional<Kind> kind = find_kind(name);

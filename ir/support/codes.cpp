@@ -152,6 +152,10 @@ constexpr CodeEntry kCodes[] = {
     {Code::WideOverride, "wide-override", true,
      "An `override` reaches all that is made from its declaration, so a quote may land on hardware with other parts.",
      "from std.nvidia import nvl72, gb300_nvl72\noverride nvl72 { cost = 3_100_000 USD }\nsystem = gb300_nvl72"},
+    {Code::PastContext, "past-context", true, "A request is longer than the `max_context` that its model was made for.",
+     "from std.nvidia import dgx_h100\nfrom std.models import llama2_7b\nsystem = dgx_h100\n"
+     "workload w: serving { model = llama2_7b; input_tokens = 8000; output_tokens = 10; samples = 10 }",
+     "--simulate"},
 };
 
 constexpr bool in_order() {

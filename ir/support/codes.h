@@ -56,6 +56,7 @@ enum class Code {
   NoPlugin,
   SplitNumber,
   WideOverride,
+  PastContext,
 };
 
 struct CodeEntry {

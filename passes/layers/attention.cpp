@@ -1,36 +1,23 @@
 #include "passes/layers/attention.h"
 
-#include "ir/support/divisors.h"
-#include "ir/support/text.h"
-
 namespace xhs::passes {
 namespace {
-
-/// The mean of min(position, window) over a prompt's new tokens.
-double mean_keys(const Tokens::Prompts& prompts, Count window) {
-  const double first = prompts.cached;
-  const double last = prompts.cached + prompts.length;
-  const double limit = window > 0 ? real(window) : last;
-  const double full_from = std::clamp(limit, first, last);
-  const double while_growing = (full_from - first) * (first + full_from) / 2;
-  return (while_growing + (last - full_from) * limit) / prompts.length;
-}
 
 /// With context parallelism there is a kernel for each shard of the keys (Liu et al., 2023).
 void add_fused(BlockBuilder& block, const Heads& heads, ops::Operands inputs, TensorId result) {
   constexpr double kFewestQueries = 2;  // a kernel of one query is a decode
   const Tokens::Prompts& prompts = block.lowering().tokens.prompts;
   const double shards = real(block.sharding().cp);
-  const double earlier_keys = heads.window > 0 ? std::min(prompts.cached, real(heads.window)) : prompts.cached;
   const ops::Attention kernel{.batch = prompts.sequences,
                               .queries = std::max(kFewestQueries, prompts.length / shards),
-                              .keys = mean_keys(prompts, heads.window) / shards,
-                              .stored_keys = (earlier_keys + prompts.length) / shards,
+                              .keys = heads.reach.mean_keys(prompts) / shards,
+                              .stored_keys = heads.reach.keys_read(prompts) / shards,
                               .heads = heads.query,
                               .kv_heads = heads.key,
                               .key_dim = heads.key_dim,
                               .value_dim = heads.value_dim,
-                              .dtype = block.precision().activations()};
+                              .dtype = block.precision().activations,
+                              .form = heads.form};
   block.add("attention", kernel, Purpose::Attention, inputs, {BlockBuilder::saved(block.use(result))}, shards);
 }
 
@@ -38,7 +25,7 @@ void add_fused(BlockBuilder& block, const Heads& heads, ops::Operands inputs, Te
 void add_unfused(BlockBuilder& block, const Heads& heads, Operand queries, Operand keys, TensorId result) {
   constexpr double kSoftmaxPasses = 4.5;  // scaling and dropout each read and write the scores; the mask is half of one
   const Tokens::Prompts& prompts = block.lowering().tokens.prompts;
-  const Dtype dtype = block.precision().activations();
+  const Dtype dtype = block.precision().activations;
   const double rows = prompts.length / real(block.sharding().cp);
   const double columns = prompts.cached + prompts.length;
   const double matrices = prompts.sequences * heads.query;
@@ -61,23 +48,26 @@ void add_unfused(BlockBuilder& block, const Heads& heads, Operand queries, Opera
 
 ops::Attention decode_kernel(const Lowering& lowering, const Heads& heads) {
   const Tokens::Decodes& decodes = lowering.tokens.decodes;
-  const double keys = heads.window > 0 ? std::min(decodes.context, real(heads.window)) : decodes.context;
-  return {.batch = decodes.sequences,
+  const double keys = heads.reach.keys_at(decodes.context);
+  // Tokens that are checked at once share a pass over the cache, unless each has chosen keys of its own.
+  const double together = heads.reach.chosen > 0 ? 1 : decodes.drafted;
+  return {.batch = decodes.sequences * decodes.drafted / together,
           .queries = 1,
           .keys = keys,
           .stored_keys = keys,
-          .heads = heads.query * decodes.drafted,
+          .heads = heads.query * together,
           .kv_heads = heads.key,
           .key_dim = heads.key_dim,
           .value_dim = heads.value_dim,
           .dtype = lowering.precision.kv_cache,
-          .drafted = decodes.drafted};
+          .drafted = together,
+          .form = heads.form};
 }
 
 TensorId attend(BlockBuilder& block, ops::Operands projected, const Heads& heads, const ops::Attention& decode) {
   const TensorId queries = block.activation("queries", heads.query * heads.key_dim, Layout::Features);
-  const TensorId keys =
-      block.activation("keys_and_values", heads.key * (heads.key_dim + heads.value_dim), Layout::Features);
+  const double cached_width = heads.form == ops::KeyForm::Absorbed ? heads.key_dim : heads.key_dim + heads.value_dim;
+  const TensorId keys = block.activation("keys_and_values", heads.key * cached_width, Layout::Features);
   const double rotated = block.tokens() * (heads.query + heads.key) * heads.key_dim;
   block.add("rotary", block.moving(2 * rotated), Purpose::Pointwise, projected, {block.use(queries), block.use(keys)});
 
@@ -87,7 +77,7 @@ TensorId attend(BlockBuilder& block, ops::Operands projected, const Heads& heads
   const TensorId result = block.activation("attention", heads.query * heads.value_dim, Layout::Features);
   const Tokens& tokens = block.lowering().tokens;
   const bool has_prompts = tokens.prompts.sequences > 0;
-  if (has_prompts && block.lowering().fused_attention) {
+  if (has_prompts && (block.lowering().fused_attention || heads.form == ops::KeyForm::Absorbed)) {
     add_fused(block, heads, {own_queries, all_keys}, result);
   } else if (has_prompts) {
     add_unfused(block, heads, own_queries, all_keys, result);
@@ -98,17 +88,6 @@ TensorId attend(BlockBuilder& block, ops::Operands projected, const Heads& heads
     block.add("decode_attention", decode, Purpose::Attention, {block.use(queries), block.use(keys)}, outputs);
   }
   return result;
-}
-
-std::optional<Flaw> can_split_heads(const Model& model, Count tp) {
-  const auto splits = [&](Count ranks) {
-    return model.heads % ranks == 0 && (model.kv_heads % ranks == 0 || ranks % model.kv_heads == 0);
-  };
-  if (tp == 0 || splits(tp)) return std::nullopt;
-  return Flaw{PlanField::Tp,
-              text("tp {} does not divide the {} query heads and {} key heads of `{}`", tp, model.heads, model.kv_heads,
-                   model.name),
-              text("use `tp = {}`", largest_divisor(model.heads, tp, splits))};
 }
 
 }  // namespace xhs::passes

@@ -20,7 +20,7 @@ enum class Split : std::uint8_t {
 
 class BlockBuilder {
  public:
-  BlockBuilder(std::string_view name, const Lowering& lowering, Count hidden);
+  BlockBuilder(std::string_view name, const Lowering& lowering, const Model& model);
 
   const Lowering& lowering() const { return lowering_; }
   const Sharding& sharding() const { return lowering_.sharding; }
@@ -31,9 +31,6 @@ class BlockBuilder {
   double tokens() const { return tokens_; }
   /// How the activations between layers lie.
   Layout stream() const { return stream_; }
-
-  /// The embedding and the head are not quantised with the layers.
-  Dtype table_type() const { return result_type(precision().weights); }
 
   /// `width` values of each token that a rank holds in this layout.
   TensorId activation(std::string_view name, double width, Layout layout);
@@ -55,12 +52,21 @@ class BlockBuilder {
   ops::Elementwise moving(double elements, double launches = 1) const;
 
   /// A matrix of `in` x `out` weights on this rank. The node and its output take the name.
-  TensorId linear(std::string_view name, TensorId input, double in, double out, Split split);
+  TensorId linear(std::string_view name, TensorId input, double in, double out, Split split, WeightRole role);
+  /// A kernel that reads its inputs once and gives `width` values for each token, with `weights` small weights.
+  TensorId pointwise(std::string_view name, ops::Operands inputs, double width, Layout layout, double weights = 0);
+  /// What a layer takes from the residual stream.
   TensorId norm(TensorId input);
   /// Adds a layer's result to the activations that it was given.
   TensorId residual(TensorId input, TensorId result);
-  /// An MLP of which each rank has `width` inner features. Its result is a partial sum.
-  TensorId feed_forward(TensorId input, double width, bool gated);
+  /// An MLP whose inner features the ranks divide. Its result is a partial sum.
+  TensorId feed_forward(TensorId input, Count whole_width, bool gated, WeightRole role);
+
+  /// One rank's share of the inputs of a matrix, which must be whole blocks of its scales. Engines pad it to whole rows
+  /// of them, and cannot load it if it cuts through a square.
+  double share_of_inputs(Count inputs, Count ranks, WeightRole role);
+  /// The first share that cut through a block.
+  const std::optional<Flaw>& cut_block() const { return cut_block_; }
 
   /// The activations that the block before hands over.
   TensorId input();
@@ -71,11 +77,15 @@ class BlockBuilder {
   Layout effective(Layout layout) const { return lowering_.sharding.tp == 1 ? Layout::Whole : layout; }
   double rows(Layout layout) const { return layout == Layout::Tokens ? tokens_ / tp() : tokens_; }
 
+  TensorId collapse_streams(TensorId input);
+
   const Lowering& lowering_;
   double hidden_;
+  double streams_;
   double tokens_;
   Layout stream_;
   ops::Block block_;
+  std::optional<Flaw> cut_block_;
 };
 
 }  // namespace xhs::passes

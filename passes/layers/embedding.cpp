@@ -11,7 +11,8 @@ class Embedding : public Layer {
   std::string name() const override { return "embedding"; }
 
   TensorId forward(BlockBuilder& block, TensorId /*input*/) const override {
-    const TensorId table = block.weight("table", vocab_ / block.tp() * block.hidden(), block.table_type());
+    const TensorId table =
+        block.weight("table", vocab_ / block.tp() * block.hidden(), block.precision().weights[WeightRole::Embedding]);
     const TensorId rows = block.activation("lookup", block.hidden(), Layout::Partial);
     // One kernel copies the rows, and one clears those of other ranks' tokens.
     block.add("lookup", block.moving(4 * block.elements(rows), 2), Purpose::Embedding, {block.use(table)},

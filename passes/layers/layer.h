@@ -45,13 +45,17 @@ struct Sharding {
 };
 
 struct Precision {
-  Dtype compute = Dtype::Bf16;  ///< of the products with weights
-  Dtype weights = compute;      ///< as those products read them
-  Dtype kv_cache = result_type(compute);
-  Dtype dispatch = result_type(compute);  ///< of tokens on their way to experts
+  ByRole<Dtype> compute;  ///< of the products with weights
+  ByRole<Dtype> weights;  ///< as those products read them
+  /// Also the type of attention, norms and routers, which do not go below 16 bits.
+  Dtype activations;
+  Dtype kv_cache = activations;
+  Dtype dispatch = activations;  ///< of tokens on their way to experts
 
-  /// Also the type of attention, norms, routers and heads, which do not go below 16 bits.
-  Dtype activations() const { return result_type(compute); }
+  /// Where `products` names no type, weights are multiplied in their own.
+  Precision(const WrittenPrecision& stored, const WrittenPrecision& products);
+  /// All of the layers' products in one type.
+  Precision(Dtype dtype = Dtype::Bf16);
 };
 
 /// What the head does with its logits.
@@ -68,12 +72,12 @@ struct Lowering {
 
 /// What a layer keeps of a request between iterations, on one rank.
 struct State {
-  double values_per_token = 0;
-  Count window = 0;  ///< the most tokens that it keeps; 0 for all
+  Bytes cache;  ///< for its tokens
+  Bytes fixed;  ///< whatever their number
 
-  double values(double tokens) const {
-    return values_per_token * (window > 0 ? std::min(tokens, real(window)) : tokens);
-  }
+  Bytes total() const { return cache + fixed; }
+  friend State operator+(const State& a, const State& b) { return {a.cache + b.cache, a.fixed + b.fixed}; }
+  friend State operator*(double factor, const State& a) { return {factor * a.cache, factor * a.fixed}; }
 };
 
 class BlockBuilder;
@@ -84,17 +88,27 @@ class Layer {
   virtual std::string name() const = 0;
   /// Adds the layer's forward nodes and weights, and returns its output.
   virtual ops::TensorId forward(BlockBuilder& block, ops::TensorId input) const = 0;
-  virtual State state(const Sharding&) const { return {}; }
+  virtual State state(const Sharding&, double /*tokens*/, Dtype /*kv_cache*/) const { return {}; }
+  /// Any `tp` must divide it; 0 for a layer that takes any.
+  virtual Count heads() const { return 0; }
   /// A width of 0 is not yet chosen.
   virtual std::optional<Flaw> can_shard(const Sharding&) const { return std::nullopt; }
 };
 
-// One file each. `window` is 0 for none.
+// One file each.
+std::unique_ptr<Layer> make_layer(const Model& model, const GroupedQueryAttention& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const LatentAttention& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const CompressedAttention& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const Mamba& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const Mamba2& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const GatedDelta& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const Mlp& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const Experts& shape);
+std::unique_ptr<Layer> make_layer(const Model& model, const CustomBlock& shape);
 std::unique_ptr<Layer> make_embedding(const Model& model);
-std::unique_ptr<Layer> make_grouped_query_attention(const Model& model, Count window);
-std::unique_ptr<Layer> make_latent_attention(const Model& model, Count window);
-std::unique_ptr<Layer> make_mlp(const Model& model);
-std::unique_ptr<Layer> make_experts(const Model& model);
-std::unique_ptr<Layer> make_head(const Model& model);
+/// What joins the next token's embedding to the stream, before a layer of multi-token prediction.
+std::unique_ptr<Layer> make_prediction_input();
+/// `predictions` are the tokens that it predicts for each of its own.
+std::unique_ptr<Layer> make_head(const Model& model, Count predictions);
 
 }  // namespace xhs::passes

@@ -4,23 +4,25 @@
 namespace xhs::passes {
 namespace {
 
-class Mlp : public Layer {
+class MlpLayer : public Layer {
  public:
-  explicit Mlp(const Model& model) : width_(real(model.ffn)), gated_(model.gated) {}
+  MlpLayer(const Model& model, const Mlp& shape) : shape_(shape), gated_(model.gated) {}
 
   std::string name() const override { return "mlp"; }
 
   TensorId forward(BlockBuilder& block, TensorId input) const override {
-    return block.residual(input, block.feed_forward(block.norm(input), width_ / block.tp(), gated_));
+    return block.residual(input, block.feed_forward(block.norm(input), shape_.width, gated_, WeightRole::Mlp));
   }
 
  private:
-  double width_;
+  Mlp shape_;
   bool gated_;
 };
 
 }  // namespace
 
-std::unique_ptr<Layer> make_mlp(const Model& model) { return std::make_unique<Mlp>(model); }
+std::unique_ptr<Layer> make_layer(const Model& model, const Mlp& shape) {
+  return std::make_unique<MlpLayer>(model, shape);
+}
 
 }  // namespace xhs::passes

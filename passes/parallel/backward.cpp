@@ -129,9 +129,15 @@ class Differentiator {
       collective->kind = conjugate(collective->kind);
     } else if (auto* attention = std::get_if<ops::Attention>(&op)) {
       attention->backward = true;
+    } else if (auto* scan = std::get_if<ops::Scan>(&op)) {
+      scan->backward = true;
+    } else if (auto* indexing = std::get_if<ops::Indexing>(&op)) {
+      // It learns from the keys that it chose, with a gradient for each side of their products (DeepSeek-V3.2, 2025).
+      indexing->keys = 2 * std::min(indexing->keys, indexing->chosen);
     } else if (auto* elementwise = std::get_if<ops::Elementwise>(&op)) {
       elementwise->traffic = elementwise->traffic * backward_traffic(node.purpose);
       elementwise->launches *= backward_traffic(node.purpose);
+      elementwise->arithmetic = 2 * elementwise->arithmetic;
     }
     Operands inputs = gradients;
     Operands outputs;

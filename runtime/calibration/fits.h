@@ -70,6 +70,7 @@ struct Fits {
 
 // Each throws a Failure placed at a row that cannot be right.
 void fit_kernels(const std::vector<KernelRun>& runs, Catalogue& catalogue, int jobs, Fits& fits);
+void fit_kernel_laws(const std::vector<LibraryKernelRun>& runs, Catalogue& catalogue, int jobs, Fits& fits);
 void fit_collectives(const std::vector<CollectiveRun>& runs, Catalogue& catalogue, Fits& fits);
 void fit_training(const std::vector<TrainingRun>& runs, Catalogue& catalogue, Fits& fits);
 
@@ -99,6 +100,9 @@ struct Fitted {
   void copy(const Profile& from, Profile& to) const { *in(to) = *in(from); }
   Unknown unknown_in(Profile& profile) const { return {in(profile), spread, low, high}; }
 };
+
+/// Throws unless the device has the type and a memory, and the run was no faster than its peak.
+void check_kernel_run(const Measurement& run, const Device& device, Dtype dtype, Flops flops);
 
 inline double relative_error(double predicted, double measured) { return std::abs(predicted / measured - 1); }
 

@@ -84,13 +84,7 @@ struct Kernel {
 };
 
 Kernel kernel_of(const KernelRun& run, Device device) {
-  constexpr double kBoost = 1.25;  // a clock may run above the rated one
   const Dtype dtype = find_dtype(run.dtype);
-  if (!device.has(dtype) || device.bandwidth.value == 0) {
-    fail(Code::DataFile, run.at,
-         text("this row is in {}, but `{}` has {}", run.dtype, device.name,
-              device.has(dtype) ? "no `memory`" : device.dtypes()));
-  }
   device.calibration = {};
   const auto size = [&](int i) { return real(run.sizes[i]); };
   Kernel kernel{std::move(device), {size(0), size(1), size(2), dtype}, std::nullopt, run.time};
@@ -98,13 +92,7 @@ Kernel kernel_of(const KernelRun& run, Device device) {
     kernel.attention = (run.sort == Sort::Decode ? ops::decode_attention : ops::prefill_attention)(
         size(0), size(1), size(2), size(3), size(4), dtype);
   }
-  const FlopRate rate = (kernel.attention ? kernel.attention->flops() : kernel.gemm.flops()) / run.time;
-  if (rate > kBoost * kernel.device.peak(dtype)) {
-    fail(Code::DataFile, run.at,
-         text("this row ran at {}, but the peak of `{}` is {}", show(rate), kernel.device.name,
-              show(kernel.device.peak(dtype))),
-         "check the device, the dtype, and that the time is in seconds");
-  }
+  check_kernel_run(run, kernel.device, dtype, kernel.attention ? kernel.attention->flops() : kernel.gemm.flops());
   return kernel;
 }
 
@@ -150,6 +138,20 @@ Calibration fit_family(const Family& family, const std::vector<Kernel>& kernels,
 }
 
 }  // namespace
+
+void check_kernel_run(const Measurement& run, const Device& device, Dtype dtype, Flops flops) {
+  constexpr double kBoost = 1.25;  // a clock may run above the rated one
+  if (!device.has(dtype) || device.bandwidth.value == 0) {
+    fail(Code::DataFile, run.at,
+         text("this row is in {}, but `{}` has {}", dtype_name(dtype), device.name,
+              device.has(dtype) ? "no `memory`" : device.dtypes()));
+  }
+  if (const FlopRate rate = flops / run.time; rate > kBoost * device.peak(dtype)) {
+    fail(Code::DataFile, run.at,
+         text("this row ran at {}, but the peak of `{}` is {}", show(rate), device.name, show(device.peak(dtype))),
+         "check the device, the dtype, and that the time is in seconds");
+  }
+}
 
 Calibration& Fits::of(Catalogue& catalogue, const std::string& gpu) {
   Calibration own = catalogue.device(gpu).calibration;

@@ -75,13 +75,12 @@ class EngineFit {
         fail(Code::DataFile, run.at,
              text("this row is in {}, but `{}` has {}", dtype_name(type), run.gpu, device.dtypes()));
     }
-    if (const std::optional<Flaw> flaw = find_flaw(passes::Stack(run.model), layout))
-      fail(Code::DataFile, run.at, flaw->message);
+    Service service{run.model, software_, weights, weights, cache, lengths_of(run.input, run.output, 0)};
+    if (const std::optional<Flaw> flaw = find_flaw(service, layout)) fail(Code::DataFile, run.at, flaw->message);
     if (run.gpus % layout.width() != 0)
       fail(Code::DataFile, run.at,
            text("{} do not make whole replicas of {}", counted(run.gpus, "GPU"), layout.width()));
-    Sample& sample = samples_.emplace_back(
-        &run, Service{run.model, software_, weights, weights, cache, lengths_of(run.input, run.output, 0)});
+    Sample& sample = samples_.emplace_back(&run, std::move(service));
     Machine& machine = catalogue_.machine({run.gpu, run.gpus, std::min(run.gpus, kNode), Bandwidth{50e9}});
     if (const auto fitted = fits_.calibrations.find(device.calibration.name); fitted != fits_.calibrations.end())
       machine.recalibrate(fitted->second);

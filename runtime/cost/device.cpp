@@ -11,19 +11,10 @@ constexpr double kIdleShare = 0.15;
 /// An estimate of the share of power above idle that memory at full rate takes, at a fixed energy for each byte.
 constexpr double kStreamingShare = 0.4;
 
-/// The roofline, with its corner rounded: arithmetic and memory traffic overlap, but not perfectly.
-Time roofline(Time compute, Time memory, double knee) {
-  const auto [less, more] = std::minmax(compute.value, memory.value);
-  return {knee == 0 || less == 0 ? more : more * std::pow(1 + std::pow(less / more, knee), 1 / knee)};
-}
-
 FlopRate matrix_rate(const Device& device, Dtype dtype, double speed) {
   return device.peak(dtype) * std::min(1.0, speed * (low_precision(dtype) ? device.calibration.narrow_efficiency
                                                                           : device.calibration.matrix_efficiency));
 }
-
-/// Libraries divide a long sum among more cores, so the serial part of it grows slowly.
-double serial_growth(double depth) { return std::pow(depth / 1024, 0.4); }
 
 template <class Kernel>
 Time corrected(Time time, const Residuals& residuals, const Device& device, const Kernel& kernel) {
@@ -33,9 +24,16 @@ Time corrected(Time time, const Residuals& residuals, const Device& device, cons
 
 }  // namespace
 
+Time roofline(Time compute, Time memory, double knee) {
+  const auto [less, more] = std::minmax(compute.value, memory.value);
+  return {knee == 0 || less == 0 ? more : more * std::pow(1 + std::pow(less / more, knee), 1 / knee)};
+}
+
+double serial_growth(double depth) { return std::pow(depth / 1024, 0.4); }
+
 std::string Device::dtypes() const {
   std::vector<std::string> names;
-  for (const std::string_view dtype : kDtypeNames) {
+  for (const std::string_view dtype : Names(kDtypeNames).first(kPlainDtypes)) {
     if (has(find_dtype(dtype))) names.emplace_back(dtype);
   }
   return names.empty() ? "no `flops` at all" : join(names, ", ", " and ");
@@ -126,6 +124,15 @@ Time attention_time(const Device& device, const Attention& attention, double spe
   const Time time = c.decode_overhead + c.split_time * serial_growth(attention.keys) +
                     roofline(busy, each_key * attention.keys, c.knee);
   return corrected(time, c.decode_residuals, device, attention);
+}
+
+/// It scores as attention does without a softmax, and a second kernel chooses.
+Time indexing_time(const Device& device, const ops::Indexing& indexing) {
+  const Calibration& c = device.calibration;
+  const double efficiency = low_precision(indexing.dtype) ? c.narrow_efficiency : c.matrix_efficiency;
+  return c.decode_overhead + c.kernel_overhead + c.split_time * serial_growth(indexing.keys) +
+         roofline(indexing.flops() / (device.peak(indexing.dtype) * efficiency),
+                  indexing.bytes() / (device.bandwidth * c.decode_efficiency), c.knee);
 }
 
 Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype) {

@@ -18,8 +18,8 @@ struct Device {
   Power idle_power;
   Calibration calibration;
 
-  bool has(Dtype dtype) const { return rated[static_cast<int>(dtype)].value > 0; }
-  FlopRate peak(Dtype dtype) const { return rated[static_cast<int>(dtype)] * clock; }
+  bool has(Dtype dtype) const { return rated[static_cast<int>(plain_type(dtype))].value > 0; }
+  FlopRate peak(Dtype dtype) const { return rated[static_cast<int>(plain_type(dtype))] * clock; }
   std::string dtypes() const;
 };
 
@@ -28,6 +28,11 @@ Device device_of(const Part& processor, double speed = 1);
 
 using ops::Attention;
 using ops::Gemm;
+
+/// The roofline, with its corner rounded: arithmetic and memory traffic overlap, but not perfectly.
+Time roofline(Time compute, Time memory, double knee);
+/// Libraries divide a long sum among more cores, so the serial part of it grows slowly.
+double serial_growth(double depth);
 
 // Where a kernel lies among its calibration's residuals.
 GridPlace place_on_grid(const Gemm& gemm);
@@ -39,6 +44,7 @@ Time gemm_time(const Device& device, const Gemm& gemm, double speed = 1, double 
 /// No GEMMs of so many FLOPs take less, whatever their shapes.
 Time least_gemm_time(const Device& device, Flops flops, Dtype dtype, double speed);
 Time attention_time(const Device& device, const Attention& attention, double speed = 1);
+Time indexing_time(const Device& device, const ops::Indexing& indexing);
 Time stream_time(const Device& device, Flops flops, Bytes bytes, Dtype dtype);
 /// Memory traffic alone, in `kernels` launches.
 Time traffic_time(const Device& device, Bytes bytes, double kernels = 1);

@@ -16,7 +16,39 @@ Time NodePricer::time(const ops::Node& node) const {
   if (const Gemm* products = ops::products_of(node.op)) return time(*products, node.purpose);
   if (const auto* attention = std::get_if<Attention>(&node.op)) return time(*attention);
   if (const auto* elementwise = std::get_if<ops::Elementwise>(&node.op)) return time(*elementwise, node.purpose);
+  if (const auto* scan = std::get_if<ops::Scan>(&node.op)) return time(*scan);
+  if (const auto* indexing = std::get_if<ops::Indexing>(&node.op)) {
+    ops::Indexing kernel = *indexing;
+    kernel.dtype = available(kernel.dtype);
+    return indexing_time(device_, kernel);
+  }
   return op_time(device_, node.op);
+}
+
+std::optional<Time> NodePricer::time_of_experts(const ops::Block& block) const {
+  std::optional<ExpertWork> work = software_.kernels.empty() ? std::nullopt : expert_work_of(block);
+  if (!work) return std::nullopt;
+  work->dtype = available(work->dtype);
+  const auto time_under = [&](const KernelVariant& variant) -> std::optional<Time> {
+    const KernelLaw* measured = find_law(device_, software_.kernels, variant);
+    if (measured == nullptr) return std::nullopt;
+    KernelLaw law = *measured;
+    law.compute_efficiency =
+        std::min(1.0, law.compute_efficiency * software_.expert_speed / generic_software().expert_speed);
+    return law_time(device_, law, *work);
+  };
+  const std::optional<Time> own = time_under(variant_of(*work));
+  if (!own || work->weight_type != Dtype::Fp8 || work->dtype != Dtype::Fp8) return own;
+  // One scale for a matrix is also equal scales for its blocks, so either kernel can run it.
+  return std::min(own, time_under({KernelFamily::Experts, {}, Dtype::Fp8Block, Dtype::Fp8Block}));
+}
+
+Time NodePricer::time(ops::Scan kernel) const {
+  kernel.dtype = available(kernel.dtype);
+  if (device_.calibration.ideal) return stream_time(device_, kernel.flops(), kernel.bytes(), kernel.dtype);
+  const KernelVariant variant = variant_of(kernel);
+  const KernelLaw* measured = find_law(device_, software_.kernels, variant);
+  return law_time(device_, measured != nullptr ? *measured : typical_law(variant.family), kernel);
 }
 
 double NodePricer::gemm_speed(Purpose purpose, Dtype dtype) const {
@@ -38,6 +70,10 @@ Time NodePricer::least_time(const ops::Node& node) const {
 Time NodePricer::time(Attention kernel) const {
   constexpr double kLargestGroup = 8;  // query heads that one pass over a key head serves
   kernel.dtype = available(kernel.dtype);
+  if (kernel.form != ops::KeyForm::Plain && !software_.kernels.empty()) {
+    if (const KernelLaw* law = find_law(device_, software_.kernels, variant_of(kernel)))
+      return law_time(device_, *law, kernel);
+  }
   if (kernel.decodes()) {
     const double group = std::min(kLargestGroup, kernel.heads / kernel.drafted / kernel.kv_heads);
     const double slowdown = (1 + software_.grouping_cost * (group - 1)) / software_.decode_speed;
@@ -52,6 +88,8 @@ Time NodePricer::time(Attention kernel) const {
 }
 
 Time NodePricer::time(const ops::Elementwise& kernel, Purpose purpose) const {
+  if (purpose == Purpose::Plain || purpose == Purpose::Sequence)
+    return stream_time(device_, kernel.arithmetic, kernel.traffic, available(kernel.dtype));
   const Time once = traffic_time(device_, kernel.traffic, kernel.launches);
   switch (purpose) {
     case Purpose::Attention: return software_.score_passes * once;

@@ -1,8 +1,7 @@
 // The price of a node of a layer, as a framework runs it on a device.
 #pragma once
 
-#include "ir/ops/block.h"
-#include "runtime/cost/device.h"
+#include "runtime/cost/laws.h"
 
 namespace xhs::runtime {
 
@@ -16,12 +15,17 @@ class NodePricer {
   Time time(const ops::Node& node) const;
   /// No GEMMs with the FLOPs of this node's take less, whatever their shapes.
   Time least_time(const ops::Node& node) const;
+  /// Of all the nodes of a forward block that are `is_expert_work`; nothing unless the software's library has a law for
+  /// them on this device.
+  std::optional<Time> time_of_experts(const ops::Block& block) const;
+  /// A device widens a type that it lacks.
+  Dtype available(Dtype dtype) const { return dtype == Dtype::Bf16 || !device_.has(dtype) ? wide_ : dtype; }
 
  private:
-  Dtype available(Dtype dtype) const { return dtype == Dtype::Bf16 ? wide_ : dtype; }
   double gemm_speed(ops::Purpose purpose, Dtype dtype) const;
   Time time(Gemm products, ops::Purpose purpose) const;
   Time time(Attention kernel) const;
+  Time time(ops::Scan kernel) const;
   Time time(const ops::Elementwise& kernel, ops::Purpose purpose) const;
 
   const Device& device_;

@@ -99,7 +99,8 @@ Map describe_models(passes::Binding& binding) {
       continue;
     try {
       const Model model = bind_model(*binding.evaluator().global(global).object());
-      const passes::Stack stack(model);
+      const passes::Stack stack(model, passes::Prediction::Without, passes::Storage::AsCheckpoint);
+      const passes::State one_token = stack.state({}, 1, Dtype::Bf16);
       models.set(global.name, Map{{"parameters", stack.parameters()},
                                   {"active_parameters", stack.active_parameters()},
                                   {"layers", model.layers},
@@ -111,7 +112,10 @@ Map describe_models(passes::Binding& binding) {
                                   {"vocab", model.vocab},
                                   {"experts", model.experts},
                                   {"top_k", model.top_k},
-                                  {"expert_ffn", model.expert_ffn}});
+                                  {"expert_ffn", model.expert_ffn},
+                                  {"cache_per_token", one_token.cache},
+                                  {"state_per_request", one_token.fixed},
+                                  {"weight_bytes", stack.weight_bytes({model.weights, model.activations})}});
     } catch (const std::exception&) {
       continue;  // a base that others complete, or a fault that the legality pass reports
     }

@@ -43,7 +43,7 @@ Differences differences(const Profile& own, const Profile& base) {
     if (equal(value, inherited)) continue;
     if (value.boolean() != nullptr) {
       out.flags += text("  {} = {}\n", field.name, show(value));
-    } else if (is_held_as<std::vector<std::string>>(field)) {
+    } else if (value.string() != nullptr || is_held_as<std::vector<std::string>>(field)) {
       out.flags += text("  {} = {}\n", field.name, show_exactly(value));
     } else if (value.list() != nullptr) {
       out.tables += text("  {} = [", field.name);

@@ -135,7 +135,10 @@ class WorkloadRows {
     if (results.peak_memory) add(figures(results, results.peak_memory));
     add(figures(results, results.energy, results.devices_used));
     add({{"speedup", value_of(workload.speedup)}});
-    if constexpr (std::same_as<R, ServingResults>) add_latencies(results);
+    if constexpr (std::same_as<R, ServingResults>) {
+      add_latencies(results);
+      add_precision(results.precision);
+    }
     add("", workload.no_speedup.value_or(""));
     add("time went to", shares(results.breakdown));
     add("critical path", shares(results.critical_path));
@@ -165,6 +168,14 @@ class WorkloadRows {
     if (r.kv_transfer_time > Time{}) add(figures(r, r.kv_transfer_time));
     if (r.prefix_hit_rate > 0) add(figures(r, r.prefix_hit_rate));
     if (r.preemptions_per_request > 0) add(figures(r, r.preemptions_per_request));
+  }
+
+  void add_precision(const ServingPrecision& precision) {
+    const std::string weights = in_words(precision.weights);
+    const std::string products = in_words(precision.activations);
+    add("precision", text("weights in {}{}, cache in {}{}", weights,
+                          products != weights ? ", multiplied in " + products : "", dtype_name(precision.kv_cache),
+                          precision.state ? text(", state in {}", dtype_name(*precision.state)) : ""));
   }
 
   void add_algorithms(const ByName<Algorithm>& algorithms) {

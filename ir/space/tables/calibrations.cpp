@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "ir/space/fields.h"
+#include "ir/space/tables/kernel_laws.h"
 #include "ir/space/tables/table.h"
 
 namespace xhs::inline ir {
@@ -212,6 +213,10 @@ const Fields& fields_of(Of<Calibration> /*tag*/) {
           "Mean error on collectives inside a node, with their GPU count left out of the fit.")
           .or_none(),
       row(&Calibration::network_error, "network_error", "The same across nodes.").or_none(),
+      row(&Calibration::kernel_laws, "kernel_laws",
+          "Engines' own kernels for experts, latent attention and scans, as `--calibrate` writes them.")
+          .otherwise(List{})
+          .added_later(),
   };
   return fields;
 }
@@ -361,6 +366,10 @@ const Fields& fields_of(Of<Software> /*tag*/) {
       row(&Software::throughput_error, "throughput_error", "The same for the most tokens a second.").or_none(),
       row(&Software::moe_serving_error, "moe_serving_error", "The same for either figure, on mixtures of experts.")
           .or_none(),
+      row(&Software::kernels, "kernels",
+          "The library among a device's `kernel_laws` that a service takes such kernels from.")
+          .otherwise("")
+          .added_later(),
   };
   return fields;
 }

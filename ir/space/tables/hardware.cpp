@@ -7,7 +7,7 @@ namespace xhs::inline ir::table {
 namespace {
 
 struct Rates {
-  static Type type() { return Type::map(dtype_choices(), Type::number(FlopRate::kDimension)); }
+  static Type type() { return Type::map(plain_dtype_choices(), Type::number(FlopRate::kDimension)); }
   static RatesByDtype read(const Value& value, const FieldSource& /*source*/) {
     RatesByDtype rates{};
     for (const auto& [dtype, rate] : value.map()->entries())

@@ -46,6 +46,7 @@ const std::vector<const Schema*>& all_schemas() {
     table::add_hardware(schemas);
     table::add_topologies(schemas);
     table::add_calibrations(schemas);
+    table::add_blocks(schemas);
     table::add_models(schemas);
     table::add_workloads(schemas);
     std::vector<const Schema*> pointers;

@@ -14,6 +14,7 @@ inline constexpr std::string_view kSourceDoc = "Where the figures come from.";
 void add_hardware(Schemas& schemas);
 void add_topologies(Schemas& schemas);
 void add_calibrations(Schemas& schemas);
+void add_blocks(Schemas& schemas);
 void add_models(Schemas& schemas);
 void add_workloads(Schemas& schemas);
 

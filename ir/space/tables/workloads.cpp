@@ -208,10 +208,17 @@ void add_serving(Schemas& schemas) {
               .added_later()
               .positive()
               .at_most(limits::kRequestTokens),
-          row(&W::weights, "weights", "The weights' type.").otherwise(Dtype::Bf16),
+          row(&W::weights, "weights",
+              "The weights' type, or a map by role; left out, what the model's checkpoint stores.")
+              .otherwise(Dtype::Bf16)
+              .by_role(Choices::of<WeightRole>()),
           row(&W::activations, "activations",
-              "The type of the linear layers' arithmetic; left out, that of `weights`."),
-          row(&W::kv_cache, "kv_cache", "The cache's type; left out, 16 bits.").otherwise(Dtype::Bf16),
+              "The type of the linear layers' arithmetic, or a map by role; left out, that of `weights`.")
+              .by_role(Choices::of<WeightRole>()),
+          row.with<IfGiven<Dtype>>(
+                 &W::kv_cache, "kv_cache",
+                 "The cache's type; left out, 16 bits, or without `weights` what the checkpoint asks for.")
+              .otherwise(Dtype::Bf16),
           row(&W::shared_prefix, "shared_prefix", "Tokens at the start of every prompt that are the same.")
               .otherwise(0),
           row(&W::draft_tokens, "draft_tokens", "Tokens guessed ahead in each iteration, for speculative decoding.")
@@ -219,7 +226,9 @@ void add_serving(Schemas& schemas) {
               .at_most(kLongestDraft),
           row(&W::acceptance_rate, "acceptance_rate", "The chance that a guess is kept, if those before it were.")
               .share(0.7),
-          row(&W::draft_model, "draft_model", "What guesses; left out, one more layer and the head.").or_none(),
+          row(&W::draft_model, "draft_model",
+              "What guesses; left out, the model's `mtp_layers`, or one more layer like its last.")
+              .or_none(),
           row(&W::routing_imbalance, "routing_imbalance", "The busiest device's load of experts over the mean.")
               .within(Bound::AtLeastOne)
               .otherwise(1),

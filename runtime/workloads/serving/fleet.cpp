@@ -28,14 +28,16 @@ int cache_holder(const Pool& pool, Count replica, Count group, Count index) {
 
 /// One byte of a request's cache. On each side one attention group holds the request, and the groups take turns.
 void send_cache(TrafficBuilder& builder, const Pool& prefill, Count sender, const Pool& decode, Count receiver) {
-  const Model& model = decode.pricer->service().model;
+  const Service& service = decode.pricer->service();
   const Count from = prefill.layout().tp * prefill.layout().pp;
   const Count to = decode.layout().tp * decode.layout().pp;
   const Count streams = std::max(from, to);
   const Count turns = std::max(prefill.layout().attention_dp(), decode.layout().attention_dp());
   // A receiver gets all that it keeps, even where others keep it too.
-  const double copies =
-      model.latent ? real(decode.layout().tp) : std::max(1.0, ratio(decode.layout().tp, model.kv_heads));
+  const Count tp = decode.layout().tp;
+  const Bytes whole = service.cache_bytes(service.lengths.input);
+  const Bytes each = service.stack.state({.tp = tp}, service.lengths.input, service.kv_cache).total();
+  const double copies = whole > Bytes{} ? real(tp) * each / whole : 1;
   for (Count turn = 0; turn < turns; ++turn) {
     for (Count stream = 0; stream < streams; ++stream) {
       builder.send(cache_holder(prefill, sender, turn, stream * from / streams),

@@ -287,7 +287,7 @@ void FleetDriver::add_memory(Metrics& metrics) const {
     const Pricer& pricer = *(decodes(replica) ? fleet_.main : *fleet_.prefill).pricer;
     const Footprint& memory = pricer.memory();
     const double paged = real(replicas_[replica].ledger().peak_pages) * real(service_.software.block_tokens);
-    const double tokens = paged / real(pricer.layout().attention_dp()) + real(service_.shared_prefix);
+    const double tokens = paged / real(pricer.layout().attention_dp()) + memory.prefix_tokens;
     const Bytes cache = memory.token * std::min(tokens, memory.tokens());
     if (decodes(replica)) metrics.peak_cache = std::max(metrics.peak_cache, cache);
     metrics.peak_memory = std::max(metrics.peak_memory, memory.weights + memory.workspace + cache);

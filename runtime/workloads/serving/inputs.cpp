@@ -27,6 +27,11 @@ void check_lengths(const ServingWorkload& workload) {
   }
 }
 
+Dtype usual_cache_type(const Service& service, const Device& device) {
+  const std::optional<Dtype> asked_for = service.weights.empty() ? service.model.kv_cache : std::nullopt;
+  return asked_for && device.has(*asked_for) ? *asked_for : wide_type(device, service.needed_types().front());
+}
+
 }  // namespace
 
 Service service_of(const ServingWorkload& workload, const Device& device, DataSource* data) {
@@ -35,8 +40,7 @@ Service service_of(const ServingWorkload& workload, const Device& device, DataSo
       .model = workload.model,
       .software = workload.software.value_or(device.calibration.ideal ? ideal_software() : generic_software()),
       .weights = workload.weights,
-      .activations = workload.activations.value_or(workload.weights),
-      .kv_cache = workload.kv_cache,
+      .activations = workload.activations,
       .draft_tokens = workload.draft_tokens,
       .acceptance = workload.acceptance_rate,
       .draft = workload.draft_model,
@@ -45,7 +49,7 @@ Service service_of(const ServingWorkload& workload, const Device& device, DataSo
       .max_tpot = workload.max_tpot,
       .burstiness = workload.burstiness,
       .samples = workload.samples};
-  if (!is_written({workload, workload.kv_cache})) service.kv_cache = wide_type(device, service.activations);
+  service.kv_cache = workload.kv_cache.value_or(usual_cache_type(service, device));
   check_imbalance(workload, workload.routing_imbalance, service.model);
   if (service.burstiness > kBurstiest)
     throw Failure(

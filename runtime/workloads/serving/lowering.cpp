@@ -7,22 +7,11 @@ namespace xhs::runtime::serving {
 
 using passes::Stack;
 
-passes::Sharding sharding_of(const Service& service, const Model& model, const Layout& layout) {
-  const Count ep = model.experts > 0 ? layout.ep : 1;
-  return {.tp = layout.tp,
-          .ep = ep,
-          .etp = std::max<Count>(1, layout.tp / ep),
-          .dispatch = ep > layout.tp ? passes::Dispatch::AllToAll : passes::Dispatch::InPlace,
-          .imbalance = service.imbalance};
-}
-
 ops::Block forward_block(const Service& service, const Stack& stack, const Layout& layout, int block,
                          const passes::Tokens& tokens) {
-  // Engines send tokens to their experts in the type that those compute in, but in no less than a byte.
-  const Dtype dispatch = bytes_of(service.activations) < 1 ? Dtype::Fp8 : service.activations;
   const passes::Lowering lowering{.tokens = tokens,
                                   .sharding = sharding_of(service, stack.model(), layout),
-                                  .precision = {service.activations, service.weights, service.kv_cache, dispatch},
+                                  .precision = service.precision_of(stack.model()),
                                   .output = passes::Output::Sample};
   ops::Block lowered = stack.lower(block, lowering);
   passes::shard(lowered, lowering.sharding);

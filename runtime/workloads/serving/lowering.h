@@ -6,9 +6,6 @@
 
 namespace xhs::runtime::serving {
 
-/// A model that has no experts, as a draft may not, ignores the layout's `ep`.
-passes::Sharding sharding_of(const Service& service, const Model& model, const Layout& layout);
-
 /// A forward pass on one rank, with its collectives. `stack` is the service's or its draft's.
 ops::Block forward_block(const Service& service, const passes::Stack& stack, const Layout& layout, int block,
                          const passes::Tokens& tokens);

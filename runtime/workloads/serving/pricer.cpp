@@ -5,18 +5,59 @@ namespace {
 
 using passes::Stack;
 
-void add_model(const Service& service, const Stack& stack, const Layout& layout, std::span<Footprint> stages) {
+/// What one rank of a stage holds: its weights, and what it keeps of a request of the mean length.
+struct Holding {
+  Bytes weights;
+  passes::State request;
+};
+
+void add_model(const Service& service, const Stack& stack, const Layout& layout, std::span<Holding> stages) {
   const std::vector<Bytes> weights = weights_by_block(service, stack, layout);
   const passes::Cut cut = cut_by_size(stack, weights, layout.pp);
   const passes::Sharding sharding = sharding_of(service, stack.model(), layout);
-  const double context = service.lengths.context;
+  const Bytes other_weights{real(stack.model().other_parameters) *
+                            bytes_of(service.precision_of(stack.model()).activations)};
   for (Count stage = 0; stage < layout.pp; ++stage) {
     const passes::Mix blocks = passes::mix_of(stack, cut, stage);
+    Holding& held = stages[stage];
+    held.weights += other_weights / real(layout.width());
     for (int block = 0; block < stack.blocks(); ++block) {
-      stages[stage].weights += real(blocks[block]) * weights[block];
-      stages[stage].token += real(blocks[block]) * stack.state(block, sharding, context, service.kv_cache) / context;
+      held.weights += real(blocks[block]) * weights[block];
+      held.request =
+          held.request + real(blocks[block]) * stack.state(block, sharding, service.lengths.context, service.kv_cache);
     }
   }
+}
+
+/// The layers of prediction share the model's embedding and head. Only those that a draft needs are loaded.
+void add_prediction(const Service& service, const Stack& stack, const Layout& layout, Holding& last_stage) {
+  const double loaded = real(std::min(service.draft_tokens, stack.layers()));
+  const passes::Sharding sharding = sharding_of(service, stack.model(), layout);
+  last_stage.weights += loaded * weights_by_block(service, stack, layout)[Stack::kFirstLayer];
+  last_stage.request = last_stage.request +
+                       loaded * stack.state(Stack::kFirstLayer, sharding, service.lengths.context, service.kv_cache);
+}
+
+std::optional<Stack> draft_of(const Service& service) {
+  if (service.draft_tokens == 0) return std::nullopt;
+  if (service.draft) return service.stack_of(*service.draft);
+  if (service.model.mtp_layers == 0) return std::nullopt;
+  return service.stack_of(service.model, passes::Prediction::Alone);
+}
+
+Footprint footprint_of(const Service& service, const Holding& held, Bytes capacity) {
+  // Memory is counted in tokens, so where there is no cache a token stands for a byte.
+  constexpr Bytes kLeastToken{1};
+  const double page = real(service.software.block_tokens);
+  Footprint memory{.weights = held.weights,
+                   .workspace = service.software.workspace,
+                   .usable = capacity * service.software.usable_memory,
+                   .token = std::max(kLeastToken, held.request.cache / service.lengths.context)};
+  memory.snapshot_tokens = held.request.fixed / memory.token;
+  // A state cannot be taken back, so each drafted token that may be refused has a copy of its own.
+  memory.state_tokens = page * tolerant_ceil(real(1 + service.draft_tokens) * memory.snapshot_tokens / page);
+  memory.prefix_tokens = service.shared_prefix > 0 ? real(service.shared_prefix) + memory.snapshot_tokens : 0;
+  return memory;
 }
 
 /// A batch has only the sum of its prompts' tokens, and the keys that they see on average. That is the rest of one long
@@ -57,11 +98,21 @@ std::unique_ptr<Communicator> connect(Machine& machine, std::span<const int> dev
 }  // namespace
 
 Footprint footprint(const Service& service, const Layout& layout, Bytes capacity) {
-  std::vector<Footprint> stages(
-      layout.pp, {.workspace = service.software.workspace, .usable = capacity * service.software.usable_memory});
+  std::vector<Holding> stages(layout.pp);
   add_model(service, service.stack, layout, stages);
-  if (service.draft && service.draft_tokens > 0) add_model(service, Stack(*service.draft), layout, stages);
-  return *std::ranges::min_element(stages, {}, &Footprint::tokens);
+  if (const std::optional<Stack> draft = draft_of(service)) {
+    if (service.draft) {
+      add_model(service, *draft, layout, stages);
+    } else {
+      add_prediction(service, *draft, layout, stages.back());
+    }
+  }
+  std::vector<Footprint> footprints;
+  footprints.reserve(stages.size());
+  for (const Holding& held : stages) footprints.push_back(footprint_of(service, held, capacity));
+  return *std::ranges::min_element(footprints, {}, [&](const Footprint& memory) {
+    return memory.tokens() / (service.lengths.context + memory.state_tokens);
+  });
 }
 
 Pricer::Pricer(const Service& service, const Layout& layout, Machine& machine, const Device& device,
@@ -69,17 +120,17 @@ Pricer::Pricer(const Service& service, const Layout& layout, Machine& machine, c
     : service_(service),
       layout_(layout),
       device_(device),
+      draft_(draft_of(service)),
       tensor_(connect(machine, devices, layout.tp, 1)),
       expert_(connect(machine, devices, layout.attention_dp() > 1 ? layout.ep : 1, 1)),
       pipeline_(connect(machine, devices, layout.pp, layout.stage_width())) {
-  if (service.draft) draft_.emplace(*service.draft);
   reprice();
 }
 
 void Pricer::reprice() {
   links_ = device_.calibration;
   if (service_.software.peer_to_peer) links_.host_crowding = 0;
-  kernels_.emplace(device_, service_.software, service_.activations);
+  kernels_.emplace(device_, service_.software, service_.needed_types().front());
   memory_ = footprint(service_, layout_, device_.capacity);
   token_budget_ = budget_on(device_, service_.software, service_.software.token_budget);
   most_requests_ = budget_on(device_, service_.software, service_.software.most_requests);
@@ -108,7 +159,7 @@ void Pricer::find_stages() {
 
 double Pricer::capacity() const {
   const double page = real(service_.software.block_tokens);
-  return tolerant_floor((memory_.tokens() - real(service_.shared_prefix)) / page) * page * real(layout_.attention_dp());
+  return tolerant_floor((memory_.tokens() - memory_.prefix_tokens) / page) * page * real(layout_.attention_dp());
 }
 
 Time Pricer::exchange(ops::Axis axis, Collective kind, Bytes size) const {
@@ -123,7 +174,7 @@ Time Pricer::exchange(ops::Axis axis, Collective kind, Bytes size) const {
 }
 
 Pricer::Piece Pricer::piece_of(const ops::Node& node) {
-  if (node.purpose == ops::Purpose::Attention) return Piece::Attention;
+  if (node.purpose == ops::Purpose::Attention || node.purpose == ops::Purpose::Sequence) return Piece::Attention;
   return node.purpose == ops::Purpose::Routing || node.purpose == ops::Purpose::Expert ? Piece::Routed : Piece::Dense;
 }
 
@@ -134,8 +185,11 @@ Cost Pricer::block_cost(const Stack& stack, int block, const passes::Tokens& tok
   Time dispatching;
   std::pair<ops::Collective, Time> latest;  // a layer's two sums are alike
   const ops::Block lowered = forward_block(service_, stack, layout_, block, tokens);
+  const std::optional<Time> fused_experts =
+      piece.value_or(Piece::Routed) == Piece::Routed ? kernels_->time_of_experts(lowered) : std::nullopt;
+  routed_kernels += fused_experts.value_or(Time{});
   for (const ops::Node& node : lowered.nodes) {
-    if (piece && piece_of(node) != *piece) continue;
+    if ((piece && piece_of(node) != *piece) || (fused_experts && is_expert_work(node))) continue;
     const bool routed = piece_of(node) == Piece::Routed;
     if (const auto* collective = std::get_if<ops::Collective>(&node.op)) {
       if (latest.first != *collective)
@@ -166,17 +220,18 @@ Cost Pricer::entry_cost(double tokens) const {
   Cost cost = block_cost(service_.stack, Stack::kEmbedding, any_tokens(tokens), std::nullopt);
   if (layout_.pp == 1) return cost;
   const ops::Send send = passes::boundary_send(
-      forward_block(service_, service_.stack, layout_, Stack::kEmbedding, any_tokens(tokens)), layout_.tp);
+      forward_block(service_, service_.stack, layout_, Stack::kFirstLayer, any_tokens(tokens)), layout_.tp);
   cost.parts[kCommunication] += real(layout_.pp - 1) * exchange(send.axis, Collective::SendRecv, send.size);
   return cost;
 }
 
-/// Without a model of its own, a draft is one more layer like the model's last (DeepSeek-V3, 2024).
+/// Without a model of its own, a draft passes one layer for each token: one of prediction, or one like the model's
+/// last.
 Time Pricer::drafting(double batch, double context) const {
   const passes::Tokens tokens{.decodes = {batch, context}};
   const Stack& stack = draft_ ? *draft_ : service_.stack;
-  const Cost body = draft_ ? layers_cost(stack, all_layers(stack), tokens, std::nullopt)
-                           : block_cost(stack, stack.order().back(), tokens, std::nullopt);
+  const Cost body = service_.draft ? layers_cost(stack, all_layers(stack), tokens, std::nullopt)
+                                   : block_cost(stack, stack.order().back(), tokens, std::nullopt);
   const Cost head = block_cost(stack, Stack::kHead, tokens, std::nullopt);
   return real(service_.draft_tokens) * (body + head).total();
 }
@@ -222,7 +277,7 @@ Cost Pricer::iteration(const Batch& batch) {
   }
   const Software& software = service_.software;
   const Time scheduling = software.iteration_overhead + software.request_overhead * (batch.decodes + batch.chunks);
-  cost.parts[kHost] = real(service_.model.layers) * software.launch_overhead + real(layout_.pp) * scheduling;
+  cost.parts[kHost] = real(service_.stack.sublayers()) / 2 * software.launch_overhead + real(layout_.pp) * scheduling;
   return cost;
 }
 

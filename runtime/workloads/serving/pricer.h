@@ -30,6 +30,10 @@ struct Footprint {
   Bytes workspace;
   Bytes usable;
   Bytes token;  ///< of the cache
+  // A request's fixed state lies in the same pages as its cache, so these are in tokens of that.
+  double snapshot_tokens = 0;  ///< one copy of it, which a cached prefix needs at its end
+  double state_tokens = 0;     ///< all that a running request holds of it, in whole pages
+  double prefix_tokens = 0;    ///< the shared prefix, with its snapshot
 
   /// The cache that fits beside the weights, in tokens; negative if they do not fit.
   double tokens() const { return (usable - weights - workspace) / token; }
@@ -45,6 +49,7 @@ class Pricer {
   const Service& service() const { return service_; }
   const Layout& layout() const { return layout_; }
   const Device& device() const { return device_; }
+  const NodePricer& kernels() const { return *kernels_; }
   const Footprint& memory() const { return memory_; }
   // The engine's limits on one iteration, on this device.
   Count token_budget() const { return token_budget_; }
@@ -87,7 +92,7 @@ class Pricer {
   const Device& device_;
   Calibration links_;
   std::optional<NodePricer> kernels_;
-  std::optional<passes::Stack> draft_;
+  std::optional<passes::Stack> draft_;  ///< a model of its own, or the model's `mtp_layers`
   Footprint memory_;
   Count token_budget_ = 0;
   Count most_requests_ = 0;

@@ -11,6 +11,8 @@ Replica::Replica(const Pool& pool, bool prefill_only)
       reserves_(service_.software.reserves_cache && !prefill_only),
       page_(service_.software.block_tokens),
       capacity_(std::llround(std::min(1e15, pool.pricer->capacity()) / real(page_))),
+      state_pages_(std::llround(pool.pricer->memory().state_tokens) / page_),
+      snapshot_(pool.pricer->memory().snapshot_tokens),
       gain_(service_.gain()),
       stride_(std::llround(tolerant_ceil(gain_))),
       phases_(page_) {
@@ -19,9 +21,11 @@ Replica::Replica(const Pool& pool, bool prefill_only)
     tier_room_ = std::min(1e15, pool.tier->capacity / token * real(pool.layout().attention_dp()));
     tier_time_ = token / std::min(pool.tier->link, pool.tier->memory);
   }
-  if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty())
-    cache_.emplace(capacity_ * page_ / service_.log->block_tokens,
-                   std::llround(tier_room_) / service_.log->block_tokens);
+  if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty()) {
+    // A recurrent layer can go on only from where its state was kept, so each block has a snapshot.
+    const Count block = service_.log->block_tokens + std::llround(snapshot_);
+    cache_.emplace(capacity_ * page_ / block, std::llround(tier_room_) / block);
+  }
 }
 
 Count Replica::cached_tokens(const Query& query) const {
@@ -55,7 +59,7 @@ bool Replica::fits(Count more, Count advance) const {
 }
 
 void Replica::decode(Query* query) {
-  if (!reserves_) fixed_ -= pages_of(*query);
+  if (!reserves_) fixed_ -= pages_of(*query) - state_pages_;
   query->generated -= clock_;
   ++decoding_;
   lengths_ += query->input + query->generated;
@@ -72,7 +76,7 @@ void Replica::stop_decoding(Query& query) {
   --phases_[phase(query)];
   query.generated += clock_;
   ++query.turn;
-  if (reserves_) fixed_ -= pages_of(query);
+  fixed_ -= reserves_ ? pages_of(query) : state_pages_;
 }
 
 /// The newest request gives up its pages, and later computes them again or fetches them from the tier.
@@ -88,13 +92,12 @@ void Replica::preempt() {
     query = newest_.back().query;
     stop_decoding(*query);
   }
-  const Count tokens = query->input + query->generated;
-  query->swapped = query->missing == 0 && real(tokens) <= tier_room_;
+  query->swapped = query->missing == 0 && swapped_size(*query) <= tier_room_;
   if (query->swapped) {
-    tier_room_ -= real(tokens);
-    stall_ += real(tokens) * tier_time_;
+    tier_room_ -= swapped_size(*query);
+    stall_ += swapped_size(*query) * tier_time_;
   } else {
-    query->missing = tokens;
+    query->missing = query->input + query->generated;
   }
   waiting_.push_front(query);
 }
@@ -108,8 +111,8 @@ bool Replica::admit(Time now) {
   waiting_.pop_front();
   fixed_ += pages_of(*query);
   if (std::exchange(query->swapped, false)) {
-    tier_room_ += real(query->input + query->generated);
-    stall_ += real(query->input + query->generated) * tier_time_;
+    tier_room_ += swapped_size(*query);
+    stall_ += swapped_size(*query) * tier_time_;
   }
   if (query->missing == 0) {
     decode(query);
@@ -117,8 +120,8 @@ bool Replica::admit(Time now) {
   }
   const Count cached = cached_tokens(*query);
   query->missing -= cached;
-  if (cache_ && pool_.tier)
-    stall_ += real(cache_->find(query->blocks, query->salt).far * service_.log->block_tokens) * tier_time_;
+  if (const Count far = cache_ && pool_.tier ? cache_->find(query->blocks, query->salt).far : 0; far > 0)
+    stall_ += (real(far * service_.log->block_tokens) + snapshot_) * tier_time_;
   if (!query->admitted) {
     query->admitted = now;
     query->cached = cached;

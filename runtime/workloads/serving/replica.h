@@ -73,7 +73,10 @@ class Replica {
     bool operator>(const Turn& other) const { return end != other.end ? end > other.end : number > other.number; }
   };
 
-  Count pages(Count tokens) const { return ceil_div(tokens - service_.shared_prefix, page_); }
+  /// With those of a request's state.
+  Count pages(Count tokens) const { return ceil_div(tokens - service_.shared_prefix, page_) + state_pages_; }
+  /// What a request takes in a further tier, in tokens.
+  double swapped_size(const Query& query) const { return real(query.input + query.generated) + snapshot_; }
   Count pages_of(const Query& query) const;
   Count pages_after(Count advance) const;
   bool fits(Count more, Count advance) const;
@@ -94,6 +97,8 @@ class Replica {
   bool reserves_;
   Count page_;
   Count capacity_;
+  Count state_pages_;
+  double snapshot_;  ///< one copy of a request's state, in tokens
   double gain_;
   Count stride_;          ///< the most tokens that an iteration adds
   double tier_room_ = 0;  ///< in tokens

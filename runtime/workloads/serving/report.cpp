@@ -51,6 +51,15 @@ std::optional<double> measured_error(const OperatingPoint& point) {
                                                                           : software.tpot_error;
 }
 
+ServingPrecision precision_used(const Pricer& pricer) {
+  const Service& service = pricer.service();
+  passes::Precision precision = service.precision_of(service.model);
+  for (Dtype& dtype : precision.compute.values) dtype = pricer.kernels().available(dtype);
+  const bool recurs = has_role(service.model, WeightRole::Recurrent);
+  return {types_by_role(service.stack, precision.weights), types_by_role(service.stack, precision.compute),
+          service.kv_cache, recurs ? std::optional(service.model.state_type) : std::nullopt};
+}
+
 /// Closed loops, halved from the fullest down to one request for each replica.
 std::vector<CurvePoint> trade_off(Machine& machine, std::span<const OperatingPoint> points) {
   constexpr Count kSamples = 200;
@@ -77,6 +86,14 @@ std::vector<CurvePoint> trade_off(Machine& machine, std::span<const OperatingPoi
 }
 
 }  // namespace
+
+ByName<Dtype> types_by_role(const passes::Stack& stack, const ByRole<Dtype>& types) {
+  ByName<Dtype> named;
+  for (const WeightRole role : kWeightRoles) {
+    if (has_role(stack.model(), role)) named.emplace_back(std::string(name_of(role)), types[role]);
+  }
+  return named;
+}
 
 Metrics combine(std::span<const OperatingPoint> points) {
   if (points.size() == 1) return points.front().metrics;
@@ -157,6 +174,7 @@ void explain(Machine& machine, std::span<const OperatingPoint> points, ServingRe
   results.warm_up = all.warm_up;
   results.preemptions_per_request = all.preemptions;
   results.kv_bytes_per_request = service.cache_bytes(service.lengths.input);
+  results.precision = precision_used(pricer);
   results.limit = main.limit;
   results.memory = {pricer.memory().weights, pricer.memory().workspace, main.metrics.peak_cache};
   results.curve = trade_off(machine, points);

@@ -15,4 +15,7 @@ ServingResults results_of(Machine& machine, std::span<const OperatingPoint> poin
 /// Adds what explains them: the breakdown, the memory, the binding limit and the curve of throughput against latency.
 void explain(Machine& machine, std::span<const OperatingPoint> points, ServingResults& results);
 
+/// For the roles that a model has.
+ByName<Dtype> types_by_role(const passes::Stack& stack, const ByRole<Dtype>& types);
+
 }  // namespace xhs::runtime::serving

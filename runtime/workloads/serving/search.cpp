@@ -51,10 +51,9 @@ Bottleneck capacity_limit(const Fleet& fleet) {
                                                                                      : Bottleneck::KvCache;
 }
 
-std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choices, Count devices,
+std::vector<Layout> layouts(const Service& service, const PoolChoices& choices, Count devices,
                             std::optional<Flaw>& why) {
   constexpr Count kWidest = 128;
-  const Model& model = stack.model();
   const auto or_divisors = [&](std::vector<Count> values, Count of, Count most) {
     const bool free = values.empty();
     for (Count width = 1; free && width <= std::min(most, std::max<Count>(1, of)); ++width) {
@@ -65,10 +64,10 @@ std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choic
   const Count replicas = choices.replicas.empty() ? 1 : std::ranges::min(choices.replicas);
   std::vector<Layout> all;
   for (const Count pp : choices.pp.empty() ? std::vector<Count>{1, 2, 3, 4, 6, 8, 12, 16, 32} : choices.pp) {
-    for (const Count tp : or_divisors(choices.tp, model.heads, kWidest)) {
-      for (const Count ep : or_divisors(choices.ep, model.experts, devices)) {
+    for (const Count tp : or_divisors(choices.tp, service.stack.heads(), kWidest)) {
+      for (const Count ep : or_divisors(choices.ep, service.model.experts, devices)) {
         const Layout layout{tp, pp, ep};
-        std::optional<Flaw> flaw = find_flaw(stack, layout);
+        std::optional<Flaw> flaw = find_flaw(service, layout);
         if (!flaw && real(layout.stage_width()) * real(pp) * real(replicas) > real(devices)) {
           flaw =
               Flaw{PlanField::Whole,
@@ -152,7 +151,8 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
   // The lengths of a trace vary, so there `max_batch` is only a ceiling.
   const Count requests = choices.max_batch.empty() || service_.log != nullptr ? 1 : choices.max_batch.front();
   const double tokens =
-      prefix + real(ceil_div(requests, layout.attention_dp())) * page * tolerant_ceil((longest - prefix) / page);
+      memory.prefix_tokens + real(ceil_div(requests, layout.attention_dp())) *
+                                 (page * tolerant_ceil((longest - prefix) / page) + memory.state_tokens);
   if (!at_most(tokens, memory.tokens())) {
     note_shortage(layout, memory, requests, tokens, *slowest, choices);
     return std::nullopt;
@@ -165,7 +165,7 @@ std::optional<Pool> Planner::make_pool(const Layout& layout, std::vector<int> de
 
 std::vector<Pool> Planner::pools(const std::vector<int>& devices, const PoolChoices& choices, bool prompts_only) {
   std::optional<Flaw> why;
-  const std::vector<Layout> all = layouts(service_.stack, choices, count_of(devices), why);
+  const std::vector<Layout> all = layouts(service_, choices, count_of(devices), why);
   if (all.empty() && !flaw_) flaw_ = pool_fault(workload_, choices, *why);
   std::optional<MemoryTier> tier;
   if (const OffloadTarget& target = space_.choices.offload)

@@ -61,7 +61,7 @@ class Planner {
 };
 
 /// The layouts that the choices allow on so many devices. If there is none, `why` says why.
-std::vector<Layout> layouts(const passes::Stack& stack, const PoolChoices& choices, Count devices,
+std::vector<Layout> layouts(const Service& service, const PoolChoices& choices, Count devices,
                             std::optional<Flaw>& why);
 
 /// A flaw of one of the workload's pools.

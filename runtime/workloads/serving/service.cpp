@@ -48,16 +48,52 @@ double Service::gain() const {
   return acceptance == 1 ? tries : (1 - std::pow(acceptance, tries)) / (1 - acceptance);
 }
 
-Bytes Service::cache_bytes(double tokens) const {
-  Bytes sum;
-  for (int block = 0; block < stack.blocks(); ++block)
-    sum += real(stack.count(block)) * stack.state(block, {}, tokens, kv_cache);
-  return sum;
+passes::Stack Service::stack_of(const Model& served, passes::Prediction prediction) const {
+  return passes::Stack(served, prediction, weights.empty() ? passes::Storage::AsCheckpoint : passes::Storage::Uniform);
 }
 
-std::optional<Flaw> find_flaw(const passes::Stack& stack, const Layout& layout) {
-  const Model& model = stack.model();
-  if (std::optional<Flaw> flaw = stack.can_shard({.tp = layout.tp, .ep = layout.ep})) return flaw;
+passes::Precision Service::precision_of(const Model& served) const {
+  const bool as_checkpoint = weights.empty();
+  WrittenPrecision products = activations;
+  for (const WeightRole role : kWeightRoles) {
+    if (as_checkpoint) products[role] = activations.of(role) ? activations.of(role) : served.activations.of(role);
+  }
+  passes::Precision precision(as_checkpoint ? served.weights : weights, products);
+  precision.kv_cache = kv_cache;
+  // Engines send tokens to their experts in the type that those compute in, but in no less than a byte.
+  const Dtype experts = precision.compute[WeightRole::Experts];
+  precision.dispatch = bytes_of(experts) < 1 ? Dtype::Fp8 : experts;
+  return precision;
+}
+
+std::vector<Dtype> Service::needed_types() const {
+  const passes::Precision precision = precision_of(model);
+  std::vector<Dtype> needed;
+  for (const WeightRole role : {WeightRole::Attention, WeightRole::Mlp, WeightRole::Experts, WeightRole::Recurrent,
+                                WeightRole::SharedExperts, WeightRole::Rest}) {
+    const bool asked_for = activations.of(role) || weights.of(role);
+    const Dtype dtype = asked_for ? precision.compute[role] : result_type(precision.compute[role]);
+    if (std::ranges::count(needed, dtype) == 0) needed.push_back(dtype);
+  }
+  return needed;
+}
+
+bool Service::can_run_on(const Device& device) const {
+  return device.has(kv_cache) && std::ranges::all_of(needed_types(), [&](Dtype dtype) { return device.has(dtype); });
+}
+
+passes::Sharding sharding_of(const Service& service, const Model& model, const Layout& layout) {
+  const Count ep = model.experts > 0 ? layout.ep : 1;
+  return {.tp = layout.tp,
+          .ep = ep,
+          .etp = std::max<Count>(1, layout.tp / ep),
+          .dispatch = ep > layout.tp ? passes::Dispatch::AllToAll : passes::Dispatch::InPlace,
+          .imbalance = service.imbalance};
+}
+
+std::optional<Flaw> find_flaw(const Service& service, const Layout& layout) {
+  const Model& model = service.model;
+  if (std::optional<Flaw> flaw = service.stack.can_shard({.tp = layout.tp, .ep = layout.ep})) return flaw;
   if (layout.pp > model.layers)
     return Flaw{PlanField::Pp,
                 text("pp {} is more than the {} of `{}`", layout.pp, counted(model.layers, "layer"), model.name),
@@ -66,7 +102,7 @@ std::optional<Flaw> find_flaw(const passes::Stack& stack, const Layout& layout) 
     return Flaw{PlanField::Ep,
                 text("ep {} and tp {} share devices, so one must divide the other", layout.ep, layout.tp),
                 "use powers of two"};
-  return std::nullopt;
+  return service.stack.can_store(sharding_of(service, model, layout), service.precision_of(model));
 }
 
 }  // namespace xhs::runtime::serving

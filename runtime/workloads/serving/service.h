@@ -29,8 +29,9 @@ Lengths lengths_of(const RequestLog& log, bool caching);
 struct Service {
   Model model;
   Software software;
-  Dtype weights = Dtype::Bf16;
-  Dtype activations = Dtype::Bf16;
+  // Each is empty where the workload leaves it to the checkpoint.
+  WrittenPrecision weights;
+  WrittenPrecision activations;
   Dtype kv_cache = Dtype::Bf16;
   Lengths lengths;
   std::shared_ptr<const RequestLog> log;  ///< null if all requests have the same lengths
@@ -43,12 +44,19 @@ struct Service {
   std::optional<Time> max_tpot;
   double burstiness = 1;
   Count samples = 2000;
-  passes::Stack stack{model};
+  passes::Stack stack = stack_of(model);
+
+  passes::Stack stack_of(const Model& served, passes::Prediction prediction = passes::Prediction::Without) const;
+  /// Of the model or its draft.
+  passes::Precision precision_of(const Model& served) const;
+  /// The types that a device must compute in. One that lacks a checkpoint's own widens the weights as it reads them.
+  std::vector<Dtype> needed_types() const;
+  bool can_run_on(const Device& device) const;
 
   /// Tokens that an iteration adds to a request (Leviathan et al., 2023).
   double gain() const;
-  /// The whole cache of a request of so many tokens.
-  Bytes cache_bytes(double tokens) const;
+  /// The whole cache and state of a request of so many tokens.
+  Bytes cache_bytes(double tokens) const { return stack.state({}, tokens, kv_cache).total(); }
 };
 
 /// Where `ep` exceeds `tp`, attention is data parallel over `ep / tp` groups; where `tp` does, each expert is
@@ -65,6 +73,9 @@ struct Layout {
   Count lanes() const { return attention_dp() * pp; }
 };
 
-std::optional<Flaw> find_flaw(const passes::Stack& stack, const Layout& layout);
+/// A model that has no experts, as a draft may not, ignores the layout's `ep`.
+passes::Sharding sharding_of(const Service& service, const Model& model, const Layout& layout);
+
+std::optional<Flaw> find_flaw(const Service& service, const Layout& layout);
 
 }  // namespace xhs::runtime::serving

@@ -105,7 +105,7 @@ class Server {
     Group devices;
     std::ranges::copy_if(machine_.processors(), std::back_inserter(devices), [&](int number) {
       const Device& device = machine_.device(number);
-      return (!on || wanted.contains(number)) && device.has(service_.activations) && device.has(service_.kv_cache);
+      return (!on || wanted.contains(number)) && service_.can_run_on(device);
     });
     std::vector<std::vector<Group>> divisions = divisions_into_cells(machine_, devices);
     divisions_ = std::max(divisions_, divisions.size());
@@ -140,7 +140,7 @@ class Server {
         throw Failure({Code::Plan,
                        (choices.on ? Subject(choices, choices.on) : Subject(workload_, workload_.plan)).at(),
                        text("the `{}` pool of `{}` has no device that runs {}", pool, workload_.name,
-                            dtype_name(service_.activations)),
+                            dtype_name(service_.needed_types().front())),
                        "give each pool an `on` inside the workload's own"});
       }
       const auto part = [&](const Group& kind) { return &machine_.network().device(kind.front()); };
@@ -366,6 +366,14 @@ class Server {
     idle(workload_.draft_model, service_.draft_tokens == 0, "`draft_tokens` is 0");
     idle(workload_.routing_imbalance, service_.imbalance > 1 && service_.model.experts == 0,
          "the model has no experts");
+    if (const Count most = service_.model.max_context; most > 0 && service_.lengths.longest > real(most)) {
+      warnings.add(fault_in(
+          workload_.requests ? Subject(workload_, workload_.requests) : Subject(workload_, workload_.input_tokens),
+          Code::PastContext,
+          text("a request of {} tokens is longer than the {} that `{}` was made for",
+               grouped(std::llround(service_.lengths.longest)), grouped(most), service_.model.name),
+          "engines refuse it; for a model whose context is extended, set its `max_context`"));
+    }
     const bool timed = service_.log != nullptr && service_.log->timed;
     idle(workload_.recorded_arrivals, !timed, "there are no recorded times");
     idle(workload_.request_time_unit, !timed, "there are no recorded times");
@@ -394,14 +402,16 @@ void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload) {
   std::vector<Stock> stock = inventory(system.root, workload);
   const Service service = service_of(workload, stock.front().device, nullptr);
   load_of(workload, service);
-  try {
-    stock = able_to_run(
-        std::move(stock), service.activations,
-        workload.activations ? Subject(workload, workload.activations) : Subject(workload, workload.weights));
-  } catch (Failure& failure) {
-    if (failure.diagnostic.code == Code::Dtype && low_precision(service.activations))
-      failure.diagnostic.help = "add `activations = bf16` to keep the weights narrow and compute in 16 bits";
-    throw;
+  for (const Dtype dtype : service.needed_types()) {
+    try {
+      stock = able_to_run(
+          std::move(stock), plain_type(dtype),
+          workload.activations.empty() ? Subject(workload, workload.weights) : Subject(workload, workload.activations));
+    } catch (Failure& failure) {
+      if (failure.diagnostic.code == Code::Dtype && low_precision(dtype))
+        failure.diagnostic.help = "add `activations = bf16` to keep the weights narrow and compute in 16 bits";
+      throw;
+    }
   }
   stock = able_to_run(std::move(stock), service.kv_cache, {workload, workload.kv_cache});
   Count devices = 0;
@@ -414,7 +424,7 @@ void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload) {
   Diagnostics faults;
   const auto has_layouts = [&](const PoolChoices& choices) {
     std::optional<Flaw> why;
-    const bool found = !layouts(service.stack, choices, devices, why).empty();
+    const bool found = !layouts(service, choices, devices, why).empty();
     if (!found) faults.add(pool_fault(workload, choices, *why));
     return found;
   };
@@ -422,10 +432,11 @@ void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload) {
         return disaggregated ? has_layouts(plan.prefill) && has_layouts(plan.decode) : has_layouts(plan);
       }))
     throw Failure(faults.all().front());
-  const Bytes weights{service.stack.parameters() * bytes_of(service.weights)};
+  const passes::Precision precision = service.precision_of(service.model);
   need_capacity({workload, workload.model},
-                text("{} weights in {} are", show(service.stack.parameters()), dtype_name(service.weights)), weights,
-                devices, capacity, ", before any cache");
+                text("{} weights in {} are", show(service.stack.parameters()),
+                     in_words(types_by_role(service.stack, precision.weights))),
+                service.stack.weight_bytes(precision), devices, capacity, ", before any cache");
 }
 
 Run map_and_run(const Request& request, const ServingWorkload& workload) {

@@ -91,7 +91,8 @@ void fill_memory(const Pricer& pricer, double batch, Metrics& metrics) {
   const Service& service = pricer.service();
   const double each = service.software.reserves_cache || batch <= 1 ? service.lengths.input + service.lengths.output
                                                                     : service.lengths.context;
-  const double tokens = std::min(pricer.capacity(), std::max(1.0, batch) * each) / real(pricer.layout().attention_dp());
+  const double tokens = std::min(pricer.capacity(), std::max(1.0, batch) * (each + pricer.memory().state_tokens)) /
+                        real(pricer.layout().attention_dp());
   metrics.peak_cache = tokens * pricer.memory().token;
   metrics.peak_memory = pricer.memory().weights + pricer.memory().workspace + metrics.peak_cache;
 }
@@ -103,11 +104,13 @@ double requests_that_fit(const Pricer& pricer, bool prompts_only) {
   const Lengths& lengths = service.lengths;
   const double page = real(service.software.block_tokens);
   const double prefix = real(service.shared_prefix);
-  const double whole = page * tolerant_ceil((lengths.input + (prompts_only ? 1 : lengths.output) - prefix) / page);
+  const double state = pricer.memory().state_tokens;
+  const double whole =
+      page * tolerant_ceil((lengths.input + (prompts_only ? 1 : lengths.output) - prefix) / page) + state;
   double count = pricer.capacity() / whole;
   if (!service.software.reserves_cache && !prompts_only)
-    count =
-        std::max(count, (pricer.capacity() - lengths.output) / (lengths.context - prefix + lengths.output / 20 + page));
+    count = std::max(
+        count, (pricer.capacity() - lengths.output) / (lengths.context - prefix + lengths.output / 20 + page + state));
   return std::max(1.0, count);
 }
 

@@ -13,6 +13,16 @@ using passes::Stack;
 /// The places that `draws` even draws among `places` hit, for each draw.
 double distinct_share(double places, double draws) { return places * (1 - std::pow(1 - 1 / places, draws)) / draws; }
 
+/// The places that a token's copies go to, for each copy. Its experts lie in a few of the groups, and each group in as
+/// few places as hold it (DeepSeek-V3, 2024).
+double share_of_copies_sent(const Model& model, double places) {
+  const double groups = real(model.expert_groups);
+  const double chosen = real(model.top_groups);
+  if (chosen == groups) return distinct_share(places, real(model.top_k));
+  const double missed = std::pow(1 - chosen / groups, std::max(1.0, groups / places));
+  return distinct_share(std::max(1.0, places * (1 - missed)), real(model.top_k));
+}
+
 }  // namespace
 
 Phase boundary_phase(const Traffic& traffic, Bytes bytes, const Calibration& calibration) {
@@ -34,8 +44,8 @@ Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTi
     peak = std::max({peak, kind->peak(job.precision), kind->peak(wide_type(*kind, job.precision))});
   const passes::Lowering sequence{.tokens = {.prompts = {1, real(job.sequence)}}};
   for (int block = Stack::kFirstLayer; block < job.stack.blocks(); ++block) {
-    const Flops forward = ops::flops_of(job.stack.lower(block, sequence), ops::Phase::Forward);
-    sequence_at_peak_ += 3 * forward / peak * ratio(job.stack.count(block), job.stack.layers());
+    const Flops trained = ops::trained_flops_of(job.stack.lower(block, sequence));
+    sequence_at_peak_ += trained / peak * ratio(job.stack.count(block), job.stack.layers());
   }
 }
 
@@ -136,7 +146,7 @@ void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time w
   if (collective.axis == Axis::Expert && job_.software.merges_copies) {
     const double domains = ratio(communicator.size(), communicator.in_domain());
     const double destinations = domains > 1 ? domains : real(communicator.size());
-    collective.size = collective.size * distinct_share(destinations, real(job_.model.top_k));
+    collective.size = collective.size * share_of_copies_sent(job_.model, destinations);
   }
   const Time time =
       exchange.count *

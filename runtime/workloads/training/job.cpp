@@ -6,11 +6,10 @@
 
 namespace xhs::runtime {
 
-/// Going backward takes two products for each that went forward.
-Flops Job::model_flops() const { return 3 * stack.forward_flops({.prompts = {real(global_batch), real(sequence)}}); }
+Flops Job::model_flops() const { return stack.trained_flops({.prompts = {real(global_batch), real(sequence)}}); }
 
 std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
-  const Model& model = job.model;
+  const Count layers = job.stack.layers();
   const auto least = [](Count width) { return real(std::max<Count>(1, width)); };
   if (std::optional<Flaw> flaw = job.stack.can_shard({.tp = plan.tp, .ep = plan.ep, .etp = plan.etp})) return flaw;
   if (plan.cp > 0 && job.sequence % plan.cp != 0) {
@@ -19,14 +18,14 @@ std::optional<Flaw> find_flaw(const Job& job, const Plan& plan, Count devices) {
   }
   if (plan.pp > job.most_stages())
     return Flaw{PlanField::Pp,
-                text("{} stages are more than the model's {}", grouped(plan.pp), counted(model.layers, "layer")),
-                text("use at most `pp = {}`", model.layers)};
+                text("{} stages are more than the model's {}", grouped(plan.pp), counted(layers, "layer")),
+                text("use at most `pp = {}`", layers)};
   // The embedding and the output head can each make a chunk of their own.
-  if (plan.vp > 1 && least(plan.pp) * least(plan.vp) > real(model.layers + 2)) {
-    return Flaw{PlanField::Vp,
-                text("{} stages of {} chunks are more than the model's {}", least(plan.pp), plan.vp,
-                     counted(model.layers, "layer")),
-                text("use at most `vp = {}`", std::floor(real(model.layers + 2) / least(plan.pp)))};
+  if (plan.vp > 1 && least(plan.pp) * least(plan.vp) > real(layers + 2)) {
+    return Flaw{
+        PlanField::Vp,
+        text("{} stages of {} chunks are more than the model's {}", least(plan.pp), plan.vp, counted(layers, "layer")),
+        text("use at most `vp = {}`", std::floor(real(layers + 2) / least(plan.pp)))};
   }
   if (plan.vp > 1 && plan.pp == 1) return Flaw{PlanField::Vp, "`vp` above 1 needs more than one stage", "use `vp = 1`"};
   const double at_once = least(plan.dp) * least(plan.micro_batch);

@@ -18,9 +18,9 @@ struct Job {
   Count sync_every = 1;
   double imbalance = 1;
   double margin = 0;
-  passes::Stack stack{model};
+  passes::Stack stack{model, passes::Prediction::Appended};
 
-  Count most_stages() const { return model.layers + software.spare_stages; }
+  Count most_stages() const { return stack.layers() + software.spare_stages; }
   Count micro_batches(const Plan& plan) const { return global_batch / (plan.dp * plan.micro_batch); }
   double tokens() const { return real(sequence) * real(global_batch); }
   /// Bytes of a stored weight or activation. Low precisions are made from 16-bit ones as they are needed.

@@ -37,17 +37,17 @@ class Search {
     const Model& model = job_.model;
     const Software& software = job_.software;
     const std::vector<Count> one = {1};
-    all_.tp = given_or(given.tp, divisors(model.heads));
+    all_.tp = given_or(given.tp, divisors(job_.stack.heads()));
     all_.cp = given_or(given.cp, software.context_parallel ? divisors(job_.sequence) : one);
     all_.ep = given_or(given.ep, model.experts > 0 ? divisors(model.experts) : one);
     all_.etp = given_or(given.etp, model.experts > 0 ? divisors(model.expert_ffn) : one);
     all_.micro_batch = given_or(given.micro_batch, divisors(job_.global_batch));
     all_.dp = given_or(given.dp, divisors(job_.global_batch));
-    all_.pp = given_or(given.pp, span(1, std::min(devices_, model.layers)));
+    all_.pp = given_or(given.pp, span(1, std::min(devices_, job_.stack.layers())));
     all_.zero = given_or(given.zero, span(0, std::min<Count>(3, software.max_zero)));
     all_.vp = given_or(given.vp,
                        span(1, software.interleaving || std::ranges::count(given.schedule, Schedule::Interleaved) > 0
-                                   ? model.layers / 2 + 1
+                                   ? job_.stack.layers() / 2 + 1
                                    : 1));
     all_.sequence_parallel =
         given_or(given.sequence_parallel, software.sequence_parallel ? std::vector{false, true} : std::vector{false});
@@ -94,7 +94,7 @@ class Search {
   /// The mean layers on the longest path through a step: the slowest stage's, and a chunk of each other stage to fill
   /// it.
   double passes(Count dp, Count pp) const {
-    const Count layers = job_.model.layers;
+    const Count layers = job_.stack.layers();
     const bool uniform = job_.stack.uniform();
     const double slowest_stage = uniform ? real(ceil_div(layers, pp)) : ratio(layers, pp);
     const double most_chunks = uniform ? slowest_stage : real(std::max<Count>(1, (layers + 2) / pp));
@@ -177,7 +177,7 @@ class Search {
     for (const Count dp : llvm::reverse(all_.dp)) {
       if (!forms_stage(dp, plan_.micro_batch)) continue;
       plan_.dp = dp;
-      const Time all_layers = least_layer_ * real(job_.model.layers);
+      const Time all_layers = least_layer_ * real(job_.stack.layers());
       const double m = real(job_.micro_batches(plan_));
       for (auto pp = std::make_reverse_iterator(std::ranges::upper_bound(all_.pp, devices_ / plan_.stage_width()));
            pp != all_.pp.rend(); ++pp) {
@@ -217,7 +217,7 @@ class Search {
     for (const Count vp : all_.vp) {
       // Left to itself, the search interleaves only as frameworks do: with whole rounds of micro-batches.
       if (vp > 1 &&
-          (plan_.pp == 1 || vp > (job_.model.layers + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0)))
+          (plan_.pp == 1 || vp > (job_.stack.layers() + 2) / plan_.pp || (given_.vp.empty() && m % plan_.pp != 0)))
         break;
       if (given_.vp.empty() && vp > 1 && !divides_evenly(vp)) continue;
       plan_.vp = vp;
@@ -233,7 +233,7 @@ class Search {
 
   /// Chunks of unequal length stall each other, so the search takes those that fill all but two places or 3% of them.
   bool divides_evenly(Count vp) const {
-    const Count layers = job_.model.layers;
+    const Count layers = job_.stack.layers();
     return ceil_div(layers, plan_.pp * vp) * plan_.pp * vp - layers <= std::max<Count>(2, layers * 3 / 100);
   }
 

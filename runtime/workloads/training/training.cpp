@@ -210,7 +210,7 @@ class Trainer {
     FullLoad& full = entry->second;
     if (added) {
       for (Count rank = 0; rank < used; ++rank)
-        full.peak += placement_.kinds()[placement_.kind_of(rank)]->rated[static_cast<int>(job_.precision)];
+        full.peak += placement_.kinds()[placement_.kind_of(rank)]->rated[static_cast<int>(plain_type(job_.precision))];
       full.draw = machine_.draw(devices, [](std::size_t) { return 1; });
       full.idle = machine_.draw(devices, [](std::size_t) { return 0; });
     }

@@ -67,7 +67,7 @@ double WorkPricer::overlap_of(const ops::Collective& collective, ops::Phase phas
 
 BlockWork WorkPricer::price(const ops::Block& block, bool any_experts) {
   BlockWork work;
-  bool is_layer = false;
+  double sublayers = 0;
   bool routes = false;
   bool replays_layer = false;
   std::size_t replayed_exchanges = 0;
@@ -81,14 +81,14 @@ BlockWork WorkPricer::price(const ops::Block& block, bool any_experts) {
     }
     const Time time = node.count * (any_experts ? least_time_of(node) : time_of(node));
     pass.compute += time;
-    if (node.purpose == Purpose::Attention) pass.attention += time;
+    if (node.purpose == Purpose::Attention || node.purpose == Purpose::Sequence) pass.attention += time;
     if (node.phase == ops::Phase::Recompute) work.recompute += time;
     if (is_deferrable(node)) work.weight_gradient += time;
-    is_layer |= node.purpose == Purpose::Residual;
+    if (node.purpose == Purpose::Residual && node.phase == ops::Phase::Forward) ++sublayers;
     routes |= node.purpose == Purpose::Routing;
     replays_layer |= node.purpose == Purpose::Residual && node.phase == ops::Phase::Recompute;
   }
-  if (is_layer) work.forward.launching = software_.layer_overhead + (routes ? software_.routing_overhead : Time{});
+  work.forward.launching = software_.layer_overhead * (sublayers / 2) + (routes ? software_.routing_overhead : Time{});
   work.backward.launching = work.forward.launching * (kBackwardLaunches + (replays_layer ? 1 : 0));
   return work;
 }
