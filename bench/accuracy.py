@@ -8,7 +8,13 @@ from typing import Any
 import training_table
 from harness import XHSC, measure, show
 
-TABLES = ["gemm.csv", "attention.csv", "collectives.csv", "training.csv", "serving.csv"]
+KERNELS = ["gemm.csv", "attention.csv", "kernels/moe.csv", "kernels/mla.csv", "kernels/linear_attention.csv"]
+TABLES = [*KERNELS, "collectives.csv", "training.csv", "serving.csv"]
+ENGINES_KERNELS = {
+    "experts": ["experts"],
+    "latent attention": ["mla_prefill", "mla_decode"],
+    "linear attention": ["scan_prefill", "scan_decode", "channel_scan_prefill", "channel_scan_decode"],
+}
 A100_TO_GB200 = {"a100_80gb", "h100_sxm", "h200_sxm", "b200", "gb200"}
 
 
@@ -32,6 +38,10 @@ def run(data: Path) -> None:
         named = [score for score in of(kind) if score["subject"] in A100_TO_GB200]
         show(f"{kind}, A100 to GB200", pooled(named), "%", at_most=target)
         show("  with GB300 and L40S", pooled(of(kind)), "%")
+    for family, kinds in ENGINES_KERNELS.items():
+        show(family, pooled([score for kind in kinds for score in of(kind)]), "%", at_most=12)
+        for kind in kinds if len(kinds) > 1 else []:
+            show(f"  {kind}", pooled(of(kind)), "%")
     for kind, target in (("in_node", 12), ("across_nodes", 20)):
         show(f"collectives, {kind.replace('_', ' ')}", pooled(of(kind)), "%", at_most=target)
         show(

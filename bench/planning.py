@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from harness import BIN, ROOT, XHSC, measure, named_path, show
+from harness import BIN, ROOT, XHSC, measure, measure_spec, named_path, show
 
 GPT3 = """
 from std.models import gpt3_175b
@@ -13,6 +13,25 @@ from std.nvidia import dgx_a100, superpod
 system = superpod(dgx_a100, 512)
 workload w: training { model = gpt3_175b; sequence = 2048; global_batch = 4096 }
 """
+
+# Hybrids, each with a dense model of about its weights.
+HYBRIDS = {"qwen3_5_27b": "qwen3_32b", "nemotron3_nano": "qwen3_32b", "qwen3_next_80b_a3b": "llama3_70b"}
+JOBS = {
+    "training": "sequence = 8192; global_batch = 1024",
+    "serving": "software = vllm; input_tokens = 8192; output_tokens = 512; max_ttft = 2 s; max_tpot = 30 ms",
+}
+
+
+def search_seconds(model: str, kind: str) -> float:
+    """A whole run on 256 GPUs: the search, and the replays of its best plans."""
+    spec = f"""
+    from std.models import {model}
+    from std.nvidia import superpod
+    from std.software import vllm
+    system = superpod(nodes = 32)
+    workload w: {kind} {{ model = {model}; {JOBS[kind]} }}
+    """
+    return measure_spec(spec, "--simulate", repeats=3).cpu_seconds
 
 
 def calculon_rate(program: Path) -> float:
@@ -46,5 +65,9 @@ def run() -> None:
         show(f"  over Calculon's {rate:,.0f}", plans / seconds / rate, "times")
     show("the best plan for GPT-3 175B on 4,096 A100s", best.cpu_seconds, "CPU-s", at_most=0.2)
     show("  its memory", best.megabytes, "MB", at_most=100)
+    for hybrid, dense in HYBRIDS.items():
+        for kind in JOBS:
+            cost = search_seconds(hybrid, kind) / search_seconds(dense, kind)
+            show(f"{kind} {hybrid}, over {dense}", cost, "times", at_most=2)
     study = measure([XHSC, ROOT / "examples" / "flat_or_tiered.xhs", "--explore"])
     show("explore flat_or_tiered.xhs", study.cpu_seconds, "CPU-s", at_most=30)
