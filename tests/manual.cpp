@@ -49,6 +49,7 @@ void furnish(const Sandbox& box) {
             "GB }\n");
   box.write("site.xhs", "cluster hall {}\n");
   box.write("prices.xhs", "");
+  box.write("config.json", R"({"model_type": "llama"})");
   std::string gemms = "gpu,dtype,m,n,k,seconds\n";
   for (int size = 512; size <= 8192; size += 256)
     gemms += text("h100_sxm,bf16,{0},{0},{0},{1}\n", size, 5e-6 + 2.0 * size * size * size / 6e14);
