@@ -197,14 +197,13 @@ Time Communicator::run_hierarchical(const Request& request) {
 Time Communicator::run_pipelined(const Request& request) {
   const Calibration& calibration = request.calibration;
   const Traffic& inside = inner_->rings().front();
-  const std::pair key(calibration.in_network_efficiency, request.repeats);
-  if (!pipelined_ || pipelined_->first != key) {
-    pipelined_.emplace(
-        key, together(outer_->rings().front(), bus_factor(request.op, outer_->ranks(request)) / real(inner_->size()),
-                      inside, 1 / calibration.in_network_efficiency));
+  const auto [both, added] = pipelined_.try_emplace({calibration.in_network_efficiency, request.repeats});
+  if (added) {
+    const double across = bus_factor(request.op, outer_->ranks(request)) / real(inner_->size());
+    both->second = together(outer_->rings().front(), across, inside, 1 / calibration.in_network_efficiency);
   }
   const double depth = std::ceil(std::log2(real(outer_->ranks(request))));
-  return phase(pipelined_->second, request.size, 2 * depth, request,
+  return phase(both->second, request.size, 2 * depth, request,
                calibration.in_network_overhead + inside.step_time(calibration));
 }
 

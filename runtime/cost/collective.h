@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/SmallVector.h>
 
+#include <map>
+
 #include "ir/data/trace.h"
 #include "runtime/cost/traffic.h"
 
@@ -82,8 +84,7 @@ class Communicator {
   Count in_node_ = 0;    ///< members that share the first one's node
   Count in_domain_ = 0;  ///< and its domain
   bool sampled_ = false;
-  std::optional<std::pair<std::pair<double, Count>, Traffic>>
-      pipelined_;  ///< with the efficiency and repeats that it was made for
+  std::map<std::pair<double, Count>, Traffic> pipelined_;  ///< by the switches' efficiency and the repeats
   std::vector<Traffic> rings_;
   Count torus_steps_ = 0;  ///< of the last of `rings_`, if that runs along the axes of a torus
   std::optional<Traffic> all_pairs_;
