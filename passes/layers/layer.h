@@ -16,16 +16,21 @@ struct Tokens {
     double sequences = 0;
     double length = 0;  ///< of each
     double cached = 0;  ///< earlier tokens of each, whose keys are known
+
+    friend bool operator==(const Prompts&, const Prompts&) = default;
   };
   struct Decodes {
     double sequences = 0;
     double context = 0;  ///< of each
     double drafted = 1;  ///< tokens that each checks at once
+
+    friend bool operator==(const Decodes&, const Decodes&) = default;
   };
   Prompts prompts;
   Decodes decodes;
 
   double count() const { return prompts.sequences * prompts.length + decodes.sequences * decodes.drafted; }
+  friend bool operator==(const Tokens&, const Tokens&) = default;
 };
 
 /// How tokens reach their experts.

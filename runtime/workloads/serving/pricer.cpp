@@ -67,12 +67,6 @@ passes::Tokens prompts_of(double tokens, double mean_keys) {
   return {.prompts = {tokens / (2 * mean_keys), 2 * mean_keys}};
 }
 
-passes::Mix all_layers(const Stack& stack) {
-  passes::Mix layers(stack.blocks());
-  for (int block = Stack::kFirstLayer; block < stack.blocks(); ++block) layers[block] = stack.count(block);
-  return layers;
-}
-
 Count budget_on(const Device& device, const Software& software, Budget budget) {
   const auto names_it = [&](const std::string& part) {
     return llvm::StringRef(device.name).contains_insensitive(part);
@@ -135,6 +129,8 @@ void Pricer::reprice() {
   token_budget_ = budget_on(device_, service_.software, service_.software.token_budget);
   most_requests_ = budget_on(device_, service_.software, service_.software.most_requests);
   find_stages();
+  find_pieces();
+  idle_exchanges_.clear();
   entry_.clear();
   head_.clear();
   drafting_.clear();
@@ -157,6 +153,16 @@ void Pricer::find_stages() {
   }
 }
 
+void Pricer::find_pieces() {
+  const Stack& stack = service_.stack;
+  pieces_.assign(stack.blocks(), {});
+  latest_.assign(stack.blocks(), {});
+  for (int block = Stack::kFirstLayer; block < stack.blocks(); ++block) {
+    for (const ops::Node& node : forward_block(service_, stack, layout_, block, any_tokens(1)).nodes)
+      pieces_[block][static_cast<int>(piece_of(node))] = true;
+  }
+}
+
 double Pricer::capacity() const {
   const double page = real(service_.software.block_tokens);
   return tolerant_floor((memory_.tokens() - memory_.prefix_tokens) / page) * page * real(layout_.attention_dp());
@@ -167,7 +173,9 @@ Time Pricer::exchange(ops::Axis axis, Collective kind, Bytes size) const {
   if (axis == ops::Axis::Tensor) group = tensor_.get();
   if (axis == ops::Axis::Expert) group = expert_.get();
   const Software& software = service_.software;
-  const Time fixed = group->price(kind, Bytes{1}, links_).time;
+  const auto [idle, added] = idle_exchanges_.try_emplace({axis, kind});
+  if (added) idle->second = group->price(kind, Bytes{1}, links_).time;
+  const Time fixed = idle->second;
   const Communicator::Price library = group->price(kind, size, links_);
   const Time own = fixed * software.collective_latency + (library.time - fixed) / software.collective_speed;
   return own >= library.time ? own : std::max(own, group->wire_time(kind, size, library.algorithm));
@@ -206,11 +214,24 @@ Cost Pricer::block_cost(const Stack& stack, int block, const passes::Tokens& tok
   return cost;
 }
 
-Cost Pricer::layers_cost(const Stack& stack, const passes::Mix& layers, const passes::Tokens& tokens,
-                         std::optional<Piece> piece) const {
+Cost Pricer::layers_cost(const Stack& stack, const passes::Tokens& tokens) const {
   Cost cost;
-  for (int block = Stack::kFirstLayer; block < stack.blocks(); ++block) {
-    if (layers[block] > 0) cost = cost + block_cost(stack, block, tokens, piece) * real(layers[block]);
+  for (int block = Stack::kFirstLayer; block < stack.blocks(); ++block)
+    cost = cost + block_cost(stack, block, tokens, std::nullopt) * real(stack.count(block));
+  return cost;
+}
+
+Cost Pricer::piece_cost(const passes::Mix& layers, const passes::Tokens& tokens, Piece piece) {
+  Cost cost;
+  for (int block = Stack::kFirstLayer; block < count_of(layers); ++block) {
+    if (layers[block] == 0 || !pieces_[block][static_cast<int>(piece)]) continue;
+    LatestCost& latest = latest_[block][static_cast<int>(piece)];
+    auto known = std::ranges::find(latest, tokens, &LatestCost::value_type::first);
+    if (known == latest.end()) {
+      if (latest.size() == latest.capacity()) latest.erase(latest.begin());
+      known = &latest.emplace_back(tokens, block_cost(service_.stack, block, tokens, piece));
+    }
+    cost = cost + known->second * real(layers[block]);
   }
   return cost;
 }
@@ -230,15 +251,15 @@ Cost Pricer::entry_cost(double tokens) const {
 Time Pricer::drafting(double batch, double context) const {
   const passes::Tokens tokens{.decodes = {batch, context}};
   const Stack& stack = draft_ ? *draft_ : service_.stack;
-  const Cost body = service_.draft ? layers_cost(stack, all_layers(stack), tokens, std::nullopt)
-                                   : block_cost(stack, stack.order().back(), tokens, std::nullopt);
+  const Cost body =
+      service_.draft ? layers_cost(stack, tokens) : block_cost(stack, stack.order().back(), tokens, std::nullopt);
   const Cost head = block_cost(stack, Stack::kHead, tokens, std::nullopt);
   return real(service_.draft_tokens) * (body + head).total();
 }
 
-Cost Pricer::stage_cost(Stage& stage, const Batch& batch, double tokens) const {
+Cost Pricer::stage_cost(Stage& stage, const Batch& batch, double tokens) {
   const auto price = [&](const passes::Tokens& lowered, Piece piece) {
-    return layers_cost(service_.stack, stage.layers, lowered, piece);
+    return piece_cost(stage.layers, lowered, piece);
   };
   Cost cost = stage.dense.at(tokens, [&](double count) { return price(any_tokens(count), Piece::Dense); });
   if (service_.model.experts > 0) {

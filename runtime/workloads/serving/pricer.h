@@ -65,6 +65,9 @@ class Pricer {
  private:
   /// Each part of a layer's time depends on one or two sizes of the batch, so each is a curve of its own.
   enum class Piece : std::uint8_t { Dense, Routed, Attention };
+  static constexpr int kPieces = 3;
+  /// The stages ask in turn for the same knots: the corners of a cell in each of two curves.
+  using LatestCost = llvm::SmallVector<std::pair<passes::Tokens, Cost>, 8>;
 
   /// The layers of a stage that may be the slowest.
   struct Stage {
@@ -77,13 +80,15 @@ class Pricer {
 
   static Piece piece_of(const ops::Node& node);
   void find_stages();
+  void find_pieces();
   Time exchange(ops::Axis axis, Collective kind, Bytes size) const;
   /// Without a `piece`, all of the block.
   Cost block_cost(const passes::Stack& stack, int block, const passes::Tokens& tokens,
                   std::optional<Piece> piece) const;
-  Cost layers_cost(const passes::Stack& stack, const passes::Mix& layers, const passes::Tokens& tokens,
-                   std::optional<Piece> piece) const;
-  Cost stage_cost(Stage& stage, const Batch& batch, double tokens) const;
+  Cost layers_cost(const passes::Stack& stack, const passes::Tokens& tokens) const;
+  /// Of so many of each of the service's layers.
+  Cost piece_cost(const passes::Mix& layers, const passes::Tokens& tokens, Piece piece);
+  Cost stage_cost(Stage& stage, const Batch& batch, double tokens);
   Cost entry_cost(double tokens) const;
   Time drafting(double batch, double context) const;
 
@@ -99,7 +104,10 @@ class Pricer {
   std::unique_ptr<Communicator> tensor_;
   std::unique_ptr<Communicator> expert_;
   std::unique_ptr<Communicator> pipeline_;
+  mutable std::map<std::pair<ops::Axis, Collective>, Time> idle_exchanges_;  ///< the time of one byte
   std::vector<Stage> stages_;
+  std::vector<std::array<bool, kPieces>> pieces_;  ///< those that each block has
+  std::vector<std::array<LatestCost, kPieces>> latest_;
   Curve<Cost> entry_;
   Curve<Time> head_;
   Curve<Time> drafting_;
