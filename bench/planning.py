@@ -14,8 +14,14 @@ system = superpod(dgx_a100, 512)
 workload w: training { model = gpt3_175b; sequence = 2048; global_batch = 4096 }
 """
 
-# Hybrids, each with a dense model of about its weights.
-HYBRIDS = {"qwen3_5_27b": "qwen3_32b", "nemotron3_nano": "qwen3_32b", "qwen3_next_80b_a3b": "llama3_70b"}
+# Hybrids, each with a dense model of about its weights. Experts bring plans of their own, so one also meets a plain
+# transformer that has them.
+HYBRIDS = [
+    ("qwen3_5_27b", "qwen3_32b"),
+    ("nemotron3_nano", "qwen3_32b"),
+    ("qwen3_next_80b_a3b", "llama3_70b"),
+    ("nemotron3_nano", "qwen3_30b_a3b"),
+]
 JOBS = {
     "training": "sequence = 8192; global_batch = 1024",
     "serving": "software = vllm; input_tokens = 8192; output_tokens = 512; max_ttft = 2 s; max_tpot = 30 ms",
@@ -65,7 +71,7 @@ def run() -> None:
         show(f"  over Calculon's {rate:,.0f}", plans / seconds / rate, "times")
     show("the best plan for GPT-3 175B on 4,096 A100s", best.cpu_seconds, "CPU-s", at_most=0.2)
     show("  its memory", best.megabytes, "MB", at_most=100)
-    for hybrid, dense in HYBRIDS.items():
+    for hybrid, dense in HYBRIDS:
         for kind in JOBS:
             cost = search_seconds(hybrid, kind) / search_seconds(dense, kind)
             show(f"{kind} {hybrid}, over {dense}", cost, "times", at_most=2)

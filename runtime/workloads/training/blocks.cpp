@@ -44,6 +44,9 @@ bool JobBlocks::prepare_layers(const Plan& plan) {
     lower_layer(block, shape, plan.recompute);
     price(block, false);
   }
+  if (const auto [known, added] = known_experts_.try_emplace(experts_key(plan)); added) {
+    for (const BlockWork& own : work_) known->second.push_back({own.forward.experts, own.backward.experts});
+  }
   shape_ = shape;
   recompute_ = plan.recompute;
   complete_ = false;
@@ -70,7 +73,36 @@ Time JobBlocks::least_with_any_experts(const Plan& plan) {
     price(block, true);
   }
   shape_ = {};  // these prices are no plan's
+  if (const auto [known, added] = known_rest_.try_emplace(dense_key(plan)); added) {
+    for (const auto& [forward, backward, recompute, weight_gradient] : work_) {
+      known->second.push_back({{forward.compute - forward.experts, backward.compute - backward.experts},
+                               {forward.launching, backward.launching}});
+    }
+  }
   return least_mean([&](int kind, int block) { return work(kind, block).kernels(); });
+}
+
+JobBlocks::DenseKey JobBlocks::dense_key(const Plan& plan) {
+  return {plan.tp, plan.cp, plan.micro_batch, plan.sequence_parallel, plan.recompute};
+}
+
+JobBlocks::ExpertsKey JobBlocks::experts_key(const Plan& plan) {
+  return {ratio(plan.micro_batch, plan.tp * plan.cp), plan.ep, plan.etp};
+}
+
+Time JobBlocks::least_with_known_experts(const Plan& plan) const {
+  const auto rest = known_rest_.find(dense_key(plan));
+  const auto experts = known_experts_.find(experts_key(plan));
+  if (rest == known_rest_.end() || experts == known_experts_.end()) return {};
+  return least_mean([&](int kind, int block) {
+    const std::size_t place = kind * blocks_.size() + block;
+    Time sum;
+    for (const int pass : {0, 1}) {
+      const WithoutExperts& own = rest->second[place];
+      sum += with_host(own.compute[pass] + experts->second[place][pass], own.launching[pass]);
+    }
+    return sum;
+  });
 }
 
 }  // namespace xhs::runtime

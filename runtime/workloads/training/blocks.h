@@ -2,6 +2,8 @@
 // choices that it depends on change, and only if something asks for it.
 #pragma once
 
+#include <map>
+
 #include "runtime/workloads/training/lowering.h"
 #include "runtime/workloads/training/memory.h"
 #include "runtime/workloads/training/work.h"
@@ -20,6 +22,10 @@ class JobBlocks {
 
   /// A bound on the kernels of the mean layer, under every division of the plan's experts.
   Time least_with_any_experts(const Plan& plan);
+
+  /// A closer one for its `ep` and `etp`, without lowering: the experts of plans that give a rank equally many tokens
+  /// take equally long. Zero until such a plan has been priced, and `least_with_any_experts` asked of this one.
+  Time least_with_known_experts(const Plan& plan) const;
 
   const ops::Block& block(int block) const { return blocks_[block]; }
   const BlockWork& work(int kind, int block) const { return work_[kind * blocks_.size() + block]; }
@@ -41,6 +47,17 @@ class JobBlocks {
   void lower_layer(int block, const BlockShape& shape, Recompute recompute);
   void price(int block, bool any_experts);
 
+  using DenseKey = std::tuple<Count, Count, Count, bool, Recompute>;
+  using ExpertsKey = std::tuple<double, Count, Count>;
+  static DenseKey dense_key(const Plan& plan);
+  static ExpertsKey experts_key(const Plan& plan);
+  /// Forward and backward.
+  using Times = std::array<Time, 2>;
+  struct WithoutExperts {
+    Times compute;
+    Times launching;
+  };
+
   const Job& job_;
   std::vector<WorkPricer> pricers_;  ///< by kind of device
   std::vector<ops::Block> blocks_;
@@ -48,6 +65,8 @@ class JobBlocks {
   std::vector<BlockShape> plain_shapes_;
   std::vector<BlockWork> work_;
   std::vector<BlockSize> sizes_;
+  std::map<DenseKey, std::vector<WithoutExperts>> known_rest_;  ///< in the order of `work_`
+  std::map<ExpertsKey, std::vector<Times>> known_experts_;
   BlockShape shape_;
   Recompute recompute_ = Recompute::None;
   BlockShape ends_shape_;

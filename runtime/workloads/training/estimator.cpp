@@ -81,6 +81,30 @@ Time Estimator::least_layer_and_exchanges(const Plan& plan) {
   return blocks_.least_mean([&](int kind, int block) { return timed(kind, block).total(); });
 }
 
+/// Some stage has its share of the work, and some stage its share of the dearer layers: of those down to any price.
+Time Estimator::least_under_any_cut(const Plan& plan) {
+  prepare_blocks(plan);
+  time_blocks(plan, false);
+  const Stack& stack = job_.stack;
+  llvm::SmallVector<std::pair<Time, Count>> layers;
+  Time sum;
+  for (int block = 0; block < stack.blocks(); ++block) {
+    Time least = timed(0, block).total();
+    for (int kind = 1; kind < count_of(placement_.kinds()); ++kind) least = std::min(least, timed(kind, block).total());
+    sum += real(stack.count(block)) * least;
+    if (block >= Stack::kFirstLayer) layers.emplace_back(least, stack.count(block));
+  }
+  std::ranges::sort(layers, std::greater<>());
+  Time slowest = sum / real(plan.pp);
+  Count dearer = 0;
+  for (const auto& [time, count] : layers) {
+    dearer += count;
+    slowest = std::max(slowest, time * real(ceil_div(dearer, plan.pp)));
+  }
+  const Time bubble = plan.schedule == Schedule::ZeroBubble ? Time{} : (sum - slowest) / real(plan.vp);
+  return real(job_.micro_batches(plan)) * slowest + bubble;
+}
+
 SiteCopies Estimator::separate_sites(const Plan& plan) {
   if (job_.sync_every == 1 || !placement_.several_sites()) return {};
   const auto sites_along = [&](Axis axis) {

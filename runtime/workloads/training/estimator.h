@@ -58,10 +58,13 @@ class Estimator {
   Time least_at_peak(const Plan& plan) const;
   /// That also share its sequence_parallel and recompute.
   Time least_with_any_experts(const Plan& plan);
-  /// That also share its ep and etp.
+  /// That also share its ep and etp: first from what other plans have shown, and then by lowering it.
+  Time least_with_known_experts(const Plan& plan) const { return blocks_.least_with_known_experts(plan); }
   Time least_layer_time(const Plan& plan);
   /// That also share its dp, pp and order; it has the exchanges inside a replica.
   Time least_layer_and_exchanges(const Plan& plan);
+  /// A bound on the plan's step, wherever its stages are cut.
+  Time least_under_any_cut(const Plan& plan);
 
   /// It holds until the next call.
   const Fit& fit(const Plan& plan);

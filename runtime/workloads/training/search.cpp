@@ -159,6 +159,7 @@ class Search {
           if (ep * etp > devices_ ||
               std::ranges::none_of(all_.dp, [&](Count dp) { return forms_stage(dp, plan_.micro_batch); }))
             continue;
+          if (loses(estimator_.least_with_known_experts(plan_) * shape.passes)) continue;
           least_layer_ = estimator_.least_layer_time(plan_);
           if (!loses(least_layer_ * shape.passes)) grids();
         }
@@ -237,12 +238,15 @@ class Search {
     return ceil_div(layers, plan_.pp * vp) * plan_.pp * vp - layers <= std::max<Count>(2, layers * 3 / 100);
   }
 
-  /// Returns whether the plan fits.
+  /// Returns false if no cut of the plan fits.
   bool consider() {
+    // Unequal layers are dear to cut.
+    const bool uniform = job_.stack.uniform();
+    if (!uniform && bar_ < kUnbounded && limits_.prune && loses(estimator_.least_under_any_cut(plan_))) return true;
     const Fit& fit = estimator_.fit(plan_);
     if (fit.fullness > limits_.fullest) {
       if (!found_.leanest || fit.fullness < found_.leanest->fit.fullness) found_.leanest = {plan_, {}, fit};
-      return false;
+      return !uniform && fit.mean_fullness <= limits_.fullest;
     }
     ++found_.priced;
     if (limits_.prune && loses(estimator_.step_time(plan_, false))) return true;

@@ -37,7 +37,7 @@ void add_exchange(Exchanges& exchanges, std::size_t first, const Exchange& excha
 
 }  // namespace
 
-Time Pass::with_host() const {
+Time with_host(Time compute, Time launching) {
   if (launching.value == 0) return compute;
   const double squared = (launching / compute) * (launching / compute);
   return compute * std::sqrt(std::sqrt(1 + squared * squared));
@@ -82,6 +82,7 @@ BlockWork WorkPricer::price(const ops::Block& block, bool any_experts) {
     const Time time = node.count * (any_experts ? least_time_of(node) : time_of(node));
     pass.compute += time;
     if (node.purpose == Purpose::Attention || node.purpose == Purpose::Sequence) pass.attention += time;
+    if (node.purpose == Purpose::Expert && node.phase != ops::Phase::Recompute) pass.experts += time;
     if (node.phase == ops::Phase::Recompute) work.recompute += time;
     if (is_deferrable(node)) work.weight_gradient += time;
     if (node.purpose == Purpose::Residual && node.phase == ops::Phase::Forward) ++sublayers;

@@ -17,15 +17,18 @@ struct Exchange {
 };
 using Exchanges = llvm::SmallVector<Exchange, 6>;
 
+/// The host launches kernels ahead of the device, so it shows only where it is about as slow.
+Time with_host(Time compute, Time launching);
+
 /// The forward or the backward pass of one block.
 struct Pass {
   Time compute;
   Time attention;  ///< the part of it that context-parallel traffic can hide behind
+  Time experts;    ///< the part of it in the experts' own kernels, without those that are repeated
   Time launching;  ///< what the host needs to launch it
   Exchanges exchanges;
 
-  /// The host launches kernels ahead of the device, so it shows only where it is about as slow.
-  Time with_host() const;
+  Time with_host() const { return runtime::with_host(compute, launching); }
 };
 
 /// Whether a zero-bubble schedule puts it off: it does so for the gradients of the layers' weights.
