@@ -6,7 +6,7 @@
 #include "frontend/check/checker.h"
 #include "frontend/readers/huggingface.h"
 #include "ir/space/builtins.h"
-#include "ir/space/tables/models.h"
+#include "ir/space/model_fields.h"
 #include "ir/support/units.h"
 
 namespace xhs::frontend {

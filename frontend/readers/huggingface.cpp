@@ -3,7 +3,7 @@
 #include "frontend/readers/layer_pattern.h"
 #include "frontend/readers/quantisation.h"
 #include "ir/space/bind_stack.h"
-#include "ir/space/tables/models.h"
+#include "ir/space/model_fields.h"
 #include "ir/support/limits.h"
 
 namespace xhs::frontend {

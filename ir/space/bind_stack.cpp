@@ -1,6 +1,6 @@
 #include "ir/space/bind_stack.h"
 
-#include "ir/space/tables/models.h"
+#include "ir/space/model_fields.h"
 #include "ir/support/limits.h"
 
 namespace xhs::inline ir {

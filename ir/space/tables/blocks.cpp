@@ -1,5 +1,5 @@
 // The blocks of a model's `stack`.
-#include "ir/space/tables/models.h"
+#include "ir/space/model_fields.h"
 #include "ir/space/tables/table.h"
 
 namespace xhs::inline ir {

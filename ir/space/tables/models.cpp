@@ -1,4 +1,4 @@
-#include "ir/space/tables/models.h"
+#include "ir/space/model_fields.h"
 
 #include "ir/space/tables/table.h"
 #include "ir/support/limits.h"

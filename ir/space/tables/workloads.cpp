@@ -1,7 +1,7 @@
 // Operations, plans and workloads. Their results have their rows in ir/results.
 #include "ir/results/table.h"
+#include "ir/space/model_fields.h"
 #include "ir/space/tables/calibrations.h"
-#include "ir/space/tables/models.h"
 #include "ir/space/tables/table.h"
 #include "ir/support/limits.h"
 

@@ -1,4 +1,4 @@
-// The rows of models and of their blocks.
+// The fields of models and of their blocks, whose rows are in ir/space/tables.
 #pragma once
 
 #include "ir/space/bind.h"
