@@ -129,7 +129,7 @@ TEST_CASE("a custom block has the figures that it is given") {
   CHECK(sizes.weights == Near{4e6});
   CHECK(sizes.cache == 96);
   CHECK(sizes.state == 2000);
-  CHECK(kept(custom, 100, 4) == (100 * 96 + 2000) / 4);
+  CHECK(kept(custom, 100, 4) == (100 * 96 + 2000) / 4.0);
 
   const auto flops = [](const std::string& fields) {
     return stack_of(text("custom_block(weights = 4_000_000{})", fields))
