@@ -118,8 +118,9 @@ TEST_CASE("random designs keep the laws") {
 }
 
 TEST_CASE("designs at the edges keep the laws") {
-  // A spare link beside a fabric, sites that a plan cannot fill, and two fabrics that are wider than a server's own.
-  for (const int seed : {52, 86, 329, 370, 1968}) Trial(seed).check_laws();
+  // A spare link beside a fabric, sites that a plan cannot fill, two fabrics that are wider than a server's own,
+  // and a best plan whose estimate is 5% too high.
+  for (const int seed : {52, 86, 329, 370, 1968, 1735}) Trial(seed).check_laws();
 }
 
 }  // namespace

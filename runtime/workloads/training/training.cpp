@@ -16,6 +16,8 @@ constexpr Count kReplays = 4;
 constexpr Count kMostReplays = 32;
 constexpr Count kCheapDevices = 8192;
 constexpr double kFarOff = 1.03;
+/// An estimate that proves higher than its replay by more than this is no lower bound, so its near rivals are replayed.
+constexpr double kNegligible = 1.01;
 
 /// The best interval between checkpoints, and the useful share of time at it (Daly, 2006).
 std::pair<Time, double> checkpointing(Time mtbf, Time checkpoint, Time restart) {
@@ -62,8 +64,7 @@ class Trainer {
  private:
   void replay_best(const std::vector<Candidate>& candidates) {
     for (const Candidate& candidate : candidates) {
-      const double gain = &candidate - candidates.data() < kReplays ? 1 : kFarOff;
-      if (accepted_ && at_most(step_->time.value, gain * candidate.step.value)) return;
+      if (accepted_ && !could_win(candidate, &candidate - candidates.data())) return;
       replayed_.push_back(candidate.plan);
       Step trial = simulate_step(estimator_, candidate.plan);
       const bool acceptable =
@@ -73,6 +74,14 @@ class Trainer {
       chosen_ = candidate;
       accepted_ = acceptable;
     }
+  }
+
+  /// Judged by its estimate, and by how far off the estimate of the best plan so far has proved.
+  bool could_win(const Candidate& candidate, Count place) const {
+    const bool overestimated = chosen_.step > kNegligible * step_->time;
+    if (overestimated) return candidate.step <= kFarOff * chosen_.step;
+    const double gain = place < kReplays ? 1 : kFarOff;
+    return !at_most(step_->time.value, gain * candidate.step.value);
   }
 
   /// The estimates met the requirements and the replays did not, so the next plans by their estimates are replayed.
