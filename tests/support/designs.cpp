@@ -1,5 +1,7 @@
 #include "tests/support/designs.h"
 
+#include <limits>
+
 namespace xhs::test {
 namespace {
 
@@ -29,7 +31,9 @@ struct Family {
   const char* devices;
   int per_server;
   bool has_fp64 = true;
-  bool holds_smaller = true;  ///< a larger mesh does not: it deals the same ports to more neighbours
+  /// The last size that holds the smaller ones. A larger mesh deals the same ports to more neighbours, and a tree that
+  /// outgrows its switches puts a second tier between nodes that shared one.
+  int last_nested = std::numeric_limits<int>::max();
 };
 
 constexpr const char* kServed = "system.racks.servers.gpus";
@@ -49,9 +53,9 @@ constexpr Family kFamilies[] = {
     {"intel.gaudi_pod(intel.gaudi3_server, {})", 1, 4, kServed, 8, false},
     {"google.tpu_slice(google.tpu_v5p, [2, 2, {}])", 1, 4, "", 0, false},
     {"aws.trn2_pod({})", 1, 1, "", 0, false},
-    {"huawei.cloudmatrix({})", 1, 3, "", 0, false},
+    {"huawei.cloudmatrix({})", 1, 3, "", 0, false, 3},
     {"cerebras.cs3_cluster({})", 2, 5, "", 0, false},
-    {"sambanova.sn40l_rack({})", 1, 2, "", 0, false, false},
+    {"sambanova.sn40l_rack({})", 1, 2, "", 0, false, 1},
     {"sketch.two_tier(nv.h100_sxm, 6 * {}, 6, 25 GB/s)", 1, 5, "", 0},
 };
 
@@ -60,7 +64,7 @@ bool choose_family(Dice& dice, RandomDesign& design) {
   const Family& family = kFamilies[dice.between(0, std::size(kFamilies) - 1)];
   design.system = family.system;
   design.size = dice.between(family.fewest, family.most);
-  if (family.holds_smaller) design.larger_size = design.size + 1;
+  if (design.size < family.last_nested) design.larger_size = design.size + 1;
   design.devices = family.devices;
   design.per_server = family.per_server;
   return family.has_fp64;
