@@ -7,18 +7,24 @@ namespace xhs::runtime {
 
 using passes::Stack;
 
-/// On equal devices the ends count for nothing, as in an even deal, and the layers' costs are rounded so that plans of
-/// about the same shape share their cuts.
+/// An even deal leaves the head on top of the last stage's layers, so it counts only for what it takes beyond its time
+/// on the fastest kind: otherwise a slower device would buy a better cut. On equal devices the layers' costs are
+/// rounded, so that plans of about the same shape share their cuts.
 void StageCutter::take_up_costs() {
   constexpr double kSteps = 16;
   const Stack& stack = job_.stack;
-  costs_.clear();
-  for (int kind = 0; kind < count_of(placement_.kinds()); ++kind) {
-    for (int block = 0; block < stack.blocks(); ++block) {
-      const BlockWork& work = blocks_.work(kind, block);
-      const bool counts = block >= Stack::kFirstLayer || (mixed() && block == Stack::kHead);
-      costs_.push_back(counts ? (work.forward.compute + work.backward.compute).value : 0);
-    }
+  const int kinds = static_cast<int>(placement_.kinds().size());
+  const auto cost_of = [&](int kind, int block) {
+    const BlockWork& work = blocks_.work(kind, block);
+    return (work.forward.compute + work.backward.compute).value;
+  };
+  double fastest_head = cost_of(0, Stack::kHead);
+  for (int kind = 1; kind < kinds; ++kind) fastest_head = std::min(fastest_head, cost_of(kind, Stack::kHead));
+  costs_.assign(placement_.kinds().size() * stack.blocks(), 0);
+  for (int kind = 0; kind < kinds; ++kind) {
+    costs_[kind * stack.blocks() + Stack::kHead] = cost_of(kind, Stack::kHead) - fastest_head;
+    for (int block = Stack::kFirstLayer; block < stack.blocks(); ++block)
+      costs_[kind * stack.blocks() + block] = cost_of(kind, block);
   }
   mixed_layout_.reset();
   if (mixed()) return;
