@@ -39,10 +39,52 @@ void keep_best(passes::Network& network, Group& members, Count most) {
   members.resize(std::min(most, count_of(members)));
 }
 
+/// The place in `domain` from which the same place in `other` is hardest to reach, and of equals the last.
+std::size_t worst_rail(passes::Network& network, const Group& domain, const Group& other) {
+  std::size_t worst = 0;
+  std::pair<double, double> highest;
+  passes::Route route;
+  for (std::size_t rail = 0; rail < domain.size(); ++rail) {
+    network.find_route(domain[rail], other[rail], route);
+    Time per_byte;
+    for (const auto& [link, share] : route.links)
+      per_byte = std::max(per_byte, Bytes{share} / network.links()[link].capacity);
+    const std::pair hardship(per_byte.value, route.latency.value);
+    if (hardship < highest) continue;
+    highest = hardship;
+    worst = rail;
+  }
+  return worst;
+}
+
+/// A faulty NIC impairs its whole server, but slows one rail. That rail is made the last of every such domain: round
+/// a ring or a mesh, and on switches by an exchange of places that keeps pairs, fours and so on together.
+void put_impaired_rail_last(passes::Network& network, std::vector<Group>& domains) {
+  const auto faulty = std::ranges::find_if(domains, [&](const Group& domain) {
+    return std::ranges::all_of(domain, [&](int device) { return network.impaired(device); });
+  });
+  if (faulty == domains.end() || !std::has_single_bit(faulty->size()) || network.torus_axes() > 0) return;
+  const std::size_t rails = faulty->size();
+  const auto other = std::ranges::find_if(
+      domains, [&](const Group& domain) { return domain.size() == rails && !network.impaired(domain.front()); });
+  if (other == domains.end()) return;
+  std::size_t worst = rails - 1;
+  Diagnostics ignored;  // domains that cannot reach each other have no rails
+  attempt(ignored, [&] { worst = worst_rail(network, *faulty, *other); });
+  for (Group& domain : domains) {
+    if (domain.size() != rails) continue;
+    const Group before = domain;
+    for (std::size_t place = 0; place < rails; ++place)
+      domain[place] = before[network.has_direct_links() ? (place + worst + 1) % rails : place ^ worst ^ (rails - 1)];
+  }
+}
+
 std::vector<Cohort> cohorts_of(Machine& machine, const Group& devices, const Merit& merit, Count per_domain) {
   passes::Network& network = machine.network();
   std::vector<Cohort> cohorts;
-  for (const Group& domain : domains_of(machine, devices)) {
+  std::vector<Group> domains = domains_of(machine, devices);
+  if (network.has_faults()) put_impaired_rail_last(network, domains);
+  for (const Group& domain : domains) {
     std::map<const Part*, int> parts;
     const auto part_of = [&](int device) {
       return parts.try_emplace(&network.device(device), static_cast<int>(parts.size())).first->second;

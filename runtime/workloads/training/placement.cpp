@@ -9,6 +9,15 @@
 #include "runtime/simulator/arrangement.h"
 
 namespace xhs::runtime {
+namespace {
+
+/// Sites may hold unequal shares. The largest groups stand for all: their rings are the longest.
+void keep_largest(std::vector<Group>& groups) {
+  const std::size_t largest = std::ranges::max_element(groups, {}, &Group::size)->size();
+  std::erase_if(groups, [&](const Group& group) { return group.size() < largest; });
+}
+
+}  // namespace
 
 std::pair<Count, Count> stride_and_size(const Plan& plan, Axis axis) {
   switch (axis) {
@@ -68,7 +77,8 @@ Placement::Placement(Machine& machine, Group devices) : machine_(machine), devic
   }
   if (kinds_.size() > kMostKinds)
     fail(Code::Limit, {}, text("one training job may use at most {} kinds of device", kMostKinds));
-  if (kinds_.size() > 1 || makes.size() > 1 || several_sites_ || network.has_faults()) window_ = size();
+  regular_ = kinds_.size() == 1 && makes.size() == 1 && !several_sites_ && !network.has_faults();
+  if (!regular_) window_ = size();
 }
 
 std::uint64_t Placement::kinds_among(Count first, Count count) const {
@@ -96,9 +106,7 @@ std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, C
       }
     }
   }
-  // Sites may hold unequal shares. The largest groups stand for all: their rings are the longest.
-  const std::size_t largest = std::ranges::max_element(all, {}, &Group::size)->size();
-  std::erase_if(all, [&](const Group& group) { return group.size() < largest; });
+  keep_largest(all);
   return all;
 }
 
@@ -142,8 +150,11 @@ Placement::Sample Placement::find_sample(const Plan& plan, Axis axis) {
   if (communicator == nullptr) {
     Plan layout = plan;
     if (!scattered) layout.order = Order::PipelineOutermost;
-    communicator =
-        std::make_unique<Communicator>(machine_.builder(), groups(layout, axis, 0, 0, blocks * block, repeats));
+    std::vector<Group> sampled = groups(layout, axis, 0, 0, blocks * block, repeats);
+    for (Count stage = 1; scattered && !regular_ && stage < plan.pp; ++stage)
+      std::ranges::move(groups(layout, axis, stage, 0, block, repeats), std::back_inserter(sampled));
+    keep_largest(sampled);
+    communicator = std::make_unique<Communicator>(machine_.builder(), std::move(sampled));
   }
   return {*communicator, repeats};
 }

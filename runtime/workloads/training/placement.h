@@ -65,6 +65,7 @@ class Placement {
   Count largest_domain_ = 0;
   Count window_ = 0;
   bool several_sites_ = false;
+  bool regular_ = true;  ///< then a part of it stands for the whole
   llvm::DenseMap<Hash, std::unique_ptr<Communicator>> samples_;
   std::map<std::array<Count, 3>, Traffic> boundaries_;
   /// An ordered search asks for the same sample many times in a row.
