@@ -42,12 +42,14 @@ std::vector<std::vector<Group>> divisions_into_cells(Machine& machine, const Gro
   llvm::DenseMap<int, Hash> makes;
   llvm::DenseMap<int, Hash> sound_makes;
   llvm::DenseMap<int, Count> sizes;
+  llvm::DenseMap<int, Count> sound_sizes;
   for (Group& domain : domains_of(machine, arranged)) {
     const int number = network.domain(domain.front());
     makes[number] = make_of(machine, domain);
     sizes[number] = count_of(domain);
     std::erase_if(domain, [&](int device) { return network.impaired(device); });
     sound_makes[number] = make_of(machine, domain);
+    sound_sizes[number] = count_of(domain);
   }
 
   std::vector<std::vector<Group>> divisions;
@@ -61,6 +63,10 @@ std::vector<std::vector<Group>> divisions_into_cells(Machine& machine, const Gro
   });
   add([&](int device) { return network.impaired(device) ? 1 : 0; });
   add([&](int device) { return mix(makes[network.domain(device)], sizes[network.domain(device)]); });
+  add([&](int device) {
+    const int domain = network.domain(device);
+    return network.impaired(device) ? network.condition(device) : mix(sound_makes[domain], sound_sizes[domain]);
+  });
   add([](int) { return 0; });
   return divisions;
 }
