@@ -134,6 +134,7 @@ void Pricer::reprice() {
   entry_.clear();
   head_.clear();
   drafting_.clear();
+  draft_prefill_.clear();
 }
 
 /// A stage that has no more of any layer than another is never the slowest.
@@ -248,13 +249,17 @@ Cost Pricer::entry_cost(double tokens) const {
 
 /// Without a model of its own, a draft passes one layer for each token: one of prediction, or one like the model's
 /// last.
-Time Pricer::drafting(double batch, double context) const {
-  const passes::Tokens tokens{.decodes = {batch, context}};
+Time Pricer::draft_pass(const passes::Tokens& tokens) const {
   const Stack& stack = draft_ ? *draft_ : service_.stack;
   const Cost body =
       service_.draft ? layers_cost(stack, tokens) : block_cost(stack, stack.order().back(), tokens, std::nullopt);
-  const Cost head = block_cost(stack, Stack::kHead, tokens, std::nullopt);
-  return real(service_.draft_tokens) * (body + head).total();
+  return body.total();
+}
+
+Time Pricer::drafting(double batch, double context) const {
+  const passes::Tokens tokens{.decodes = {batch, context}};
+  const Cost head = block_cost(draft_ ? *draft_ : service_.stack, Stack::kHead, tokens, std::nullopt);
+  return real(service_.draft_tokens) * (draft_pass(tokens) + head.total());
 }
 
 Cost Pricer::stage_cost(Stage& stage, const Batch& batch, double tokens) {
@@ -295,6 +300,12 @@ Cost Pricer::iteration(const Batch& batch) {
   if (batch.decodes > 0 && service_.draft_tokens > 0) {
     cost.parts[kDrafting] = drafting_.at(batch.decodes, batch.context,
                                          [&](double requests, double context) { return drafting(requests, context); });
+  }
+  // A draft attends to the prompt too, so it must read it.
+  if (batch.tokens > 0 && service_.draft_tokens > 0) {
+    cost.parts[kDrafting] +=
+        draft_prefill_.at(batch.tokens, batch.pairs / batch.tokens,
+                          [&](double count, double keys) { return draft_pass(prompts_of(count, keys)); });
   }
   const Software& software = service_.software;
   const Time scheduling = software.iteration_overhead + software.request_overhead * (batch.decodes + batch.chunks);

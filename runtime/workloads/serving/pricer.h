@@ -90,6 +90,7 @@ class Pricer {
   Cost piece_cost(const passes::Mix& layers, const passes::Tokens& tokens, Piece piece);
   Cost stage_cost(Stage& stage, const Batch& batch, double tokens);
   Cost entry_cost(double tokens) const;
+  Time draft_pass(const passes::Tokens& tokens) const;
   Time drafting(double batch, double context) const;
 
   const Service& service_;
@@ -111,6 +112,7 @@ class Pricer {
   Curve<Cost> entry_;
   Curve<Time> head_;
   Curve<Time> drafting_;
+  Curve<Time> draft_prefill_;
 };
 
 }  // namespace xhs::runtime::serving
