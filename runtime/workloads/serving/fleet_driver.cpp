@@ -290,7 +290,7 @@ void FleetDriver::add_memory(Metrics& metrics) const {
     const double tokens = paged / real(pricer.layout().attention_dp()) + memory.prefix_tokens;
     const Bytes cache = memory.token * std::min(tokens, memory.tokens());
     if (decodes(replica)) metrics.peak_cache = std::max(metrics.peak_cache, cache);
-    metrics.peak_memory = std::max(metrics.peak_memory, memory.weights + memory.workspace + cache);
+    metrics.peak_memory = std::max(metrics.peak_memory, memory.peak(cache));
   }
 }
 

@@ -104,9 +104,21 @@ Footprint footprint(const Service& service, const Layout& layout, Bytes capacity
   std::vector<Footprint> footprints;
   footprints.reserve(stages.size());
   for (const Holding& held : stages) footprints.push_back(footprint_of(service, held, capacity));
-  return *std::ranges::min_element(footprints, {}, [&](const Footprint& memory) {
+  const auto request = [&](const Footprint& memory) {
+    return memory.token * (service.lengths.context + memory.state_tokens);
+  };
+  Footprint tightest = *std::ranges::min_element(footprints, {}, [&](const Footprint& memory) {
     return memory.tokens() / (service.lengths.context + memory.state_tokens);
   });
+  for (const Footprint& memory : footprints)
+    tightest.stages.push_back({memory.weights, request(memory) / request(tightest)});
+  return tightest;
+}
+
+Bytes Footprint::peak(Bytes cache) const {
+  Bytes fullest;
+  for (const Stage& stage : stages) fullest = std::max(fullest, stage.weights + workspace + stage.kept * cache);
+  return fullest;
 }
 
 Pricer::Pricer(const Service& service, const Layout& layout, Machine& machine, const Device& device,

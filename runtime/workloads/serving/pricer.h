@@ -35,6 +35,14 @@ struct Footprint {
   double state_tokens = 0;     ///< all that a running request holds of it, in whole pages
   double prefix_tokens = 0;    ///< the shared prefix, with its snapshot
 
+  struct Stage {
+    Bytes weights;
+    double kept = 1;  ///< its cache and state for a request, over those of the stage above
+  };
+  llvm::SmallVector<Stage, 4> stages;
+
+  /// What the fullest stage holds when the one above has so much `cache`.
+  Bytes peak(Bytes cache) const;
   /// The cache that fits beside the weights, in tokens; negative if they do not fit.
   double tokens() const { return (usable - weights - workspace) / token; }
 };

@@ -94,7 +94,7 @@ void fill_memory(const Pricer& pricer, double batch, Metrics& metrics) {
   const double tokens = std::min(pricer.capacity(), std::max(1.0, batch) * (each + pricer.memory().state_tokens)) /
                         real(pricer.layout().attention_dp());
   metrics.peak_cache = tokens * pricer.memory().token;
-  metrics.peak_memory = pricer.memory().weights + pricer.memory().workspace + metrics.peak_cache;
+  metrics.peak_memory = pricer.memory().peak(metrics.peak_cache);
 }
 
 }  // namespace
