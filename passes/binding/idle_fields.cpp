@@ -1,6 +1,7 @@
 // Fields that their kind has, but that nothing reads where they stand.
 #include "ir/space/bind.h"
 #include "ir/space/fields.h"
+#include "ir/space/model_fields.h"
 #include "ir/support/text.h"
 #include "passes/binding/idle_inputs.h"
 
@@ -30,6 +31,21 @@ class IdleFields {
       warn(*inner, {"pue", "energy_price", "carbon_intensity"},
            text("the `power` of `{}` is a quote, which does not say how much of it is drawn here", instance.name()));
     }
+  }
+
+  /// A figure that is inherited may be of use to the model that has it, so only its own count.
+  void check_model(Object& instance) {
+    const Model model = bind_model(instance);
+    if (!model.stack.empty()) return;
+    const auto warn_of_own = [&](std::string_view name, const std::string& why) {
+      if (instance.home->find(instance, name, &instance).layer == &instance) warn(instance, {name}, why);
+    };
+    if (model.latent) {
+      for (const char* name : {"kv_heads", "head_dim"}) warn_of_own(name, "its `latent_attention` has those sizes");
+    }
+    const bool experts_have_own_width = instance.home->is_given(instance, *instance.schema->find("expert_ffn"));
+    if (model.experts > 0 && model.dense_layers == 0 && experts_have_own_width)
+      warn_of_own("ffn", "all its layers have experts, whose width is `expert_ffn`");
   }
 
  private:
@@ -80,6 +96,10 @@ class IdleFields {
 void warn_of_idle_fields(Binding& binding, Diagnostics& diagnostics) {
   IdleFields fields(binding, diagnostics);
   for (Object* instance : instances_in(*binding.system())) fields.check(*instance);
+}
+
+void warn_of_idle_figures(Binding& binding, Object& model, Diagnostics& diagnostics) {
+  IdleFields(binding, diagnostics).check_model(model);
 }
 
 }  // namespace xhs::passes

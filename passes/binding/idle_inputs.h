@@ -1,4 +1,4 @@
-// Inputs of the hardware that change nothing, or more than their writer may think. Each draws a warning.
+// Inputs that change nothing, or more than their writer may think. Each draws a warning.
 #pragma once
 
 #include "passes/binding/binding.h"
@@ -13,5 +13,8 @@ void warn_of_unused_overrides(Binding& binding, Diagnostics& diagnostics);
 
 /// A field of the system's parts that neither xhsc nor an expression reads where it stands.
 void warn_of_idle_fields(Binding& binding, Diagnostics& diagnostics);
+
+/// A figure of a model that none of its layers reads.
+void warn_of_idle_figures(Binding& binding, Object& model, Diagnostics& diagnostics);
 
 }  // namespace xhs::passes

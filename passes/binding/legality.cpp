@@ -149,6 +149,14 @@ void warn_of_idle_inputs(Binding& binding, Diagnostics& diagnostics) {
   if (binding.space().system == nullptr) return;
   warn_of_unused_overrides(binding, diagnostics);
   warn_of_idle_fields(binding, diagnostics);
+  for (const Global& global : binding.space().globals) {
+    if (!global.root || !global.callable() || global.sort != Global::Sort::Declaration) continue;
+    Diagnostics reported_elsewhere;
+    as_far_as_known(reported_elsewhere, [&] {
+      Object* object = binding.evaluator().global(global).object();
+      if (object != nullptr && object->kind() == Kind::Model) warn_of_idle_figures(binding, *object, diagnostics);
+    });
+  }
 }
 
 }  // namespace xhs::passes
