@@ -107,6 +107,24 @@ std::string nccl_log(const std::string& program, int groups, const std::string& 
               prefix, time_column, row);
 }
 
+TEST_CASE("ranks that share a host's name, or differ in their GPUs, are not taken for one node") {
+  const auto read = [](const char* second_gpu) {
+    std::string log = "# Collective test starting: all_reduce_perf\n";
+    for (int rank = 0; rank < 16; ++rank)
+      log += text("#  Rank {} Pid 7 on worker device {} [0x07] {}\n", rank, rank % 8, rank < 8 ? "Chip" : second_gpu);
+    log += "1000000000 250000000 float sum -1 100000 10.00 18.75 0\n";
+    Measurements found;
+    frontend::read_measurements(driver::Overlay({{"run.log", log}}), "run.log", 0, found);
+    return found;
+  };
+  const Measurements namesakes = read("Chip");
+  CHECK(namesakes.collectives.at(0).gpus_per_node == 8);
+  CHECK(contains(namesakes.warnings.all().at(0).message, "several hosts of one name"));
+  const Measurements mixed = read("Other");
+  CHECK(mixed.collectives.empty());
+  CHECK(contains(mixed.warnings.all().at(0).message, "Chip and Other"));
+}
+
 TEST_CASE("nccl-tests' groups, prefixes, host times, large figures and JSON") {
   const std::string json = R"({"args": ["./build/all_reduce_perf"], "config": {"devices": [
       {"group": 0, "hostname": "a", "device_info": "Chip"}, {"group": 0, "hostname": "b", "device_info": "Chip"}]},

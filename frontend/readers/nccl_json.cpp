@@ -49,8 +49,9 @@ bool read_nccl_json(const SourceFile& file, Count node_size, Measurements& into)
     if (report.contains("args"))
       section.title = llvm::sys::path::filename(report["args"].at(0).get<std::string>()).str();
     for (const Json& device : report.value("config", Json::object()).value("devices", Json::array())) {
-      ++section.ranks_by_group_and_host[device.value("group", Count{0})][device.at("hostname").get<std::string>()];
-      section.gpu = device.value("device_info", "");
+      section.ranks.push_back({device.value("group", Count{0}), device.at("hostname").get<std::string>(),
+                               device.value("device", Json()).dump() + device.value("device_hex", Json()).dump(),
+                               device.value("device_info", "")});
     }
     for (const Json& row : report.at("results")) {
       offset = std::min(content.find("\"size\"", offset + 1), content.size());

@@ -58,7 +58,7 @@ std::optional<Result> result_of(llvm::ArrayRef<StringRef> words, bool host_time,
 
 bool read_nccl_log(const SourceFile& file, Count node_size, Measurements& into) {
   static const llvm::Regex rank_line(
-      R"(Rank +[0-9]+ +(Group +([0-9]+) +)?Pid +[0-9]+ on +([^ ]+) device +[0-9]+ +\[[^]]*\] *(.*))");
+      R"(Rank +[0-9]+ +(Group +([0-9]+) +)?Pid +[0-9]+ on +([^ ]+) device +([0-9]+ +\[[^]]*\]) *(.*))");
   std::vector<Section> sections(1);
   std::optional<Location> failure;
   bool recognised = false;
@@ -78,15 +78,14 @@ bool read_nccl_log(const SourceFile& file, Count node_size, Measurements& into) 
     if (titled) {
       section.title = line.split("starting:").second.str();
     } else if (starts) {
-      section.ranks_by_group_and_host.clear();
+      section.ranks.clear();
     } else if (line.contains("Test NCCL failure") || line.contains("Test CUDA failure") ||
                line.contains("Test failure")) {
       failure = failure.value_or(at);
     } else if (line.starts_with("#") && rank_line.match(line, &words)) {
       Count group = 0;
       words[2].getAsInteger(10, group);
-      ++section.ranks_by_group_and_host[group][words[3].str()];
-      section.gpu = words[4].str();
+      section.ranks.push_back({group, words[3].str(), words[4].str(), words[5].str()});
     } else if (line.starts_with("#") && line.contains("algbw")) {
       section.host_times = line.contains("cputime");
     } else {

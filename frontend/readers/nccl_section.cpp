@@ -4,6 +4,9 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
 
+#include <map>
+#include <set>
+
 #include "frontend/readers/measurements.h"
 #include "ir/design/collective.h"
 #include "ir/support/text.h"
@@ -37,6 +40,22 @@ std::string operation_in(const std::string& title) {
     if (letters.find(spelling) != std::string::npos) return std::string(name);
   }
   return "";
+}
+
+/// No two ranks share a GPU, so where a host's several GPUs are listed again, that is another host of the same name, as
+/// containers have. A launcher that shows each rank one GPU makes them all look alike. Returns whether there was one.
+bool tell_namesakes_apart(std::vector<Rank>& ranks) {
+  std::map<std::string, std::map<std::string, Count>> listings;  // by host and device
+  for (const Rank& rank : ranks) listings[rank.host][rank.device] = 0;
+  bool found = false;
+  for (Rank& rank : ranks) {
+    std::map<std::string, Count>& devices = listings[rank.host];
+    const Count namesake = devices[rank.device]++;
+    if (devices.size() == 1 || namesake == 0) continue;
+    rank.host = text("{} {}", rank.host, namesake);
+    found = true;
+  }
+  return found;
 }
 
 }  // namespace
@@ -75,13 +94,26 @@ void add_section(Section section, Count node_size, Measurements& into) {
     return std::abs(factor - bus_factor(find_collective(op), n)) <= slack;
   };
 
-  CollectiveRun run{{{}, section.gpu}, name_of_system(clearest.at.file->path())};
+  std::set<std::string> gpus;
+  for (const Rank& rank : section.ranks) gpus.insert(rank.gpu);
+  gpus.erase("");
+  if (gpus.size() > 1) {
+    return warn(text("the ranks are on different GPUs ({}), so these rows are left out",
+                     join({gpus.begin(), gpus.end()}, ", ", " and ")),
+                "run it on one kind at a time");
+  }
+  if (tell_namesakes_apart(section.ranks))
+    warn("the log lists a host's GPUs more than once: it is taken as several hosts of one name", "");
+  std::map<Count, std::map<std::string, Count>> ranks_by_group_and_host;
+  for (const Rank& rank : section.ranks) ++ranks_by_group_and_host[rank.group][rank.host];
+
+  CollectiveRun run{{{}, gpus.empty() ? "" : *gpus.begin()}, name_of_system(clearest.at.file->path())};
   const auto ranks_in = [](const std::map<std::string, Count>& group) {
     Count sum = 0;
     for (const auto& [host, ranks] : group) sum += ranks;
     return sum;
   };
-  for (const auto& [number, group] : section.ranks_by_group_and_host) {
+  for (const auto& [number, group] : ranks_by_group_and_host) {
     if (run.gpus > 0 && ranks_in(group) != run.gpus)
       return warn("the ranks are split into unequal groups, whose times the log mixes, so its rows are left out", "");
     run.gpus = ranks_in(group);

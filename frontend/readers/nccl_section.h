@@ -1,8 +1,6 @@
 // One run of one of nccl-tests' programs, as its text or its JSON gives it, and the measurements that follow from it.
 #pragma once
 
-#include <map>
-
 #include "ir/data/measurements.h"
 
 namespace xhs::frontend::nccl {
@@ -18,11 +16,16 @@ struct Result {
   bool rooted = false;
 };
 
+struct Rank {
+  Count group = 0;  ///< with NCCL_TESTS_SPLIT, groups of ranks run side by side, and each row is of one group
+  std::string host;
+  std::string device;  ///< its number and its place on the bus, as far as the log has them
+  std::string gpu;
+};
+
 struct Section {
   std::string title;
-  std::string gpu;
-  /// With NCCL_TESTS_SPLIT, groups of ranks run side by side, and each row is of one group.
-  std::map<Count, std::map<std::string, Count>> ranks_by_group_and_host;
+  std::vector<Rank> ranks;
   bool host_times = false;  ///< with `-C 1`, the times are those of the launches
   std::vector<Result> results;
 };
