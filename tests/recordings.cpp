@@ -34,6 +34,14 @@ TEST_CASE("the unit of a trace's times is read from its names and figures, and a
       {table("timestamp", 1'700'000'000'000, 500), true},
       {table("timestamp", 1'700'000'000'000'000, 500'000), true},
       {table("timestamp_ms", 7, 500), false},
+      {table("Timestamp (ms)", 7, 500), false},
+      {table("time_us", 7, 500'000), false},
+      {table("startTime [milliseconds]", 7, 500), false},
+      {lines("created_at", 1.7e9, 0.5), false},
+      {lines("Timestamp", 0, 500), false},
+      {R"([{"timestamp": 0, "prompt_tokens": 6, "completion_tokens": 5},
+           {"timestamp": 1000, "prompt_tokens": 6, "completion_tokens": 5}])",
+       true},
       {"// exported\n# by a script\n" + lines("timestamp", 0, 500), false},
       {R"([{"timestamp": "2024-01-31T23:59:59.5", "input_length": 6.0, "output_length": 5, "hash_ids": [7.0]},
            {"timestamp": "2024-02-01T00:00:00.5", "input_length": 6, "output_length": 5}])",
@@ -49,6 +57,24 @@ TEST_CASE("the unit of a trace's times is read from its names and figures, and a
   const RequestLog told = requests_in(lines("timestamp", 0, 0.5), {.time = Time{60}});
   CHECK(told.span() == Near{60});
   CHECK(told.quirks.empty());
+}
+
+TEST_CASE("a column that might hold a trace's times is named") {
+  for (const std::string& trace :
+       {lines("sent_at", 0, 1), std::string("sent_at,input_tokens,output_tokens\n0,9,9\n")}) {
+    const RequestLog log = requests_in(trace);
+    CHECK(!log.timed);
+    CHECK(contains(log.quirks.at(0), "if `sent_at` holds them"));
+  }
+  CHECK(requests_in("user,input_tokens,output_tokens\n0,9,9\n").quirks.empty());
+}
+
+TEST_CASE("a table's hash_ids are read as those of JSON") {
+  const RequestLog log = requests_in("input_length,output_length,hash_ids\n1024,5,\"[7, -8]\"\n9,5,\n1024,5,7 9\n");
+  CHECK(log.blocks == std::vector<Hash>{7, static_cast<Hash>(-8), 7, 9});
+  CHECK(log.entries.at(1).block_count == 0);
+  CHECK(log.entries.at(2).first_block == 2);
+  CHECK_THROWS_AS(requests_in("input_length,output_length,hash_ids\n9,5,seven\n"), Failure);
 }
 
 TEST_CASE("the size of a trace's blocks follows from their number") {

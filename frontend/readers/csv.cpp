@@ -99,6 +99,13 @@ std::unique_ptr<Csv> Csv::read(const SourceFile& file, const Accepts& accepts,
   return nullptr;
 }
 
+std::vector<std::string> Csv::columns() const {
+  std::vector<std::string> names;
+  names.reserve(columns_.size());
+  for (const auto& [name, index] : columns_) names.push_back(name);
+  return names;
+}
+
 bool Csv::Row::has(std::string_view column) const {
   const auto found = table_->columns_.find(column);
   return found != table_->columns_.end() && !cells_[found->second].content.empty();

@@ -52,6 +52,7 @@ class Csv {
 
   /// Names are in lower case, with `_` for spaces and hyphens.
   bool has(std::string_view column) const { return columns_.contains(column); }
+  std::vector<std::string> columns() const;
   const std::vector<Row>& rows() const { return rows_; }
   Location header() const { return header_; }
 

@@ -1,5 +1,7 @@
 #include "frontend/readers/request_units.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -21,6 +23,34 @@ constexpr TimeUnit kUnits[] = {{"_s", "seconds", {1}},
                                {"_ms", "milliseconds", {1e-3}},
                                {"_us", "microseconds", {1e-6}},
                                {"_ns", "nanoseconds", {1e-9}}};
+
+/// The likeliest first. Each may end in a unit.
+constexpr std::string_view kArrivalNames[] = {"timestamp", "arrivedat",  "arrivaltime", "arrival",
+                                              "time",      "createdat",  "created",     "starttime",
+                                              "datetime",  "timestamps", "ts"};
+
+/// `Timestamp (ms)` is `timestamp_ms`.
+std::string plain_name(llvm::StringRef written) {
+  llvm::SmallVector<llvm::StringRef, 4> words;
+  llvm::SplitString(written, words, " _-@()[]");
+  return llvm::StringRef(llvm::join(words, "_")).lower();
+}
+
+const TimeUnit* unit_in_name(const std::string& name) {
+  const std::string plain = plain_name(name);
+  const auto* found = std::ranges::find_if(kUnits, [&](const TimeUnit& unit) {
+    return plain.ends_with(unit.suffix) || plain.ends_with(text("_{}", unit.name));
+  });
+  return found != std::end(kUnits) ? found : nullptr;
+}
+
+/// Its letters, without its unit.
+std::string stem_of(const std::string& name) {
+  std::string stem = plain_name(name);
+  if (unit_in_name(name) != nullptr) stem.resize(stem.rfind('_'));
+  std::erase(stem, '_');
+  return stem;
+}
 
 /// A prompt has a name for each whole block, and perhaps one for the rest.
 bool names_each_block(const Entry& entry, Count block) {
@@ -63,11 +93,9 @@ const TimeUnit* unit_of_unix_time(double figure) {
 }
 
 Time unit_of(RequestLog& log, const TimeColumn& column, const std::string& path) {
-  for (const TimeUnit& unit : kUnits) {
-    if (column.name.ends_with(unit.suffix)) return unit.size;
-  }
+  if (const TimeUnit* named = unit_in_name(column.name)) return named->size;
   // Mooncake's JSON counts whole milliseconds; tables, and JSON with another name, count seconds.
-  const TimeUnit* usual = &kUnits[column.in_json && column.name == "timestamp" ? 1 : 0];
+  const TimeUnit* usual = &kUnits[column.in_json && stem_of(column.name) == "timestamp" ? 1 : 0];
   const auto in_doubt = [&](const TimeUnit* unit, std::string_view why) {
     log.quirks.push_back(text("the `{}` of `{}` is taken in {}, {}; `request_time_unit` settles it", column.name, path,
                               unit->name, why));
@@ -84,6 +112,7 @@ Time unit_of(RequestLog& log, const TimeColumn& column, const std::string& path)
                ? in_doubt(usual, "though it has fractions, as seconds would")
                : in_doubt(kUnits, "since it has fractions and its blocks are not Mooncake's");
   }
+  if (usual != kUnits && !column.as_mooncake) return in_doubt(usual, "as Mooncake's is, though its other keys differ");
   constexpr double kIdleGap = 100;
   if (usual == kUnits && !fractions && last.arrival - first.arrival > kIdleGap * real(count_of(log.entries)))
     return in_doubt(usual, "though its requests are then minutes apart");
@@ -91,6 +120,23 @@ Time unit_of(RequestLog& log, const TimeColumn& column, const std::string& path)
 }
 
 }  // namespace
+
+std::string find_time_column(const std::vector<std::string>& names, RequestLog& log, const std::string& path) {
+  for (const std::string_view stem : kArrivalNames) {
+    if (const auto found = std::ranges::find(names, stem, stem_of); found != names.end()) return *found;
+  }
+  const auto might_be = std::ranges::find_if(names, [](const std::string& name) {
+    const std::string plain = plain_name(name);
+    return plain.ends_with("_at") || std::ranges::any_of(std::array{"time", "date", "arriv"}, [&](const char* part) {
+             return llvm::StringRef(plain).contains(part);
+           });
+  });
+  if (might_be != names.end()) {
+    log.quirks.push_back(
+        text("`{}` is taken to have no times of arrival; if `{}` holds them, name it `timestamp`", path, *might_be));
+  }
+  return {};
+}
 
 void settle_units(RequestLog& log, const TimeColumn& column, const RequestUnits& given, const std::string& path) {
   settle_block(log, given.block_tokens, path);

@@ -1,6 +1,6 @@
 #include "frontend/readers/requests.h"
 
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -24,11 +24,6 @@ constexpr std::string_view kInputs[] = {"input_tokens",  "input_length",       "
 constexpr std::string_view kOutputs[] = {"output_tokens",    "output_length",     "generatedtokens",
                                          "generated_tokens", "completion_tokens", "num_decode_tokens",
                                          "response_tokens"};
-constexpr std::string_view kTimes[] = {
-    "timestamp",       "timestamp_s",  "timestamp_ms",   "timestamp_us",    "timestamp_ns",
-    "arrived_at",      "arrival_time", "arrival_time_s", "arrival_time_ms", "arrival_time_us",
-    "arrival_time_ns", "arrival",      "arrival_s",      "arrival_ms",      "time",
-    "time_s",          "time_ms"};
 
 template <class Has>
 std::string_view first_of(Names names, Has has) {
@@ -83,10 +78,25 @@ class Clock {
   Location doubt_;
 };
 
-TimeColumn read_table(const SourceFile& file, RequestLog& log) {
+/// A cell such as `[1, 2, 3]` or `1 2 3`.
+void add_blocks(const Csv::Row& row, RequestLog& log) {
+  llvm::SmallVector<llvm::StringRef, 16> names;
+  llvm::SplitString(row.words("hash_ids"), names, "[](),;| \t\r\n");
+  for (const llvm::StringRef name : names) {
+    Count negative = 0;
+    Hash block = 0;
+    if (name.starts_with("-") ? name.getAsInteger(10, negative) : name.getAsInteger(10, block))
+      row.refuse("hash_ids", "a list of whole numbers");
+    log.blocks.push_back(negative < 0 ? static_cast<Hash>(negative) : block);
+  }
+  log.entries.back().block_count = static_cast<std::uint32_t>(names.size());
+}
+
+TimeColumn read_table(const SourceFile& file, const std::string& path, RequestLog& log) {
   std::string_view input;
   std::string_view output;
-  std::string_view time;
+  std::string time;
+  bool has_blocks = false;
   Clock clock;
   const auto tokens = [](const Csv::Row& row, std::string_view column) {
     const Count count = row.whole(column, 0);
@@ -99,11 +109,15 @@ TimeColumn read_table(const SourceFile& file, RequestLog& log) {
         const auto has = [&](std::string_view name) { return head.has(name); };
         input = first_of(kInputs, has);
         output = first_of(kOutputs, has);
-        time = first_of(kTimes, has);
-        return !input.empty() && !output.empty();
+        if (input.empty() || output.empty()) return false;
+        time = find_time_column(head.columns(), log, path);
+        has_blocks = head.has("hash_ids");
+        return true;
       },
       [&](const Csv::Row& row) {
-        log.entries.push_back({time.empty() ? 0 : clock.read(row, time), tokens(row, input), tokens(row, output)});
+        log.entries.push_back({time.empty() ? 0 : clock.read(row, time), tokens(row, input), tokens(row, output),
+                               static_cast<std::uint32_t>(log.blocks.size())});
+        if (has_blocks && row.has("hash_ids")) add_blocks(row, log);
       });
   if (table == nullptr) {
     fail(Code::DataFile, {&file}, "this is not a trace of requests",
@@ -125,7 +139,7 @@ llvm::StringRef after_comments(llvm::StringRef content) {
 
 class JsonRequests {
  public:
-  explicit JsonRequests(RequestLog& log) : log_(log) {}
+  JsonRequests(const std::string& path, RequestLog& log) : path_(path), log_(log) {}
 
   /// One list, or one request on each line.
   TimeColumn read(const SourceFile& file, llvm::StringRef content) {
@@ -160,10 +174,23 @@ class JsonRequests {
     return static_cast<std::int32_t>(count);
   }
 
+  /// The keys are looked through only where they may differ from the last request's.
+  std::string time_key(const nlohmann::json& record) {
+    if (column_.name.empty() ? record.size() == keys_seen_ : record.contains(column_.name)) return column_.name;
+    keys_seen_ = record.size();
+    std::vector<std::string> keys;
+    for (const auto& entry : record.items()) keys.push_back(entry.key());
+    RequestLog said_once;
+    return find_time_column(keys, log_.entries.empty() ? log_ : said_once, path_);
+  }
+
   double arrival(const nlohmann::json& record) {
-    const std::string_view name = first_of(kTimes, [&](std::string_view key) { return record.contains(key); });
+    const std::string name = time_key(record);
     const bool first = log_.entries.empty();
-    if (first) column_ = {name, true, !name.empty() && record[name].is_string()};
+    if (first) {
+      column_ = {name, true, !name.empty() && record[name].is_string(),
+                 record.contains("input_length") || record.contains("hash_ids")};
+    }
     if (name != column_.name)
       refuse(text("either every request has a `{}`, or none", column_.name.empty() ? name : column_.name));
     log_.timed = !name.empty();
@@ -202,8 +229,10 @@ class JsonRequests {
     log_.entries.push_back(entry);
   }
 
+  const std::string& path_;
   RequestLog& log_;
   TimeColumn column_;
+  std::size_t keys_seen_ = 0;
   Instant first_instant_;
   Location at_;
   std::string which_;
@@ -221,7 +250,7 @@ std::shared_ptr<const RequestLog> read_requests(const FileProvider& files, const
   TimeColumn column;
   parse_data_file(files, path, at, [&](const SourceFile& file) {
     const llvm::StringRef content = after_comments(file.content());
-    column = is_json(content) ? JsonRequests(log).read(file, content) : read_table(file, log);
+    column = is_json(content) ? JsonRequests(path, log).read(file, content) : read_table(file, path, log);
   });
   const auto empty = static_cast<Count>(
       std::erase_if(log.entries, [](const RequestLog::Entry& entry) { return entry.input == 0 || entry.output == 0; }));
