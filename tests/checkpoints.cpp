@@ -98,7 +98,30 @@ TEST_CASE("each form of quantization_config gives its bytes") {
           {"targets": ["Linear"], "weights": {"num_bits": 4, "type": "int", "group_size": 32}}}})",
       2, 0.5 + 2.0 / 32);
   check(R"({"quant_method": "awq", "bits": 4, "group_size": 128})", 0.5 + 2.0 / 128, 0.5 + 2.0 / 128);
+  const double int4 = 0.5 + 2.0 / 128;
+  const auto gptq = [](const char* more) {
+    return text(R"({{"quant_method": "gptq", "bits": 4, "group_size": 128, {}}})", more);
+  };
+  check(gptq(R"("dynamic": {"-:.*attn.*": {}})"), 2, int4);
+  check(gptq(R"("dynamic": {"+:.*attn.*": {"group_size": 32}})"), 0.5 + 2.0 / 32, int4);
+  check(
+      gptq(
+          R"("modules_in_block_to_quantize": [["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"], ["self_attn.o_proj"]])"),
+      int4, 2);
+  CHECK(figure(config_of("mixtral", R"("num_local_experts": 8, "compression_config": {"quant_method": "fp8"})"),
+               "weight_bytes") == wide - attention - experts);
   CHECK(contains(read(quantised(R"({"quant_method": "novel"})"))["diagnostics.0.message"].text(), "count as 16 bits"));
+}
+
+TEST_CASE("a role whose matrices are quantised in several ways draws a warning") {
+  const auto diagnostics = [](const char* excluded) {
+    return read(config_of(
+        "llama", text(R"("quantization_config": {{"quant_method": "fp8", "ignore": [{}]}})", excluded)))["diagnostics"]
+        .text();
+  };
+  CHECK(contains(diagnostics(R"("up_proj")"), "the matrices of `mlp`"));
+  CHECK(contains(diagnostics(R"("down_proj")"), "the matrices of `mlp`"));
+  CHECK(!contains(diagnostics(R"("up_proj", "gate_proj", "down_proj")"), "the matrices"));
 }
 
 TEST_CASE("a service takes its checkpoint's types, and training does not") {

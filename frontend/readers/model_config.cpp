@@ -77,13 +77,18 @@ void ModelConfig::refuse_architecture(const std::string& type, const Json& known
 
 const Json* ModelConfig::written(const std::string& key) const {
   const Json* null = nullptr;
-  for (const std::string spelling : section("spellings").value(key, Json::array({key}))) {
+  const Json spellings = section("spellings").value(key, Json::array({key}));
+  for (const std::string spelling : spellings) {
     const Json* found = find_key(*text_, spelling);
     if (found != nullptr && !found->is_null()) return found;
     if (found != nullptr) null = found;
   }
   const Json& shared = section("shared_with_towers");
-  return null == nullptr && std::find(shared.begin(), shared.end(), key) != shared.end() ? outer(key) : null;
+  if (null != nullptr || std::find(shared.begin(), shared.end(), key) == shared.end()) return null;
+  for (const std::string spelling : spellings) {
+    if (const Json* found = outer(spelling)) return found;
+  }
+  return nullptr;
 }
 
 const Json* ModelConfig::outer(const std::string& key) const { return find_key(file_, key); }

@@ -16,11 +16,11 @@ class ModulePatterns {
  public:
   /// From a list of patterns, or from the keys of an object. It must outlive them.
   void add(const ModelConfig& config, const ModelConfig::Json& patterns);
+  void add(const ModelConfig& config, const std::string& pattern, const ModelConfig::Json& entry);
   /// The entry that names a module under one of its names; null if none does.
   const ModelConfig::Json* find(const std::vector<std::string>& names) const;
 
  private:
-  void add(const ModelConfig& config, const std::string& pattern, const ModelConfig::Json& entry);
   const ModelConfig::Json* find(llvm::StringRef name) const;
 
   llvm::StringMap<const ModelConfig::Json*> plain_;

@@ -65,7 +65,7 @@ class Quantisation {
     } else if (method == "mxfp4") {
       experts_ = {Dtype::Mxfp4};
     } else if (method == "awq" || method == "gptq") {
-      all_ = known(grouped_integers(at(settings, "bits"), at(settings, "group_size")), Dtype::Bf16, method);
+      read_integers(settings, method);
     } else if (!each_is_named && !at(settings, "config_groups").empty()) {
       for (const Json& group : at(settings, "config_groups")) add_group(group);
     } else if (!each_is_named) {
@@ -120,6 +120,25 @@ class Quantisation {
       experts_ = {Dtype::Mxfp4, Dtype::Mxfp8};
   }
 
+  /// GPTQModel's `dynamic` maps expressions to other settings, or after `-:` leaves their modules out. Optimum's
+  /// `modules_in_block_to_quantize` lists, in lists, the only ones that are quantised.
+  void read_integers(const Json& settings, const std::string& method) {
+    const auto scheme_with = [&](const Json& changes) {
+      const auto setting = [&](std::string_view key) { return at(changes.contains(key) ? changes : settings, key); };
+      return known(grouped_integers(setting("bits"), setting("group_size")), Dtype::Bf16, method);
+    };
+    for (const auto& [key, changes] : at(settings, "dynamic").items()) {
+      llvm::StringRef expression = key;
+      const bool left_out = expression.consume_front("-:");
+      expression.consume_front("+:");
+      ModulePatterns& patterns = left_out ? excluded_ : groups_.emplace_back(scheme_with(changes)).targets;
+      patterns.add(config_, "re:" + expression.str(), changes);
+    }
+    const Json& only = at(settings, "modules_in_block_to_quantize");
+    for (const Json& names : only) groups_.emplace_back(scheme_with(settings)).targets.add(config_, names);
+    if (only.empty()) all_ = scheme_with(settings);
+  }
+
   void add_group(const Json& settings) {
     Group& group = groups_.emplace_back(known(
         type_of(at(settings, "weights")), type_of(at(settings, "input_activations")), at(settings, "weights").dump()));
@@ -151,12 +170,44 @@ std::vector<std::string> module_names(const ModelConfig& config, WeightRole role
   return names;
 }
 
+/// Whether the matrices that feed a role's output matrix are quantised in another way. A checkpoint has only some of
+/// their names, so those count that the settings tell from an unnamed neighbour.
+bool is_partly_quantised(const ModelConfig& config, const Quantisation& quantisation,
+                         const std::vector<std::string>& outputs, WeightRole role) {
+  const auto scheme_beside = [&](const std::string& matrix) {
+    std::vector<std::string> names;
+    names.reserve(outputs.size());
+    for (const llvm::StringRef output : outputs) names.push_back(text("{}.{}", output.rsplit('.').first.str(), matrix));
+    return quantisation.of(names, role);
+  };
+  std::set<std::string> inputs;
+  for (const llvm::StringRef output : outputs) {
+    for (const std::string matrix : at(config.section("input_matrices"), output.rsplit('.').second))
+      inputs.insert(matrix);
+  }
+  if (inputs.empty()) return false;
+  const Scheme unnamed = scheme_beside("unnamed");
+  std::set<Scheme> named;
+  for (const std::string& matrix : inputs) named.insert(scheme_beside(matrix));
+  if (named.size() > 1) named.erase(unnamed);
+  return named != std::set{quantisation.of(outputs, role)};
+}
+
 using LayersByScheme = std::map<Scheme, std::vector<Count>>;
 
 ByRole<LayersByScheme> schemes_of(const ModelConfig& config, const Quantisation& quantisation, const Model& model) {
   ByRole<LayersByScheme> schemes;
   const auto add = [&](WeightRole role, Count layer) {
-    schemes[role][quantisation.of(module_names(config, role, layer), role)].push_back(layer);
+    const std::vector<std::string> names = module_names(config, role, layer);
+    const Scheme scheme = quantisation.of(names, role);
+    std::vector<Count>& layers = schemes[role][scheme];
+    if (layers.empty() && is_partly_quantised(config, quantisation, names, role)) {
+      config.warn(
+          text("quantises the matrices of `{}` in layer {} in several ways, and all count as the last, which is `{}`",
+               name_of(role), layer, dtype_name(scheme.weights)),
+          "set the model's `weights` to the type that most of them have");
+    }
+    layers.push_back(layer);
   };
   const Count blocks_each = count_of(model.stack) / model.layers;
   for (Count index = 0; index < count_of(model.stack); ++index) {
