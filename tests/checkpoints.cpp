@@ -124,6 +124,18 @@ TEST_CASE("a role whose matrices are quantised in several ways draws a warning")
   CHECK(!contains(diagnostics(R"("up_proj", "gate_proj", "down_proj")"), "the matrices"));
 }
 
+TEST_CASE("a spec's changes to a checkpoint act as they do on any model") {
+  const Json models = read(config_of("mixtral"), "model narrow: m { ffn = 256 }")["models"];
+  CHECK(models["m.parameters"].number() - models["narrow.parameters"].number() == 4 * 8 * 3 * 256 * (512 - 256));
+  const Json served =
+      read(config_of("llama", R"("quantization_config": {"quant_method": "fp8"})"), R"(from std.nvidia import h100_sxm
+    system = h100_sxm
+    model wide: m { weights = bf16 }
+    workload by_model: serving { model = wide; input_tokens = 4096; output_tokens = 2; concurrency = 1; samples = 4 }
+    workload by_workload: by_model { model = m; weights = bf16 })")["workloads"];
+  CHECK(served["by_model.ttft"].number() == served["by_workload.ttft"].number());
+}
+
 TEST_CASE("a service takes its checkpoint's types, and training does not") {
   const std::string jobs = R"(from std.nvidia import h100_sxm
     system = h100_sxm

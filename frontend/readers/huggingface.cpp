@@ -83,6 +83,7 @@ void prefer_shorthand(const ModelConfig& config, Model& model) {
   if (expand(model) != model.stack) return;
   model.stack.clear();
   if (model.ffn == 0) model.ffn = config.size("intermediate_size");
+  if (model.expert_ffn == model.ffn) model.expert_ffn = 0;  // left out, it follows `ffn`
 }
 
 }  // namespace

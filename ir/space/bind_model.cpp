@@ -90,6 +90,11 @@ Model bind_model(Object& object) {
       check_against_stack(object, field, model);
     }
   }
+  // A checkpoint's `activations` go with its own weights, and not with those that a spec writes in their place.
+  const auto in_a_body = [&](std::string_view name) {
+    return static_cast<bool>(object.home->find(object, name, &object));
+  };
+  if (in_a_body("weights") && !in_a_body("activations")) model.activations = {};
   if (!stacked) check_shorthand(object, model);
   check_unquantised(object, model);
   return model;
