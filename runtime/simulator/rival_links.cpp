@@ -15,18 +15,25 @@ struct Offer {
   bool fabric;
 };
 
-bool are_accelerators(const Places& ports, const Part& owner) {
+/// The devices that hold the ports; 0 unless all are of the kind.
+Count holders(const Places& ports, const Part& owner, Kind kind) {
   bool all = true;
-  for_each_leaf(ports, owner,
-                [&](const Slice&, const Part& holder, Count) { all &= holder.kind == Kind::Accelerator; });
-  return all;
+  Count count = 0;
+  for_each_leaf(ports, owner, [&](const Slice&, const Part& holder, Count copies) {
+    all &= holder.kind == kind;
+    count += copies;
+  });
+  return all ? count : 0;
 }
 
-/// A node's wires to its hosts, NICs and switches only lead to the other statements, and are left out.
+/// A node's wires to its hosts, NICs and switches only lead to the other statements, and are left out. But a switch
+/// that gives the accelerators more than another of the node's statements does is a fabric, wired by hand.
 std::vector<Offer> offers_in(passes::BuiltSystem system) {
   std::vector<Offer> offers;
   for (const Occurrence& occurrence : occurrences(system.root)) {
     const Part& owner = *occurrence.part;
+    const auto first_own = static_cast<std::ptrdiff_t>(offers.size());
+    std::vector<Offer> switches;
     for (const Fabric& fabric : owner.fabrics) {
       const passes::Endpoints& ends = system.totals.built(fabric).site->ends;
       if (ends.devices < 2) continue;
@@ -35,10 +42,23 @@ std::vector<Offer> offers_in(passes::BuiltSystem system) {
     }
     for (const Link& link : owner.links) {
       if (link.a.size == 0) continue;
-      if (owner.kind <= Kind::Node && !(are_accelerators(link.a, owner) && are_accelerators(link.b, owner))) continue;
       const Protocol& protocol = *protocol_runs(link.a).front().first;
-      offers.push_back({&owner, link.at, link.bandwidth.value_or(protocol.bandwidth), protocol.latency, false});
+      const Bandwidth wire = link.bandwidth.value_or(protocol.bandwidth);
+      const auto at_ends = [&](Kind kind) {
+        return std::minmax({holders(link.a, owner, kind), holders(link.b, owner, kind)});
+      };
+      const auto [at_both, accelerators] = at_ends(Kind::Accelerator);
+      if (owner.kind > Kind::Node || at_both > 0) {
+        offers.push_back({&owner, link.at, wire, protocol.latency, false});
+      } else if (accelerators > 0 && at_ends(Kind::Switch).second > 0) {
+        switches.push_back({&owner, link.at, wire * ratio(link.a.size, accelerators), protocol.latency, true});
+      }
     }
+    std::erase_if(switches, [&](const Offer& wired) {
+      return std::none_of(offers.begin() + first_own, offers.end(),
+                          [&](const Offer& other) { return other.width < wired.width; });
+    });
+    offers.insert(offers.end(), switches.begin(), switches.end());
   }
   return offers;
 }

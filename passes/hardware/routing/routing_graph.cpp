@@ -84,7 +84,7 @@ void RoutingGraph::note_neighbour(const Port& hub, const Port& neighbour, double
   if (hub.owner->kind != Kind::Switch || !neighbours_.insert({hub.device, neighbour.device}).second) return;
   const auto [entry, added] = hub_of_device_.try_emplace(hub.device, static_cast<int>(hubs_.size()));
   Hub& own = added ? hubs_.emplace_back() : hubs_[entry->second];
-  own.neighbours += mix_real(mix_text(neighbour.device, hub.protocol->name), penalty);
+  own.neighbours += mix_real(scramble(neighbour.device), penalty);
   ++own.degree;
 }
 
