@@ -107,10 +107,11 @@ Time Estimator::least_under_any_cut(const Plan& plan) {
 
 SiteCopies Estimator::separate_sites(const Plan& plan) {
   if (job_.sync_every == 1 || !placement_.several_sites()) return {};
+  // The smallest site holds its copy on the fewest devices.
   const auto sites_along = [&](Axis axis) {
-    return ratio(stride_and_size(plan, axis).second, placement_.sample(plan, axis).communicator.size());
+    return ratio(stride_and_size(plan, axis).second, placement_.fewest_in_a_site(plan, axis));
   };
-  return {sites_along(Axis::SiteData), job_.model.experts > 0 ? sites_along(Axis::SiteExpertData) : 1};
+  return {sites_along(Axis::Data), job_.model.experts > 0 ? sites_along(Axis::ExpertData) : 1};
 }
 
 void Estimator::find_fit(const Plan& plan, const Stages& stages) {
@@ -183,15 +184,16 @@ void Estimator::add(TimedPass& pass, Exchange exchange, const Plan& plan, Time w
   pass.exchanges.push_back(exchange);
 }
 
-void Estimator::add_replica_traffic(TimedPass& pass, const Plan& plan, std::span<const ops::Collective> collectives) {
+void Estimator::add_replica_traffic(TimedPass& pass, const Plan& plan, std::span<const ops::Collective> collectives,
+                                    double syncing) {
   const double overlap = job_.software.dp_overlap;
   for (const ops::Collective& collective : collectives) {
     // With `sync_every`, a step stays within each site, and only one in so many crosses them all.
     const bool apart = job_.sync_every > 1 && placement_.several_sites();
     const Axis in_site = collective.axis == Axis::Data ? Axis::SiteData : Axis::SiteExpertData;
-    const double crossing = apart ? 1 / real(job_.sync_every) : 1;
+    const double crossing = apart ? syncing / real(job_.sync_every) : 1;
     if (apart) add(pass, {{collective.kind, in_site, collective.size}, 1 - crossing, overlap}, plan, pass.idle_window);
-    add(pass, {collective, crossing, overlap}, plan, pass.idle_window);
+    if (crossing > 0) add(pass, {collective, crossing, overlap}, plan, pass.idle_window);
   }
 }
 
@@ -236,8 +238,12 @@ void Estimator::time_blocks(const Plan& plan, bool with_network) {
     const std::span<TimedBlock> blocks = std::span(sharded_).subspan(kind * blocks_.sizes().size(), stack.blocks());
     const auto add_zero = [&](int block) {
       const passes::ReplicaTraffic traffic = passes::traffic_of_each_pass(blocks_.sizes()[block].held(plan), zero);
-      add_replica_traffic(blocks[block].forward, plan, traffic.forward);
-      add_replica_traffic(blocks[block].backward, plan, traffic.backward);
+      // Sites exchange their gradients and weights once, however many passes the step has.
+      const double once = 1 / real(job_.micro_batches(plan));
+      add_replica_traffic(blocks[block].forward, plan, traffic.forward, once);
+      for (const ops::Collective& collective : traffic.backward)
+        add_replica_traffic(blocks[block].backward, plan, {&collective, 1},
+                            collective.kind == Collective::AllGather ? 0 : once);
     };
     Time spare_forward;
     Time spare_backward;

@@ -126,7 +126,9 @@ class Estimator {
   void time_inner(const Plan& plan);
   void time_blocks(const Plan& plan, bool with_network);
   void add(TimedPass& pass, Exchange exchange, const Plan& plan, Time window);
-  void add_replica_traffic(TimedPass& pass, const Plan& plan, std::span<const ops::Collective> collectives);
+  /// `syncing` is the share of them that cross the sites, in a step that does.
+  void add_replica_traffic(TimedPass& pass, const Plan& plan, std::span<const ops::Collective> collectives,
+                           double syncing = 1);
   Time end_time(const Plan& plan, const StageRun& stage, bool with_network, KnownEnd& known);
   Time hop_time(const Plan& plan);
 

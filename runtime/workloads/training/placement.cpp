@@ -110,6 +110,19 @@ std::vector<Group> Placement::groups(const Plan& plan, Axis axis, Count stage, C
   return all;
 }
 
+Count Placement::fewest_in_a_site(const Plan& plan, Axis axis) {
+  const auto [stride, size] = stride_and_size(plan, axis);
+  const auto [entry, added] =
+      fewest_.try_emplace({stride, size, plan.replica_width(), plan.dp, plan.pp, static_cast<Count>(plan.order)}, size);
+  for (Count stage = 0; added && stage < plan.pp; ++stage) {
+    for (const Group& group : groups(plan, axis, stage, 0, plan.stage_width())) {
+      for (const Group& in_site : partition(group, [&](int device) { return machine_.network().site(device); }))
+        entry->second = std::min(entry->second, count_of(in_site));
+    }
+  }
+  return entry->second;
+}
+
 Placement::Sample Placement::sample(const Plan& plan, Axis axis) {
   Latest& latest = latest_[static_cast<int>(axis)];
   const std::array<Count, 7> widths = {

@@ -46,6 +46,8 @@ class Placement {
     Count repeats;  ///< as Communicator::price takes them
   };
   Sample sample(const Plan& plan, Axis axis);
+  /// The fewest members that any group of an axis has in one of its sites.
+  Count fewest_in_a_site(const Plan& plan, Axis axis);
   /// Plans that use at least this many devices have the same samples for tp, cp, ep and etp.
   Count sample_reach(const Plan& plan) const { return window_ + std::max(plan.replica_width(), plan.ep * plan.etp); }
   /// For the estimator: every device sending to its partner in the next stage.
@@ -68,6 +70,7 @@ class Placement {
   bool regular_ = true;  ///< then a part of it stands for the whole
   llvm::DenseMap<Hash, std::unique_ptr<Communicator>> samples_;
   std::map<std::array<Count, 3>, Traffic> boundaries_;
+  std::map<std::array<Count, 6>, Count> fewest_;
   /// An ordered search asks for the same sample many times in a row.
   struct Latest {
     std::array<Count, 7> widths{};
