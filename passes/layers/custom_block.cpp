@@ -24,7 +24,7 @@ class CustomLayer : public Layer {
     if (met < weights) inner = read_other_weights(block, inner, width, weights, met);
     if (further > Flops{}) inner = work(block, "arithmetic", inner, width, {.arithmetic = further}, Purpose::Plain);
     if (const ops::Elementwise kernel = along_sequence(block); kernel.traffic > Bytes{} || kernel.arithmetic > Flops{})
-      inner = work(block, "sequence", inner, width, kernel, Purpose::Sequence);
+      inner = work(block, "sequence", inner, width, kernel, Purpose::Sequence, other_shards(block, inner));
     return block.residual(input, block.linear("out", inner, width, block.hidden(), Split::Rows, WeightRole::Rest));
   }
 
@@ -49,6 +49,20 @@ class CustomLayer : public Layer {
     const TensorId others = block.weight("others", weights - met, dtype);
     return work(block, "others", inner, width, {.traffic = {std::max(0.0, drawn - met) * bytes_of(dtype)}},
                 Purpose::Plain, {block.use(others)});
+  }
+
+  /// Context-parallel ranks gather each other's cache, as attention does its keys, and one state from each.
+  ops::Operands other_shards(BlockBuilder& block, TensorId inner) const {
+    const auto& prompts = block.lowering().tokens.prompts;
+    const double cp = real(block.sharding().cp);
+    const Bytes shard = prompts.sequences * (prompts.length / cp * shape_.cache + shape_.state) / block.tp();
+    if (cp == 1 || shard == Bytes{}) return {};
+    const Dtype dtype = block.precision().activations;
+    const TensorId kept = block.tensor({"shard", shard.value / bytes_of(dtype), dtype, Layout::Features});
+    block.add("shard", ops::Elementwise{.traffic = shard}, Purpose::Sequence, {block.use(inner)}, {block.use(kept)});
+    Operand all = block.use(kept);
+    all.all_keys = true;
+    return {all};
   }
 
   ops::Elementwise along_sequence(const BlockBuilder& block) const {
