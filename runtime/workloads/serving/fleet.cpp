@@ -35,8 +35,8 @@ void send_cache(TrafficBuilder& builder, const Pool& prefill, Count sender, cons
   const Count turns = std::max(prefill.layout().attention_dp(), decode.layout().attention_dp());
   // A receiver gets all that it keeps, even where others keep it too.
   const Count tp = decode.layout().tp;
-  const Bytes whole = service.cache_bytes(service.lengths.input);
-  const Bytes each = service.stack.state({.tp = tp}, service.lengths.input, service.kv_cache).total();
+  const Bytes whole = decode.pricer->kept_bytes(service.lengths.input);
+  const Bytes each = decode.pricer->kept_bytes(service.lengths.input, tp);
   const double copies = whole > Bytes{} ? real(tp) * each / whole : 1;
   for (Count turn = 0; turn < turns; ++turn) {
     for (Count stream = 0; stream < streams; ++stream) {

@@ -201,7 +201,7 @@ void FleetDriver::transfer_cache(Query& query, int sender) {
   const int transfer = free_transfers_.back();
   free_transfers_.pop_back();
   transfers_[transfer] = &query;
-  cluster_.start_flow(transfer_loads_[pair_of(query)], service_.cache_bytes(real(query.input)), transfer);
+  cluster_.start_flow(transfer_loads_[pair_of(query)], fleet_.main.pricer->kept_bytes(real(query.input)), transfer);
 }
 
 /// The first token counts as given once the cache has arrived.

@@ -29,13 +29,24 @@ void add_model(const Service& service, const Stack& stack, const Layout& layout,
   }
 }
 
-/// The layers of prediction share the model's embedding and head. Only those that a draft needs are loaded.
-void add_prediction(const Service& service, const Stack& stack, const Layout& layout, Holding& last_stage) {
-  const double loaded = real(std::min(service.draft_tokens, stack.layers()));
-  const passes::Sharding sharding = sharding_of(service, stack.model(), layout);
-  last_stage.weights += loaded * weights_by_block(service, stack, layout)[Stack::kFirstLayer];
-  last_stage.request = last_stage.request +
-                       loaded * stack.state(Stack::kFirstLayer, sharding, service.lengths.context, service.kv_cache);
+/// A draft that shares the model's embedding and head: so many layers of prediction as it needs, or else one like the
+/// model's last.
+struct DraftLayers {
+  const Stack& stack;
+  int block;
+  double count;
+
+  DraftLayers(const Service& service, const std::optional<Stack>& prediction)
+      : stack(prediction ? *prediction : service.stack),
+        block(stack.order().back()),
+        count(real(std::min(service.draft_tokens, prediction ? prediction->layers() : 1))) {}
+};
+
+void add_draft_layers(const Service& service, const DraftLayers& draft, const Layout& layout, Holding& last_stage) {
+  const passes::Sharding sharding = sharding_of(service, draft.stack.model(), layout);
+  last_stage.weights += draft.count * weights_by_block(service, draft.stack, layout)[draft.block];
+  last_stage.request = last_stage.request + draft.count * draft.stack.state(draft.block, sharding,
+                                                                            service.lengths.context, service.kv_cache);
 }
 
 std::optional<Stack> draft_of(const Service& service) {
@@ -94,12 +105,10 @@ std::unique_ptr<Communicator> connect(Machine& machine, std::span<const int> dev
 Footprint footprint(const Service& service, const Layout& layout, Bytes capacity) {
   std::vector<Holding> stages(layout.pp);
   add_model(service, service.stack, layout, stages);
-  if (const std::optional<Stack> draft = draft_of(service)) {
-    if (service.draft) {
-      add_model(service, *draft, layout, stages);
-    } else {
-      add_prediction(service, *draft, layout, stages.back());
-    }
+  if (const std::optional<Stack> draft = draft_of(service); draft && service.draft) {
+    add_model(service, *draft, layout, stages);
+  } else if (service.draft_tokens > 0) {
+    add_draft_layers(service, {service, draft}, layout, stages.back());
   }
   std::vector<Footprint> footprints;
   footprints.reserve(stages.size());
@@ -174,6 +183,15 @@ void Pricer::find_pieces() {
     for (const ops::Node& node : forward_block(service_, stack, layout_, block, any_tokens(1)).nodes)
       pieces_[block][static_cast<int>(piece_of(node))] = true;
   }
+}
+
+Bytes Pricer::kept_bytes(double tokens, Count tp) const {
+  const passes::Sharding sharding{.tp = tp};
+  const Bytes own = service_.stack.state(sharding, tokens, service_.kv_cache).total();
+  if (service_.draft_tokens == 0) return own;
+  if (draft_ && service_.draft) return own + draft_->state(sharding, tokens, service_.kv_cache).total();
+  const DraftLayers draft(service_, draft_);
+  return own + draft.count * draft.stack.state(draft.block, sharding, tokens, service_.kv_cache).total();
 }
 
 double Pricer::capacity() const {

@@ -64,6 +64,8 @@ class Pricer {
   Count most_requests() const { return most_requests_; }
   /// The tokens that a whole replica's cache holds, in whole pages, beside any shared prefix.
   double capacity() const;
+  /// The cache and state of a request of so many tokens, with its draft's, on each of `tp` ranks.
+  Bytes kept_bytes(double tokens, Count tp = 1) const;
 
   /// Every lane advances once in this time.
   Cost iteration(const Batch& batch);

@@ -163,7 +163,7 @@ Metrics steady_fleet(const Fleet& fleet, double batch, bool open) {
   metrics.requests_per_s *= real(fleet.main.replicas());
   if (fleet.prefill) {
     const SteadyPrefill prefill = steady_prefill(*fleet.prefill->pricer, fleet.prefill->max_batch);
-    const Bytes bytes = service.cache_bytes(service.lengths.input);
+    const Bytes bytes = fleet.main.pricer->kept_bytes(service.lengths.input);
     const Rate most = prefill.rate * real(fleet.prefill->replicas());
     const Rate carried = std::min(most, 1 / std::max(kInstant, bytes * fleet.kv_transfer->together));
     metrics.overloaded = metrics.requests_per_s > carried;
