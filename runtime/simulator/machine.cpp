@@ -91,7 +91,7 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Subject fi
 }
 
 Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost, bool mixed,
-                 const passes::LastResorts& last_resorts)
+                 const passes::LastResorts& last_resorts, bool only_sound)
     : system_(system),
       network_(system.totals, system.root, faults_of(system, workload), passes::Network::kLargestUnit, last_resorts),
       builder_(network_),
@@ -111,6 +111,8 @@ Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boo
   } else {
     for (int device = 0; device < network_.device_count(); ++device) take(device);
   }
+  const auto impaired = [&](int device) { return network_.impaired(device); };
+  if (only_sound && !std::ranges::all_of(processors_, impaired)) std::erase_if(processors_, impaired);
   if (processors_.empty())
     throw Failure(
         fault_in({workload, workload.failed}, Code::Plan, text("every device of `{}` has failed", workload.name)));

@@ -36,9 +36,10 @@ struct Boost {
 
 class Machine {
  public:
-  /// It takes the accelerators, or else the CPUs; with `mixed`, both.
+  /// It takes the accelerators, or else the CPUs; with `mixed`, both. With `only_sound` it leaves out the
+  /// impaired ones, unless that is all of them.
   Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost = {}, bool mixed = false,
-          const passes::LastResorts& last_resorts = {});
+          const passes::LastResorts& last_resorts = {}, bool only_sound = false);
 
   passes::BuiltSystem system() const { return system_; }
   passes::Network& network() { return network_; }

@@ -17,6 +17,24 @@ auto within(const AnyWorkload& workload, Step step) {
   }
 }
 
+/// Where failures have cut some devices off, a workload that chooses its devices runs on the sound ones.
+Run run_on_connected_part(Request request, const AnyWorkload& workload) {
+  const auto run = [&] { return within(workload, [&](const auto& own) { return map_and_run(request, own); }); };
+  try {
+    return run();
+  } catch (const Failure& failure) {
+    const bool takes_all =
+        std::holds_alternative<CollectiveWorkload>(workload) || std::holds_alternative<TraceWorkload>(workload);
+    if (failure.diagnostic.code != Code::Unreachable || !common(workload).failed || takes_all) throw;
+    request.only_sound = true;
+    std::optional<Run> on_sound_devices;
+    Diagnostics ignored;  // the lost route is the cause
+    attempt(ignored, [&] { on_sound_devices = run(); });
+    if (!on_sound_devices) throw;
+    return std::move(*on_sound_devices);
+  }
+}
+
 Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
   std::vector<passes::LastResorts> routings = rival_links(request.system, common(workload), request.options.boost);
   routings.emplace(routings.begin());
@@ -25,7 +43,7 @@ Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
   for (const passes::LastResorts& last_resorts : routings) {
     attempt(faults, [&] {
       const Request routed{request.system, request.options, request.requirements, last_resorts};
-      Run run = within(workload, [&](const auto& own) { return map_and_run(routed, own); });
+      Run run = run_on_connected_part(routed, workload);
       if (!best || request.standing(run.results) < request.standing(best->results)) best = std::move(run);
     });
   }

@@ -39,9 +39,10 @@ struct Request {
   const Options& options;
   const Requirements* requirements = nullptr;  ///< that are to steer the plan
   passes::LastResorts last_resorts;
+  bool only_sound = false;
 
   Machine machine(const Workload& workload, bool mixed = false) const {
-    return {system, workload, options.boost, mixed, last_resorts};
+    return {system, workload, options.boost, mixed, last_resorts, only_sound};
   }
   bool is_met_by(const AnyResults& results) const { return requirements == nullptr || requirements->met_by(results); }
   /// Of two results of one workload, the better has the lower standing.
