@@ -52,21 +52,78 @@ class Shares {
   std::map<std::pair<const Part*, std::tuple<double, double, double, double>>, ByTariff> known_;
 };
 
+Tariff outermost(const Part& hardware) {
+  return {hardware.pue, hardware.energy_price, hardware.carbon_intensity, hardware.lifetime};
+}
+
+/// Divides the spending on one measure among the devices that have a claim.
+class Apportionment {
+ public:
+  Apportionment(Totals& totals, Measure measure, std::span<const double> claims, const std::vector<bool>& chosen)
+      : totals_(totals), measure_(measure), shares_(totals, measure) {
+    for (std::size_t device = 0; device < claims.size(); ++device) {
+      claims_before_.push_back(claims_before_.back() + claims[device]);
+      chosen_before_.push_back(chosen_before_.back() + (chosen[device] ? claims[device] : 0));
+    }
+  }
+
+  /// What falls to the chosen devices in `part`, whose first device has the number `first`.
+  Spending of(const Part& part, const Tariff& tariff, Count first) {
+    const Count end = first + size(part);
+    const double chosen = chosen_before_[end] - chosen_before_[first];
+    if (chosen == 0) return {};
+    const double share = chosen / (claims_before_[end] - claims_before_[first]);
+    Spending shared = whole(part, tariff);
+    if (!part.is_container() || figure_of(part, measure_)) return shared * share;
+    Spending beneath;
+    for (const Slice& slice : part.parts.slices) {
+      const Count each = size(*slice.part);
+      if (claims_before_[first + slice.count * each] > claims_before_[first]) {
+        const Tariff inner = slice.part->is_container() ? tariff.inside(*slice.part) : tariff;
+        shared -= real(slice.count) * whole(*slice.part, inner);
+        for (Count copy = 0; copy < slice.count; ++copy) beneath += of(*slice.part, inner, first + copy * each);
+      }
+      first += slice.count * each;
+    }
+    return beneath + shared * share;
+  }
+
+ private:
+  Count size(const Part& part) { return totals_.census(part).devices; }
+
+  Spending whole(const Part& part, const Tariff& outer) {
+    Spending all;
+    for (const auto& [tariff, amount] : shares_.of(part, outer))
+      all += measure_ == Measure::Cost ? Money{amount} / tariff.lifetime
+                                       : Power{amount} * tariff.pue * tariff.energy_price;
+    return all;
+  }
+
+  Totals& totals_;
+  Measure measure_;
+  Shares shares_;
+  std::vector<double> claims_before_ = {0};  ///< by device
+  std::vector<double> chosen_before_ = {0};
+};
+
 }  // namespace
 
-Ownership ownership_of(Totals& totals, const Part& hardware, bool priced) {
-  const Tariff outermost{hardware.pue, hardware.energy_price, hardware.carbon_intensity, hardware.lifetime};
+Ownership ownership_of(Totals& totals, const Part& hardware) {
   Ownership all;
   Shares power(totals, Measure::Power);
-  for (const auto& [tariff, watts] : power.of(hardware, outermost)) {
+  for (const auto& [tariff, watts] : power.of(hardware, outermost(hardware))) {
     const Energy drawn = Power{watts} * tariff.pue * tariff.lifetime;
     all.energy_cost += drawn * tariff.energy_price;
     all.carbon += drawn * tariff.carbon_intensity;
-    all.spending += drawn * tariff.energy_price / tariff.lifetime;
   }
-  if (!priced) return all;
-  Shares price(totals, Measure::Cost);
-  for (const auto& [tariff, paid] : price.of(hardware, outermost)) all.spending += Money{paid} / tariff.lifetime;
+  return all;
+}
+
+Spending spending_of(Totals& totals, const Part& system, std::span<const double> claims,
+                     const std::vector<bool>& chosen) {
+  Spending all;
+  for (const Measure measure : {Measure::Power, Measure::Cost})
+    all += Apportionment(totals, measure, claims, chosen).of(system, outermost(system), 0);
   return all;
 }
 

@@ -2,6 +2,8 @@
 // all that is in it, but for a part that gives its own.
 #pragma once
 
+#include <span>
+
 #include "passes/hardware/totals.h"
 
 namespace xhs::passes {
@@ -9,11 +11,17 @@ namespace xhs::passes {
 struct Ownership {
   Money energy_cost;
   Mass carbon;
-  /// The purchase and the energy, each over the lifetime of its own site.
-  decltype(Money{} / Time{}) spending;
 };
 
-/// Of what is known. With `priced`, the prices are bound too, and count toward `spending`.
-Ownership ownership_of(Totals& totals, const Part& hardware, bool priced);
+/// Of what is known.
+Ownership ownership_of(Totals& totals, const Part& hardware);
+
+using Spending = decltype(Money{} / Time{});
+
+/// The purchase and the energy that fall to some devices, each over the lifetime of its own site. What a container
+/// takes for itself, or for parts without a claim, divides by the claims beneath it, and so does a quote.
+/// `claims` and `chosen` go by the devices' numbers.
+Spending spending_of(Totals& totals, const Part& system, std::span<const double> claims,
+                     const std::vector<bool>& chosen);
 
 }  // namespace xhs::passes

@@ -259,7 +259,7 @@ ContainerTotals Totals::of(const Part& hardware, Aspects aspects) {
   if (const double failures = has(kFailures) ? sum(hardware, Measure::FailureRate).known : 0; failures > 0)
     totals.mtbf = Time{1 / failures};
   if (!has(kPower | kSite)) return totals;
-  const Ownership ownership = ownership_of(*this, hardware, false);
+  const Ownership ownership = ownership_of(*this, hardware);
   // What is unknown does not matter where it is multiplied by nothing.
   const auto missing_if = [&](bool matters) { return matters ? totals.power.missing : std::vector<std::string>(); };
   totals.carbon = {ownership.carbon, missing_if(hardware.carbon_intensity.value > 0 || ownership.carbon > Mass{})};

@@ -99,11 +99,10 @@ Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boo
       mixed_(mixed),
       boost_(boost) {
   network_.scale_links(boost.links);
-  std::vector<bool> taken(network_.device_count());
+  selected_.resize(network_.device_count());
   const auto take = [&](int device) {
-    if (!takes(network_.device(device).kind) || taken[device]) return;
-    taken[device] = true;
-    ++selected_[&network_.device(device)];
+    if (!takes(network_.device(device).kind) || selected_[device]) return;
+    selected_[device] = true;
     if (network_.speed(device) > 0) processors_.push_back(device);
   };
   if (const std::optional<std::vector<int>> on = selected_devices(system, workload.on)) {
@@ -137,16 +136,14 @@ void Machine::recalibrate(const Calibration& calibration) {
 void Machine::share_overheads() {
   passes::Totals& totals = system_.totals;
   const auto power_of = [&](const Part& hardware) { return Power{totals.sum(hardware, passes::Measure::Power).known}; };
-  const std::vector<Occurrence> all = occurrences(system_.root);
-  std::map<const Part*, Count> copies;
-  for (const Occurrence& occurrence : all) {
-    if (takes(occurrence.part->kind)) copies[occurrence.part] = occurrence.copies;
-  }
   // From the inside out, each container's own draw is divided among the processors beneath it.
   std::map<const Part*, Power> unshared;
-  for (const Occurrence& occurrence : all) {
+  std::map<const Part*, std::vector<Power>> by_device;
+  for (const Occurrence& occurrence : occurrences(system_.root)) {
     const Part& hardware = *occurrence.part;
+    std::vector<Power>& overheads = by_device[&hardware];
     if (!hardware.is_container()) {
+      overheads.resize(totals.census(hardware).devices);
       if (!takes(hardware.kind))
         unshared[&hardware] = hardware.kind == Kind::Accelerator ? device_of(hardware).idle_power : power_of(hardware);
       continue;
@@ -155,15 +152,18 @@ void Machine::share_overheads() {
     for (const Slice& parts : hardware.parts.slices) {
       const bool someone_elses = hardware.kind > Kind::Node && parts.part->kind >= Kind::Package;
       own += real(parts.count) * ((someone_elses ? Power{} : unshared[parts.part]) - power_of(*parts.part));
+      const std::vector<Power>& inner = by_device[parts.part];
+      for (Count copy = 0; copy < parts.count; ++copy) overheads.insert(overheads.end(), inner.begin(), inner.end());
     }
-    std::vector<Occurrence> beneath = occurrences(hardware);
-    std::erase_if(beneath, [&](const Occurrence& inner) { return !takes(inner.part->kind); });
-    Count count = 0;
-    for (const Occurrence& inner : beneath) count += inner.copies;
-    if (count == 0) unshared[&hardware] = own;
-    for (const Occurrence& inner : beneath)
-      overheads_[inner.part] += own * ratio(inner.copies, count) * ratio(occurrence.copies, copies[inner.part]);
+    Count processors = 0;
+    for (const Occurrence& inner : occurrences(hardware)) processors += takes(inner.part->kind) ? inner.copies : 0;
+    if (processors == 0) {
+      unshared[&hardware] = own;
+      continue;
+    }
+    for (Power& overhead : overheads) overhead += own / real(processors);
   }
+  overheads_ = std::move(by_device[&system_.root]);
 }
 
 std::optional<Power> Machine::draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy) {
@@ -173,8 +173,7 @@ std::optional<Power> Machine::draw(std::span<const int> processors, const std::f
   for (std::size_t i = 0; i < processors.size(); ++i) {
     const Device& own = device(processors[i]);
     if (!own.power) return std::nullopt;
-    sum += std::max(Power{}, overheads_[&network_.device(processors[i])]) + own.idle_power +
-           (*own.power - own.idle_power) * busy(i);
+    sum += std::max(Power{}, overheads_[processors[i]]) + own.idle_power + (*own.power - own.idle_power) * busy(i);
   }
   // A sketch's network has no price or power; the draw of its processors is still worth knowing.
   const bool only_sketched = std::ranges::all_of(
@@ -182,21 +181,16 @@ std::optional<Power> Machine::draw(std::span<const int> processors, const std::f
   return only_sketched ? std::optional(sum) : std::nullopt;
 }
 
-double Machine::share_of_system() const {
-  std::map<const Part*, Count> own = selected_;
-  std::array<double, 2> ours{};  // by number and by price
-  std::array<double, 2> all{};
-  bool priced = true;
-  for (const Occurrence& occurrence : occurrences(system_.root)) {
-    if (!takes(occurrence.part->kind)) continue;
-    const std::array<double, 2> weights = {1, occurrence.part->cost.value_or(Money{}).value};
-    priced &= weights[1] > 0;
-    for (const int by : {0, 1}) {
-      ours[by] += weights[by] * real(own[occurrence.part]);
-      all[by] += weights[by] * real(occurrence.copies);
-    }
+passes::Spending Machine::spending() const {
+  const bool priced = std::ranges::all_of(occurrences(system_.root), [&](const Occurrence& occurrence) {
+    return !takes(occurrence.part->kind) || occurrence.part->cost.value_or(Money{}) > Money{};
+  });
+  std::vector<double> claims(network_.device_count());
+  for (int device = 0; device < network_.device_count(); ++device) {
+    const Part& part = network_.device(device);
+    if (takes(part.kind)) claims[device] = priced ? part.cost.value_or(Money{}).value : 1;
   }
-  return priced ? ours[1] / all[1] : ours[0] / all[0];
+  return passes::spending_of(system_.totals, system_.root, claims, selected_);
 }
 
 double Machine::failure_rate(Count processors) {

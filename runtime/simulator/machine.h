@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/design/workloads.h"
+#include "passes/hardware/ownership.h"
 #include "runtime/cost/device.h"
 #include "runtime/simulator/graph.h"
 
@@ -56,9 +57,9 @@ class Machine {
   /// What `processors` draw while each is busy for its share of the time, with their share of the rest of the system.
   /// Nothing if a part's power is unknown.
   std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
-  /// The share of the system that the workload is `on`, failed processors included: by their prices if all have one, or
-  /// else by their number.
-  double share_of_system() const;
+  /// For the processors that the workload is `on`, failed ones included, and their share of what holds them: by their
+  /// prices if all have one, or else by their number.
+  passes::Spending spending() const;
   /// Failures a second, in `processors` and their share of the rest.
   double failure_rate(Count processors);
 
@@ -71,9 +72,9 @@ class Machine {
   passes::Network network_;
   TrafficBuilder builder_;
   std::vector<int> processors_;
-  std::map<const Part*, Count> selected_;  ///< with those that have failed
+  std::vector<bool> selected_;  ///< by device, with those that have failed
   std::map<std::pair<const Part*, double>, Device> devices_;
-  std::map<const Part*, Power> overheads_;  ///< by kind of processor: its share of what holds it
+  std::vector<Power> overheads_;  ///< by device: a processor's share of what holds it
   Kind kind_ = Kind::Accelerator;
   bool mixed_ = false;
   Boost boost_;

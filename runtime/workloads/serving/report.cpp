@@ -1,6 +1,5 @@
 #include "runtime/workloads/serving/report.h"
 
-#include "passes/hardware/ownership.h"
 #include "runtime/workloads/serving/operating_point.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/workload.h"
@@ -16,7 +15,7 @@ const OperatingPoint& largest(std::span<const OperatingPoint> points) {
 std::optional<Money> cost_of_a_million(const Machine& machine, Rate tokens_per_s) {
   const auto [system, totals] = machine.system();
   if (!totals.of(system, kPower | kCost | kSite).tco.whole()) return std::nullopt;
-  return passes::ownership_of(totals, system, true).spending * machine.share_of_system() * (1e6 / tokens_per_s);
+  return machine.spending() * (1e6 / tokens_per_s);
 }
 
 PoolPlan plan_of(const Pool& pool) {
