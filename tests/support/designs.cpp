@@ -54,7 +54,7 @@ constexpr Family kFamilies[] = {
     {"google.tpu_slice(google.tpu_v5p, [2, 2, {}])", 1, 4, "", 0, false},
     {"aws.trn2_pod({})", 1, 1, "", 0, false},
     {"huawei.cloudmatrix({})", 1, 3, "", 0, false, 3},
-    {"cerebras.cs3_cluster({})", 2, 5, "", 0, false},
+    {"cerebras.cs3_cluster({})", 6, 9, "", 0, false},  // the largest random model fits no fewer
     {"sambanova.sn40l_rack({})", 1, 2, "", 0, false, 1},
     {"sketch.two_tier(nv.h100_sxm, 6 * {}, 6, 25 GB/s)", 1, 5, "", 0},
 };
