@@ -109,7 +109,9 @@ Lifetime mean_lifetime(const Pool& pool, double batch, double others, bool prefi
   const double missing = real(pool.layout().attention_dp - 1);
   const double until_all_have_one = std::max(0.0, missing / std::max(prompts, 1e-9) - service.software.admit_wait);
   const double held = service.software.admit_wait + std::min(service.software.balance_wait, until_all_have_one);
-  const double together = std::max({1.0, chunks, std::min(fitting, 1 + prompts * held)});
+  // The chunks of one prompt follow each other through a pipeline, and so share an iteration.
+  const double in_a_row = prompt.chunks / prompt.rounds(pool);
+  const double together = std::max({in_a_row, chunks, std::min(fitting, 1 + prompts * held)});
   const Cost reading = between(together, mixed);
   Lifetime life{plain * (1 - chunks / together) + reading * (chunks / together), plain.total(), reading.total()};
   const Time holding = std::min(1.0, others) * held * (0.5 + 0.5 / together) * life.plain;
