@@ -53,7 +53,7 @@ std::vector<const syntax::Expr*> Checker::match_arguments(const Syntax& source, 
   return matched;
 }
 
-const Expr* Checker::instantiate(Global& callee, const Syntax& source, const Context* context) {
+const Expr* Checker::instantiate(Global& callee, const Syntax& source, const Context* context, bool every) {
   if (!need(&callee, source.at)) return &make(Op::Error, {}, source.at);
   std::vector<std::string_view> names;
   names.reserve(callee.parameters.size());
@@ -64,20 +64,19 @@ const Expr* Checker::instantiate(Global& callee, const Syntax& source, const Con
   std::vector<std::string> missing;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Variable& parameter = *callee.parameters[i];
-
-    operands.push_back(arguments[i] != nullptr
-                           ? expect(*arguments[i], context, parameter.type, parameter.name, parameter.nullable())
-                           : nullptr);
+    operands.push_back(arguments[i] == nullptr ? nullptr
+                       : every                 ? expect_domain(*arguments[i], context, parameter.type, parameter.name)
+                               : expect(*arguments[i], context, parameter.type, parameter.name, parameter.nullable()));
     if (arguments[i] == nullptr && parameter.fallback == nullptr) missing.push_back(text("`{}`", parameter.name));
   }
   if (sound && !missing.empty())
     error(Code::MissingField, source.at, text("`{}` needs {}", callee.name, join(missing, ", ", " and ")));
-  Expr& expr = make(Op::Call, callee.type, source.at, std::move(operands));
+  Expr& expr = make(Op::Call, callee.type, every ? source.children[0].at : source.at, std::move(operands));
   expr.global = &callee;
   return &expr;
 }
 
-const Expr* Checker::construct(const Schema& schema, const Syntax& source, const Context* context) {
+const Expr* Checker::construct(const Schema& schema, const Syntax& source, const Context* context, bool every) {
   std::vector<std::string_view> names;
   names.reserve(schema.fields.size());
   for (const Field& field : schema.fields) names.push_back(field.settable() && !field.block ? field.name : "");
@@ -86,19 +85,24 @@ const Expr* Checker::construct(const Schema& schema, const Syntax& source, const
   std::vector<const Expr*> operands;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Field& field = schema.fields[i];
-    operands.push_back(arguments[i] != nullptr ? expect_field(*arguments[i], context, field) : nullptr);
+    operands.push_back(arguments[i] == nullptr ? nullptr
+                       : every                 ? expect_domain(*arguments[i], context, field.type, field.name)
+                                               : expect_field(*arguments[i], context, field));
     if (sound && schema.constructor && arguments[i] == nullptr && field.role == Role::Required) {
       error(Code::MissingField, source.at, text("`{}` needs `{}`, {}", schema.name, field.name, field.type.phrase()));
     }
   }
   while (!operands.empty() && operands.back() == nullptr) operands.pop_back();
-  Expr& expr = make(Op::Construct, Type::object(schema), source.at, std::move(operands));
+  Expr& expr =
+      make(Op::Construct, Type::object(schema), every ? source.children[0].at : source.at, std::move(operands));
   expr.schema = &schema;
   return &expr;
 }
 
 const Expr* Checker::call_builtin(const Builtin& builtin, const Syntax& source, const Context* context) {
   using Shape = Builtin::Shape;
+  if (builtin.shape == Shape::Bag) return call_bag(builtin, source, context);
+  if (builtin.shape == Shape::Every) return call_every(source, context);
   std::vector<const Expr*> operands;
   for (const Syntax& argument : arguments_of(source)) operands.push_back(check(argument.children[0], context));
   if (operands.empty() || (builtin.arity != 0 && count_of(operands) != builtin.arity)) {

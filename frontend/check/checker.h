@@ -147,14 +147,21 @@ class Checker {
 
   // calls.cpp
   const Expr* call(const Syntax& source, const Context* context);
-  const Expr* instantiate(Global& callee, const Syntax& source, const Context* context);
-  const Expr* construct(const Schema& schema, const Syntax& source, const Context* context);
+  /// With `every`, the arguments are domains.
+  const Expr* instantiate(Global& callee, const Syntax& source, const Context* context, bool every = false);
+  const Expr* construct(const Schema& schema, const Syntax& source, const Context* context, bool every = false);
   const Expr* call_builtin(const Builtin& builtin, const Syntax& source, const Context* context);
   const Expr* construct_from(const Schema& schema, const Map& arguments, Location at);
   const Expr* read_huggingface(const Syntax& source, const Context* context);
   /// For each of `names`, the argument of the call that gives it, or null.
   std::vector<const Syntax*> match_arguments(const Syntax& source, std::string_view callee,
                                              const std::vector<std::string_view>& names, bool& sound);
+
+  // domains.cpp
+  const Expr* call_bag(const Builtin& builtin, const Syntax& source, const Context* context);
+  const Expr* call_every(const Syntax& source, const Context* context);
+  /// A domain of values of this type. One such value stands for a domain of itself alone.
+  const Expr* expect_domain(const Syntax& source, const Context* context, const Type& type, std::string_view what);
 
   // stages.cpp
   void order_and_stage();

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "frontend/check/checker.h"
+#include "ir/space/builtins.h"
 #include "ir/support/limits.h"
 
 namespace xhs::frontend {
@@ -108,6 +109,11 @@ bool fixed_length(const Expr& list, std::unordered_set<const Expr*>& seen) {
   if (list.op == Op::Global && list.global->sort == Global::Sort::Let) return fixed_length(*list.global->value, seen);
   if (list.op == Op::Comprehension && !list.flag && list.operands[1] == nullptr)
     return fixed_length(*list.operands[0], seen);
+  if ((list.op == Op::Call || list.op == Op::Construct) && list.flag)
+    return std::ranges::all_of(list.operands,
+                               [&](const Expr* own) { return own == nullptr || fixed_length(*own, seen); });
+  if (list.op == Op::Builtin && list.builtin->shape == Builtin::Shape::Bag)
+    return fixed_length(*list.operands[0], seen) && list.operands[1]->stage == Stage::Constant;
   return list.op == Op::Binary && list.name == "+" && fixed_length(*list.operands[0], seen) &&
          fixed_length(*list.operands[1], seen);
 }

@@ -33,4 +33,17 @@ SparsePattern symmetric_pattern(int size, const std::vector<std::pair<int, int>>
   return pattern;
 }
 
+SparsePattern grid_pattern(std::span<const Count> sides) {
+  const auto size = static_cast<int>(std::accumulate(sides.begin(), sides.end(), Count{1}, std::multiplies<>()));
+  std::vector<std::pair<int, int>> entries;
+  int stride = 1;
+  for (const Count side : sides) {
+    for (int point = 0; point < size; ++point) {
+      if (point / stride % side > 0) entries.emplace_back(point, point - stride);
+    }
+    stride *= static_cast<int>(side);
+  }
+  return symmetric_pattern(size, entries);
+}
+
 }  // namespace xhs::inline ir

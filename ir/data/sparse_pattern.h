@@ -1,6 +1,7 @@
 // Where a square sparse matrix and its transpose have entries.
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -19,5 +20,8 @@ struct SparsePattern {
 
 /// `entries` may repeat, and lie on either side of the diagonal or on it.
 SparsePattern symmetric_pattern(int size, const std::vector<std::pair<int, int>>& entries);
+
+/// Each point of a grid joined to its two neighbours along each axis.
+SparsePattern grid_pattern(std::span<const Count> sides);
 
 }  // namespace xhs::inline ir

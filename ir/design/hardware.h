@@ -9,6 +9,7 @@
 #include "ir/design/declared.h"
 #include "ir/design/dtype.h"
 #include "ir/design/kind.h"
+#include "ir/design/package.h"
 #include "ir/design/places.h"
 
 namespace xhs::inline ir {
@@ -109,10 +110,8 @@ enum class Wiring : std::uint8_t { Switches, ReducingSwitches, Mesh };
 inline constexpr std::string_view kWiringNames[] = {"switches", "reducing_switches", "direct_mesh"};
 constexpr Names names_of(Wiring /*tag*/) { return kWiringNames; }
 
-using RatesByDtype = std::array<FlopRate, kPlainDtypes>;
-
 /// A device or a container.
-struct Part : Item {
+struct Part : Item, Assembly {
   Height height;
   std::optional<Cooling> cooling;
   Places ports;
@@ -132,6 +131,7 @@ struct Part : Item {
   Bytes capacity;
   Bandwidth bandwidth;
   Time latency;
+  Area area;  ///< of a stack
   bool in_network_reduce = false;
   std::vector<const Cable*> cables;
 

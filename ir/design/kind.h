@@ -33,11 +33,14 @@ enum class Kind {
   Task,
   Link,
   Fabric,
+  Process,
+  Die,
+  Packaging,
 };
 inline constexpr std::string_view kKindNames[] = {
-    "protocol", "accelerator", "cpu",   "memory",  "nic",   "switch",   "cable",       "package",
-    "node",     "rack",        "pod",   "cluster", "model", "workload", "calibration", "software",
-    "topology", "op",          "block", "indexer", "plan",  "task",     "link",        "fabric"};
+    "protocol", "accelerator", "cpu",     "memory", "nic",      "switch",      "cable",    "package",  "node",
+    "rack",     "pod",         "cluster", "model",  "workload", "calibration", "software", "topology", "op",
+    "block",    "indexer",     "plan",    "task",   "link",     "fabric",      "process",  "die",      "packaging"};
 constexpr Names names_of(Kind /*tag*/) { return kKindNames; }
 constexpr std::string_view kind_name(Kind kind) { return name_of(kind); }
 

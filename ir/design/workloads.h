@@ -40,6 +40,7 @@ struct Workload : Declared {
   std::optional<PartSet> failed;
   std::optional<PartSet> slow;
   double slow_speed = 1;
+  bool use_all_devices = false;
 };
 
 /// The values that a spec allows for each field of a plan; an empty list leaves the field to the search.
@@ -85,6 +86,7 @@ struct PoolChoices : Declared {
   std::optional<ServingDispatcher> dispatcher;
   std::optional<bool> two_batch_overlap;
   std::optional<bool> offload_weights;
+  std::optional<bool> offload_cache;
   // Only `prefill` and `decode` have these.
   std::optional<PartSet> on;
   std::optional<Software> software;
@@ -159,11 +161,22 @@ enum class FillOrdering : std::uint8_t { Amd, Metis, Natural };
 inline constexpr std::string_view kFillOrderingNames[] = {"amd", "metis", "natural"};
 constexpr Names names_of(FillOrdering /*tag*/) { return kFillOrderingNames; }
 
-struct SparseLuWorkload : GraphWorkload {
-  static constexpr std::string_view kName = "sparse_lu";
-
+/// A sparse matrix: a file, or in its place the stencil of a grid.
+struct MatrixInput {
   DataFile matrix;
   std::vector<Count> grid;
+};
+
+struct CgWorkload : Workload, MatrixInput {
+  static constexpr std::string_view kName = "cg";
+
+  Count iterations = 0;
+  std::optional<Count> ranks;
+};
+
+struct SparseLuWorkload : GraphWorkload, MatrixInput {
+  static constexpr std::string_view kName = "sparse_lu";
+
   Count block = 0;
   FillOrdering ordering = FillOrdering::Amd;
 };
@@ -198,7 +211,7 @@ struct KernelWorkload : Workload {
 };
 
 using AnyWorkload = std::variant<TrainingWorkload, ServingWorkload, TasksWorkload, HpcgWorkload, SparseLuWorkload,
-                                 TraceWorkload, CollectiveWorkload, KernelWorkload>;
+                                 TraceWorkload, CollectiveWorkload, KernelWorkload, CgWorkload>;
 
 inline const Workload& common(const AnyWorkload& workload) {
   return *std::visit([](const Workload& own) { return &own; }, workload);

@@ -308,6 +308,17 @@ struct TracePlan {
   Count ranks = 0;
 };
 
+struct CgResults : Results {
+  Flops flops;
+  FlopRate flop_rate;
+  Time iteration_time;
+  Count rows = 0;
+  Count entries = 0;
+  Bytes halo_bytes;
+  TracePlan plan;
+  Bottleneck limit = Bottleneck::MemoryBandwidth;
+};
+
 struct TraceResults : Results {
   Count nodes = 0;
   TracePlan plan;
@@ -339,7 +350,7 @@ struct KernelResults : Results {
 
 /// In the order of AnyWorkload.
 using AnyResults = std::variant<TrainingResults, ServingResults, TasksResults, HpcgResults, SparseLuResults,
-                                TraceResults, CollectiveResults, KernelResults>;
+                                TraceResults, CollectiveResults, KernelResults, CgResults>;
 
 inline const Results& common(const AnyResults& results) {
   return *std::visit([](const Results& own) { return &own; }, results);

@@ -363,6 +363,29 @@ const Fields& fields_of(Of<HpcgResults> /*tag*/) {
   return fields;
 }
 
+const Fields& fields_of(Of<CgResults> /*tag*/) {
+  using R = CgResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      Fields{
+          rows.time(),
+          rows.energy(),
+          rows.flops(),
+          rows.flop_rate(),
+          rows.result(&R::iteration_time, "iteration_time", "Time for one iteration."),
+          rows.detail(&R::rows, "rows", "Rows of the matrix."),
+          rows.detail(&R::entries, "entries", "Its entries, with those of its transpose and the whole diagonal."),
+          rows.detail(&R::halo_bytes, "halo_bytes", "The most that one rank sends in an iteration."),
+          rows.peak_memory(),
+          rows.devices_used(),
+          rows.plan(),
+          rows.exposed(),
+          rows.limit(),
+      } +
+      rows.telemetry();
+  return fields;
+}
+
 const Fields& fields_of(Of<TraceResults> /*tag*/) {
   using R = TraceResults;
   static const ResultRows<R> rows;

@@ -15,6 +15,7 @@ const Fields& fields_of(Of<TrainingResults> /*tag*/);
 const Fields& fields_of(Of<ServingResults> /*tag*/);
 const Fields& fields_of(Of<TasksResults> /*tag*/);
 const Fields& fields_of(Of<HpcgResults> /*tag*/);
+const Fields& fields_of(Of<CgResults> /*tag*/);
 const Fields& fields_of(Of<SparseLuResults> /*tag*/);
 const Fields& fields_of(Of<TraceResults> /*tag*/);
 const Fields& fields_of(Of<CollectiveResults> /*tag*/);

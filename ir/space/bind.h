@@ -34,6 +34,9 @@ Model bind_model(Object& model);
 /// The value of a model's field that follows from the others when it is left out; nothing for any other field.
 std::optional<Value> derived_model_field(Object& model, const Field& field);
 
+/// The same for an accelerator that is built from dies.
+std::optional<Value> derived_package_field(Object& accelerator, const Field& field, Location at);
+
 KernelCall bind_kernel(Object& op);
 WrittenTasks bind_tasks(Object& workload);
 const AnyWorkload& bind_workload(Object& workload);
@@ -44,8 +47,15 @@ Hash content_hash(const Places& places);
 Hash content_hash(const WrittenTasks& tasks);
 /// Of a data file, it holds nothing.
 Hash content_hash(const AnyWorkload& workload);
+/// Equal also for machines that differ only in the order of their parts, where nothing tells those apart by their
+/// places.
+Hash machine_hash(const Part& system);
 /// It reads no other field, so it never needs results.
 std::vector<DataFile> data_files(Object& workload);
+
+const Fields& fields_of(Of<Process> /*tag*/);
+const Fields& fields_of(Of<Die> /*tag*/);
+const Fields& fields_of(Of<Packaging> /*tag*/);
 
 template <>
 struct Codec<const Part*> {

@@ -28,7 +28,7 @@ void complete(ServingChoices& plan) {
     };
     using P = PoolChoices;
     inherit(&P::tp, &P::pp, &P::ep, &P::attention_dp, &P::replicas, &P::max_batch, &P::token_budget, &P::most_requests,
-            &P::dispatcher, &P::two_batch_overlap, &P::offload_weights);
+            &P::dispatcher, &P::two_batch_overlap, &P::offload_weights, &P::offload_cache);
     if (pool == &plan.prefill) inherit(&P::cp);
   }
   if (plan.separate.empty()) plan.separate = {is_written({plan, plan.prefill}) || is_written({plan, plan.decode})};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/space/domain.h"
 #include "ir/space/operators.h"
 #include "ir/support/diagnostic.h"
 #include "ir/support/divisors.h"
@@ -29,6 +30,9 @@ constexpr Builtin kBuiltins[] = {
     {"any", Shape::Logic, 1, "Whether some element of a list holds."},
     {"divisors", Shape::Listing, 1, "The divisors of a whole number, ascending."},
     {"pow2", Shape::Listing, 2, "The powers of two from `lo` to `hi`."},
+    {"bag", Shape::Bag, 2,
+     "`bag(DOMAIN, SIZES)` is the domain of the lists of those sizes whose order does not matter."},
+    {"every", Shape::Every, 0, "`every(TEMPLATE, name = DOMAIN, ...)` is the domain of a template's instances."},
 };
 
 Value fold(std::string_view name, const std::vector<Value>& arguments, const Expr& call) {
@@ -99,6 +103,7 @@ Value apply(const Builtin& builtin, const std::vector<Value>& arguments, const E
     case Shape::Fold:
     case Shape::Mean: return fold(builtin.name, arguments, call);
     case Shape::Listing: return listing(builtin.name, arguments, call.at);
+    case Shape::Bag: return std::make_shared<const Domain>(bag_of(arguments[0], arguments[1], call));
     case Shape::Length:
       if (arguments[0].selection() != nullptr) return arguments[0].selection()->pattern->size;
       if (arguments[0].map() != nullptr) return count_of(arguments[0].map()->entries());

@@ -21,6 +21,8 @@ struct Builtin {
     Plain,     ///< a plain number to a plain number
     Logic,     ///< a list of bools to a bool
     Listing,   ///< `arity` whole numbers to a list of them
+    Bag,       ///< a domain and sizes to a domain of lists
+    Every,     ///< a template and domains of its arguments to a domain of its instances
   };
 
   std::string_view name;

@@ -24,6 +24,7 @@ Value coerce_list(const Value& value, const Type& type, Location at, Coercion ho
                  [&](Object& part, Count count) { list.add(coerce(&part, *type.element, at, how), count); });
     return list;
   }
+  if (value.domain() != nullptr) return value;
   if (value.list() == nullptr) mismatch(value, type, at, how.what);
   if (type.element->open()) return value;
   for (const List::Run& run : value.list()->runs()) list.add(coerce(run.value, *type.element, at, how), run.count);
@@ -31,6 +32,7 @@ Value coerce_list(const Value& value, const Type& type, Location at, Coercion ho
 }
 
 void check_bound(const Value& value, const Field& field, Location at) {
+  if (value.domain() != nullptr) fail(Code::Type, at, text("`{}` cannot be {}", field.name, describe(value)));
   if (const List* list = value.list()) {
     for (const List::Run& run : list->runs()) {
       if (run.value.none() && !field.nullable && !field.type.open())

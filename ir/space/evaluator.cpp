@@ -1,4 +1,4 @@
-// Expressions and globals. Instances and their members are in instances.cpp.
+// Expressions and globals. Instances and their members are in instances.cpp, and params in params.cpp.
 #include "ir/space/evaluator.h"
 
 #include <utility>
@@ -115,8 +115,12 @@ Value Evaluator::compute(const Expr& expr, const Scope* scope) {
       return field(operand(0), expr, in.size() > 1 ? &position : nullptr);
     }
     case Op::Index: return index(operand(0), operand(1), expr.at);
-    case Op::Call: return call(*expr.global, in, scope, expr.at);
-    case Op::Construct: return construct(expr, scope);
+    case Op::Call:
+    case Op::Construct: {
+      if (expr.flag) return every(expr, scope);
+      const auto argument = [&](const Expr& written) { return evaluate(written, scope); };
+      return expr.op == Op::Call ? call(*expr.global, in, argument, expr.at) : construct(expr, argument);
+    }
     case Op::Builtin: {
       std::vector<Value> arguments;
       for (const Expr* argument : in) {
@@ -143,7 +147,10 @@ Value Evaluator::binary(const Expr& expr, const Scope* scope) {
   if (expr.name == "and") return holds(left, scope) && holds(right, scope);
   if (expr.name == "or") return holds(left, scope) || holds(right, scope);
   const Value a = evaluate(left, scope);
-  const Value result = operate(expr.name, a, evaluate(right, scope), expr.at);
+  const Value b = evaluate(right, scope);
+  if (expr.name == "+" && (a.domain() != nullptr || b.domain() != nullptr))
+    return std::make_shared<const Domain>(either_of(a, b, expr));
+  const Value result = operate(expr.name, a, b, expr.at);
   if (result.list() != nullptr) spend(count_of(result.list()->runs()), expr.at);
   return result;
 }
@@ -209,8 +216,7 @@ Value Evaluator::global(const Global& global) {
   const bool on_baseline = global.sort == Global::Sort::System && point_.on_baseline;
   if (on_baseline && globals_[space_.baseline->index].computing) return evaluate(*global.value);  // it amends `system`
   return once(&global, globals_[global.index], global.name, global.at, [&]() -> Value {
-    if (global.body != nullptr)
-      return call(global, std::vector<const Expr*>(global.parameters.size()), nullptr, global.at);
+    if (global.body != nullptr) return call(global, std::vector<const Expr*>(global.parameters.size()), {}, global.at);
     if (global.decision()) return parameter(global);
     if (global.value == nullptr) return &facts_.default_system();
     if (on_baseline) return this->global(*space_.baseline);
@@ -220,44 +226,6 @@ Value Evaluator::global(const Global& global) {
     return coerce(evaluate(*global.value), machine ? Type::object(kHardware) : global.type, global.value->at,
                   {.what = global.name, .nullable = !machine, .keep_places = !machine});
   });
-}
-
-std::vector<Value> Evaluator::domain(const Global& param) {
-  const Type& type = param.count != nullptr ? *param.type.element : param.type;
-  const List list = elements(evaluate(*param.domain), param.domain->at);
-  if (list.size() == 0) fail(Code::Range, param.domain->at, text("the domain of `{}` is empty", param.name));
-  check_length(real(list.size()), param.domain->at);
-  std::vector<Value> values = list.values();
-  for (Value& value : values) value = coerce(value, type, param.domain->at, {.what = param.name, .nullable = true});
-  return values;
-}
-
-Value Evaluator::parameter(const Global& param) {
-  const auto position = std::ranges::find(space_.params, &param) - space_.params.begin();
-  if (const std::vector<Count>& chosen = point_.places[position]; !chosen.empty()) {
-    const std::vector<Value> values = domain(param);
-    if (param.count == nullptr) return values[chosen[0]];
-    List list;
-    for (const Count place : chosen) list.add(values[place]);
-    return list;
-  }
-  const auto pin = space_.pinned.find(&param);
-  const Expr& source = pin != space_.pinned.end() && !point_.unpinned[position] ? *pin->second : *param.value;
-  Value value = evaluate(source);
-  if (param.count != nullptr) {
-    const Count count = whole_number(evaluate(*param.count), param.count->at, "the number of params");
-    if (count < 1) fail(Code::Range, param.count->at, text("`{}` needs at least one entry, not {}", param.name, count));
-    check_length(real(count), param.count->at);
-    if (value.list() == nullptr) {
-      List copies;
-      copies.add(value, count);
-      value = std::move(copies);
-    } else if (value.list()->size() != count) {
-      fail(Code::Range, source.at,
-           text("`{}` has {} entries, but this list has {}", param.name, count, value.list()->size()));
-    }
-  }
-  return coerce(value, param.type, source.at, {.what = param.name, .nullable = true});
 }
 
 void Evaluator::statements(const std::vector<Statement>& list, const Scope* scope, Statement::Sort sort,

@@ -2,9 +2,12 @@
 // An Evaluator and its values belong to one thread.
 #pragma once
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include <deque>
 #include <unordered_map>
 
+#include "ir/space/domain.h"
 #include "ir/space/object.h"
 #include "ir/support/hash.h"
 
@@ -12,8 +15,7 @@ namespace xhs::inline ir {
 
 /// A point of a Space.
 struct Point {
-  /// For each of Space::params, its place in the domain (one for each entry of a list of params), or empty for what
-  /// `--set` or else the file gives.
+  /// For each of Space::params, its pick as `places_of` gives it, or empty for what `--set` or else the file gives.
   std::vector<std::vector<Count>> places;
   std::vector<bool> unpinned;  ///< the params for which `--set` is ignored
   bool on_baseline = false;    ///< `system` stands for the baseline
@@ -57,7 +59,12 @@ class Evaluator {
   bool holds(const Expr& condition, const Scope* scope);
   /// A let, param, report, the system, or a declaration whose parameters all have defaults.
   Value global(const Global& global);
-  std::vector<Value> domain(const Global& param);
+  Domain domain(const Global& param);
+  Value value_at(const Domain& domain, const Pick& pick);
+  /// Nothing if the domain does not hold the value.
+  std::optional<Pick> pick_of(const Domain& domain, const Value& value);
+  /// A bare instance with these fields, in the schema's order.
+  Object* instance_of(const Schema& schema, std::vector<std::optional<Value>> fields, Location at);
 
   /// `object.name`, as an expression reads it.
   Value member(Object& object, std::string_view name, Location at);
@@ -88,8 +95,13 @@ class Evaluator {
   Value binary(const Expr& expr, const Scope* scope);
   void comprehend(const Expr& loop, const Scope* scope, List& into);
   Value field(const Value& owner, const Expr& expr, const Value* index);
-  Value call(const Global& callee, const std::vector<const Expr*>& arguments, const Scope* scope, Location at);
-  Value construct(const Expr& expr, const Scope* scope);
+  /// Gives the value of each argument that is written, in their order.
+  using ArgumentValue = llvm::function_ref<Value(const Expr&)>;
+  Value call(const Global& callee, const std::vector<const Expr*>& arguments, ArgumentValue value_of, Location at);
+  Value construct(const Expr& expr, ArgumentValue value_of);
+  Value every(const Expr& call, const Scope* scope);
+  std::optional<Pick> pick_of_instance(const Domain& every, const Value& value);
+  Count entries(const Global& param);
   Value parameter(const Global& param);
   Value define(Object& object, Definition definition);
   Value places(Object& object, const Member& member, const Scope* scope);

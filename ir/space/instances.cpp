@@ -49,17 +49,6 @@ bool shadows(const Object& object, const Field& field) {
   return false;
 }
 
-/// The argument of a template that the instance is made from; null if none has such a parameter.
-const Value* argument_named(const Object* from, std::string_view name) {
-  for (const Object* layer = from; layer->body != nullptr; layer = layer->base) {
-    if (layer->body->owner == nullptr) continue;
-    for (const Scope* scope = layer->scope; scope != nullptr; scope = scope->outer) {  // only parameters are here
-      if (static_cast<const Variable*>(scope->key)->name == name) return &scope->value;
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Object& Evaluator::make_object(const Schema& schema, Location at) {
@@ -100,7 +89,7 @@ Evaluator::Instance& Evaluator::share(const void* of, const std::vector<Value>& 
   return instances_.emplace(hash, Instance{of, arguments, nullptr})->second;
 }
 
-Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& arguments, const Scope* scope,
+Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& arguments, ArgumentValue value_of,
                       Location at) {
   const bool function = callee.body == nullptr;
   spend(4, at);
@@ -110,8 +99,7 @@ Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& argu
   };
   std::vector<std::optional<Value>> given(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i] != nullptr)
-      given[i] = checked(*callee.parameters[i], evaluate(*arguments[i], scope), arguments[i]->at);
+    if (arguments[i] != nullptr) given[i] = checked(*callee.parameters[i], value_of(*arguments[i]), arguments[i]->at);
   }
   try {
     const Scope* inner = nullptr;
@@ -142,18 +130,24 @@ Value Evaluator::call(const Global& callee, const std::vector<const Expr*>& argu
   }
 }
 
-Value Evaluator::construct(const Expr& expr, const Scope* scope) {
+Value Evaluator::construct(const Expr& expr, ArgumentValue value_of) {
   std::vector<std::optional<Value>> given(expr.operands.size());
-  std::vector<Value> key;
   for (std::size_t i = 0; i < given.size(); ++i) {
-    if (expr.operands[i] == nullptr) continue;
-    given[i] = coerce(evaluate(*expr.operands[i], scope), expr.schema->fields[i], expr.operands[i]->at);
-    key.insert(key.end(), {Value(static_cast<Count>(i)), *given[i]});
+    if (const Expr* argument = expr.operands[i])
+      given[i] = coerce(value_of(*argument), expr.schema->fields[i], argument->at);
   }
-  Instance& instance = share(expr.schema, key);
+  return instance_of(*expr.schema, std::move(given), expr.at);
+}
+
+Object* Evaluator::instance_of(const Schema& schema, std::vector<std::optional<Value>> fields, Location at) {
+  std::vector<Value> key;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i]) key.insert(key.end(), {Value(static_cast<Count>(i)), *fields[i]});
+  }
+  Instance& instance = share(&schema, key);
   if (instance.object == nullptr) {
-    instance.object = &make_object(*expr.schema, expr.at);
-    instance.object->arguments = std::move(given);
+    instance.object = &make_object(schema, at);
+    instance.object->arguments = std::move(fields);
   }
   return instance.object;
 }
@@ -302,6 +296,9 @@ Value Evaluator::unwritten(Object& object, const Field& field, Location at) {
   }
   if (object.kind() == Kind::Model) {
     if (std::optional<Value> derived = derived_model_field(object, field)) return *derived;
+  }
+  if (object.kind() == Kind::Accelerator) {
+    if (std::optional<Value> derived = derived_package_field(object, field, at)) return *derived;
   }
   if (field.role == Role::Total || field.role == Role::Quote) return facts_.total(object, field.name, at);
   if (field.role == Role::Required) {

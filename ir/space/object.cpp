@@ -43,6 +43,16 @@ const std::string& Object::label() const {
   return known_label;
 }
 
+const Value* argument_named(const Object* from, std::string_view name) {
+  for (const Object* layer = from; layer->body != nullptr; layer = layer->base) {
+    if (layer->body->owner == nullptr) continue;
+    for (const Scope* scope = layer->scope; scope != nullptr; scope = scope->outer) {  // only parameters are here
+      if (static_cast<const Variable*>(scope->key)->name == name) return &scope->value;
+    }
+  }
+  return nullptr;
+}
+
 std::vector<Note> Object::chain() const {
   std::vector<Note> notes;
   for (const Object* object = this; object != nullptr; object = object->creator) {

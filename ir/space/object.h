@@ -54,6 +54,9 @@ struct Object {
   std::vector<Note> chain() const;
 };
 
+/// The argument of a template that the instance is made from; null if none has such a parameter.
+const Value* argument_named(const Object* from, std::string_view name);
+
 inline bool is_container(const Object& object) { return among(object.kind(), kContainers); }
 
 }  // namespace xhs::inline ir

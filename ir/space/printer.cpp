@@ -55,6 +55,7 @@ class Printer {
       note_members(global->body);
       walk(*global, [&](const Expr& e) {
         if (e.builtin != nullptr) taken.emplace(e.builtin->name);
+        if ((e.op == Op::Call || e.op == Op::Construct) && e.flag) taken.emplace("every");
         if (e.op == Op::Construct && (e.schema != schema_of(e.schema->kind) || !e.operands.empty()))
           taken.emplace(e.schema->name);
         if (e.variable != nullptr) local.insert(e.variable->name);
@@ -249,9 +250,11 @@ class Printer {
         return text("{}{}", in[0]->op == Op::Field ? text("({})", expr(*in[0])) : operand(*in[0]), count(in[1]));
       case Op::Call: {
         const std::string given = arguments(e);
+        if (e.flag) return text("every({}, {})", names_[e.global], given);
         return given.empty() && e.global->body != nullptr ? names_[e.global] : text("{}({})", names_[e.global], given);
       }
       case Op::Construct:
+        if (e.flag) return text("every({}, {})", e.schema->name, arguments(e));
         return e.schema->kind == Kind::Workload && in.empty() ? std::string(e.schema->name)
                                                               : text("{}({})", e.schema->name, arguments(e));
       case Op::Builtin: return text("{}({})", e.builtin->name, list(in));

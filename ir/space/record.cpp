@@ -57,6 +57,14 @@ void describe_origin(Object& instance, std::span<const Definition> definitions, 
     if (field != nullptr && field->slot.access != nullptr && definition.member->sets_field())
       record.origin.settings.push_back({field->slot.offset, field->name, definition.member->at});
   }
+  // And those that are arguments, as in `rack(max_power = 50 kW)`.
+  const Object* bare = &instance;
+  while (bare->base != nullptr) bare = bare->base;
+  for (std::size_t i = 0; among(instance.kind(), kHardware | only(Kind::Workload)) && i < bare->arguments.size(); ++i) {
+    const Field& field = instance.schema->fields[i];
+    if (bare->arguments[i] && field.slot.access != nullptr && !definition_of(definitions, field.name))
+      record.origin.settings.push_back({field.slot.offset, field.name, bare->at});
+  }
 }
 
 void bind_declared(Object& instance, Declared& record) {

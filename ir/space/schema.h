@@ -119,6 +119,7 @@ const Schema* schema_of(Kind kind);
 /// The kinds that a spec may declare.
 inline constexpr Kinds kDeclarable = kHardware | only(Kind::Protocol) | only(Kind::Cable) | only(Kind::Model) |
                                      only(Kind::Workload) | only(Kind::Calibration) | only(Kind::Software) |
-                                     only(Kind::Topology);
+                                     only(Kind::Topology) | only(Kind::Process) | only(Kind::Die) |
+                                     only(Kind::Packaging);
 
 }  // namespace xhs::inline ir

@@ -54,6 +54,7 @@ enum class Op {
   Super,   ///< the same, as it was before `body` replaced it
   Field,   ///< operands[0].`name`; with a second operand, indexed in each owner
   Index,
+  // With `flag`, these two are `every(...)`, and their operands are domains.
   Call,       ///< of `global`, a function or a template; one operand for each parameter, null for its default
   Construct,  ///< an instance of `schema`; one operand for each field, null where it is left out
   Builtin,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/space/domain.h"
 #include "ir/space/object.h"
 #include "ir/support/diagnostic.h"
 #include "ir/support/limits.h"
@@ -10,6 +11,34 @@
 
 namespace xhs::inline ir {
 namespace {
+
+std::string write(const Value& value, bool exactly);
+
+/// `[a] * 3 + [b, c]`, for a list of instances or a long one. Nothing for any other, or if no neighbours are equal.
+std::optional<std::string> write_runs(const List& list, bool exactly) {
+  constexpr Count kShort = 8;
+  constexpr std::size_t kMostShown = 32;
+  const auto is_number = [](const List::Run& run) { return run.value.number() != nullptr; };
+  if (list.size() <= kShort && std::ranges::any_of(list.runs(), is_number)) return std::nullopt;
+  std::vector<std::pair<std::string, Count>> runs;
+  for (const List::Run& run : list.runs()) {
+    if (!exactly && runs.size() > kMostShown) return std::nullopt;
+    std::string item = write(run.value, exactly);
+    (runs.empty() || runs.back().first != item ? runs.emplace_back(std::move(item), 0) : runs.back()).second +=
+        run.count;
+  }
+  if (count_of(runs) == list.size()) return std::nullopt;
+  std::vector<std::string> terms;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const auto& [item, count] = runs[i];
+    if (count == 1 && i > 0 && runs[i - 1].second == 1) {
+      terms.back().insert(terms.back().size() - 1, ", " + item);
+    } else {
+      terms.push_back(count == 1 ? text("[{}]", item) : text("[{}] * {}", item, count));
+    }
+  }
+  return join(terms, " + ");
+}
 
 std::string write(const Value& value, bool exactly) {
   if (value.none()) return "none";
@@ -20,6 +49,7 @@ std::string write(const Value& value, bool exactly) {
   if (const std::string* string = value.string()) return exactly ? quote(*string) : *string;
   if (const Selection* selection = value.selection()) return show(*selection->pattern);
   if (const Object* object = value.object()) return object->label();
+  if (const Domain* domain = value.domain()) return std::string(domain->source->at.text());
   std::vector<std::string> items;
   if (const Map* map = value.map()) {
     for (const auto& [key, entry] : map->entries())
@@ -29,6 +59,7 @@ std::string write(const Value& value, bool exactly) {
   constexpr Count kMostShown = 32;
   const List& list = *value.list();
   if (exactly) check_length(real(list.size()), {});
+  if (std::optional<std::string> runs = write_runs(list, exactly)) return *runs;
   for (Count i = 0; i < (exactly ? list.size() : std::min(list.size(), kMostShown)); ++i)
     items.push_back(write(list[i], exactly));
   if (count_of(items) < list.size()) items.emplace_back("...");
@@ -121,6 +152,7 @@ bool equal(const Value& a, const Value& b) {
     return a.number()->dimension == b.number()->dimension && about(a.number()->value, b.number()->value);
   if (a.choice() && b.choice()) return a.choice()->name == b.choice()->name;
   if (a.string() && b.string()) return *a.string() == *b.string();
+  if (a.domain() && b.domain()) return a.domain() == b.domain();
   if (a.object() && b.object()) return a.object() == b.object();
   if (a.selection() && b.selection()) {
     return a.selection()->root == b.selection()->root && show(*a.selection()->pattern) == show(*b.selection()->pattern);
@@ -147,6 +179,7 @@ std::string describe(const Value& value) {
   if (value.none() || value.choice()) return text("`{}`", show(value));
   if (value.boolean()) return "a bool";
   if (value.string()) return "a string";
+  if (value.domain()) return "a domain, which stands only after a param's `in` or inside another domain";
   if (value.number()) return Type::number(value.number()->dimension).phrase();
   if (const Selection* selection = value.selection()) {
     if (selection->pattern->size > 0 && first_leaf(*selection->pattern).port)

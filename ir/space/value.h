@@ -15,6 +15,7 @@ namespace xhs::inline ir {
 
 class List;
 class Map;
+struct Domain;
 struct Object;
 
 struct Number {
@@ -43,6 +44,7 @@ class Value {
   Value(Selection selection) : content_(std::move(selection)) {}
   Value(List list);
   Value(Map map);
+  Value(std::shared_ptr<const Domain> domain) : content_(std::move(domain)) {}
 
   // Each gives null unless the value is of that sort.
   bool none() const { return content_.index() == 0; }
@@ -53,6 +55,7 @@ class Value {
   const std::string* string() const { return shared<std::string>(); }
   const List* list() const { return shared<List>(); }
   const Map* map() const { return shared<Map>(); }
+  const Domain* domain() const { return shared<Domain>(); }
   /// A declaration's instance, or the one part or port that a selection names.
   Object* object() const;
 
@@ -64,7 +67,7 @@ class Value {
   }
 
   std::variant<std::monostate, bool, Number, Choice, Object*, Selection, std::shared_ptr<const std::string>,
-               std::shared_ptr<const List>, std::shared_ptr<const Map>>
+               std::shared_ptr<const List>, std::shared_ptr<const Map>, std::shared_ptr<const Domain>>
       content_;
 };
 

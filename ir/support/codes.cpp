@@ -77,6 +77,17 @@ constexpr CodeEntry kCodes[] = {
      "A fabric may join at most `max_domain` devices over a protocol that sets that limit.",
      "protocol lane { bandwidth = 50 GB/s; max_domain = 2 }\nnic card { port net[2] = lane }\n"
      "node box { part cards[3] = card; fabric net = ring() over cards.net }\nsystem = box"},
+    {Code::Reticle, "reticle", false, "A die must fit the reticle of its process.",
+     "from std.packages import blackwell_die, b200_package\n"
+     "system = b200_package with { dies = [blackwell_die with { area = 900 mm2 }] * 2 }"},
+    {Code::Interposer, "interposer", false,
+     "Dies and stacks must fit the largest interposer of their packaging, and stacked dies those beneath them.",
+     "from std.packages import blackwell_die, b200_package\n"
+     "system = b200_package with { dies = [blackwell_die] * 6 }"},
+    {Code::Shoreline, "shoreline", false,
+     "The outer edge of the dies must hold the stacks and the ports, and an edge between two dies their link.",
+     "from std.packages import blackwell_die, b200_package\n"
+     "system = b200_package with { dies = [blackwell_die] }"},
     {Code::UnknownTotal, "unknown-total", false,
      "A missing price or power is unknown, not zero, so no goal or requirement may use a total over it.",
      "nic card { power = 25 W }\nnode box { part cards[2] = card }\nsystem = box\nrequire system.cost < 1000 USD"},

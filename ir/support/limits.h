@@ -15,6 +15,7 @@ inline constexpr Count kLayers = 100'000;      ///< of a model
 inline constexpr Count kDistinctBlocks = 256;  ///< of a model
 inline constexpr Count kBreakout = 1024;
 inline constexpr Count kPlaces = 5'000'000;  ///< ways down to a part that can be told apart, in one system
+inline constexpr Count kBagItems = 1'000;
 inline constexpr Count kListLength = 2'000'000;
 inline constexpr Count kEvaluationSteps = 20'000'000;  ///< for one design
 inline constexpr Count kParts = 1'000'000'000'000;     ///< parts or ports in one container

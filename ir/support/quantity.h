@@ -80,6 +80,7 @@ using Height = Quantity<base_dimension(5)>;
 using Mass = Quantity<base_dimension(6)>;
 using Money = Quantity<base_dimension(7)>;
 using Rate = Quantity<Dimension{} / Time::kDimension>;
+using Area = decltype(Length{} * Length{});
 using Bandwidth = decltype(Bytes{} / Time{});
 using FlopRate = decltype(Flops{} / Time{});
 using Power = decltype(Energy{} / Time{});

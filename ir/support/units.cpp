@@ -58,6 +58,9 @@ UnitTable make_units() {
   add("cm", 1e-2L, Length::kDimension);
   add("m", 1, Length::kDimension);
   add("km", 1e3L, Length::kDimension);
+  add("mm2", 1e-6L, Area::kDimension);
+  add("cm2", 1e-4L, Area::kDimension);
+  add("m2", 1, Area::kDimension);
   add("U", 1, Height::kDimension);
   add("g", 1e-3L, Mass::kDimension);
   add("kg", 1, Mass::kDimension);
@@ -94,6 +97,7 @@ const std::vector<NamedDimension>& named_dimensions() {
       {"FlopRate", FlopRate::kDimension, {"FLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s", "EFLOP/s"}},
       {"Power", Power::kDimension, {"W", "kW", "MW", "GW"}},
       {"Rate", Rate::kDimension, {"Hz"}},
+      {"Area", Area::kDimension, {"mm2", "m2"}},
       {"Money / Energy", EnergyPrice::kDimension, {"USD/kWh"}},
       {"Mass / Energy", CarbonIntensity::kDimension, {"kg/kWh"}},
       {"Money / Power", Money::kDimension / Power::kDimension, {"USD/W"}},
@@ -240,6 +244,10 @@ std::string show_exactly(double value, Dimension dimension) {
     }
   }
   if (!best.empty()) return best;
+  // A unit has one base above the line, and any number below.
+  if (const std::string unit = factors(dimension, " ", "/", [](int base) { return kBaseUnits[base]; });
+      std::ranges::count(unit, ' ') == 1)
+    return shortest(value) + unit;
   std::string product = shortest(value);
   for (const bool above : {true, false}) {
     for (int base = 0; base < Dimension::kBases; ++base) {

@@ -16,8 +16,9 @@ class IdleFields {
 
   void check(Object& instance) {
     const Kind kind = instance.kind();
-    if (kind == Kind::Accelerator)
-      warn(instance, {"cores"}, "an accelerator's speed follows from its `flops` and its `memory`");
+    if (kind == Kind::Accelerator && !factorises())
+      warn(instance, {"cores"},
+           "an accelerator's speed follows from its `flops` and its `memory`, but for `sparse_lu`");
     if (kind == Kind::Nic) warn(instance, {"in_network_reduce"}, "only switches sum");
     if (among(kind, kProcessors)) check_own_memory(instance);
     if (!is_container(instance)) return;
@@ -49,13 +50,20 @@ class IdleFields {
   }
 
  private:
+  bool factorises() const {
+    return std::ranges::any_of(binding_.space().portfolio, [](const Global* workload) {
+      return workload->type.schema == nullptr || workload->type.schema->name == SparseLuWorkload::kName;
+    });
+  }
+
   void check_own_memory(Object& processor) {
     const std::optional<Object*> memory = read_optional<Object*>(processor, "memory");
-    if (!memory || llvm::is_contained(instances_in(*binding_.system()), *memory)) return;
+    const bool from_stacks = processor.kind() == Kind::Accelerator && !bind_part(processor).dies.empty();
+    if (!memory || from_stacks || llvm::is_contained(instances_in(*binding_.system()), *memory)) return;
     warn(**memory, {"cost", "power", "weight", "mtbf", "height", "cooling"},
          text("the figures of `{}` are taken to include its own memory", processor.name()),
          "add it to the processor's, as in `cost = 1000 USD + memory.cost`");
-    if (processor.kind() == Kind::Accelerator)
+    if (processor.kind() == Kind::Accelerator && !factorises())
       warn(**memory, {"latency"}, "a kernel's wait for its first byte is in its calibration's `kernel_overhead`");
   }
 

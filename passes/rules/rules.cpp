@@ -8,7 +8,7 @@ bool inspect(const Part& system, Totals& totals, Diagnostics& diagnostics) {
   const Inspection inspection{totals, occurrences(system), diagnostics};
   const bool wired = check_links(inspection);
   bool sound = check_fabrics(inspection);
-  for (const auto rule : {check_capacity, check_cooling, check_domain_size, check_port_reuse})
+  for (const auto rule : {check_capacity, check_cooling, check_domain_size, check_packages, check_port_reuse})
     sound &= attempt(diagnostics, [&] { rule(inspection); });
   if (wired && sound) attempt(diagnostics, [&] { check_reachability(inspection); });
   return sound;

@@ -22,6 +22,7 @@ struct Inspection {
 void check_capacity(const Inspection& inspection);
 void check_cooling(const Inspection& inspection);
 void check_domain_size(const Inspection& inspection);
+void check_packages(const Inspection& inspection);
 void check_port_reuse(const Inspection& inspection);
 void check_reachability(const Inspection& inspection);
 /// These two return whether all is well: reachability means nothing otherwise.

@@ -6,20 +6,6 @@
 namespace xhs::inline ir::table {
 namespace {
 
-struct Rates {
-  static Type type() { return Type::map(plain_dtype_choices(), Type::number(FlopRate::kDimension)); }
-  static RatesByDtype read(const Value& value, const FieldSource& /*source*/) {
-    RatesByDtype rates{};
-    for (const auto& [dtype, rate] : value.map()->entries())
-      rates[static_cast<int>(find_dtype(dtype.choice()->name))] = convert<FlopRate>(rate);
-    return rates;
-  }
-  static Hash hash(Hash seed, const RatesByDtype& rates) {
-    for (const FlopRate rate : rates) seed = mix_real(seed, rate.value);
-    return seed;
-  }
-};
-
 template <class R>
 Fields purchase() {
   const Rows<R> row;
@@ -82,7 +68,11 @@ Fields storage() {
              row(&Part::bandwidth, "bandwidth", "Peak rate.").required().positive(),
              row(&Part::latency, "latency", "Time to the first byte.").otherwise(Time{}),
          } +
-         device() + source<Part>();
+         device() + source<Part>() +
+         Fields{row(&Part::area, "area", "What it takes of an interposer, as one of an accelerator's `stacks`.")
+                    .positive()
+                    .otherwise(Area{121e-6})
+                    .added_later()};
 }
 
 Fields forwarder() {
@@ -203,9 +193,11 @@ void add_hardware(Schemas& schemas) {
   const Fields cables = {Rows<Part>()(&Part::cables, "cables", "The default cables of its fabrics.").otherwise(List{})};
   add(schemas, {"protocol", Kind::Protocol, "What a port speaks.", protocol()});
   add(schemas, {"accelerator", Kind::Accelerator, "A GPU or the like.",
-                processor() + Fields{Rows<Part>()(&Part::platform, "platform",
-                                                  "What its software is built for, such as \"cuda\" or \"rocm\".")
-                                         .added_later()}});
+                processor() +
+                    Fields{Rows<Part>()(&Part::platform, "platform",
+                                        "What its software is built for, such as \"cuda\" or \"rocm\".")
+                               .added_later()} +
+                    assembly()});
   add(schemas, {"cpu", Kind::Cpu, "A host processor with its memory.", processor()});
   add(schemas, {"memory", Kind::Memory, "Memory. As a `part` with ports it is a further tier, such as CXL or flash.",
                 storage()});

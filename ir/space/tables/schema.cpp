@@ -44,6 +44,7 @@ const std::vector<const Schema*>& all_schemas() {
   static table::Schemas schemas;
   static const std::vector<const Schema*> all = [] {
     table::add_hardware(schemas);
+    table::add_packages(schemas);
     table::add_topologies(schemas);
     table::add_calibrations(schemas);
     table::add_blocks(schemas);

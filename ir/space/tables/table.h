@@ -11,7 +11,24 @@ using Schemas = std::deque<Schema>;
 
 inline constexpr std::string_view kSourceDoc = "Where the figures come from.";
 
+struct Rates {
+  static Type type() { return Type::map(plain_dtype_choices(), Type::number(FlopRate::kDimension)); }
+  static RatesByDtype read(const Value& value, const FieldSource& /*source*/) {
+    RatesByDtype rates{};
+    for (const auto& [dtype, rate] : value.map()->entries())
+      rates[static_cast<int>(find_dtype(dtype.choice()->name))] = convert<FlopRate>(rate);
+    return rates;
+  }
+  static Hash hash(Hash seed, const RatesByDtype& rates) {
+    for (const FlopRate rate : rates) seed = mix_real(seed, rate.value);
+    return seed;
+  }
+};
+
 void add_hardware(Schemas& schemas);
+void add_packages(Schemas& schemas);
+/// Of an accelerator that is built from dies.
+Fields assembly();
 void add_topologies(Schemas& schemas);
 void add_calibrations(Schemas& schemas);
 void add_blocks(Schemas& schemas);

@@ -42,7 +42,10 @@ Fields pool_widths() {
           "quicker.")
           .added_later(),
       row(&P::offload_weights, "offload_weights",
-          "Whether weights that do not fit are read from the host's memory in each iteration.")
+          "Whether weights that do not fit are read in each iteration from the `offload` memory, or else the host's.")
+          .added_later(),
+      row(&P::offload_cache, "offload_cache",
+          "The same for the cache of running requests, which otherwise goes there only while they wait.")
           .added_later(),
   };
 }
@@ -66,6 +69,14 @@ void add_workload(Schemas& schemas, std::string_view doc, const Fields& own) {
       row(&W::slow_speed, "slow_speed", "The share of their speed that `slow` parts keep.").efficiency(0.5),
   };
   Fields fields = own + common;
+  const bool chooses_devices =
+      !std::same_as<W, TraceWorkload> && !std::same_as<W, CollectiveWorkload> && !std::same_as<W, KernelWorkload>;
+  if (chooses_devices) {
+    fields.push_back(row(&W::use_all_devices, "use_all_devices",
+                         "Forces it onto every accelerator that it is `on`, even where fewer would be faster.")
+                         .otherwise(false)
+                         .added_later());
+  }
   std::ranges::move(computed(fields_of(Of<R>{})), std::back_inserter(fields));  // a detail may have an input's name
   fields.push_back({"speedup", Type::number(), "Against the baseline.", Role::Result});
   add(schemas, {W::kName, Kind::Workload, doc, std::move(fields)});
@@ -395,18 +406,34 @@ void add_tasks(Schemas& schemas) {
       {Rows<W>()(&W::file, "file", "A workflow in WfFormat, in place of members."), mapper<W>()});
 }
 
+constexpr std::string_view kRanksDoc =
+    "Devices that take part, the fastest and soundest first; left out, the number that is fastest.";
+
 void add_hpcg(Schemas& schemas) {
   using W = HpcgWorkload;
   const Rows<W> row;
-  add_workload<W, HpcgResults>(
-      schemas, "The HPCG benchmark.",
-      {
-          row(&W::grid, "grid", "The global grid, `[nx, ny, nz]`.").positive().required(),
-          row(&W::iterations, "iterations", "Iterations.").positive().otherwise(50),
-          row(&W::ranks, "ranks",
-              "Devices that take part, the fastest and soundest first; left out, the number that is fastest.")
-              .positive(),
-      });
+  add_workload<W, HpcgResults>(schemas, "The HPCG benchmark.",
+                               {
+                                   row(&W::grid, "grid", "The global grid, `[nx, ny, nz]`.").positive().required(),
+                                   row(&W::iterations, "iterations", "Iterations.").positive().otherwise(50),
+                                   row(&W::ranks, "ranks", kRanksDoc).positive(),
+                               });
+}
+
+template <class W>
+Fields matrix() {
+  const Rows<W> row;
+  return {row(&W::matrix, "matrix", "A Matrix Market file."),
+          row(&W::grid, "grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.").positive()};
+}
+
+void add_cg(Schemas& schemas) {
+  using W = CgWorkload;
+  const Rows<W> row;
+  add_workload<W, CgResults>(
+      schemas, "Conjugate gradients on a sparse matrix, without a preconditioner.",
+      matrix<W>() + Fields{row(&W::iterations, "iterations", "Iterations.").positive().otherwise(50),
+                           row(&W::ranks, "ranks", kRanksDoc).positive()});
 }
 
 void add_sparse_lu(Schemas& schemas) {
@@ -414,13 +441,11 @@ void add_sparse_lu(Schemas& schemas) {
   const Rows<W> row;
   add_workload<W, SparseLuResults>(
       schemas, "A sparse direct factorisation.",
-      {
-          row(&W::matrix, "matrix", "A Matrix Market file."),
-          row(&W::grid, "grid", "In its place, the sides of a grid with a 5-point or 7-point stencil.").positive(),
-          row(&W::block, "block", "Block size.").positive().otherwise(256),
-          row(&W::ordering, "ordering", "The fill-reducing order.").otherwise(FillOrdering::Amd),
-          mapper<W>(),
-      });
+      matrix<W>() + Fields{
+                        row(&W::block, "block", "The most rows of a block.").positive().otherwise(256),
+                        row(&W::ordering, "ordering", "The fill-reducing order.").otherwise(FillOrdering::Amd),
+                        mapper<W>(),
+                    });
 }
 
 void add_trace(Schemas& schemas) {
@@ -460,6 +485,7 @@ void add_workloads(Schemas& schemas) {
   add_serving(schemas);
   add_tasks(schemas);
   add_hpcg(schemas);
+  add_cg(schemas);
   add_sparse_lu(schemas);
   add_trace(schemas);
   add_collective(schemas);
