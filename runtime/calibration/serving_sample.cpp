@@ -45,7 +45,7 @@ ServingSample::ServingSample(const ServingRun& row, const ServingCase& known, co
 
 double ServingSample::least_memory() const {
   constexpr double kToSpare = 1.001;
-  if (fleet_.main.weights_link) return 0;
+  if (fleet_.main.far_memory) return 0;
   return std::min(1.0, kToSpare * std::max(least_memory_of(fleet_.main), least_memory_of(fleet_.reading())));
 }
 

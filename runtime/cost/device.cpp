@@ -48,7 +48,13 @@ Device device_of(const Part& processor, double speed) {
   if (processor.memory != nullptr) {
     device.capacity = processor.memory->capacity;
     device.bandwidth = processor.memory->bandwidth * speed;
+    device.latency = processor.memory->latency;
   }
+  device.cores = processor.cores;
+  // A kernel is launched out to the furthest die, and its end is reported back.
+  if (!processor.dies.empty() && processor.packaging && !device.calibration.ideal)
+    device.calibration.kernel_overhead +=
+        2 * real(floorplan_of(processor).longest_way()) * processor.packaging->link_latency;
   if (device.power && device.idle_power > *device.power) {
     throw Failure(fault_in(
         {processor, processor.idle_power}, Code::Range,

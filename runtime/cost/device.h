@@ -18,6 +18,8 @@ struct Device {
   double clock = 1;      ///< the share of those rates that a power cap or a fault leaves
   Bytes capacity;
   Bandwidth bandwidth;
+  Time latency;  ///< of its memory; 0 if that is not stated
+  std::optional<Count> cores;
   std::optional<Power> power;
   Power idle_power;
   Calibration calibration;

@@ -45,6 +45,28 @@ std::vector<Group> smaller_parts(Machine& machine, const std::vector<Group>& nod
   return parts;
 }
 
+/// Each task goes to one of the accelerators that can run it, or failing those to one of the CPUs.
+std::vector<int> deal_out(const Problem& problem, const Mapping& mapping) {
+  Platform& platform = problem.platform;
+  std::map<std::vector<bool>, std::vector<int>> takers;  // by the kinds that are able
+  std::vector<bool> able(platform.kinds());
+  std::vector<int> owners;
+  owners.reserve(problem.dag.size());
+  for (int task = 0; task < problem.dag.size(); ++task) {
+    for (int kind = 0; kind < platform.kinds(); ++kind) able[kind] = problem.time(task, kind) < kNever;
+    std::vector<int>& devices = takers[able];
+    for (const Kind wanted : {Kind::Accelerator, Kind::Cpu}) {
+      for (int device = 0, count = devices.empty() ? platform.size() : 0; device < count; ++device) {
+        if (able[platform.kind_of(device)] &&
+            platform.machine().network().device(platform.number(device)).kind == wanted)
+          devices.push_back(device);
+      }
+    }
+    owners.push_back(devices[mapping.owner(task, count_of(devices))]);
+  }
+  return owners;
+}
+
 /// Tells which parts are worth a full mapping.
 class Screen {
  public:
@@ -83,8 +105,10 @@ Run map_onto_best_part(const Request& request, Machine& machine, const Mapping& 
   Group all;
   for (const Group& node : nodes) all.insert(all.end(), node.begin(), node.end());
   Platform whole(machine, std::move(all), mapping.key);
-  const Problem on_whole = mapping.problem_on(whole);
+  Problem on_whole = mapping.problem_on(whole);
+  if (mapping.owner) on_whole.owners = deal_out(on_whole, mapping);
   Run best = mapping.run(on_whole);
+  if (mapping.owner) return best;
   Screen screen(on_whole, pace_of(best.results).value);
   const bool steering = !request.is_met_by(best.results);
   if (!steering && mapping.only_whole) return best;

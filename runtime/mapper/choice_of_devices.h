@@ -14,6 +14,8 @@ struct Mapping {
   std::function<Problem(Platform&)> problem_on;
   std::function<Run(const Problem&)> run;
   bool only_whole = false;  ///< as the baselines of the literature have it
+  /// If it is set, tasks are dealt out to every accelerator: this says which of so many gets a task.
+  std::function<Count(int task, Count devices)> owner;
 };
 
 Run map_onto_best_part(const Request& request, Machine& machine, const Mapping& mapping);

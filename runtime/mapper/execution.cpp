@@ -21,12 +21,34 @@ struct LiveCollective {
   int last = -1;  ///< its last node, once it has any
 };
 
+/// How transfers that meet on a link divide it.
+enum class LinkModel : std::uint8_t {
+  Flows,   ///< max-min fairly, on every link of their routes
+  Queues,  ///< one after the other, on the tightest link of each half of their routes
+};
+
+/// Each start or end of a flow moves the rates of all that it is connected to, which for a crowd of them takes minutes.
+LinkModel link_model_for(const Problem& problem, const Schedule& schedule) {
+  constexpr Count kMostFlows = 20'000;
+  const Dag& dag = problem.dag;
+  if (!dag.exchanges.empty() || dag.edges() <= kMostFlows) return LinkModel::Flows;
+  Count transfers = 0;
+  std::vector<int> last_sent(problem.platform.size(), -1);
+  for (int output = 0; output < count_of(dag.outputs) && transfers <= kMostFlows; ++output) {
+    last_sent[schedule.devices[dag.outputs[output].task]] = output;
+    for (const int reader : dag.readers(output))
+      transfers += std::exchange(last_sent[schedule.devices[reader]], output) != output ? 1 : 0;
+  }
+  return transfers > kMostFlows ? LinkModel::Queues : LinkModel::Flows;
+}
+
 class Executor {
  public:
   /// With a `lead`, an input is sent no sooner than so many tasks before its reader.
-  Executor(const Problem& problem, const Schedule& schedule, ReplayPolicy policy, int lead)
+  Executor(const Problem& problem, const Schedule& schedule, ReplayPolicy policy, LinkModel links, int lead)
       : dag_(problem.dag),
         platform_(problem.platform),
+        queues_(links == LinkModel::Queues),
         first_copy_(dag_.outputs.size(), -1),
         execution_{schedule.devices, std::vector<int>(dag_.size())} {
     TaskGraph& graph = execution_.timeline.graph;
@@ -58,6 +80,7 @@ class Executor {
     }
     graph.links = platform_.network().links;
     graph.resources = platform_.network().resources;
+    for (GraphLink& link : graph.links) link.contended = link.contended && !queues_;
     drop_slack_links(graph.loads, graph.links);
     execution_.timeline.replay = replay(graph);
     measure_memory();
@@ -83,11 +106,7 @@ class Executor {
     const Way way = platform_.way(from, device);
     const auto [load, new_load] = loads_.try_emplace(way.load, static_cast<int>(graph.loads.size()));
     if (new_load) graph.loads.push_back(platform_.network().loads[way.load]);
-    const int stream =
-        way.links[0] < 0
-            ? -1
-            : streams_.try_emplace({from, way.links[0]}, platform_.size() + static_cast<int>(streams_.size()))
-                  .first->second;
+    const int stream = stream_of(from, way.links[0]);
     const int latency = static_cast<int>(dag_.kinds.size());
     const int sent = graph.add({.bytes = {bytes},
                                 .load = load->second,
@@ -95,11 +114,25 @@ class Executor {
                                 .activity = latency + 1,
                                 .track = platform_.size() + from},
                                {execution_.nodes[source], gate});
+    const int received = !queues_ || way.links[1] < 0 ? -1
+                                                      : graph.add({.duration = {bytes * way.link_per_byte[1]},
+                                                                   .stream = stream_of(from, way.links[1]),
+                                                                   .activity = latency + 1,
+                                                                   .track = platform_.size() + from},
+                                                                  {execution_.nodes[source], gate});
     const int arrived =
-        way.latency > 0
-            ? graph.add({.duration = {way.latency}, .activity = latency, .track = platform_.size() + from}, {sent})
+        way.latency > 0 || received >= 0
+            ? graph.add({.duration = {way.latency}, .activity = latency, .track = platform_.size() + from},
+                        {sent, received})
             : sent;
     return add_copy(output, device, sent, arrived);
+  }
+
+  /// Flows queue only behind those of their own sender.
+  int stream_of(int sender, int link) {
+    if (link < 0) return -1;
+    return streams_.try_emplace({queues_ ? 0 : sender, link}, platform_.size() + static_cast<int>(streams_.size()))
+        .first->second;
   }
 
   int add_copy(int output, int device, int sent, int arrived) {
@@ -224,6 +257,7 @@ class Executor {
 
   const Dag& dag_;
   Platform& platform_;
+  bool queues_;
   std::vector<int> first_copy_;
   std::vector<Copy> copies_;
   llvm::DenseMap<int, int> loads_;
@@ -237,11 +271,20 @@ class Executor {
 }  // namespace
 
 Execution execute(const Problem& problem, const Schedule& schedule, ReplayPolicy policy) {
-  Execution execution = Executor(problem, schedule, policy, 0).take();
-  for (const int lead : {8, 2, 1}) {
-    if (!execution.fits()) execution = Executor(problem, schedule, {.strict = true}, lead).take();
-  }
-  return execution;
+  const auto run = [&](LinkModel links) {
+    Execution execution = Executor(problem, schedule, policy, links, 0).take();
+    for (const int lead : {8, 2, 1}) {
+      if (!execution.fits()) execution = Executor(problem, schedule, {.strict = true}, links, lead).take();
+    }
+    return execution;
+  };
+  if (link_model_for(problem, schedule) == LinkModel::Flows) return run(LinkModel::Flows);
+  Execution queued = run(LinkModel::Queues);
+  // Queues do not see a link in the middle of a route that many share.
+  const ByName<double> busy = link_utilisation(queued.timeline.graph, queued.timeline.replay);
+  const bool overloads =
+      std::ranges::any_of(busy, [](const Named<double>& fabric) { return !at_most(fabric.value, 1); });
+  return overloads ? run(LinkModel::Flows) : std::move(queued);
 }
 
 }  // namespace xhs::runtime::mapper

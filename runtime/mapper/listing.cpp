@@ -168,8 +168,10 @@ class Scheduler {
     turns.reserve(dag_.size());
     for (const int task : schedule.order) {
       best_ = {};
-      if (listing_.shortlist) try_shortlist(task);
-      for (std::size_t i = 0, count = best_.device < 0 ? devices_.size() : 0; i < count; ++i)
+      const bool free = problem_.owners.empty();
+      if (!free) consider(task, problem_.owners[task]);
+      if (free && listing_.shortlist) try_shortlist(task);
+      for (std::size_t i = 0, count = free && best_.device < 0 ? devices_.size() : 0; i < count; ++i)
         consider(task, devices_[i]);
       if (best_.device < 0) return {.unplaced = task};
       const int kind = platform_.kind_of(best_.device);

@@ -64,6 +64,7 @@ void keep_best(std::vector<Schedule>& schedules) {
 }  // namespace
 
 std::vector<Schedule> propose(const Problem& problem, Mapper method) {
+  if (!problem.owners.empty()) return {list_schedule(problem, {.shortlist = true})};
   if (method != Mapper::LocalSearch || problem.dag.shares_devices)
     return {list_schedule(problem, method == Mapper::Heft ? kHeft : kPeft)};
   constexpr Count kMovesPerTask = 600;

@@ -79,6 +79,7 @@ struct Problem {
   Platform& platform;
   std::vector<double> seconds;  ///< by task and kind; kNever where it cannot run
   std::vector<double> footprints;
+  std::vector<int> owners;  ///< by task, if each is tied to a device
 
   double time(int task, int kind) const { return seconds[static_cast<std::size_t>(task) * platform.kinds() + kind]; }
   double least_time(int task) const;

@@ -36,8 +36,11 @@ Run run_on_connected_part(Request request, const AnyWorkload& workload) {
 }
 
 Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
-  std::vector<passes::LastResorts> routings = rival_links(request.system, common(workload), request.options.boost);
-  routings.emplace(routings.begin());
+  std::vector<passes::LastResorts> routings(1);
+  // Finding the others would take longer than an estimate does.
+  if (request.options.fidelity == Fidelity::Simulate)
+    std::ranges::move(rival_links(request.system, common(workload), request.options.boost),
+                      std::back_inserter(routings));
   std::optional<Run> best;
   Diagnostics faults;
   for (const passes::LastResorts& last_resorts : routings) {
@@ -51,7 +54,31 @@ Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
   return std::move(*best);
 }
 
+/// Each kind of workload narrows its own search, and what that leaves open is steered as by a requirement. A graph may
+/// have too few tasks to reach every device.
+Run run_on_all_devices(Request request, const AnyWorkload& workload) {
+  const Workload& inputs = common(workload);
+  const Count available = count_of(request.machine(inputs).processors());
+  const auto uses_all = [&](const AnyResults& results) { return common(results).devices_used >= available; };
+  const Requirements* others = request.requirements;
+  const Requirements requirements{
+      [&](const AnyResults& results) { return uses_all(results) && (others == nullptr || others->met_by(results)); },
+      [&](const TrainingResults& pace) { return others == nullptr || others->met_by_pace(pace); }};
+  const bool is_graph =
+      std::holds_alternative<TasksWorkload>(workload) || std::holds_alternative<SparseLuWorkload>(workload);
+  if (!is_graph) request.requirements = &requirements;
+  Run run = run_on_best_routes(request, workload);
+  if (!is_graph && !uses_all(run.results)) throw Failure(no_plan_on_all(inputs, available));
+  return run;
+}
+
 }  // namespace
+
+Diagnostic no_plan_on_all(const Workload& workload, Count available) {
+  return fault_in({workload, workload.use_all_devices}, Code::Plan,
+                  text("no plan of `{}` uses all of its {}", workload.name, counted(available, "device")),
+                  "pin fewer fields, or leave `use_all_devices` out");
+}
 
 void warn_if_idle(Diagnostics& warnings, Subject field, bool without_effect, std::string_view why) {
   if (without_effect && field.written())
@@ -64,8 +91,8 @@ void check_workload(passes::BuiltSystem system, const AnyWorkload& workload) {
 
 Run run_workload(const Request& request, const AnyWorkload& workload) {
   check_workload(request.system, workload);
-  Run run = run_on_best_routes(request, workload);
   const Workload& inputs = common(workload);
+  Run run = inputs.use_all_devices ? run_on_all_devices(request, workload) : run_on_best_routes(request, workload);
   warn_if_idle(run.warnings, {inputs, inputs.slow_speed}, !inputs.slow, "no part is `slow`");
   if (const std::string_view figure = overflowing_figure(run.results); !figure.empty())
     fail(Code::Range, common(workload).origin.at, text("the {} of `{}` overflows", figure, common(workload).name));

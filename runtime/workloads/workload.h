@@ -75,6 +75,7 @@ void check_inputs(passes::BuiltSystem system, const TrainingWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const ServingWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const TasksWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const HpcgWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const CgWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const SparseLuWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const TraceWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const CollectiveWorkload& workload);
@@ -83,6 +84,7 @@ Run map_and_run(const Request& request, const TrainingWorkload& workload);
 Run map_and_run(const Request& request, const ServingWorkload& workload);
 Run map_and_run(const Request& request, const TasksWorkload& workload);
 Run map_and_run(const Request& request, const HpcgWorkload& workload);
+Run map_and_run(const Request& request, const CgWorkload& workload);
 Run map_and_run(const Request& request, const SparseLuWorkload& workload);
 Run map_and_run(const Request& request, const TraceWorkload& workload);
 Run map_and_run(const Request& request, const CollectiveWorkload& workload);
@@ -97,6 +99,8 @@ void need_capacity(Subject field, const std::string& sum, Bytes need, Count devi
 void warn_if_idle(Diagnostics& warnings, Subject field, bool without_effect, std::string_view why);
 /// Throws `plan` if the workload asks for more ranks than it has devices.
 void need_ranks(const Workload& workload, const std::optional<Count>& ranks, Count available);
+/// For a workload with `use_all_devices`.
+Diagnostic no_plan_on_all(const Workload& workload, Count available);
 /// Throws `range` if the workload's imbalance is more than the model's experts allow.
 void check_imbalance(const Workload& workload, const double& imbalance, const Model& model);
 

@@ -1,11 +1,8 @@
 // The `hpcg` workload: choose the devices, solve on them, and report.
-#include <set>
-
 #include "ir/support/text.h"
-#include "runtime/workloads/hpcg/solve.h"
-#include "runtime/workloads/workload.h"
-
 #include "runtime/simulator/arrangement.h"
+#include "runtime/workloads/hpcg/solve.h"
+#include "runtime/workloads/solvers.h"
 
 namespace xhs::runtime {
 namespace {
@@ -86,38 +83,6 @@ std::vector<Peers> kinds_among(Machine& machine, std::span<const int> devices) {
   return kinds;
 }
 
-/// Whether so many devices make a box with no long side.
-bool has_small_factors(Count count) {
-  for (const Count factor : {2, 3, 5, 7}) {
-    while (count % factor == 0) count /= factor;
-  }
-  return count == 1;
-}
-
-/// How many of the devices might be fastest, the most first: all, all up to some kind, whole nodes or domains, and a
-/// small count that makes a good box.
-std::vector<Count> counts_to_try(Machine& machine, const Group& devices, const Multigrid& grid) {
-  constexpr double kSmallestBox = 8 * 8 * 8;
-  constexpr Count kFew = 256;
-  const Count most = std::min<Count>(count_of(devices), std::llround(std::min(1e15, grid.rows(0) / kSmallestBox)));
-  std::set<Count, std::greater<>> counts = {most};
-  for (Count count = 1; count < most; ++count) {
-    const bool ends_kind = &machine.device(devices[count]) != &machine.device(devices[count - 1]);
-    const bool ends_sound =
-        machine.network().impaired(devices[count]) && !machine.network().impaired(devices[count - 1]);
-    if (ends_kind || ends_sound || (count <= kFew && has_small_factors(count))) counts.insert(count);
-  }
-  for (const auto level : {&passes::Network::node, &passes::Network::domain}) {
-    std::vector<Count> ends;
-    for (Count count = 1; count <= most; ++count) {
-      const auto place = [&](Count rank) { return (machine.network().*level)(devices[rank]); };
-      if (count == count_of(devices) || place(count) != place(count - 1)) ends.push_back(count);
-    }
-    for (const Count rung : ladder(count_of(ends))) counts.insert(ends[rung - 1]);
-  }
-  return {counts.begin(), counts.end()};
-}
-
 Bytes capacity_of(const std::vector<Peers>& kinds) {
   Bytes sum;
   for (const Peers& kind : kinds) sum += kind.capacity();
@@ -139,18 +104,19 @@ void check_inputs(passes::BuiltSystem system, const HpcgWorkload& workload) {
 Run map_and_run(const Request& request, const HpcgWorkload& workload) {
   Machine machine = request.machine(workload);
   const Multigrid grid = multigrid_of(workload);
-  Group able;
-  std::ranges::copy_if(machine.processors(), std::back_inserter(able),
-                       [&](int device) { return machine.device(device).has(Dtype::Fp64); });
+  const Group able = able_to_solve(machine);
   need_memory(workload, grid, capacity_of(kinds_among(machine, able)), count_of(able));
   need_ranks(workload, workload.ranks, count_of(able));
-  const Merit merit = [](const Device& device) { return std::pair(device.bandwidth.value, device.capacity.value); };
-  const std::vector<Group> choices = arrangements(machine, able, merit);
+  const std::vector<Group> choices = arrangements(machine, able, solver_merit);
+  constexpr double kSmallestBox = 8 * 8 * 8;
+  const Count boxes = std::llround(std::min(1e15, grid.rows(0) / kSmallestBox));
+  const std::optional<Count> pinned = workload.use_all_devices && !workload.ranks ? count_of(able) : workload.ranks;
 
   std::optional<Run> best;
   Time to_beat = kForever;
   for (const Group& devices : choices) {
-    for (const Count count : workload.ranks ? std::vector{*workload.ranks} : counts_to_try(machine, devices, grid)) {
+    for (const Count count :
+         pinned ? std::vector{*pinned} : counts_to_try(machine, devices, std::min(boxes, count_of(devices)))) {
       if (count > count_of(devices)) continue;
       std::vector<Peers> kinds = kinds_among(machine, std::span(devices).first(count));
       if (!at_most(grid.bytes().value, capacity_of(kinds).value)) continue;
@@ -163,7 +129,7 @@ Run map_and_run(const Request& request, const HpcgWorkload& workload) {
     }
   }
   if (!best) {
-    const Count ranks = workload.ranks.value_or(1);
+    const Count ranks = pinned.value_or(1);
     need_memory(workload, grid, capacity_of(kinds_among(machine, std::span(choices.front()).first(ranks))), ranks);
   }
   return std::move(best.value());

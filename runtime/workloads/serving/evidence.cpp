@@ -52,7 +52,8 @@ Appraisal appraise(const Fleet& fleet, const Software& software, std::optional<d
     appraisal.departs("no service with `pp` or `cp` was measured", kUnmeasuredFeature);
   if (reading.service().software.name != service.software.name)
     appraisal.departs("no service with two engines was measured", kUnmeasuredFeature);
-  if (fleet.main.tier || fleet.main.memory.offloaded > Bytes{} || reading.memory.offloaded > Bytes{})
+  if (fleet.main.tier || fleet.main.offloads_cache || fleet.main.memory.offloaded > Bytes{} ||
+      reading.memory.offloaded > Bytes{})
     appraisal.departs("no service that offloads was fitted", kUnmeasuredFeature);
   return appraisal;
 }

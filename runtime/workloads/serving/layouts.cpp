@@ -79,7 +79,13 @@ std::vector<Layout> layouts(const Service& service, const PoolChoices& choices, 
     // Only the first flaw is told, so later layouts that are too wide need no lowering.
     if (why && find_shortfall(layout, replicas, devices)) return;
     if (!flaw) flaw = find_flaw(service, layout);
-    for (const Count pp : stages) {
+    Widths depths = stages;
+    // Where the replicas are counted, only a deeper pipeline can take the rest of the devices.
+    const Count of_a_stage = flaw || choices.replicas.empty() ? 0 : layout.stage_width() * replicas;
+    if (choices.pp.empty() && of_a_stage > 0 && devices % of_a_stage == 0 &&
+        std::ranges::count(stages, devices / of_a_stage) == 0)
+      depths.push_back(devices / of_a_stage);
+    for (const Count pp : depths) {
       layout.pp = pp;
       std::optional<Flaw> own = flaw                        ? flaw
                                 : pp > service.model.layers ? find_flaw(service, layout)

@@ -15,10 +15,16 @@ Count budget_on(const Device& device, const Software& software, Budget budget) {
 
 Cost Pool::iteration(const Batch& batch) const {
   Cost cost = pricer->iteration(batch);
-  if (weights_link)
-    cost.parts[kOffload] = std::max(Time{}, real(layout().pp) * memory.offloaded / *weights_link - cost.total());
+  if (!far_memory) return cost;
+  const double stages = real(layout().pp);
+  const Bytes cache = stages * batch.decodes * (batch.context + memory.state_tokens) * memory.token;
+  const Bytes far_cache = offloads_cache ? std::max(Bytes{}, cache - memory.near_room()) : Bytes{};
+  const Time fetching = (stages * memory.offloaded + far_cache) / std::min(far_memory->link, far_memory->memory);
+  cost.parts[kOffload] = std::max(Time{}, fetching - cost.total());
   return cost;
 }
+
+Bytes Pool::tier_room() const { return tier->capacity - memory.offloaded - memory.far_room; }
 
 double Pool::capacity() const {
   const double page = real(service().software.block_tokens);
@@ -59,10 +65,11 @@ void Pool::fit_memory() {
   const Count decoded =
       (pinned_batch ? ceil_div(max_batch, layout().lanes()) : most_requests) * (service().draft_tokens + 1);
   memory = footprint_of(service(), pricer->holdings(), answers_only ? std::min(token_budget, decoded) : token_budget);
-  if (weights_link) {
+  if (offloads_weights) {
     const Count filling = layout().lanes() * ceil_div(token_budget, std::llround(service().lengths.input));
-    memory.offload_for(tokens_for(pinned_batch ? max_batch : filling), host_room);
+    memory.offload_for(tokens_for(offloads_cache ? 0 : pinned_batch ? max_batch : filling), far_memory->capacity);
   }
+  if (offloads_cache) memory.far_room = far_memory->capacity - memory.offloaded;
   if (!pinned_batch) max_batch = free_batch();
 }
 

@@ -17,17 +17,20 @@ struct Pool {
   bool pinned_batch = false;
   bool prompts_only = false;
   bool answers_only = false;
-  std::optional<MemoryTier> tier;         ///< for caches
-  std::optional<Bandwidth> weights_link;  ///< if weights may be offloaded: from the host to each device
-  Bytes host_room;                        ///< for those of each device
+  std::optional<MemoryTier> tier;        ///< for caches
+  std::optional<MemoryTier> far_memory;  ///< that iterations read, for what does not fit of these two:
+  bool offloads_weights = false;
+  bool offloads_cache = false;
 
   const Service& service() const { return pricer->service(); }
   const Layout& layout() const { return pricer->layout(); }
   const Device& device() const { return pricer->blocks().device(); }
   Count replicas() const { return count_of(devices) / layout().width(); }
 
-  /// Offloaded weights arrive while the others are at work.
+  /// What is offloaded arrives while the rest is at work.
   Cost iteration(const Batch& batch) const;
+  /// What `tier` has left for the caches of requests that wait or have ended.
+  Bytes tier_room() const;
   /// The tokens that a whole replica's cache holds, in whole pages, beside any shared prefix.
   double capacity() const;
   /// The most requests that a replica's cache holds, given that they are at different points of their answers.

@@ -86,11 +86,11 @@ std::vector<Pool> PoolMaker::pools(const PoolSpace& space, std::optional<Diagnos
              .answers_only = space.answers_only || !space.service->reads_prompts()};
   if (const OffloadTarget& target = workload_.plan.offload)
     blank.tier = find_memory_tier(machine_, devices, target, Subject(workload_.plan, target).at());
-  if (choices.offload_weights == true) {
-    const MemoryTier host =
-        find_memory_tier(machine_, devices, {.host = true}, Subject(choices, choices.offload_weights).at());
-    blank.weights_link = std::min(host.link, host.memory);
-    blank.host_room = host.capacity;
+  blank.offloads_weights = choices.offload_weights == true;
+  blank.offloads_cache = choices.offload_cache == true;
+  if (blank.offloads_weights || blank.offloads_cache) {
+    const Subject asking(choices, blank.offloads_weights ? choices.offload_weights : choices.offload_cache);
+    blank.far_memory = blank.tier ? *blank.tier : find_memory_tier(machine_, devices, {.host = true}, asking.at());
   }
 
   std::map<Count, Group> by_width;

@@ -18,7 +18,7 @@ Replica::Replica(const Pool& pool)
       phases_(page_) {
   if (pool.tier) {
     const Bytes token = pool.memory.token;
-    tier_room_ = std::min(1e15, pool.tier->capacity / token * real(pool.layout().attention_dp));
+    tier_room_ = std::min(1e15, pool.tier_room() / token * real(pool.layout().attention_dp));
     tier_time_ = token / std::min(pool.tier->link, pool.tier->memory);
   }
   if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty()) {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/support/text.h"
+#include "runtime/workloads/workload.h"
 
 namespace xhs::runtime::serving {
 
@@ -17,6 +18,10 @@ Planner::Planner(PoolMaker& maker, const Services& services, PlanSpace space)
       }
       if (choices.replicas.empty()) fleets_.push_back({std::move(pool)});
     }
+  }
+  if (maker.workload().use_all_devices) {
+    std::erase_if(fleets_, [&](const Fleet& fleet) { return fleet.main.devices.size() < space_.main_devices.size(); });
+    if (fleets_.empty() && !why) why = no_plan_on_all(maker.workload(), count_of(space_.main_devices));
   }
   if (std::ranges::count(choices.separate, true) > 0 && !space_.unequal_stages) {
     pairs_.emplace(maker, PoolSpace{space_.prefill_devices, services.prefill, &choices.prefill, true},

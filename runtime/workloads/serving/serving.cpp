@@ -407,7 +407,7 @@ Run map_and_run(const Request& request, const ServingWorkload& workload) {
   std::pair<bool, Time> best_standing;
   std::optional<Diagnostic> nearest_miss;
   for (const Arrangement& arrangement : arrangements) {
-    if (arrangement.last_resort && best != nullptr) continue;
+    if (arrangement.last_resort && best != nullptr && !best_standing.first) continue;
     auto server = std::make_unique<Server>(request, maker, services, arrangement);
     try {
       if (const std::pair standing = server->choose(); best == nullptr || standing < best_standing) {

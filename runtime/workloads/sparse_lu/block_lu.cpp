@@ -5,6 +5,7 @@
 
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
+#include "runtime/workloads/sparse_lu/blocking.h"
 
 namespace xhs::runtime::sparse {
 namespace {
@@ -23,12 +24,12 @@ struct Block {
 
 class Builder {
  public:
-  Builder(const SparsePattern& pattern, const std::vector<int>& parents, int block, BlockLu& lu)
+  Builder(const SparsePattern& pattern, const std::vector<int>& parents, std::vector<int> starts, Count block,
+          BlockLu& lu)
       : lu_(lu),
-        size_(pattern.size()),
-        block_(block),
-        pieces_(column_pieces(pattern, parents, block)),
-        columns_(ceil_div(size_, block)),
+        starts_(std::move(starts)),
+        pieces_(column_pieces(pattern, parents, starts_)),
+        columns_(starts_.size() - 1),
         places_(columns_.size()),
         value_bytes_(pattern.complex ? 20 : 12) {
     double updates = 0;
@@ -59,7 +60,7 @@ class Builder {
 
  private:
   std::span<const std::vector<Piece>> columns_of(int step) const {
-    return std::span(pieces_).subspan(Count{step} * block_, std::min<Count>(block_, size_ - Count{step} * block_));
+    return std::span(pieces_).subspan(starts_[step], starts_[step + 1] - starts_[step]);
   }
 
   double width_of(int step) const { return real(count_of(columns_of(step))); }
@@ -165,8 +166,7 @@ class Builder {
   }
 
   BlockLu& lu_;
-  int size_;
-  int block_;
+  std::vector<int> starts_;
   std::vector<std::vector<Piece>> pieces_;
   std::vector<std::vector<Block>> columns_;  ///< each begins with its diagonal block
   std::vector<std::size_t> places_;          ///< by block of rows: its place in the present step
@@ -177,8 +177,8 @@ class Builder {
 }  // namespace
 
 std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, FillOrdering ordering, Count block) {
-  const SparsePattern pattern = reorder(matrix, ordering);
-  const std::vector<int> parents = elimination_tree(pattern);
+  SparsePattern pattern = reorder(matrix, ordering);
+  std::vector<int> parents = elimination_tree(pattern);
   const auto lu = std::make_shared<BlockLu>();
   lu->rows = pattern.size();
   lu->complex = pattern.complex;
@@ -195,7 +195,14 @@ std::shared_ptr<const BlockLu> plan_block_lu(const SparsePattern& matrix, FillOr
   lu->dag.name = [&own = *lu](int task) {
     return text("{}({}, {})", own.dag.kinds[own.dag.tasks[task].kind], own.work[task].row, own.work[task].column);
   };
-  Builder(pattern, parents, static_cast<int>(std::min(block, lu->rows)), *lu).build();
+  const auto width = static_cast<int>(std::min(block, lu->rows));
+  Blocking blocking =
+      ordering == FillOrdering::Natural ? regular_blocks(pattern.size(), width) : blocks_along_tree(parents, width);
+  if (!blocking.order.empty()) {
+    pattern = permuted(pattern, blocking.order);
+    parents = elimination_tree(pattern);
+  }
+  Builder(pattern, parents, std::move(blocking.starts), width, *lu).build();
   lu->dag.close({});
   return lu;
 }

@@ -1,4 +1,4 @@
-// The tasks of a right-looking LU on regular sparse blocks, as PanguLU has them (Fu et al., 2023).
+// The tasks of a right-looking LU on sparse blocks, as PanguLU has them (Fu et al., 2023).
 #pragma once
 
 #include <array>

@@ -37,19 +37,6 @@ std::vector<int> postorder(const std::vector<int>& parents) {
 
 }  // namespace
 
-SparsePattern grid_pattern(std::span<const Count> sides) {
-  const auto size = static_cast<int>(std::accumulate(sides.begin(), sides.end(), Count{1}, std::multiplies<>()));
-  std::vector<std::pair<int, int>> entries;
-  int stride = 1;
-  for (const Count side : sides) {
-    for (int point = 0; point < size; ++point) {
-      if (point / stride % side > 0) entries.emplace_back(point, point - stride);
-    }
-    stride *= static_cast<int>(side);
-  }
-  return symmetric_pattern(size, entries);
-}
-
 double least_grid_fill(std::span<const Count> sides) {
   std::array<double, 3> box = {1, 1, 1};
   std::ranges::transform(sides, box.begin(), [](Count side) { return real(side); });
@@ -80,6 +67,10 @@ SparsePattern reorder(const SparsePattern& pattern, FillOrdering ordering) {
   std::vector<int> order(pattern.size());
   if (!find(pattern.size(), pattern.starts.data(), pattern.rows.data(), order.data()))
     fail(Code::Limit, {}, text("there is not enough memory to order the matrix by {}", name_of(ordering)));
+  return permuted(pattern, order);
+}
+
+SparsePattern permuted(const SparsePattern& pattern, std::span<const int> order) {
   std::vector<int> places(order.size());
   for (int place = 0; place < pattern.size(); ++place) places[order[place]] = place;
   SparsePattern moved{.starts = {0}, .complex = pattern.complex};
@@ -128,7 +119,7 @@ Count count_fill(const SparsePattern& pattern, const std::vector<int>& parents) 
 }
 
 std::vector<std::vector<Piece>> column_pieces(const SparsePattern& pattern, const std::vector<int>& parents,
-                                              int block) {
+                                              std::span<const int> starts) {
   struct Column {
     int parent;
     int last_row = -1;
@@ -138,8 +129,8 @@ std::vector<std::vector<Piece>> column_pieces(const SparsePattern& pattern, cons
   columns.reserve(parents.size());
   for (const int parent : parents) columns.push_back({parent});
   std::vector<std::vector<Piece>> pieces(parents.size());
-  for (int row = 0; row < pattern.size(); ++row) {
-    const int own = row / block;
+  for (int row = 0, own = 0; row < pattern.size(); ++row) {
+    if (row == starts[own + 1]) ++own;
     for (int node : neighbours(pattern, row)) {
       for (; node < row && columns[node].last_row != row; node = columns[node].parent) {
         Column& column = columns[node];

@@ -11,15 +11,15 @@
 
 namespace xhs::runtime::sparse {
 
-/// Each point of a grid joined to its two neighbours along each axis.
-SparsePattern grid_pattern(std::span<const Count> sides);
-
 /// A third of the entries that nested dissection by planes gives such a grid's factor (George, 1973), which is less
 /// than any of the orders here gives. It takes no time to find.
 double least_grid_fill(std::span<const Count> sides);
 
 /// The pattern in the order `amd`, `metis` or `natural`. Throws a Failure without a place.
 SparsePattern reorder(const SparsePattern& pattern, FillOrdering ordering);
+
+/// With the columns, and the rows, in this order.
+SparsePattern permuted(const SparsePattern& pattern, std::span<const int> order);
 
 /// Each column's parent in the elimination tree, or -1 (Liu, 1990).
 std::vector<int> elimination_tree(const SparsePattern& pattern);
@@ -33,7 +33,9 @@ struct Piece {
 
   friend bool operator==(const Piece&, const Piece&) = default;
 };
-/// For each column of L, its entries below the diagonal in each block of rows, from the top.
-std::vector<std::vector<Piece>> column_pieces(const SparsePattern& pattern, const std::vector<int>& parents, int block);
+/// For each column of L, its entries below the diagonal in each block of rows, from the top. `starts` has the first row
+/// of each block, and the end.
+std::vector<std::vector<Piece>> column_pieces(const SparsePattern& pattern, const std::vector<int>& parents,
+                                              std::span<const int> starts);
 
 }  // namespace xhs::runtime::sparse

@@ -114,6 +114,7 @@ Run map_and_run(const Request& request, const TasksWorkload& workload) {
 
   Mapping mapping{.key = [&](int number) { return pricer.key(number); },
                   .only_whole = workload.mapper != Mapper::LocalSearch};
+  if (workload.use_all_devices) mapping.owner = [](int task, Count devices) { return task % devices; };
   mapping.problem_on = [&](Platform& platform) {
     return make_problem(graph.dag, platform, [&](int task, int kind) { return price(platform, task, kind); }, place);
   };
