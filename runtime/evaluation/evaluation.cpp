@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ir/results/table.h"
+#include "ir/space/structure.h"
 
 namespace xhs::runtime {
 namespace {
@@ -34,7 +35,8 @@ llvm::SmallVector<const Expr*, 4> conjuncts(const Expr& condition) {
 }  // namespace
 
 Value detached(const Value& value) {
-  if (value.object() != nullptr || value.selection() != nullptr) return show_exactly(value);
+  if (value.object() != nullptr || value.selection() != nullptr || value.domain() != nullptr)
+    return show_exactly(value);
   if (const List* list = value.list()) {
     check_length(real(list->size()), {});
     List copy;
@@ -93,7 +95,11 @@ Outcome Evaluation::check() {
   Outcome outcome{.point = evaluator().point(), .diagnostics = verdict().diagnostics};
   for (const Global* param : space().params) {
     try {
-      attempt(outcome.diagnostics, [&] { outcome.params.set(param->name, detached(evaluator().global(*param))); });
+      attempt(outcome.diagnostics, [&] {
+        const Value value = evaluator().global(*param);
+        outcome.params.set(param->name, detached(value));
+        if (is_structure(value)) outcome.outlines.set(param->name, outline(value));
+      });
     } catch (const NeedsResults& needed) {
       outcome.diagnostics.add({Code::Cycle, needed.at, text("the param `{}` cannot depend on results", param->name)});
     }

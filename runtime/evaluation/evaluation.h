@@ -18,7 +18,10 @@ class Evaluation : public passes::Binding {
   void compare_with(Evaluation& old);
   /// All that needs no simulation.
   Outcome check();
-  /// That, and if the design is legal, every workload of the portfolio, the remaining requirements and the goals.
+  /// Of a legal design: see Outcome::identity. Nothing if it takes results to tell.
+  std::optional<Hash> identity();
+  /// What `check` gives, and if the design is legal, every workload of the portfolio, the remaining requirements and
+  /// the goals.
   Outcome simulate();
   /// A workload under the best plan that meets the requirements on it. Throws a Failure.
   const Run& run(const Global& workload) { return *settle(*evaluator().global(workload).object()); }

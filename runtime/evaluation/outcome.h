@@ -28,13 +28,16 @@ struct Outcome {
   bool legal = false;
   Diagnostics diagnostics;
   Map params;
+  Map outlines;                        ///< of the params that are structures
   std::optional<SystemTotals> system;  ///< nothing if it could not be built
   std::vector<WorkloadOutcome> workloads;
   Map reports;
   std::vector<Value> goals;                 ///< empty unless all are known
   std::vector<const Statement*> unchecked;  ///< requirements that wait for results
   std::vector<Value> early_goals;           ///< of a legal design: each goal if it needs no results, or else `none`
-  std::vector<HardwareNode> graph;          ///< if that was asked for
+  // If they were asked for.
+  std::vector<HardwareNode> graph;
+  std::optional<Hash> identity;  ///< equal for designs that have the same results, goals and reports
 
   bool feasible() const { return legal && !diagnostics.failed(); }
   /// Null if there is none.
@@ -46,6 +49,11 @@ struct Outcome {
   const AnyResults* results_of(std::string_view workload) const {
     const auto found = std::ranges::find(workloads, workload, &WorkloadOutcome::name);
     return found == workloads.end() ? nullptr : found->results.get();
+  }
+  /// A param as a table's cell shows it.
+  std::string brief(const Value& param) const {
+    const Value* outline = outlines.find(param);
+    return show(outline != nullptr ? *outline : *params.find(param));
   }
   /// Nothing unless all of it is known.
   std::optional<Money> cost() const { return system ? system->cost.whole() : std::nullopt; }

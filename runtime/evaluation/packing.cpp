@@ -153,11 +153,17 @@ Value as_value(const Outcome& outcome, const Space& space) {
   List workloads;
   for (const WorkloadOutcome& own : outcome.workloads)
     workloads.add(List{own.name, as_value(*own.results), value_of(own.speedup), value_of(own.no_speedup)});
-  return List{outcome.legal,           as_value(outcome.diagnostics, space),
-              outcome.params,          value_of(outcome.system),
-              std::move(workloads),    outcome.reports,
-              as_value(outcome.goals), as_value(outcome.early_goals),
-              value_of(outcome.graph)};
+  return List{outcome.legal,
+              as_value(outcome.diagnostics, space),
+              outcome.params,
+              value_of(outcome.system),
+              std::move(workloads),
+              outcome.reports,
+              as_value(outcome.goals),
+              as_value(outcome.early_goals),
+              value_of(outcome.graph),
+              outcome.outlines,
+              outcome.identity ? Value(std::to_string(*outcome.identity)) : Value()};
 }
 
 Outcome as_outcome(const Value& value, const Space& space) {
@@ -170,17 +176,21 @@ Outcome as_outcome(const Value& value, const Space& space) {
     kReports,
     kGoals,
     kEarlyGoals,
-    kGraph
+    kGraph,
+    kOutlines,
+    kIdentity
   };
   const List& entries = *value.list();
   Outcome outcome{.legal = *entries[kLegal].boolean(),
                   .diagnostics = as_diagnostics(entries[kDiagnostics], space),
                   .params = *entries[kParams].map(),
+                  .outlines = *entries[kOutlines].map(),
                   .system = read_as<std::optional<SystemTotals>>(entries[kSystem]),
                   .reports = *entries[kReports].map(),
                   .goals = entries[kGoals].list()->values(),
                   .early_goals = entries[kEarlyGoals].list()->values(),
                   .graph = read_as<std::vector<HardwareNode>>(entries[kGraph])};
+  if (const std::string* identity = entries[kIdentity].string()) outcome.identity = std::stoull(*identity);
   for (const Value& workload : entries[kWorkloads].list()->values()) {
     const List& own = *workload.list();
     outcome.workloads.push_back({*own[0].string(), std::make_shared<const AnyResults>(as_results(own[1])),

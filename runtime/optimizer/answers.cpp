@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/space/structure.h"
 #include "ir/support/text.h"
 
 namespace xhs::runtime {
@@ -20,13 +21,48 @@ double gain(const Space& space, const Outcome& from, const Outcome& to) {
   return before == 0 ? 0 : (before - scores(space, to)[0]) / std::abs(before);
 }
 
-std::string params_in_words(const Map& params, const Map* other) {
+std::string params_in_words(const Outcome& design) {
   std::vector<std::string> settings;
-  for (const auto& [name, value] : params.entries()) {
-    if (other == nullptr || !equal(*other->find(name), value))
-      settings.push_back(text("{} = {}", show(name), show(value)));
-  }
+  for (const auto& [name, value] : design.params.entries())
+    settings.push_back(
+        text("{}{} {}", show(name), design.outlines.find(name) != nullptr ? ":" : " =", design.brief(name)));
   return join(settings);
+}
+
+std::string changes_in_words(const Space& space, const Point& from, const Point& to) {
+  passes::Binding before(space, from);
+  passes::Binding after(space, to);
+  std::vector<std::string> changes;
+  for (const Global* param : space.params) {
+    const Value old = before.evaluator().global(*param);
+    const Value value = after.evaluator().global(*param);
+    if (show_exactly(old) == show_exactly(value)) continue;
+    const std::vector<std::string> edits = is_structure(value) ? edits_between(old, value) : std::vector<std::string>();
+    changes.push_back(edits.empty() ? text("{} = {}", param->name, show(value))
+                                    : text("{}: {}", param->name, join(edits, "; ")));
+  }
+  return join(changes);
+}
+
+std::vector<std::string> edits_to_baseline(const Space& space, const Point& design) {
+  passes::Binding own(space, design);
+  passes::Binding baseline(space, own.baseline_point());
+  const auto is_open_structure = [&](const Global* param) { return is_structure(own.evaluator().global(*param)); };
+  if (std::ranges::none_of(space.params, is_open_structure)) return {};
+  std::vector<std::string> edits;
+  Diagnostics reported_with_the_baseline;
+  attempt(reported_with_the_baseline, [&] {
+    if (own.system() != nullptr && is_structure(own.system()) && own.system()->name() == baseline.system()->name()) {
+      edits = edits_between(baseline.system(), own.system());
+      return;
+    }
+    for (const Global* param : space.params) {
+      if (!is_open_structure(param)) continue;
+      for (const std::string& edit : edits_between(baseline.evaluator().global(*param), own.evaluator().global(*param)))
+        edits.push_back(text("{}: {}", param->name, edit));
+    }
+  });
+  return edits;
 }
 
 std::vector<Relaxation> find_relaxations(const Space& space, BatchEvaluator& evaluator, const Exploration& search,
@@ -36,18 +72,17 @@ std::vector<Relaxation> find_relaxations(const Space& space, BatchEvaluator& eva
   const Outcome& winner = *search.winner();
   std::vector<Relaxation> all;
   // The most gain for what is given up, where even the smallest relaxation counts as some.
-  const auto offer = [&](const std::string& rule, double excess, double bought, const Map& params, bool estimated) {
+  const auto offer = [&](const std::string& rule, double excess, double bought, const Outcome& design, bool estimated) {
     const auto known = std::ranges::find(all, rule, &Relaxation::rule);
     Relaxation& best = known != all.end() ? *known : all.emplace_back(rule);
     if (bought > kNoticeable && bought / (excess + 0.05) > best.gain / (best.excess + 0.05))
-      best = {rule, excess, bought, params, estimated};
+      best = {rule, excess, bought, design.params, design.point, estimated};
   };
   for (const std::size_t index : search.scenarios[search.default_scenario].points) {
     const Outcome& point = search.points[index];
     const auto errors = std::ranges::count_if(point.diagnostics.all(), &Diagnostic::error);
     if (errors == 1 && !point.goals.empty())
-      offer(rule_of(*point.first_error()), point.first_error()->excess, gain(space, winner, point), point.params,
-            false);
+      offer(rule_of(*point.first_error()), point.first_error()->excess, gain(space, winner, point), point, false);
   }
 
   std::map<std::string, std::vector<const Barred*>> by_rule;
@@ -71,8 +106,7 @@ std::vector<Relaxation> find_relaxations(const Space& space, BatchEvaluator& eva
   const std::vector<std::optional<Outcome>> outcomes = evaluator.evaluate(points, Depth::Relaxed);
   for (std::size_t i = 0; i < tried.size() && !evaluator.stopped() && !outcomes[0]->goals.empty(); ++i) {
     const Outcome& outcome = *outcomes[i + 1];
-    offer(tried[i]->rule, tried[i]->excess, outcome.feasible() ? gain(space, *outcomes[0], outcome) : 0, outcome.params,
-          true);
+    offer(tried[i]->rule, tried[i]->excess, outcome.feasible() ? gain(space, *outcomes[0], outcome) : 0, outcome, true);
   }
   std::ranges::stable_sort(all, std::greater<>(), &Relaxation::gain);
   return all;

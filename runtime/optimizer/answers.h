@@ -19,7 +19,11 @@ const Outcome* runner_up(const Space& space, const Exploration& search);
 /// How much better `to` is on the first goal, as a share of `from`.
 double gain(const Space& space, const Outcome& from, const Outcome& to);
 
-/// `nodes = 48, server = dgx_h200`; with `other`, only the params that differ from it.
-std::string params_in_words(const Map& params, const Map* other = nullptr);
+/// `nodes = 48, server = dgx_h200`, with each structure in outline.
+std::string params_in_words(const Outcome& design);
+/// Only the params that differ, with each structure as edits.
+std::string changes_in_words(const Space& space, const Point& from, const Point& to);
+/// The edits that make a design's structures of the baseline's; where that has none like them, of the defaults.
+std::vector<std::string> edits_to_baseline(const Space& space, const Point& design);
 
 }  // namespace xhs::runtime

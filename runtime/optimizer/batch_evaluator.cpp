@@ -26,8 +26,10 @@ Outcome BatchEvaluator::evaluate(const Point& point, Depth depth) {
   Evaluation design(space_, point, depth == Depth::Simulate ? runs_ : estimates_);
   if (depth == Depth::Relaxed) design.relax();
   Outcome outcome = depth == Depth::Check || depth == Depth::Survey ? design.check() : design.simulate();
-  if (depth == Depth::Survey && outcome.legal && design.system() != nullptr)
+  if (depth == Depth::Survey && outcome.legal && design.system() != nullptr) {
     outcome.graph = hardware_graph(design.built_system());
+    outcome.identity = design.identity();
+  }
   return outcome;
 }
 

@@ -22,7 +22,7 @@ class ProcessGroup {
 
 enum class Depth : std::uint8_t {
   Check,
-  Survey,  ///< a check that also gives the graph of the hardware
+  Survey,  ///< a check that also gives the graph of the hardware, and the design's identity
   Estimate,
   Relaxed,  ///< an estimate that goes on past requirements and the limits of racks
   Simulate,

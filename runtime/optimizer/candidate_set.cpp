@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ir/support/text.h"
+#include "runtime/optimizer/hardware_graph.h"
 
 namespace xhs::runtime {
 namespace {
@@ -13,10 +14,9 @@ namespace {
 /// A logarithm that keeps the sign and the order of any number.
 double stretched(double x) { return std::asinh(x * 1e30); }
 
-/// Each entry of each param, by its value if that is a number and else by its place; then the totals. A list of params
-/// is summed over its first few places, since its order seldom matters.
-std::vector<double> features_of(const Outcome& outcome) {
-  constexpr Count kCounted = 8;
+/// Each single param, by its value if that is a number and else by its place; then the totals. A structure adds its
+/// census, and what its hardware provides.
+std::vector<double> features_of(const Outcome& outcome, const PointSpace& point_space) {
   std::vector<double> features;
   for (std::size_t param = 0; param < outcome.point.places.size(); ++param) {
     const std::vector<Count>& places = outcome.point.places[param];
@@ -26,17 +26,16 @@ std::vector<double> features_of(const Outcome& outcome) {
                        : places.empty()            ? 0
                        : value.number() != nullptr ? -1
                                                    : real(places.front()));
-    for (Count place = 0; value.list() != nullptr && place < kCounted; ++place)
-      features.push_back(real(std::ranges::count(places, place)));
   }
   const ContainerTotals none;
   const ContainerTotals& totals = outcome.system ? *outcome.system : none;
   for (const double total : {real(totals.accelerator_count), totals.memory_capacity.value,
                              outcome.power().value_or(Power{}).value, outcome.cost().value_or(Money{}).value})
     features.push_back(std::log1p(total));
-  for (const std::vector<Count>& places : outcome.point.places) {
-    for (std::size_t entry = 1; entry < places.size(); ++entry) features.push_back(real(places[entry]));
-  }
+  std::ranges::copy(point_space.census(outcome.point), std::back_inserter(features));
+  if (!point_space.is_structural()) return features;
+  const Provision has = provision_of(outcome.graph);
+  features.insert(features.end(), {has.throughput, has.fastest, has.slowest});
   return features;
 }
 
@@ -84,13 +83,15 @@ void CandidateSet::remove(const Outcome& outcome, bool simulated) {
 
 std::vector<double> CandidateSet::check(const std::vector<Point>& points) {
   constexpr std::size_t kBatch = 2048;
+  // A table of single values lists every point, be it the same design as another.
+  const bool surveys =
+      !space_.goals.empty() && (point_space_.is_compound() || result_.strategy != Strategy::Exhaustive);
   std::vector<Point> fresh;
   std::ranges::copy_if(points, std::back_inserter(fresh),
                        [&](const Point& point) { return checked_.try_emplace(point.places).second; });
   for (std::size_t first = 0; first < fresh.size(); first += kBatch) {
     const std::span<const Point> batch = std::span(fresh).subspan(first, std::min(kBatch, fresh.size() - first));
-    std::vector<std::optional<Outcome>> outcomes =
-        evaluator_.evaluate(batch, result_.strategy == Strategy::Learned ? Depth::Survey : Depth::Check);
+    std::vector<std::optional<Outcome>> outcomes = evaluator_.evaluate(batch, surveys ? Depth::Survey : Depth::Check);
     if (evaluator_.stopped()) throw Stopped();
     for (std::size_t i = 0; i < batch.size(); ++i) {
       Outcome& outcome = *outcomes[i];
@@ -99,8 +100,14 @@ std::vector<double> CandidateSet::check(const std::vector<Point>& points) {
         remove(outcome, false);
         continue;
       }
-      DesignCandidate& candidate = candidates_.emplace_back(batch[i], features_of(outcome));
-      candidate.features.resize(candidates_.front().features.size());
+      if (const int first =
+              outcome.identity ? by_identity_.try_emplace(*outcome.identity, size()).first->second : size();
+          first < size()) {
+        checked_[batch[i].places].index = first;
+        ++result_.duplicates;
+        continue;
+      }
+      DesignCandidate& candidate = candidates_.emplace_back(batch[i], features_of(outcome, point_space_));
       candidate.graph = std::move(outcome.graph);
       for (std::size_t goal = 0; goal < space_.goals.size(); ++goal) {
         const Number* known = outcome.early_goals[goal].number();
@@ -134,7 +141,7 @@ void CandidateSet::descend() {
   std::vector<std::pair<double, Point>> nearest;
   std::vector<Point> points;
   points.reserve(kOffspring);
-  for (int i = 0; i < kOffspring; ++i) points.push_back(point_space_.draw(scenario_, random_));
+  for (int i = 0; i < kOffspring; ++i) points.push_back(draw());
   const int known = size();
   for (int stale = 0; stale < kPatience && size() == known; ++stale) {
     const double before = nearest.empty() ? std::numeric_limits<double>::infinity() : nearest.front().first;
@@ -168,10 +175,10 @@ std::vector<int> CandidateSet::sample(Count count) {
   };
   if (!listed_) {
     const int before = size();
-    const auto draw = [&] { return point_space_.draw(scenario_, random_); };
-    grow(1, draw);
-    if ((size() - before) * kRarest >= std::max(kLeastDraws, count)) grow(2 * kRarest, draw);
-    if (size() < wanted) check({point_space_.located(scenario_, random_)});
+    const auto at_random = [&] { return draw(); };
+    grow(1, at_random);
+    if ((size() - before) * kRarest >= std::max(kLeastDraws, count)) grow(2 * kRarest, at_random);
+    if (size() < wanted) check({start()});
     for (int descent = 0; descent < kDescents && size() < wanted && before == 0; ++descent) descend();
     grow(size() > 0 ? kWalks : 0, [&] {
       const auto parent = static_cast<int>(std::max(below(size()), below(size())));

@@ -47,6 +47,7 @@ class CandidateSet {
   void list();
 
   const Space& space() const { return space_; }
+  const PointSpace& point_space() const { return point_space_; }
   const Exploration& exploration() const { return result_; }
   bool listed() const { return listed_; }
   int size() const { return static_cast<int>(candidates_.size()); }
@@ -61,6 +62,10 @@ class CandidateSet {
 
   /// The legal ones among the points, each once. Those that are new are checked.
   std::vector<int> admit(std::vector<Point> points);
+  bool has_checked(const Point& point) const { return checked_.contains(point.places); }
+  /// The defaults, as far as the domains hold them.
+  Point start() { return point_space_.located(scenario_, random_); }
+  Point draw() { return point_space_.draw(scenario_, random_); }
   /// Up to so many at random. Where draws are nearly all illegal, it walks to legal points and among them.
   std::vector<int> sample(Count count);
   std::vector<int> neighbours(int index, Count reach) {
@@ -103,6 +108,7 @@ class CandidateSet {
     double shortfall = 0;
   };
   std::map<std::vector<std::vector<Count>>, Checked> checked_;
+  std::unordered_map<Hash, int> by_identity_;
 };
 
 /// The name by which a search counts the points that a diagnostic removes.

@@ -27,9 +27,9 @@ std::optional<std::string> nearest_legal_change(const Space& space, const Point&
       return std::ranges::mismatch(point.places, origin.places).in1 - point.places.begin();
     };
     for (const Point& point : point_space.neighbours(origin, static_cast<Count>(tries), false, tries)) {
-      const Outcome outcome = Evaluation(space, point, runs).check();
-      const std::string& name = space.params[changed(point)]->name;
-      if (outcome.legal) return text("{} = {}", name, show(*outcome.params.field(name)));
+      Evaluation design(space, point, runs);
+      const Global& param = *space.params[changed(point)];
+      if (design.check().legal) return text("{} = {}", param.name, show(design.evaluator().global(param)));
     }
   } catch (const Failure&) {
     return std::nullopt;  // the params themselves are at fault
@@ -54,7 +54,7 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   fault.at = nearest.at;
   fault.message +=
       text(". The nearest miss is {}: {}",
-           space.params.empty() ? "the only design" : params_in_words(result.nearest_miss->params), nearest.message);
+           space.params.empty() ? "the only design" : params_in_words(*result.nearest_miss), nearest.message);
   if (!result.nearest_miss->legal && !result.nearest_miss->unchecked.empty())
     fault.message += ". It was not simulated, so it may break requirements on results too";
   fault.help = nearest.help;
@@ -62,13 +62,13 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
 }
 
 void judge(const Space& space, const std::vector<Outcome>& points, Scenario& scenario) {
-  std::vector<std::size_t> feasible;
+  std::vector<std::size_t> feasible = scenario.points;
+  std::erase_if(feasible, [&](std::size_t index) { return !points[index].feasible(); });
+  // Of designs that tie on every goal, the cheapest comes first.
+  std::ranges::stable_sort(feasible, {}, [&](std::size_t index) { return points[index].cost().value_or(Money{}); });
   std::vector<Scores> all;
-  for (const std::size_t index : scenario.points) {
-    if (!points[index].feasible()) continue;
-    feasible.push_back(index);
-    all.push_back(scores(space, points[index]));
-  }
+  all.reserve(feasible.size());
+  for (const std::size_t index : feasible) all.push_back(scores(space, points[index]));
   scenario.feasible = !feasible.empty();
   for (const std::size_t place : space.goals.empty() ? std::vector<std::size_t>{} : pareto_front(all))
     scenario.front.push_back(feasible[place]);
@@ -83,8 +83,11 @@ Map sweeps_of(const Space& space, const Point& point) {
   return sweeps;
 }
 
-/// With `by_size`, an exhaustive search turns into a guided one if there are too many legal points.
-void search(CandidateSet& set, double size, bool by_size, Exploration& result) {
+/// Left to itself, an exhaustive search turns into a guided one if there are too many legal points.
+void search(CandidateSet& set, const SearchSettings& settings, Exploration& result) {
+  const bool by_size = settings.strategy == Strategy::Automatic && !settings.budget;
+  const double size = set.point_space().size();
+  const bool structural = set.point_space().is_structural();
   if (result.strategy == Strategy::Exhaustive || size <= kMostListed) {
     set.list();
   } else {
@@ -100,10 +103,12 @@ void search(CandidateSet& set, double size, bool by_size, Exploration& result) {
     return set.simulate(indices);
   }
   if (set.left() == 0) return;
+  if (settings.search) return settings.search(set);
   std::string why;
+  const auto guide = structural ? search_by_edits : search_guided;
   switch (set.space().goals.empty() ? Strategy::Random : result.strategy) {
-    case Strategy::Guided: return search_guided(set, *make_forest());
-    case Strategy::Learned: return search_guided(set, *make_network(why));
+    case Strategy::Guided: return guide(set, *make_forest());
+    case Strategy::Learned: return guide(set, *make_network(why));
     case Strategy::Estimated: return search_by_estimate(set);
     case Strategy::Anneal: return search_by_annealing(set);
     case Strategy::Evolve: return search_by_evolution(set);
@@ -145,7 +150,7 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
     if (usual) result.default_scenario = result.scenarios.size() - 1;
     CandidateSet set(space, point_space, evaluator, point, share, random, result);
     try {
-      search(set, point_space.size(), settings.strategy == Strategy::Automatic && !settings.budget, result);
+      search(set, settings, result);
     } catch (const Stopped&) {
       result.proven = false;
       break;

@@ -7,6 +7,8 @@
 
 namespace xhs::runtime {
 
+class CandidateSet;
+
 /// strategies.h describes them.
 enum class Strategy { Automatic, Exhaustive, Guided, Learned, Random, Estimated, Anneal, Evolve };
 inline constexpr std::string_view kStrategyNames[] = {"auto",   "exhaustive", "guided", "learned",
@@ -16,6 +18,8 @@ struct SearchSettings : BatchSettings {
   Strategy strategy = Strategy::Automatic;
   std::optional<Count> budget;  ///< simulated designs
   std::uint64_t seed = 1;
+  /// Stands in for the strategy, as a rival in a benchmark does.
+  std::function<void(CandidateSet&)> search;
 };
 
 /// What giving way on one rule would bring.
@@ -24,6 +28,7 @@ struct Relaxation {
   double excess = 0;  ///< how far past the rule the design lies, as a share of the limit
   double gain = 0;    ///< on the first goal, as a share; 0 if no design past the rule was seen to be better
   Map params;
+  Point point;
   bool estimated = false;
 };
 
@@ -43,7 +48,8 @@ struct Scenario {
 
 struct Exploration {
   double space = 0;
-  Count illegal = 0;  ///< among the points that were checked
+  Count illegal = 0;     ///< among the points that were checked
+  Count duplicates = 0;  ///< legal points that are the same design as one before
   Count estimated = 0;
   Strategy strategy = Strategy::Exhaustive;
   bool proven = true;  ///< every legal point was simulated

@@ -1,5 +1,9 @@
 #include "runtime/optimizer/free_lunch.h"
 
+#include <llvm/ADT/StringExtras.h>
+
+#include <set>
+
 #include "runtime/optimizer/front.h"
 
 namespace xhs::runtime {
@@ -11,6 +15,18 @@ bool cost_and_draw_the_same(const Outcome& a, const Outcome& b) {
          about(a.system->power.known.value, b.system->power.known.value);
 }
 
+/// Those may well do better in another arrangement.
+bool have_same_parts(const Global& param, const Outcome& a, const Outcome& b) {
+  const Value* of_a = a.outlines.field(param.name);
+  const Value* of_b = b.outlines.field(param.name);
+  if (of_a == nullptr || of_b == nullptr) return false;
+  const auto parts = [](const Value& outline) {
+    const auto each = llvm::split(*outline.string(), ", ");
+    return std::multiset<llvm::StringRef>(each.begin(), each.end());
+  };
+  return parts(*of_a) == parts(*of_b);
+}
+
 /// Points that differ only in one param.
 using Siblings = std::vector<const Outcome*>;
 
@@ -19,6 +35,7 @@ std::optional<Diagnostic> examine(const Space& space, const Global& param, const
   for (const Outcome* better : siblings) {
     for (const Outcome* worse : siblings) {
       if (!cost_and_draw_the_same(*better, *worse)) continue;
+      if (have_same_parts(param, *better, *worse)) continue;
       const Scores a = scores(space, *better);
       const Scores b = scores(space, *worse);
       for (std::size_t goal = 0; goal < a.size() && dominates(a, b); ++goal) {

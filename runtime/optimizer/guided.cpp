@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/optimizer/residual_model.h"
+#include "runtime/optimizer/acquisition.h"
 #include "runtime/optimizer/strategies.h"
 
 namespace xhs::runtime {
@@ -11,48 +11,6 @@ constexpr Count kEstimatesEachRound = 24;
 constexpr int kOpeningRounds = 4;
 constexpr Count kBatch = 4;
 constexpr Count kMostRounds = 32;
-
-/// The candidates that would move a front furthest, each counted as part of it for those that follow. A candidate's
-/// worth is how much better it is, on its best goal, than the member of the front that comes nearest to beating it.
-std::vector<int> most_promising(const CandidateSet& set, const std::vector<int>& candidates,
-                                std::vector<Scores> acquisition,
-                                std::optional<Observation> DesignCandidate::* observation, Count wanted) {
-  constexpr double kEndless = std::numeric_limits<double>::infinity();
-  const std::size_t goals = set.space().goals.size();
-  std::vector<Scores> known;
-  for (const int index : set.having(observation)) {
-    if ((set[index].*observation)->feasible()) known.push_back((set[index].*observation)->scores);
-  }
-  std::vector<double> worth(candidates.size(), kEndless);
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (acquisition[i].empty()) worth[i] = -kEndless;
-    for (std::size_t goal = 0; goal < acquisition[i].size(); ++goal)
-      acquisition[i][goal] = set[candidates[i]].early[goal].value_or(acquisition[i][goal]);
-  }
-  const auto face = [&](const Scores& member) {
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      double lead = -kEndless;
-      for (std::size_t goal = 0; goal < std::min(goals, acquisition[i].size()); ++goal)
-        lead = std::max(lead, member[goal] - acquisition[i][goal]);
-      worth[i] = std::min(worth[i], lead);
-    }
-  };
-  for (const std::size_t member : pareto_front(known)) face(known[member]);
-  std::vector<int> chosen;
-  std::vector<bool> taken(candidates.size());
-  while (count_of(chosen) < std::min(wanted, count_of(candidates))) {
-    std::size_t best = candidates.size();
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (!taken[i] && (best == candidates.size() || worth[i] > worth[best] ||
-                        (worth[i] == worth[best] && acquisition[i] < acquisition[best])))
-        best = i;
-    }
-    taken[best] = true;
-    chosen.push_back(candidates[best]);
-    if (!acquisition[best].empty()) face(Scores(acquisition[best]));
-  }
-  return chosen;
-}
 
 /// Estimates the most promising designs: a third among the neighbours of the best, and the rest among all that are
 /// known.
@@ -108,11 +66,7 @@ void search_guided(CandidateSet& set, Surrogate& surrogate) {
   for (Count round = 0; round < (set.listed() ? 1 : 8) * (kOpeningRounds + std::max<Count>(0, 8 - rounds)); ++round)
     widen(set, surrogate, each);
   while (set.open()) {
-    std::vector<int> candidates = set.having(&DesignCandidate::estimate);
-    std::erase_if(candidates, [&](int index) { return set[index].result.has_value(); });
-    if (!candidates.empty())
-      set.simulate(
-          most_promising(set, candidates, acquisition_values(set, candidates), &DesignCandidate::result, batch));
+    simulate_most_promising(set, batch);
     for (int round = 0; set.left() > 0 && round < (set.listed() ? 1 : 3); ++round) widen(set, surrogate, each);
   }
 }

@@ -81,4 +81,25 @@ std::vector<HardwareNode> hardware_graph(passes::BuiltSystem system) {
 
 bool is_accelerator(const HardwareNode& node) { return node.figures[kAccelerator] > 0; }
 
+Provision provision_of(const std::vector<HardwareNode>& graph) {
+  constexpr double kLeast = 1e-3;
+  const Figure worker = std::ranges::any_of(graph, is_accelerator) ? kAccelerator : kCpu;
+  double devices = 0;
+  double throughput = kLeast;
+  double bisection = kLeast;
+  std::vector<double> speeds;
+  for (const HardwareNode& node : graph) {
+    const auto figure = [&](Figure which) { return std::expm1(node.figures[which]); };
+    const double copies = std::exp(2 * node.figures[kCopies]);
+    bisection += copies * figure(kBisection);
+    if (node.figures[worker] == 0) continue;
+    devices += copies;
+    throughput +=
+        copies * speeds.emplace_back(kLeast + std::sqrt((figure(kBf16) + figure(kFp64)) * figure(kBandwidth)));
+  }
+  if (speeds.empty()) return {};
+  const auto [slowest, fastest] = std::ranges::minmax(speeds);
+  return {std::log(devices), std::log(throughput), std::log(fastest), std::log(slowest), std::log(bisection / devices)};
+}
+
 }  // namespace xhs::runtime

@@ -3,72 +3,95 @@
 #include <algorithm>
 
 #include "ir/support/limits.h"
-#include "passes/binding/binding.h"
+#include "runtime/optimizer/picks.h"
 
 namespace xhs::runtime {
 
-PointSpace::PointSpace(const Space& space) : space_(space) {
-  passes::Binding binding(space, {});
+PointSpace::PointSpace(const Space& space) : space_(space), at_defaults_(space, {}) {
   for (std::size_t i = 0; i < space.params.size(); ++i) {
     const Global& param = *space.params[i];
     if (param.domain == nullptr || space.pinned.contains(&param)) continue;
     try {
-      const Count entries = param.count == nullptr ? 1 : binding.evaluator().global(param).list()->size();
-      axes_.push_back({i, param.sort == Global::Sort::Sweep, entries, count_of(binding.evaluator().domain(param))});
+      Axis& axis = axes_.emplace_back(i, param.sort == Global::Sort::Sweep, at_defaults_.evaluator().domain(param));
+      axis.values = count_of((param.count != nullptr ? axis.domain.inner.front() : axis.domain).values);
     } catch (const NeedsResults& needed) {
       fail(Code::Cycle, needed.at, text("the domain of `{}` cannot depend on results", param.name));
     }
   }
 }
 
-void PointSpace::extend(Point& point, std::size_t index, bool sweeps, std::vector<Point>& into) const {
-  while (index < axes_.size() && axes_[index].sweep != sweeps) ++index;
-  if (index == axes_.size()) {
-    if (count_of(into) >= limits::kListedPoints) {
+std::vector<Point> PointSpace::combinations(const Point& start, bool sweeps) const {
+  std::vector<Point> points = {start};
+  for (const Axis& axis : axes_) {
+    if (axis.sweep != sweeps) continue;
+    if (real(count_of(points)) * axis.domain.size() > real(limits::kListedPoints)) {
       fail(Code::Limit, space_.params[axes_[0].param]->at,
            text("at most {} points can be listed", grouped(limits::kListedPoints)),
            "narrow a domain, pin a param with `--set`, or give a `--budget`");
     }
-    into.push_back(point);
-    return;
+    const std::vector<Pick> picks = all_picks(axis.domain);
+    std::vector<Point> longer;
+    longer.reserve(points.size() * picks.size());
+    for (const Point& point : points) {
+      for (const Pick& pick : picks) longer.emplace_back(point).places[axis.param] = places_of(axis.domain, pick);
+    }
+    points = std::move(longer);
   }
-  const Axis& axis = axes_[index];
-  std::vector<Count>& places = point.places[axis.param];
-  places.assign(axis.entries, 0);
-  for (Count entry = 0; entry >= 0;) {
-    extend(point, index + 1, sweeps, into);
-    for (entry = count_of(places) - 1; entry >= 0 && ++places[entry] == axis.values; --entry) places[entry] = 0;
-  }
-  places.clear();
+  return points;
 }
 
 std::vector<Point> PointSpace::scenarios() const {
-  Point point{.places = std::vector<std::vector<Count>>(space_.params.size())};
-  std::vector<Point> points;
-  extend(point, 0, true, points);
-  return points;
+  return combinations({.places = std::vector<std::vector<Count>>(space_.params.size())}, true);
 }
 
-std::vector<Point> PointSpace::all(const Point& scenario) const {
-  Point point = scenario;
-  std::vector<Point> points;
-  extend(point, 0, false, points);
-  return points;
-}
+std::vector<Point> PointSpace::all(const Point& scenario) const { return combinations(scenario, false); }
 
 double PointSpace::size() const {
   double size = 1;
-  for (const Axis& axis : axes_) size *= axis.sweep ? 1 : std::pow(real(axis.values), real(axis.entries));
-  return size;
+  for (const Axis& axis : axes_) size *= axis.sweep ? 1 : axis.domain.size();
+  return std::min(size, std::numeric_limits<double>::max());
+}
+
+bool PointSpace::is_structural() const {
+  return std::ranges::any_of(axes_, [](const Axis& axis) {
+    const bool lists_instances =
+        axis.values > 0 && !axis.domain.inner.empty() && axis.domain.inner[0].values[0].number() == nullptr;
+    return !axis.sweep && (axis.values == 0 || lists_instances);
+  });
+}
+
+bool PointSpace::is_compound() const {
+  return std::ranges::any_of(axes_,
+                             [](const Axis& axis) { return !axis.sweep && axis.domain.sort != Domain::Sort::Values; });
 }
 
 Point PointSpace::draw(const Point& scenario, std::mt19937_64& random) const {
   Point point = scenario;
   for (const Axis& axis : axes_) {
-    for (Count entry = 0; !axis.sweep && entry < axis.entries; ++entry)
-      point.places[axis.param].push_back(static_cast<Count>(random() % axis.values));
+    if (!axis.sweep) point.places[axis.param] = places_of(axis.domain, draw_pick(axis.domain, random));
   }
   return point;
+}
+
+std::vector<Point> PointSpace::edits(const Point& point) const {
+  std::vector<Point> points;
+  for (const Axis& axis : axes_) {
+    if (axis.sweep || point.places[axis.param].empty()) continue;
+    for (const Pick& edited : edits_of(axis.domain, pick_at(axis.domain, point.places[axis.param])))
+      points.emplace_back(point).places[axis.param] = places_of(axis.domain, edited);
+  }
+  return points;
+}
+
+std::vector<double> PointSpace::census(const Point& point) const {
+  std::vector<double> all;
+  for (const Axis& axis : axes_) {
+    if (axis.sweep || axis.domain.sort == Domain::Sort::Values) continue;
+    std::ranges::copy(census_of(axis.domain, pick_at(axis.domain, point.places[axis.param])), std::back_inserter(all));
+    for (std::size_t entry = 1; axis.values > 0 && entry < point.places[axis.param].size(); ++entry)
+      all.push_back(real(point.places[axis.param][entry]));
+  }
+  return all;
 }
 
 std::vector<Point> PointSpace::neighbours(const Point& point, Count reach, bool sweeps_too, std::size_t most) const {
@@ -103,6 +126,11 @@ Point PointSpace::breed(const Point& first, const Point& second, int changes, st
   std::vector<std::pair<const Axis*, std::size_t>> entries;
   for (const Axis& axis : axes_) {
     std::vector<Count>& places = child.places[axis.param];
+    if (!axis.sweep && axis.values == 0) {
+      if (random() % 2 == 0) places = second.places[axis.param];
+      entries.emplace_back(&axis, 0);
+      continue;
+    }
     for (std::size_t entry = 0; !axis.sweep && entry < places.size(); ++entry) {
       if (random() % 2 == 0) places[entry] = second.places[axis.param][entry];
       entries.emplace_back(&axis, entry);
@@ -110,6 +138,12 @@ Point PointSpace::breed(const Point& first, const Point& second, int changes, st
   }
   for (; changes > 0 && !entries.empty(); --changes) {
     const auto [axis, entry] = entries[random() % entries.size()];
+    if (axis->values == 0) {
+      std::vector<Count>& places = child.places[axis->param];
+      const std::vector<Pick> edited = edits_of(axis->domain, pick_at(axis->domain, places));
+      if (!edited.empty()) places = places_of(axis->domain, edited[random() % edited.size()]);
+      continue;
+    }
     const auto step = static_cast<Count>(1 + random() % 4 / 3 +
                                          (axis->values > 64 ? random() % (axis->values >> (3 + random() % 4)) : 0));
     Count& place = child.places[axis->param][entry];
@@ -138,17 +172,10 @@ Point PointSpace::located(Point point) const {
   passes::Binding binding(space_, point);
   for (const Axis& axis : axes_) {
     const Global& param = *space_.params[axis.param];
-    const Value value = binding.evaluator().global(param);
-    const std::vector<Value> domain = binding.evaluator().domain(param);
-    std::vector<Count> places;
-    for (const Value& entry : param.count != nullptr ? value.list()->values() : std::vector{value}) {
-      places.push_back(std::ranges::find_if(domain,
-                                            [&](const Value& other) {
-                                              return equal(entry, other) || show_exactly(entry) == show_exactly(other);
-                                            }) -
-                       domain.begin());
-    }
-    if (std::ranges::max(places) < count_of(domain)) point.places[axis.param] = std::move(places);
+    Evaluator& evaluator = binding.evaluator();
+    const Domain domain = evaluator.domain(param);
+    if (const std::optional<Pick> pick = evaluator.pick_of(domain, evaluator.global(param)))
+      point.places[axis.param] = places_of(domain, *pick);
   }
   return point;
 }

@@ -9,6 +9,10 @@ namespace xhs::runtime {
 /// simulate. Batches have a fixed size, so the number of threads changes nothing.
 void search_guided(CandidateSet& set, Surrogate& surrogate);
 
+/// The same for structures. It edits the best designs so far, masks the edits that are illegal, and lets telemetry and
+/// the surrogate each pick some of the rest to estimate.
+void search_by_edits(CandidateSet& set, Surrogate& surrogate);
+
 // The baselines.
 void search_at_random(CandidateSet& set);
 /// Estimates every legal point, or a large sample, and simulates the best.
