@@ -6,6 +6,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include "driver/revision.h"
 #include "ir/results/table.h"
+#include "ir/space/structure.h"
 #include "ir/support/text.h"
 #include "passes/hardware/bill.h"
 
@@ -140,6 +141,21 @@ std::vector<Change> changes_in(DiffSection section, const Map& before, const Map
   return changes;
 }
 
+std::vector<std::string> edits_of_structures(Evaluation& old, const Outcome& before, Evaluation& design,
+                                             const Outcome& after) {
+  const auto value_in = [](Evaluation& own, const std::string& name) {
+    return own.evaluator().global(**std::ranges::find(own.space().params, name, &Global::name));
+  };
+  std::vector<std::string> edits;
+  for (const auto& [key, outline] : after.outlines.entries()) {
+    const std::string name = show(key);
+    if (before.outlines.find(key) == nullptr) continue;
+    for (const std::string& edit : edits_between(value_in(old, name), value_in(design, name)))
+      edits.push_back(text("{}: {}", name, edit));
+  }
+  return edits;
+}
+
 /// The faults of one design whose rule the other does not break.
 Diagnostics only_in(const Diagnostics& own, const Diagnostics& other) {
   Diagnostics left;
@@ -190,6 +206,7 @@ Changes Diff::compare(Evaluation& design, const Outcome& outcome) {
   for (int section = 0; section < kDiffSections; ++section)
     changes.sections[section] =
         changes_in(static_cast<DiffSection>(section), before.sections[section], after.sections[section]);
+  if (old_design() != nullptr) changes.edits = edits_of_structures(*old_design(), outcome_, design, outcome);
   changes.unlisted = !changes.any() && before.content != after.content;
   return changes;
 }

@@ -24,7 +24,8 @@ struct Changes {
   Diagnostics introduced;
   Diagnostics fixed;
   std::array<std::vector<Change>, kDiffSections> sections;
-  bool unlisted = false;  ///< no section has a change, and yet the hardware or a workload differs
+  std::vector<std::string> edits;  ///< of the params that are structures
+  bool unlisted = false;           ///< no section has a change, and yet the hardware or a workload differs
 
   bool any() const { return unlisted || !std::ranges::all_of(sections, &std::vector<Change>::empty); }
 };

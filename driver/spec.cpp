@@ -64,7 +64,7 @@ std::optional<Point> Spec::point_of(std::span<const std::string> settings) const
       return std::nullopt;
     std::optional<Count> place;
     Diagnostics ignored;  // a compilation with the setting reports them
-    attempt(ignored, [&] { place = place_in(binding.evaluator().domain(param), spelling.trim()); });
+    attempt(ignored, [&] { place = place_in(binding.evaluator().domain(param).values, spelling.trim()); });
     if (!place) return std::nullopt;
     places = {*place};
   }

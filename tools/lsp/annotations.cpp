@@ -1,6 +1,7 @@
 // What the editor shows over and beside the text: hover, inlay hints and colours.
 #include "frontend/syntax/words.h"
 #include "ir/space/fields.h"
+#include "ir/space/structure.h"
 #include "ir/support/text.h"
 #include "tools/lsp/features.h"
 #include "tools/lsp/positions.h"
@@ -50,6 +51,8 @@ std::string describe_value(Analysis& analysis, const Value& value) {
   std::string words = object != nullptr ? object->label() : show(value);
   if (words.size() > kLongest) words = words.substr(0, words.rfind(' ', kLongest)) + " ...";
   std::string out = "= " + markdown_text(words);
+  if (const Domain* domain = value.domain()) return text("{}: {} values", out, show(Value(domain->size())));
+  if (is_structure(value)) out += text(" ({})", markdown_text(outline(value)));
   if (object != nullptr && is_container(*object)) return text("{}: {}", out, totals_of(analysis, *object));
   for (const char* name : {"flops", "memory", "bandwidth", "capacity", "power", "cost", "parameters"}) {
     const std::optional<Value> figure =

@@ -7,6 +7,7 @@
 #include "ir/results/table.h"
 #include "ir/support/text.h"
 #include "passes/layers/stack.h"
+#include "runtime/optimizer/answers.h"
 #include "tools/text/verdict.h"
 
 namespace xhs::tools {
@@ -146,7 +147,9 @@ Map describe_changes(const driver::Changes& changes) {
       listed.add(Map{{"name", change.name}, {"old", change.from}, {"new", change.to}});
     record.add(kKeys[section], std::move(listed));
   }
-  record.set_all({{"changed", changes.any()}, {"unlisted", changes.unlisted}});
+  record.set_all({{"edits", list_of({changes.edits.begin(), changes.edits.end()})},
+                  {"changed", changes.any()},
+                  {"unlisted", changes.unlisted}});
   return record;
 }
 
@@ -180,10 +183,15 @@ Map describe_point(const Outcome& outcome) {
   return record;
 }
 
-Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const Outcome* baseline) {
+Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const Outcome* baseline,
+                         const Map& winning_settings) {
   std::vector<Value> points;
   points.reserve(exploration.points.size());
-  for (const Outcome& point : exploration.points) points.emplace_back(describe_point(point));
+  for (const Outcome& point : exploration.points) {
+    Map record = describe_point(point);
+    if (&point == exploration.winner()) record.add("set", winning_settings);
+    points.emplace_back(std::move(record));
+  }
   List removed;
   for (const runtime::Removal& removal : exploration.removed) {
     removed.add(Map{{"code", std::string(describe(removal.example.code).name)},
@@ -193,6 +201,7 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
   }
   Map record{{"space", exploration.space},
              {"illegal", exploration.illegal},
+             {"duplicates", exploration.duplicates},
              {"estimated", exploration.estimated},
              {"simulated", count_of(points)},
              {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])},
@@ -212,7 +221,10 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
       constraints.add(std::move(entry));
     }
     const std::vector<std::string> why = explain_winner(space, exploration, baseline);
-    record.set_all({{"why", list_of({why.begin(), why.end()})}, {"constraints", std::move(constraints)}});
+    const std::vector<std::string> edits = runtime::edits_to_baseline(space, exploration.winner()->point);
+    record.set_all({{"why", list_of({why.begin(), why.end()})},
+                    {"edits", list_of({edits.begin(), edits.end()})},
+                    {"constraints", std::move(constraints)}});
   }
   if (exploration.cheapest) record.set_all({{"error", exploration.error}, {"cheapest", points[*exploration.cheapest]}});
   if (exploration.nearest_miss) record.set("nearest_miss", describe_point(*exploration.nearest_miss));

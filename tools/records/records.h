@@ -23,7 +23,8 @@ Map describe_changes(const driver::Changes& changes);
 Map describe_system(const runtime::Outcome& outcome);
 Map describe_workloads(const runtime::Outcome& outcome);
 Map describe_point(const runtime::Outcome& outcome);
-Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline);
+Map describe_exploration(const Space& space, const runtime::Exploration& exploration, const runtime::Outcome* baseline,
+                         const Map& winning_settings);
 Map describe_sensitivity(const runtime::Sensitivity& sensitivity);
 
 }  // namespace xhs::tools

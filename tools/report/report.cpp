@@ -46,7 +46,7 @@ Map describe_design(const Space& space, const Outcome& point) {
   Map params;
   for (const auto& [name, value] : point.params.entries())
     params.set(name, Map{{"value", value.number() != nullptr ? Value(value.number()->value) : Value()},
-                         {"text", show(value)}});
+                         {"text", point.brief(name)}});
   Map measures;
   const Map figures = measures_of(space, point);
   for (const auto& [name, value] : figures.entries()) measures.set(name, cell(show(name), value));
@@ -86,6 +86,13 @@ Map describe_search(const ReportSubject& subject) {
       designs.add(std::move(design));
     }
   }
+  std::vector<std::string> why;
+  if (search.winner() != nullptr) {
+    why = answers(space, search, subject.baseline);
+    if (const std::vector<std::string> edits = runtime::edits_to_baseline(space, search.winner()->point);
+        !edits.empty())
+      why.insert(why.begin(), text("To build it, {}.", join(edits, "; ")));
+  }
   List sweeps;
   for (const Global* param : space.params) {
     if (param->sort == Global::Sort::Sweep) sweeps.add(param->name);
@@ -94,8 +101,7 @@ Map describe_search(const ReportSubject& subject) {
           {"sweeps", std::move(sweeps)},
           {"simulated", count_of(search.points)},
           {"tally", summarise_tally(search)},
-          {"why", strings(search.winner() != nullptr ? answers(space, search, subject.baseline)
-                                                     : std::vector<std::string>())}};
+          {"why", strings(why)}};
 }
 
 /// The first tracks, with neighbouring spans of one activity joined where the picture could not part them.

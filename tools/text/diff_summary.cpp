@@ -11,7 +11,10 @@ constexpr std::array<std::string_view, driver::kDiffSections> kTitles = {
 
 Table::Row cells_of(const driver::Change& change) {
   const auto cell = [&](const Value& value) {
-    return value.none() ? "-" : show_figure(change.name, change.from, change.to, value);
+    constexpr std::size_t kWidest = 60;
+    const std::string words = value.none() ? "-" : show_figure(change.name, change.from, change.to, value);
+    const bool is_long_structure = words.size() > kWidest && words.find('[') != std::string::npos;
+    return is_long_structure ? words.substr(0, words.rfind(' ', kWidest)) + " ..." : words;
   };
   return {change.name, cell(change.from), cell(change.to), show_change(change.from, change.to)};
 }
@@ -25,6 +28,7 @@ std::vector<std::string> legality_lines(const driver::Changes& changes) {
       lines.push_back(
           text("{}: {} {}: {}", word, describe(fault.code).name, fault.error() ? "error" : "warning", fault.message));
   }
+  lines.insert(lines.end(), changes.edits.begin(), changes.edits.end());
   if (!changes.any()) lines.emplace_back("Nothing else has changed.");
   if (changes.unlisted)
     lines.emplace_back("The hardware or a workload differs in a way that is not listed, such as its wiring.");

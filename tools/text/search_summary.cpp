@@ -28,10 +28,8 @@ std::string points_table(const Space& space, const Exploration& search, const st
   for (const std::size_t index : std::span(indices).first(std::min(kMostRows, indices.size()))) {
     const Outcome& point = search.points[index];
     Table::Row row;
-    const auto add = [&](const Value& value) {
-      row.push_back(row.size() < space.params.size() ? show(value) : show_figure(head[row.size()], value));
-    };
-    for (const auto& [name, value] : point.params.entries()) add(value);
+    const auto add = [&](const Value& value) { row.push_back(show_figure(head[row.size()], value)); };
+    for (const auto& [name, value] : point.params.entries()) row.push_back(point.brief(name));
     if (point.feasible()) {
       std::ranges::for_each(point.goals, add);
       for (const auto& [name, value] : point.reports.entries()) add(value);
@@ -44,6 +42,30 @@ std::string points_table(const Space& space, const Exploration& search, const st
   return table.draw() + (indices.size() > kMostRows ? text("  and {} more: see --csv or --json\n",
                                                            grouped(count_of(indices) - static_cast<Count>(kMostRows)))
                                                     : "");
+}
+
+/// Each in full, with a line for each term of a long one, and as edits.
+std::string structures(const Space& space, const Outcome& winner) {
+  constexpr std::size_t kWidest = 100;
+  std::string out;
+  for (const auto& [name, outline] : winner.outlines.entries()) {
+    const Value& value = *winner.params.find(name);
+    std::string written = show(value);
+    if (written.size() > kWidest && value.list() != nullptr) {
+      ByName<Count> runs;
+      for (const List::Run& run : value.list()->runs()) {
+        const std::string item = show(run.value);
+        (runs.empty() || runs.back().name != item ? runs.emplace_back(item, 0) : runs.back()).value += run.count;
+      }
+      std::vector<std::string> terms;
+      for (const auto& [item, count] : runs)
+        terms.push_back(count == 1 ? text("[{}]", item) : text("[{}] * {}", item, count));
+      written = join(terms, " +\n    ");
+    }
+    out += text("\n  {} = {}\n", show(name), written);
+  }
+  for (const std::string& edit : runtime::edits_to_baseline(space, winner.point)) out += text("    - {}\n", edit);
+  return out;
 }
 
 std::string comparison(const Space& space, const Outcome& winner, const Outcome* baseline) {
@@ -60,8 +82,10 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
     table.add({name, from != nullptr ? cell(*from) : "-", cell(*to),
                from != nullptr && figure ? show_change(*from, *to) : ""});
   };
-  for (const auto& [name, value] : winner.params.entries())
-    add(show(name), named ? nullptr : before.params.find(name), &value, false);
+  for (const auto& [name, value] : winner.params.entries()) {
+    if (winner.outlines.find(name) == nullptr)
+      add(show(name), named ? nullptr : before.params.find(name), &value, false);
+  }
   for (std::size_t i = 0; i < winner.goals.size(); ++i)
     add(goal_name(space.goals[i]), before.goals.empty() ? nullptr : &before.goals[i], &winner.goals[i], true);
   const auto add_total = [&](const std::string& name, const Value& from, const Value& to) {
@@ -70,7 +94,7 @@ std::string comparison(const Space& space, const Outcome& winner, const Outcome*
   add_total("system.cost", value_of(before.cost()), value_of(winner.cost()));
   add_total("system.power", value_of(before.power()), value_of(winner.power()));
   for (const auto& [name, value] : winner.reports.entries()) add(show(name), before.reports.find(name), &value, true);
-  std::string out = table.draw();
+  std::string out = table.draw() + structures(space, winner);
   if (baseline != nullptr && !baseline->feasible())
     out += text("  The baseline fails: {}\n", baseline->first_error()->message);
   for (const runtime::WorkloadOutcome& workload : winner.workloads) {
@@ -86,12 +110,14 @@ std::string summarise_tally(const Exploration& search) {
   constexpr double kExact = 1e15;
   const std::string size =
       search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
-  std::string out = text(
-      "Searched {}: {} illegal, {} simulated{}.\n", size, grouped(search.illegal), grouped(count_of(search.points)),
-      search.proven || search.points.empty()
-          ? ""
-          : text(" ({} search{})", runtime::kStrategyNames[static_cast<int>(search.strategy)],
-                 search.winner() != nullptr ? ": the winner is the best found, not a proven optimum" : ""));
+  std::string out =
+      text("Searched {}: {} illegal, {}{} simulated{}.\n", size, grouped(search.illegal),
+           search.duplicates > 0 ? text("{} the same as another, ", grouped(search.duplicates)) : "",
+           grouped(count_of(search.points)),
+           search.proven || search.points.empty()
+               ? ""
+               : text(" ({} search{})", runtime::kStrategyNames[static_cast<int>(search.strategy)],
+                      search.winner() != nullptr ? ": the winner is the best found, not a proven optimum" : ""));
   Table table;
   for (const runtime::Removal& removal : search.removed) {
     const Diagnostic& example = removal.example;
@@ -110,7 +136,7 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
                         ? text("No better design was seen just past {}.", rule.rule)
                         : text("It is held back by {}. {} would allow {}, {}{} better.", rule.rule,
                                rule.excess > 0 ? text("Giving way by {}", show_percent(rule.excess)) : "Dropping that",
-                               runtime::params_in_words(rule.params, &winner.params),
+                               runtime::changes_in_words(space, winner.point, rule.point),
                                rule.estimated ? "an estimated " : "", show_percent(rule.gain)));
   }
   if (search.cheapest) {
@@ -119,7 +145,7 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
         &cheapest == &winner
             ? text("No cheaper design comes within the calibration's error of {}.", show_percent(search.error))
             : text("The cheapest design within the calibration's error of {} has {}: {} in cost, {} in `{}`.",
-                   show_percent(search.error), runtime::params_in_words(cheapest.params, &winner.params),
+                   show_percent(search.error), runtime::changes_in_words(space, winner.point, cheapest.point),
                    show_change(value_of(winner.cost()), value_of(cheapest.cost())),
                    equal(winner.goals[0], cheapest.goals[0]) ? "no change"
                                                              : show_change(winner.goals[0], cheapest.goals[0]),

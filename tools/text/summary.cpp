@@ -148,6 +148,7 @@ ByName<Value> leading(const SparseLuResults& r) {
   return figures(r, r.time, r.lower_bound, r.task_count, r.fill, r.flop_rate);
 }
 ByName<Value> leading(const HpcgResults& r) { return figures(r, r.time, r.flop_rate); }
+ByName<Value> leading(const CgResults& r) { return figures(r, r.time, r.iteration_time, r.flop_rate); }
 ByName<Value> leading(const TraceResults& r) { return figures(r, r.time); }
 ByName<Value> leading(const CollectiveResults& r) { return figures(r, r.time, r.bus_bandwidth); }
 ByName<Value> leading(const KernelResults& r) { return figures(r, r.time, r.flop_rate); }

@@ -94,7 +94,9 @@ std::string verdict(const GraphResults& results) {
               100 * slack);
 }
 
-std::string verdict(const HpcgResults& results) {
+template <class Solver>
+  requires std::same_as<Solver, HpcgResults> || std::same_as<Solver, CgResults>
+std::string verdict(const Solver& results) {
   return text("It is bound by {}{}; its kernels take {:.0f}% of each iteration.",
               results.limit == Bottleneck::Arithmetic ? "fp64 " : "", in_words(results.limit),
               100 * *find_named(results.utilisation, kComputing));
@@ -173,7 +175,7 @@ std::vector<std::string> explain_winner(const Space& space, const runtime::Explo
   const double behind = -runtime::gain(space, winner, *next);
   const std::string_view goal = space.goals[0].value->at.text();
   reasons.push_back(
-      text("The runner-up ({}) {}.", runtime::params_in_words(next->params, &winner.params),
+      text("The runner-up ({}) {}.", runtime::changes_in_words(space, winner.point, next->point),
            behind < kTolerance ? text("ties on `{}`", goal) : text("is {:.3g}% behind on `{}`", 100 * behind, goal)));
   return reasons;
 }

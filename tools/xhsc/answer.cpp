@@ -113,7 +113,8 @@ void Answer::explore(const Outcome& at_defaults) {
   diagnostics_.add(found.diagnostics);
   const Outcome* winner = found.winner();
   const Outcome* baseline = search.baseline ? &*search.baseline : nullptr;
-  reply_.result.set("explore", describe_exploration(space(), found, baseline));
+  const Map settings = winner != nullptr ? driver::settings_of(space(), winner->point, disk_) : Map();
+  reply_.result.set("explore", describe_exploration(space(), found, baseline, settings));
   reply_.summary = summarise_search(space(), found, baseline);
   const bool interrupted = std::ranges::count(diagnostics_.all(), Code::Interrupted, &Diagnostic::code) > 0;
   // Part of a search does not replace the whole of an earlier one.
