@@ -3,7 +3,7 @@
 //   == NAME | FLAGS       starts a case; what precedes the first is the file `common.xhs` of all
 //   -- FILE               starts a further file of the case
 //   //! CODE: WORDS       a diagnostic holds these words; after code, it is placed on that line. There are no others.
-//   //= PATH VALUE [N%]   the JSON has this value; numbers agree to 1e-9, or to the given share
+//   //= PATH VALUE [N%]   the JSON has this value; numbers agree to 1e-9, or to the given share; text may be quoted
 //   //> WORDS             the text on standard output holds these words
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
@@ -54,7 +54,9 @@ void check_value(const Json& json, const std::string& expectation) {
   const std::vector<std::string> words = split(expectation.substr(0, expectation.find("  ")), ' ');
   INFO(expectation);
   REQUIRE(json.has(words.at(0)));
-  if (std::isdigit(words.at(1)[0]) == 0 && words[1][0] != '-') {
+  if (const std::size_t opening = expectation.find('"'); words.at(1)[0] == '"') {
+    CHECK(json[words[0]].text() == expectation.substr(opening + 1, expectation.rfind('"') - opening - 1));
+  } else if (std::isdigit(words.at(1)[0]) == 0 && words[1][0] != '-') {
     CHECK(json[words[0]].text() == words[1]);
   } else {
     CHECK(json[words[0]].number() == Near{std::stod(words[1]), words.size() > 2 ? std::stod(words[2]) / 100 : 1e-9});

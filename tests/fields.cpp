@@ -257,6 +257,25 @@ const std::vector<Setup>& setups() {
         })"},
       workload("tasks", "file = \"flow.json\""),
       workload("hpcg", "grid = [256, 256, 256]"),
+      workload("hpcg", "grid = [16, 16, 16]"),
+      workload("tasks", "task a { time = 1 ms }; task b { time = 1 ms }; edge a -> b carries 1 GB"),
+      workload("cg", "grid = [100, 100, 100]"),
+      workload("cg", "matrix = \"one.mtx\""),
+      {{"process", "die", "packaging", "accelerator", "hbm", "dram", "memory"}, R"(
+        process plain_node { wafer_cost = 1000 USD; defect_density = 1 / 1 cm2 }
+        die plain_die { area = 100 mm2; process = plain_node with { @process }; flops = {bf16: 1 TFLOP/s}; power = 1 W }
+        packaging board { max_area = 1000 mm2; area_price = 1 USD/mm2; link_density = 10 GB/s/mm; port_density = 10 GB/s/mm }
+        accelerator built {
+          dies = [plain_die, plain_die with { @die }]; packaging = board with { @packaging }; port up = lane
+          stacks = [hbm(1 GB, 1 TB/s, power = 1 W, cost = 1 USD) with { @hbm }, dram(1 GB, 1 TB/s, power = 1 W, cost = 1 USD) with { @dram }, tier]
+        }
+        system = built with { @accelerator }
+        report cores = system.cores
+        workload w: kernel { op = gemm(512, 512, 512) })"},
+      {{"serving plan", "serving pool"}, R"(system = row
+        workload long(): serving { model = plain; input_tokens = 1000; output_tokens = 2; concurrency = 2; samples = 2; on = system.racks[0]; plan { tp = 1; pp = 1; max_batch = 5000 } }
+        workload a: long() { plan { @serving plan } }
+        workload b: long() { plan { prefill { max_batch = 1 }; decode { @serving pool } } })"},
       workload("sparse_lu", "grid = [12, 12]; block = 32"),
       workload("sparse_lu", "matrix = \"one.mtx\""),
       workload("trace", "chakra = \"t\""),
@@ -294,6 +313,10 @@ std::map<std::string_view, std::vector<std::string>> written_values() {
       {"indexer", {"indexer(top_k = 2)"}},
       {"unquantised", {"{attention: [0]}"}},
       {"kernel_laws", {"[]"}},
+      {"dies", {"[plain_die]"}},
+      {"stacks", {"[tier]"}},
+      {"packaging", {"board with { base_cost = 1 USD }"}},
+      {"process", {"plain_node with { wafer_cost = 1 USD }"}},
       {"kernels", {"\"sglang\""}},
       {"model", {"plain with { layers = 2 }"}},
       {"draft_model", {"plain"}},

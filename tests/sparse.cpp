@@ -49,6 +49,24 @@ TEST_CASE("fill, FLOPs and block kernels equal those of a plain elimination") {
   }
 }
 
+TEST_CASE("blocks along the elimination tree keep its fill and its FLOPs, and none is too large") {
+  using namespace runtime::sparse;
+  Dice dice(9);
+  for (int trial = 0; trial < 40; ++trial) {
+    const int size = dice.between(1, 200);
+    const int block = dice.between(1, 20);
+    std::vector<std::pair<int, int>> entries(dice.between(0, 2 * size));
+    for (auto& [row, column] : entries)
+      std::tie(row, column) = std::pair(dice.between(0, size - 1), dice.between(0, size - 1));
+    const SparsePattern matrix = symmetric_pattern(size, entries);
+    const auto regular = plan_block_lu(reorder(matrix, FillOrdering::Amd), FillOrdering::Natural, block);
+    const auto along_tree = plan_block_lu(matrix, FillOrdering::Amd, block);
+    CHECK(along_tree->fill == regular->fill);
+    CHECK(along_tree->flops == regular->flops);
+    CHECK(std::ranges::max(along_tree->work, {}, &BlockLu::Work::width).width <= block);
+  }
+}
+
 TEST_CASE("real matrices have the fill and FLOPs of their index") {
   const std::vector<Indexed> index = indexed_facts("matrices");
   REQUIRE(!index.empty());
