@@ -12,6 +12,7 @@ import planning
 import searching
 import serving
 import simulation
+import structures
 from harness import named_path
 
 
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "growth": limits.run_growth,
     "scaling": searching.run_scaling,
     "strategies": searching.run_strategies,
+    "structures": structures.run,
     "accuracy": run_accuracy,
 }
 
