@@ -5,7 +5,7 @@
 
 #include "ir/design/precision.h"
 #include "ir/design/workloads.h"
-#include "ir/results/named.h"
+#include "ir/support/named.h"
 
 namespace xhs::inline ir {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/design/hardware.h"
-#include "ir/results/named.h"
+#include "ir/support/named.h"
 
 namespace xhs::inline ir {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/results/named.h"
 #include "ir/space/object.h"
+#include "ir/support/named.h"
 #include "ir/support/text.h"
 
 namespace xhs::inline ir {
