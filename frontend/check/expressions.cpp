@@ -106,6 +106,10 @@ const Expr* Checker::expect_field(const Syntax& source, const Context* context, 
     enforce(*expr, Type::map(field.roles, field.type), field.name, false);
     return expr;
   }
+  if (field.drawn && expr->type.is(Tag::Object)) {
+    enforce(*expr, Type::object(only(Kind::Distribution)), field.name, false);
+    return expr;
+  }
   enforce(*expr, field.searchable && expr->type.is(Tag::List) ? Type::list(field.type) : field.type, field.name,
           field.nullable);
   return expr;

@@ -24,6 +24,7 @@ struct RequestLog {
 
   Count block_tokens = 0;  ///< that one of `blocks` stands for
   bool timed = false;
+  Count turns = 1;  ///< so many entries in a row are one conversation, each with the whole context as its prompt
 
   double span() const { return entries.back().arrival; }
 };

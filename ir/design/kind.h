@@ -36,11 +36,13 @@ enum class Kind {
   Process,
   Die,
   Packaging,
+  Distribution,
 };
 inline constexpr std::string_view kKindNames[] = {
-    "protocol", "accelerator", "cpu",     "memory", "nic",      "switch",      "cable",    "package",  "node",
-    "rack",     "pod",         "cluster", "model",  "workload", "calibration", "software", "topology", "op",
-    "block",    "indexer",     "plan",    "task",   "link",     "fabric",      "process",  "die",      "packaging"};
+    "protocol",    "accelerator", "cpu",      "memory",  "nic",     "switch",    "cable",
+    "package",     "node",        "rack",     "pod",     "cluster", "model",     "workload",
+    "calibration", "software",    "topology", "op",      "block",   "indexer",   "plan",
+    "task",        "link",        "fabric",   "process", "die",     "packaging", "distribution"};
 constexpr Names names_of(Kind /*tag*/) { return kKindNames; }
 constexpr std::string_view kind_name(Kind kind) { return name_of(kind); }
 

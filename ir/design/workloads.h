@@ -1,6 +1,7 @@
 // What a spec asks a machine to run. ir/space/tables/workloads.cpp says what each field means.
 #pragma once
 
+#include <memory>
 #include <variant>
 
 #include "ir/design/collective.h"
@@ -9,6 +10,7 @@
 #include "ir/design/serving_plan.h"
 #include "ir/design/software.h"
 #include "ir/design/tasks.h"
+#include "ir/design/token_count.h"
 #include "ir/design/training_plan.h"
 
 namespace xhs::inline ir {
@@ -61,12 +63,15 @@ struct TrainingChoices : Declared {
   std::vector<Module> recompute_modules;  ///< all of them at once
 };
 
+inline constexpr double kUsualMemoryMargin = 0.1;
+inline constexpr Bandwidth kUsualCheckpointBandwidth{0.25e9};
+
 struct TrainingWorkload : Workload {
   static constexpr std::string_view kName = "training";
 
   Model model;
   Count sequence = 0;
-  Count global_batch = 0;
+  std::vector<Count> global_batch;  ///< a plan is searched for one at a time
   Dtype precision = Dtype::Bf16;
   std::optional<double> tokens;
   std::optional<Software> software;
@@ -76,6 +81,8 @@ struct TrainingWorkload : Workload {
   double memory_margin = 0;
   Bandwidth checkpoint_bandwidth;
   Time restart_time;
+  std::optional<Count> adapter_rank;
+  std::optional<Dtype> frozen_weights;
   TrainingChoices plan;
 };
 
@@ -87,6 +94,7 @@ struct PoolChoices : Declared {
   std::optional<bool> two_batch_overlap;
   std::optional<bool> offload_weights;
   std::optional<bool> offload_cache;
+  std::optional<PartSet> attention_on;
   // Only `prefill` and `decode` have these.
   std::optional<PartSet> on;
   std::optional<Software> software;
@@ -101,14 +109,22 @@ struct ServingChoices : PoolChoices {
   PoolChoices decode;
   std::vector<bool> separate;
   OffloadTarget offload;
+  bool shared_cache = false;
 };
+
+enum class RouterPolicy : std::uint8_t { RoundRobin, LeastLoaded, Sticky, CacheAware };
+inline constexpr std::string_view kRouterPolicyNames[] = {"round_robin", "least_loaded", "sticky", "cache_aware"};
+constexpr Names names_of(RouterPolicy /*tag*/) { return kRouterPolicyNames; }
 
 struct ServingWorkload : Workload {
   static constexpr std::string_view kName = "serving";
 
   Model model;
-  std::optional<Count> input_tokens;
-  std::optional<Count> output_tokens;
+  std::optional<TokenCount> input_tokens;
+  std::optional<TokenCount> output_tokens;
+  Count turns = 1;
+  Time think_time;
+  std::optional<RouterPolicy> router;
   double length_spread = 0;
   std::optional<AttentionPhase> phase;
   DataFile requests;
@@ -128,7 +144,8 @@ struct ServingWorkload : Workload {
   std::optional<Time> max_ttft;
   std::optional<Time> max_tpot;
   std::optional<Count> concurrency;
-  std::optional<Rate> rate;
+  std::vector<Rate> rate;  ///< one, or one for each window of the `period`
+  Time period;
   std::optional<Count> request_count;
   bool static_batches = false;
   double burstiness = 1;
@@ -210,8 +227,50 @@ struct KernelWorkload : Workload {
   KernelCall op;
 };
 
-using AnyWorkload = std::variant<TrainingWorkload, ServingWorkload, TasksWorkload, HpcgWorkload, SparseLuWorkload,
-                                 TraceWorkload, CollectiveWorkload, KernelWorkload, CgWorkload>;
+enum class RlPlacement : std::uint8_t { Colocated, Separate };
+inline constexpr std::string_view kRlPlacementNames[] = {"colocated", "separate"};
+constexpr Names names_of(RlPlacement /*tag*/) { return kRlPlacementNames; }
+
+struct RlChoices : Declared {
+  std::vector<RlPlacement> placement;
+  std::vector<Count> generation_devices;
+  ServingChoices generation;
+  TrainingChoices training;
+};
+
+struct RlWorkload : Workload {
+  static constexpr std::string_view kName = "rl";
+
+  Model model;
+  Count rollouts = 0;
+  TokenCount input_tokens;
+  TokenCount output_tokens;
+  std::optional<Count> update_batch;
+  bool reference_model = true;
+  Count lag = 1;
+  Count steps = 1;
+  Dtype precision = Dtype::Bf16;
+  std::optional<Dtype> rollout_weights;
+  std::optional<Software> software;
+  std::optional<Software> engine;
+  RlChoices plan;
+};
+
+struct SharedJob;
+
+struct TogetherWorkload : Workload {
+  static constexpr std::string_view kName = "together";
+
+  std::vector<std::shared_ptr<const SharedJob>> jobs;
+};
+
+using AnyWorkload =
+    std::variant<TrainingWorkload, ServingWorkload, TasksWorkload, HpcgWorkload, SparseLuWorkload, TraceWorkload,
+                 CollectiveWorkload, KernelWorkload, CgWorkload, RlWorkload, TogetherWorkload>;
+
+struct SharedJob {
+  AnyWorkload workload;
+};
 
 inline const Workload& common(const AnyWorkload& workload) {
   return *std::visit([](const Workload& own) { return &own; }, workload);

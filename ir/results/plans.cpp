@@ -1,5 +1,6 @@
 #include "ir/results/plans.h"
 
+#include "ir/results/table.h"
 #include "ir/support/text.h"
 
 namespace xhs::inline ir {
@@ -32,6 +33,8 @@ const Fields& pool_widths() {
                                 row(&PoolPlan::dispatcher, "dispatcher"),
                                 row(&PoolPlan::two_batch_overlap, "two_batch_overlap"),
                                 row(&PoolPlan::offload_weights, "offload_weights"),
+                                row(&PoolPlan::attention_on, "attention_on"),
+                                row(&PoolPlan::micro_batches, "micro_batches"),
                                 row(&PoolPlan::software, "software")};
   return fields;
 }
@@ -129,7 +132,8 @@ const Fields& fields_of(Of<ChosenPlan> /*tag*/) {
                                 row(&P::chunked_logits, "chunked_logits"),
                                 row(&P::offload_activations, "offload_activations"),
                                 row(&P::recompute_modules, "recompute_modules"),
-                                row(&P::recompute_layers, "recompute_layers")};
+                                row(&P::recompute_layers, "recompute_layers"),
+                                row(&P::global_batch, "global_batch")};
   return fields;
 }
 
@@ -154,6 +158,15 @@ const Fields& fields_of(Of<CollectivePlan> /*tag*/) {
 
 const Fields& fields_of(Of<KernelPlan> /*tag*/) {
   static const Fields fields = {Rows<KernelPlan>()(&KernelPlan::device, "device")};
+  return fields;
+}
+
+const Fields& fields_of(Of<RlPlan> /*tag*/) {
+  using P = RlPlan;
+  static const Rows<P> row;
+  static const Fields fields = {row(&P::placement, "placement"), row(&P::generation_devices, "generation_devices"),
+                                row(&P::training_devices, "training_devices"), row(&P::generation, "generation"),
+                                row(&P::training, "training")};
   return fields;
 }
 

@@ -10,6 +10,7 @@ const Fields& fields_of(Of<ProcessGrid> /*tag*/);
 const Fields& fields_of(Of<TracePlan> /*tag*/);
 const Fields& fields_of(Of<CollectivePlan> /*tag*/);
 const Fields& fields_of(Of<KernelPlan> /*tag*/);
+const Fields& fields_of(Of<RlPlan> /*tag*/);
 
 /// One pool's widths stand in the plan itself, and two pools under `prefill` and `decode`.
 template <>

@@ -80,6 +80,9 @@ struct Results {
   Evidence evidence;
   ByName<Interval> interval;
   std::optional<std::string> transport;
+  // Of a job in a `together`.
+  std::optional<double> slowdown;
+  std::optional<std::string> contended_link;
 };
 
 /// Where a plan spills to: the hosts' memory, the memory part of this name, or with neither, nowhere.
@@ -92,6 +95,7 @@ struct ChosenPlan : Plan {
   Offload offload_to;
   std::optional<Count> per_domain;
   std::optional<Count> sharded_among;
+  std::optional<Count> global_batch;  ///< where several are listed
 
   // Switches. Those that do not bear on the plan are left out.
   std::optional<Dispatcher> dispatcher;
@@ -154,7 +158,9 @@ struct PoolPlan {
   std::optional<ServingDispatcher> dispatcher;  ///< of a full batch
   std::optional<bool> two_batch_overlap;        ///< likewise
   std::optional<bool> offload_weights;
-  std::optional<std::string> software;  ///< if it is not the workload's
+  std::optional<std::string> attention_on;  ///< the part that holds the cache and attends to it
+  std::optional<Count> micro_batches;       ///< that pass between the two, of a full batch
+  std::optional<std::string> software;      ///< if it is not the workload's
 };
 
 struct FleetPlan {
@@ -198,6 +204,16 @@ struct PoolResults {
   Count devices = 0;
   Rate tokens_per_s_per_device;  ///< of prompts in `prefill`, and of answers in `decode`
   double headroom = 0;           ///< what it could carry at full batches over what it does, less 1
+};
+
+/// One window of a daily curve.
+struct WindowResults {
+  Time start;
+  Rate requests_per_s;
+  Count devices_needed = 0;
+  Time ttft_p99;
+  Time tpot_p99;
+  std::optional<Power> draw;
 };
 
 /// The types that a service ran in. The first two are by role.
@@ -247,6 +263,9 @@ struct ServingResults : Results {
   Bottleneck limit = Bottleneck::Load;
   ServingMemory memory;
   std::vector<CurvePoint> curve;
+  std::optional<std::vector<WindowResults>> windows;
+  std::optional<Power> peak_draw;
+  std::optional<Power> mean_draw;
 };
 
 struct GraphPlan {
@@ -348,17 +367,63 @@ struct KernelResults : Results {
   Bottleneck limit = Bottleneck::Arithmetic;
 };
 
+struct RlPlan {
+  RlPlacement placement = RlPlacement::Colocated;
+  Count generation_devices = 0;
+  Count training_devices = 0;
+  ServingPlan generation;
+  ChosenPlan training;
+};
+
+struct RlResults : Results {
+  Time step_time;
+  Time generation_time;
+  Time scoring_time;
+  Time training_time;
+  Time sync_time;
+  Rate tokens_per_s;
+  Rate tokens_per_s_per_device;
+  double tail_share = 0;
+  RlPlan plan;
+  ByName<Time> alternatives;
+};
+
+/// What one job of a `together` was given, and how it fared.
+struct JobShare {
+  Count devices = 0;
+  std::optional<double> slice;     ///< of each, where served models share them
+  std::optional<double> borrowed;  ///< further devices, on average over a daily curve
+  std::string first_device;
+  double slowdown = 1;
+  std::optional<std::string> contended_link;
+  std::string plan;
+};
+
+struct TogetherResults : Results {
+  ByName<Count> plan;  ///< the devices of each job
+  ByName<JobShare> shares;
+  std::optional<Power> peak_draw;
+  std::optional<Power> mean_draw;
+};
+
 /// In the order of AnyWorkload.
 using AnyResults = std::variant<TrainingResults, ServingResults, TasksResults, HpcgResults, SparseLuResults,
-                                TraceResults, CollectiveResults, KernelResults, CgResults>;
+                                TraceResults, CollectiveResults, KernelResults, CgResults, RlResults, TogetherResults>;
 
 inline const Results& common(const AnyResults& results) {
   return *std::visit([](const Results& own) { return &own; }, results);
 }
 
-/// The time for the whole workload, or for one token of a service: what `speedup` compares.
+inline Results& common(AnyResults& results) {
+  return *std::visit([](Results& own) { return &own; }, results);
+}
+
+/// The time for the whole workload, or for one token of a service or of a job that chose its batch: what `speedup`
+/// compares.
 inline Time pace_of(const AnyResults& results) {
   const auto* served = std::get_if<ServingResults>(&results);
+  const auto* trained = std::get_if<TrainingResults>(&results);
+  if (trained != nullptr && trained->plan.global_batch) return 1 / trained->tokens_per_s;
   return served != nullptr ? 1 / served->tokens_per_s : common(results).time;
 }
 

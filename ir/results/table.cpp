@@ -49,6 +49,10 @@ struct ResultRows {
   Field peak_memory(std::string_view doc = "The most that any device holds.") const {
     return result(&R::peak_memory, "peak_memory", doc);
   }
+  Field peak_draw() const {
+    return result(&R::peak_draw, "peak_draw", "The most that it draws in any window of a daily curve.").added_later();
+  }
+  Field mean_draw() const { return result(&R::mean_draw, "mean_draw", "And the mean over them.").added_later(); }
   Field flops() const { return result(&R::flops, "flops", "Arithmetic done."); }
   Field flop_rate() const { return result(&R::flop_rate, "flop_rate", "Arithmetic over `time`."); }
   Field plan() const { return detail(&R::plan, "plan", "The plan that was chosen."); }
@@ -65,6 +69,10 @@ struct ResultRows {
         detail(&R::interval, "interval",
                "For each headline result, what should hold the true value four times in five."),
         detail(&R::evidence, "evidence", "How near it lies to measured runs: a `grade`, and its `reasons`."),
+        result(&R::slowdown, "slowdown", "In a `together`: its time over that of running alone on the same devices.")
+            .added_later(),
+        detail(&R::contended_link, "contended_link", "The links that slow it most there, and whom it meets on them.")
+            .added_later(),
         detail(&R::transport, "transport", "What its traffic between domains was taken to cross."),
         detail(&R::critical_path, "critical_path", "The chain of work that decided the time, by activity and fabric.")};
   }
@@ -299,6 +307,11 @@ const Fields& fields_of(Of<ServingResults> /*tag*/) {
           rows.detail(&R::pools, "pools",
                       "For `prefill` and `decode`: their devices, their own tokens for each, and their headroom.")
               .added_later(),
+          rows.peak_draw(),
+          rows.mean_draw(),
+          rows.detail(&R::windows, "windows",
+                      "For each window of a daily curve: its load, its needs and its latencies.")
+              .added_later(),
           rows.detail(&R::plans_simulated, "plans_simulated", "Plans that it simulated.").added_later(),
           rows.detail(&R::frontier, "frontier",
                       "The most tokens for each device at each speed for a user, over all plans, by closed forms.")
@@ -420,6 +433,68 @@ const Fields& fields_of(Of<KernelResults> /*tag*/) {
   static const Fields fields = Fields{rows.time(),         rows.energy(), rows.flops(),   rows.flop_rate(),
                                       rows.devices_used(), rows.plan(),   rows.exposed(), rows.limit()} +
                                rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<WindowResults> /*tag*/) {
+  using W = WindowResults;
+  static const Rows<W> row;
+  static const Fields fields = {row(&W::start, "start"),
+                                row(&W::requests_per_s, "requests_per_s"),
+                                row(&W::devices_needed, "devices_needed"),
+                                row(&W::ttft_p99, "ttft_p99"),
+                                row(&W::tpot_p99, "tpot_p99"),
+                                row(&W::draw, "draw").or_none()};
+  return fields;
+}
+
+const Fields& fields_of(Of<RlResults> /*tag*/) {
+  using R = RlResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      Fields{
+          rows.result(&R::step_time, "step_time", "From one batch of rollouts to the next."),
+          rows.result(&R::generation_time, "generation_time", "Until the last rollout of a batch has ended."),
+          rows.result(&R::scoring_time, "scoring_time", "The forward passes of the policy and the reference model."),
+          rows.result(&R::training_time, "training_time", "All updates of a step."),
+          rows.result(&R::sync_time, "sync_time",
+                      "The new weights' way to the engines, and the moves of the trainer's state that make room."),
+          rows.result(&R::tokens_per_s, "tokens_per_s", "Tokens of prompts and answers, over `step_time`."),
+          rows.result(&R::tokens_per_s_per_device, "tokens_per_s_per_device", "That over `devices_used`."),
+          rows.result(&R::tail_share, "tail_share", "The share of `generation_time` after the mean rollout has ended."),
+          rows.time(),
+          rows.energy(),
+          rows.devices_used(),
+          rows.peak_memory(),
+          rows.plan(),
+          rows.detail(&R::alternatives, "alternatives", "The best step of each placement that was tried."),
+      } +
+      rows.telemetry();
+  return fields;
+}
+
+const Fields& fields_of(Of<JobShare> /*tag*/) {
+  using S = JobShare;
+  static const Rows<S> row;
+  static const Fields fields = {row(&S::devices, "devices"),   row(&S::slice, "slice"),
+                                row(&S::borrowed, "borrowed"), row(&S::first_device, "first_device"),
+                                row(&S::slowdown, "slowdown"), row(&S::contended_link, "contended_link"),
+                                row(&S::plan, "plan")};
+  return fields;
+}
+
+const Fields& fields_of(Of<TogetherResults> /*tag*/) {
+  using R = TogetherResults;
+  static const ResultRows<R> rows;
+  static const Fields fields =
+      Fields{rows.result(&R::time, "time", "That of the longest job that ends; of services alone, the longest `time`."),
+             rows.energy(),
+             rows.devices_used(),
+             rows.peak_draw(),
+             rows.mean_draw(),
+             rows.plan(),
+             rows.detail(&R::shares, "shares", "What each job was given, and how it fared.")} +
+      rows.telemetry();
   return fields;
 }
 

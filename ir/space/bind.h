@@ -41,6 +41,9 @@ KernelCall bind_kernel(Object& op);
 WrittenTasks bind_tasks(Object& workload);
 const AnyWorkload& bind_workload(Object& workload);
 
+/// Those of a `together`; none for any other workload. Throws a Failure if one is listed twice, or is a `together`.
+std::vector<Object*> jobs_of(Object& workload);
+
 // Equal for structs with the same names, figures and wiring, however they were written.
 Hash content_hash(const Part& part);
 Hash content_hash(const Places& places);
@@ -100,6 +103,25 @@ struct Codec<PartSet> {
   static PartSet read(const Value& value, const FieldSource& source);
   static Hash hash(Hash seed, const PartSet& set) {
     return mix(mix(seed, set.whole ? 1 : 0), content_hash(set.places));
+  }
+};
+
+template <>
+struct Codec<TokenCount> {
+  static Type type() { return Type::of(Type::Tag::Int); }
+  static TokenCount read(const Value& value, const FieldSource& source);
+  static Hash hash(Hash seed, const TokenCount& length) {
+    seed = mix(mix(mix(seed, static_cast<Hash>(length.shape)), length.least), length.most.value_or(0));
+    return mix_real(mix_real(seed, length.mean), length.sigma);
+  }
+};
+
+template <>
+struct Codec<std::shared_ptr<const SharedJob>> {
+  static Type type() { return Type::object(only(Kind::Workload)); }
+  static std::shared_ptr<const SharedJob> read(const Value& value, const FieldSource& source);
+  static Hash hash(Hash seed, const std::shared_ptr<const SharedJob>& job) {
+    return mix(seed, content_hash(job->workload));
   }
 };
 

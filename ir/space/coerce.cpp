@@ -98,9 +98,11 @@ Value coerce(const Value& value, const Type& type, Location at, const Coercion& 
 }
 
 Value coerce(const Value& value, const Field& field, Location at) {
+  if (field.drawn && value.object() != nullptr)
+    return coerce(value, Type::object(only(Kind::Distribution)), at, {field.name});
   const bool several = field.searchable && value.list() != nullptr;
   if (several && value.list()->size() == 0)
-    fail(Code::Range, at, text("`{}` has no values to choose among", field.name));
+    fail(Code::Range, at, text("`{}` has no {}", field.name, field.windowed ? "windows" : "values to choose among"));
   const bool by_role = !field.roles.empty() && value.map() != nullptr;
   const Type& type = several ? Type::list(field.type) : by_role ? Type::map(field.roles, field.type) : field.type;
   Value result = coerce(value, type, at, {field.name, field.nullable});

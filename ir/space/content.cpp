@@ -90,6 +90,7 @@ std::vector<DataFile> data_files(Object& workload) {
     const Value path = is_held_as<DataFile>(field) ? read<Value>(workload, field.name) : Value();
     if (!path.none()) files.push_back(Codec<DataFile>::read(path, {&workload, &field}));
   }
+  for (Object* job : jobs_of(workload)) std::ranges::move(data_files(*job), std::back_inserter(files));
   return files;
 }
 

@@ -28,7 +28,7 @@ Definition definition_of(std::span<const Definition> definitions, std::string_vi
 
 void read_field(const Field& field, void* record, const Value& value, Object* owner) {
   if (value.none()) return;
-  if (field.most > 0 && owner != nullptr && value.number()->value > real(field.most)) {
+  if (field.most > 0 && owner != nullptr && value.number() != nullptr && value.number()->value > real(field.most)) {
     throw Failure(
         fault_in(*owner, field.name, Code::Limit, text("`{}` may be at most {}", field.name, grouped(field.most))));
   }

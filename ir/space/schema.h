@@ -48,6 +48,8 @@ struct Field {
   Bound bound = Bound::NonNegative;
   bool nullable = false;    ///< `none` may be written
   bool searchable = false;  ///< a list of values may be written, for the mapper to choose among
+  bool windowed = false;    ///< that list is of the windows of a period instead
+  bool drawn = false;       ///< a distribution may be written
   bool block = false;       ///< written `name { ... }`, and merged by field
   bool later = false;       ///< the first release lacked it, so a spec's own use of its name comes first
   Choices keywords;         ///< choices that it takes, where its type is `any`
@@ -89,6 +91,8 @@ struct Field {
   Field&& or_none() && { return nullable = true, std::move(*this); }
   /// For a member that is a list of the values to choose among.
   Field&& searched() && { return searchable = true, std::move(*this).typed(*type.element); }
+  Field&& by_window() && { return windowed = true, std::move(*this).searched(); }
+  Field&& or_distribution() && { return drawn = true, std::move(*this); }
   Field&& as_block(const Schema& schema) && { return block = true, std::move(*this).typed(Type::object(schema)); }
 };
 

@@ -182,6 +182,17 @@ constexpr CodeEntry kCodes[] = {
      "from std.nvidia import dgx_h200\nfrom std.models import qwen3_32b\nsystem = dgx_h200\nworkload w: serving {\n"
      "  model = qwen3_32b; input_tokens = 16_000; output_tokens = 200; max_tpot = 12 ms\n}",
      "--simulate"},
+    {Code::Shortfall, "shortfall", false, "The jobs of a `together` need more devices than there are.",
+     "from std.nvidia import dgx_h100\nfrom std.models import llama3_8b\nsystem = dgx_h100\n"
+     "workload chat(load: Rate): serving { model = llama3_8b; input_tokens = 1000; output_tokens = 200; rate = load }\n"
+     "workload fleet: together { jobs = [chat(100 / 1 s), chat(110 / 1 s)] }",
+     "--simulate"},
+    {Code::WholeMachine, "whole-machine", true,
+     "Jobs with a rate or a deadline were each given the same devices, since no `together` holds them.",
+     "from std.nvidia import h100_sxm\nfrom std.models import llama3_8b\nsystem = h100_sxm\n"
+     "workload chat: serving { model = llama3_8b; input_tokens = 1000; output_tokens = 200; rate = 1 / 1 s }\n"
+     "workload coder: chat { input_tokens = 4000 }",
+     "--simulate"},
 };
 
 constexpr bool in_order() {

@@ -63,6 +63,8 @@ enum class Code {
   WouldNotLaunch,
   GrowingQueue,
   BetterPlan,
+  Shortfall,
+  WholeMachine,
 };
 
 struct CodeEntry {

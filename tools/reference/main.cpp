@@ -34,7 +34,10 @@ std::string kinds() {
     for (const Field& field : schema->fields) {
       const std::string role = role_in_words(field);
       out += text("| `{}` | `{}`{}{} | {} | {} |\n", field.name, cell(field.type.name()), range_of(field),
-                  field.searchable ? ", or a list to choose from" : "",
+                  field.drawn        ? ", or a distribution"
+                  : field.windowed   ? ", or a list"
+                  : field.searchable ? ", or a list to choose from"
+                                     : "",
                   role.starts_with("= ") ? text("`{}`", role.substr(2)) : role, cell(field.doc));
     }
     if (!schema->details.empty()) out += "\n| Also in JSON | Meaning |\n|---|---|\n";

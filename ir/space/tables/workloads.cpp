@@ -47,6 +47,9 @@ Fields pool_widths() {
       row(&P::offload_cache, "offload_cache",
           "The same for the cache of running requests, which otherwise goes there only while they wait.")
           .added_later(),
+      row(&P::attention_on, "attention_on",
+          "Accelerators that hold the cache and run the attention of decoding, and nothing else.")
+          .added_later(),
   };
 }
 
@@ -54,6 +57,7 @@ Fields pool_widths() {
 
 const Fields& fields_of(Of<TrainingChoices> /*tag*/) { return find_schema("training plan")->fields; }
 const Fields& fields_of(Of<PoolChoices> /*tag*/) { return find_schema("serving pool")->fields; }
+const Fields& fields_of(Of<RlChoices> /*tag*/) { return find_schema("rl plan")->fields; }
 const Fields& fields_of(Of<ServingChoices> /*tag*/) { return find_schema("serving plan")->fields; }
 
 namespace table {
@@ -69,8 +73,9 @@ void add_workload(Schemas& schemas, std::string_view doc, const Fields& own) {
       row(&W::slow_speed, "slow_speed", "The share of their speed that `slow` parts keep.").efficiency(0.5),
   };
   Fields fields = own + common;
-  const bool chooses_devices =
-      !std::same_as<W, TraceWorkload> && !std::same_as<W, CollectiveWorkload> && !std::same_as<W, KernelWorkload>;
+  const bool chooses_devices = !std::same_as<W, TraceWorkload> && !std::same_as<W, CollectiveWorkload> &&
+                               !std::same_as<W, KernelWorkload> && !std::same_as<W, RlWorkload> &&
+                               !std::same_as<W, TogetherWorkload>;
   if (chooses_devices) {
     fields.push_back(row(&W::use_all_devices, "use_all_devices",
                          "Forces it onto every accelerator that it is `on`, even where fewer would be faster.")
@@ -229,7 +234,11 @@ void add_training(Schemas& schemas) {
       {
           row(&W::model, "model", "The model.").required(),
           row(&W::sequence, "sequence", "Tokens in a sequence.").positive().required(),
-          row(&W::global_batch, "global_batch", "Sequences in a step.").positive().required(),
+          row(&W::global_batch, "global_batch",
+              "Sequences in a step. Of a list, the one that gives most tokens a second.")
+              .searched()
+              .positive()
+              .required(),
           row(&W::precision, "precision", "The type of the linear layers' arithmetic.").otherwise(Dtype::Bf16),
           row(&W::tokens, "tokens", "Tokens to train on; left out, one step.").positive(),
           row(&W::software, "software", "The framework; left out, a generic modern one.").of_kind(Kind::Software),
@@ -244,13 +253,20 @@ void add_training(Schemas& schemas) {
               .added_later(),
           row(&W::memory_margin, "memory_margin",
               "The share of memory that the search leaves free; left out, more under an unmeasured framework.")
-              .share(0.1),
+              .share(kUsualMemoryMargin),
           row(&W::checkpoint_bandwidth, "checkpoint_bandwidth", "Each device's rate to checkpoint storage.")
               .positive()
-              .otherwise(Bandwidth{0.25e9}),
+              .otherwise(kUsualCheckpointBandwidth),
           row(&W::restart_time, "restart_time", "From a failure to running again, without reading the checkpoint.")
               .otherwise(Time{600}),
           row(&W::plan, "plan", "How the work is divided.").as_block(plan),
+          row(&W::adapter_rank, "adapter_rank",
+              "Freezes the model, and trains low-rank adapters (LoRA) of this rank on its layers' products.")
+              .positive()
+              .at_most(4096)
+              .added_later(),
+          row(&W::frozen_weights, "frozen_weights", "The type that frozen weights are kept in; left out, 16 bits.")
+              .added_later(),
       });
 }
 
@@ -277,6 +293,10 @@ const Schema& add_serving_plan(Schemas& schemas) {
       row(&P::offload, "offload", "Where KV cache that does not fit goes: `none`, `host` or a memory part.")
           .with_keywords({"host"})
           .or_none(),
+      row(&P::shared_cache, "shared_cache",
+          "Whether all replicas pool that memory, and find each other's prefixes in it.")
+          .otherwise(false)
+          .added_later(),
   };
   return *add(schemas,
               {"serving plan", Kind::Plan, "One pool, or separate `prefill` and `decode` pools.", pool_widths() + own});
@@ -291,8 +311,14 @@ void add_serving(Schemas& schemas) {
       schemas, "Serving a model.",
       {
           row(&W::model, "model", "The model.").required(),
-          row(&W::input_tokens, "input_tokens", "Tokens in a prompt.").positive().at_most(limits::kRequestTokens),
-          row(&W::output_tokens, "output_tokens", "Tokens in an answer.").positive().at_most(limits::kRequestTokens),
+          row(&W::input_tokens, "input_tokens", "Tokens in a prompt; with `turns`, those that each adds.")
+              .or_distribution()
+              .positive()
+              .at_most(limits::kRequestTokens),
+          row(&W::output_tokens, "output_tokens", "Tokens in an answer.")
+              .or_distribution()
+              .positive()
+              .at_most(limits::kRequestTokens),
           row(&W::length_spread, "length_spread",
               "Both lengths are drawn evenly from this share below them to as much above.")
               .share(0)
@@ -349,7 +375,25 @@ void add_serving(Schemas& schemas) {
           row(&W::max_ttft, "max_ttft", "Bound on the 99th percentile of the time to the first token.").positive(),
           row(&W::max_tpot, "max_tpot", "Bound on the 99th percentile of the time for each further token.").positive(),
           row(&W::concurrency, "concurrency", "Requests in flight.").positive(),
-          row(&W::rate, "rate", "Arrivals; it speeds up or slows down a trace.").positive(),
+          row(&W::rate, "rate",
+              "Arrivals of requests; it speeds up or slows down a trace. A list has equal windows of the `period`.")
+              .positive()
+              .by_window(),
+          row(&W::period, "period", "The time after which a list of rates repeats.")
+              .positive()
+              .otherwise(Time{86'400})
+              .added_later(),
+          row(&W::turns, "turns", "Requests in a conversation. Each prompt holds all that went before it.")
+              .positive()
+              .otherwise(1)
+              .at_most(1000)
+              .added_later(),
+          row(&W::think_time, "think_time", "From an answer until the next turn can come.")
+              .otherwise(Time{})
+              .added_later(),
+          row(&W::router, "router",
+              "What picks a request's replica; left out, `cache_aware` for `turns`, or else the least loaded of eight.")
+              .added_later(),
           row(&W::request_count, "request_count",
               "Makes it a finite run of so many requests, all measured. Without a load, they all come at once.")
               .positive()
@@ -371,6 +415,88 @@ void add_serving(Schemas& schemas) {
               .positive()
               .otherwise(2000)
               .at_most(limits::kRequestTokens),
+          row(&W::plan, "plan", "How the work is divided.").as_block(plan),
+      });
+}
+
+void add_distributions(Schemas& schemas) {
+  const Rows<TokenCount> row;
+  const auto mean = [&] {
+    return row(&TokenCount::mean, "mean", "The mean, once `least` and `most` have cut the lengths.")
+        .positive()
+        .required();
+  };
+  const auto most = [&] {
+    return row(&TokenCount::most, "most", "The longest.").positive().at_most(limits::kRequestTokens);
+  };
+  const auto least = [&] {
+    return row(&TokenCount::least, "least", "The shortest.").positive().at_most(limits::kRequestTokens);
+  };
+  const auto add_one = [&](Distribution shape, std::string_view doc, Fields fields) {
+    add(schemas, {name_of(shape), Kind::Distribution, doc, std::move(fields), true});
+  };
+  add_one(Distribution::Lognormal, "Lengths with a long tail.",
+          {mean(), most(),
+           row(&TokenCount::sigma, "sigma",
+               "The standard deviation of their logarithm. At 0.8, theirs is about their mean.")
+               .positive()
+               .otherwise(0.8)
+               .at_most(5),
+           least().otherwise(1)});
+  add_one(Distribution::Exponential, "Lengths that are as likely to end at any token.",
+          {mean(), most(), least().otherwise(1)});
+  add_one(Distribution::Uniform, "Lengths that are all as likely.", {least().required(), most().required()});
+}
+
+void add_rl(Schemas& schemas) {
+  const Rows<RlChoices> choice;
+  const Schema& plan =
+      *add(schemas,
+           {"rl plan",
+            Kind::Plan,
+            "Where the rollouts run, and the plans of both phases.",
+            {choice(&RlChoices::placement, "placement",
+                    "Whether the phases take turns on all devices, or each have their own.")
+                 .searched(),
+             choice(&RlChoices::generation_devices, "generation_devices", "Those that generate, if they are separate.")
+                 .positive()
+                 .searched(),
+             choice(&RlChoices::generation, "generation", "The engines' plan.")
+                 .as_block(*std::ranges::find(schemas, "serving plan", &Schema::name)),
+             choice(&RlChoices::training, "training", "The trainer's plan.")
+                 .as_block(*std::ranges::find(schemas, "training plan", &Schema::name))}});
+  using W = RlWorkload;
+  const Rows<W> row;
+  add_workload<W, RlResults>(
+      schemas,
+      "Post-training by reinforcement learning: rollouts, their scoring, updates, and the new weights' way back.",
+      {
+          row(&W::model, "model", "The policy.").required(),
+          row(&W::rollouts, "rollouts", "Answers that are generated for one step.")
+              .positive()
+              .required()
+              .at_most(1'000'000),
+          row(&W::input_tokens, "input_tokens", "Tokens in a prompt.")
+              .or_distribution()
+              .positive()
+              .required()
+              .at_most(limits::kRequestTokens),
+          row(&W::output_tokens, "output_tokens", "Tokens in an answer.")
+              .or_distribution()
+              .positive()
+              .required()
+              .at_most(limits::kRequestTokens),
+          row(&W::update_batch, "update_batch", "Rollouts in one update; left out, all.").positive(),
+          row(&W::reference_model, "reference_model", "Whether a frozen copy of the model scores them too.")
+              .otherwise(true),
+          row(&W::lag, "lag", "The steps by which separate engines may run ahead of the trainer.")
+              .otherwise(1)
+              .at_most(64),
+          row(&W::steps, "steps", "Steps to run.").positive().otherwise(1),
+          row(&W::precision, "precision", "The type of the trainer's linear layers.").otherwise(Dtype::Bf16),
+          row(&W::rollout_weights, "rollout_weights", "The type of the engines' weights; left out, `precision`."),
+          row(&W::software, "software", "The trainer's framework.").of_kind(Kind::Software),
+          row(&W::engine, "engine", "The engine that generates.").of_kind(Kind::Software),
           row(&W::plan, "plan", "How the work is divided.").as_block(plan),
       });
 }
@@ -483,6 +609,11 @@ void add_workloads(Schemas& schemas) {
   add_operations(schemas);
   add_training(schemas);
   add_serving(schemas);
+  add_distributions(schemas);
+  add_rl(schemas);
+  add_workload<TogetherWorkload, TogetherResults>(
+      schemas, "Jobs that run at once. They share the links, and divide the devices.",
+      {Rows<TogetherWorkload>()(&TogetherWorkload::jobs, "jobs", "Workloads, which then never run alone.").required()});
   add_tasks(schemas);
   add_hpcg(schemas);
   add_cg(schemas);
