@@ -81,7 +81,7 @@ class Executor {
     graph.links = platform_.network().links;
     graph.resources = platform_.network().resources;
     for (GraphLink& link : graph.links) link.contended = link.contended && !queues_;
-    drop_slack_links(graph.loads, graph.links);
+    drop_slack_links(graph);
     execution_.timeline.replay = replay(graph);
     measure_memory();
   }

@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseMap.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace xhs::runtime {
 namespace {
@@ -18,7 +19,28 @@ std::vector<int> leaders(const std::vector<Hash>& colours, std::size_t& classes)
   return leader;
 }
 
+Load summed_by_link(Load load) {
+  std::ranges::stable_sort(load, {}, &LinkShare::link);
+  Load summed;
+  for (const LinkShare& use : load) {
+    if (summed.empty() || summed.back().link != use.link) summed.push_back({use.link, 0});
+    summed.back().share += use.share;
+  }
+  return summed;
+}
+
 }  // namespace
+
+void gather_loads(const std::vector<Actor>& actors, const std::vector<int>& leader, WholeRoutes& routes) {
+  const auto contended = [&](const LinkShare& use) { return routes.links[use.link].contended; };
+  for (int actor = 0; actor < count_of(actors); ++actor) {
+    for (std::size_t slot = 0; leader[actor] != actor && slot < actors[actor].loads.size(); ++slot) {
+      const Load own = std::exchange(routes.loads[actors[actor].loads[slot]], {});
+      std::ranges::copy_if(own, std::back_inserter(routes.loads[actors[leader[actor]].loads[slot]]), contended);
+    }
+  }
+  for (Load& load : routes.loads) load = summed_by_link(std::move(load));
+}
 
 std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads, std::vector<GraphLink>& links) {
   std::vector<Hash> actor_colours;
@@ -65,15 +87,7 @@ std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads
       }
     }
   }
-  for (Load& load : folded) {
-    std::ranges::stable_sort(load, {}, &LinkShare::link);
-    Load summed;
-    for (const LinkShare& use : load) {
-      if (summed.empty() || summed.back().link != use.link) summed.push_back({use.link, 0});
-      summed.back().share += use.share;
-    }
-    load = std::move(summed);
-  }
+  for (Load& load : folded) load = summed_by_link(std::move(load));
   loads = std::move(folded);
   drop_slack_links(loads, links);
   return actor_leader;

@@ -1,7 +1,7 @@
 // Symmetry folding. Actors that run the same program on interchangeable links behave alike, so one of each class is
 // simulated, with loads that stand for the whole class. The classes are the coarsest equitable partition, found by
 // colour refinement; in the worst case every actor is its own class, which is the unfolded run. Another
-// driver's traffic would break the symmetry, so only a graph that runs alone is folded.
+// driver's traffic may break the symmetry, and a class then keeps the pace of its slowest member.
 #pragma once
 
 #include "ir/support/hash.h"
@@ -17,5 +17,8 @@ struct Actor {
 /// Returns, for each actor, the first of its class. Rewrites the loads of those representatives and empties the
 /// others'.
 std::vector<int> fold(const std::vector<Actor>& actors, std::vector<Load>& loads, std::vector<GraphLink>& links);
+
+/// Gives each representative the contended loads of its whole class, on links that were not folded.
+void gather_loads(const std::vector<Actor>& actors, const std::vector<int>& leader, WholeRoutes& routes);
 
 }  // namespace xhs::runtime

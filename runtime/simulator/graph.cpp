@@ -51,6 +51,11 @@ void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links) {
   }
 }
 
+void drop_slack_links(TaskGraph& graph) {
+  graph.whole = std::make_shared<const WholeRoutes>(graph.loads, graph.links);
+  drop_slack_links(graph.loads, graph.links);
+}
+
 std::vector<GraphLink> links_of(const passes::Network& network, const Calibration& calibration) {
   std::vector<GraphLink> links;
   links.reserve(network.links().size());

@@ -1,6 +1,7 @@
 // What the event engine replays: tasks that wait for each other, hold streams, and move bytes over links.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,12 @@ struct GraphLink {
 /// A driver that has the links to itself may drop and fold them. One that shares them keeps the network's numbers.
 enum class Links { Own, Shared };
 
+/// A graph's loads on the links as the network numbers them.
+struct WholeRoutes {
+  std::vector<Load> loads;
+  std::vector<GraphLink> links;
+};
+
 struct TaskGraph {
   std::vector<Task> tasks;
   std::vector<std::pair<int, int>> edges;  ///< the first finishes before the second starts
@@ -37,6 +44,7 @@ struct TaskGraph {
   std::vector<std::string> activities;
   std::vector<std::string> tracks;
   std::vector<std::string> labels;
+  std::shared_ptr<const WholeRoutes> whole;  ///< from before any link was dropped
 
   /// Adds a task that waits for each of `after`; -1 stands for none.
   int add(const Task& task, std::initializer_list<int> after = {});
@@ -54,5 +62,7 @@ void add_links(TaskGraph& graph, const passes::Network& network, const Calibrati
 /// another of its fabric carries the same loads in the same proportions and fills no later. Another driver could load a
 /// dropped link, so this is only for one that runs alone.
 void drop_slack_links(std::vector<Load>& loads, std::vector<GraphLink>& links);
+/// The same, but it keeps the `whole` routes, with which the graph can later meet others.
+void drop_slack_links(TaskGraph& graph);
 
 }  // namespace xhs::runtime

@@ -16,6 +16,7 @@ class GraphDriver final : public Driver {
   /// The graph must outlive it.
   explicit GraphDriver(const TaskGraph& graph);
 
+  bool has_ended() const { return finished_ == graph_.tasks.size(); }
   /// Once the cluster has run.
   Replay take_replay();
 

@@ -1,6 +1,7 @@
 #include "runtime/simulator/machine.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ir/support/limits.h"
 
@@ -91,7 +92,7 @@ std::vector<Stock> able_to_run(std::vector<Stock> stock, Dtype dtype, Subject fi
 }
 
 Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost, bool mixed,
-                 const passes::LastResorts& last_resorts, bool only_sound)
+                 const passes::LastResorts& last_resorts, bool only_sound, std::span<const int> allotted)
     : system_(system),
       network_(system.totals, system.root, faults_of(system, workload), passes::Network::kLargestUnit, last_resorts),
       builder_(network_),
@@ -110,11 +111,26 @@ Machine::Machine(passes::BuiltSystem system, const Workload& workload, const Boo
   } else {
     for (int device = 0; device < network_.device_count(); ++device) take(device);
   }
+  if (!allotted.empty()) confine(allotted);
   const auto impaired = [&](int device) { return network_.impaired(device); };
   if (only_sound && !std::ranges::all_of(processors_, impaired)) std::erase_if(processors_, impaired);
   if (processors_.empty())
     throw Failure(
         fault_in({workload, workload.failed}, Code::Plan, text("every device of `{}` has failed", workload.name)));
+}
+
+void Machine::confine(std::span<const int> devices) {
+  const auto is_given = [&](int device) { return std::ranges::binary_search(devices, device); };
+  const auto is_host = [&](int device) { return network_.device(device).kind != kind_; };
+  std::set<int> own_nodes;
+  for (const int device : devices) own_nodes.insert(network_.node(device));
+  for (const int device : processors_) {
+    if (!is_host(device) && !is_given(device)) own_nodes.erase(network_.node(device));
+  }
+  for (int device = 0; device < network_.device_count(); ++device)
+    selected_[device] =
+        selected_[device] && (is_host(device) ? own_nodes.contains(network_.node(device)) : is_given(device));
+  std::erase_if(processors_, [&](int device) { return !selected_[device]; });
 }
 
 const Device& Machine::at_speed(int number, double speed) {

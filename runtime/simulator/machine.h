@@ -38,9 +38,10 @@ struct Boost {
 class Machine {
  public:
   /// It takes the accelerators, or else the CPUs; with `mixed`, both. With `only_sound` it leaves out the
-  /// impaired ones, unless that is all of them.
+  /// impaired ones, unless that is all of them. If any are `allotted`, in order, it takes only those, and the CPUs of
+  /// the nodes that are then wholly its own.
   Machine(passes::BuiltSystem system, const Workload& workload, const Boost& boost = {}, bool mixed = false,
-          const passes::LastResorts& last_resorts = {}, bool only_sound = false);
+          const passes::LastResorts& last_resorts = {}, bool only_sound = false, std::span<const int> allotted = {});
 
   passes::BuiltSystem system() const { return system_; }
   passes::Network& network() { return network_; }
@@ -67,6 +68,7 @@ class Machine {
  private:
   bool takes(Kind kind) const { return kind == kind_ || (mixed_ && kind == Kind::Cpu); }
   const Device& at_speed(int number, double speed);
+  void confine(std::span<const int> devices);
   void share_overheads();
 
   passes::BuiltSystem system_;

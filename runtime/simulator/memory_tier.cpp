@@ -8,8 +8,8 @@
 
 namespace xhs::runtime {
 
-MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const OffloadTarget& target,
-                            Location at) {
+MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const OffloadTarget& target, Location at,
+                            bool pooled) {
   passes::Network& network = machine.network();
   const bool host = target.host;
   constexpr double kEndless = std::numeric_limits<double>::infinity();
@@ -29,16 +29,20 @@ MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, c
     fail(Code::Plan, at,
          text("the system has no {} to offload to", host ? "CPU with memory" : text("`{}`", tier.name.memory)));
   std::map<int, Count> users;
+  std::vector<std::pair<int, int>> pairs;
   Count rank = 0;
   for (const Group& node : partition(devices, [&](int device) { return network.node(device); })) {
     const std::vector<int>& own = tiers_of_node[network.node(node[0])];
     for (std::size_t i = 0; i < node.size(); ++i, ++rank) {
       const int chosen =
           own.empty() ? everywhere[rank * count_of(everywhere) / count_of(devices)] : own[i * own.size() / node.size()];
-      machine.builder().send(node[i], chosen, 1);
+      pairs.emplace_back(node[i], chosen);
       ++users[chosen];
     }
   }
+  const std::size_t shift = pooled ? pairs.size() / 2 : 0;
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    machine.builder().send(pairs[i].first, pairs[(i + shift) % pairs.size()].second, 1);
   tier.link =
       Bytes{1} / machine.builder().finish().transfer_time(Bytes{1}, machine.device(devices.front()).calibration);
   for (const auto& [device, count] : users) {

@@ -17,8 +17,9 @@ struct MemoryTier {
   Bandwidth memory;
 };
 
-/// Throws a Failure placed at `at` if the system has none.
-MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const OffloadTarget& target,
-                            Location at);
+/// Throws a Failure placed at `at` if the system has none. What a device needs of a `pooled` tier lies in another's
+/// part of it.
+MemoryTier find_memory_tier(Machine& machine, const std::vector<int>& devices, const OffloadTarget& target, Location at,
+                            bool pooled = false);
 
 }  // namespace xhs::runtime

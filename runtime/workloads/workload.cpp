@@ -38,14 +38,16 @@ Run run_on_connected_part(Request request, const AnyWorkload& workload) {
 Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
   std::vector<passes::LastResorts> routings(1);
   // Finding the others would take longer than an estimate does.
-  if (request.options.fidelity == Fidelity::Simulate)
+  const bool has_jobs = std::holds_alternative<TogetherWorkload>(workload);  // which each choose their own
+  if (request.options.fidelity == Fidelity::Simulate && !has_jobs)
     std::ranges::move(rival_links(request.system, common(workload), request.options.boost),
                       std::back_inserter(routings));
   std::optional<Run> best;
   Diagnostics faults;
   for (const passes::LastResorts& last_resorts : routings) {
     attempt(faults, [&] {
-      const Request routed{request.system, request.options, request.requirements, last_resorts};
+      const Request routed{request.system, request.options, request.requirements,
+                           last_resorts,   false,           request.allotment};
       Run run = run_on_connected_part(routed, workload);
       if (!best || request.standing(run.results) < request.standing(best->results)) best = std::move(run);
     });
@@ -137,7 +139,8 @@ std::shared_ptr<const Timeline> add_telemetry(Results& results, Timeline timelin
   results.critical_path = critical_path(timeline.graph, timeline.replay);
   for (const auto& [fabric, share] : link_utilisation(timeline.graph, timeline.replay))
     entry_named(results.utilisation, fabric) = share;
-  return options.keep_timeline ? std::make_shared<const Timeline>(std::move(timeline)) : nullptr;
+  return options.keep_timeline || options.keep_traffic ? std::make_shared<const Timeline>(std::move(timeline))
+                                                       : nullptr;
 }
 
 }  // namespace xhs::runtime

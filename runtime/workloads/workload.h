@@ -24,6 +24,7 @@ struct Options {
   bool keep_timeline = false;
   bool keep_trace = false;
   bool keep_programs = false;
+  bool keep_traffic = false;
 
   Boost boost;
 };
@@ -33,6 +34,15 @@ struct Requirements {
   std::function<bool(const AnyResults&)> met_by;
   /// For results that have only their times and their rate. A requirement that reads more counts as met.
   std::function<bool(const TrainingResults&)> met_by_pace;
+  std::vector<Requirements> of_jobs;  ///< of a `together`
+};
+
+/// What a job of a `together`, or a phase of an `rl`, is given.
+struct Allotment {
+  std::vector<int> devices;  ///< in order; empty for all that it is `on`
+  double slice = 1;          ///< of each
+  bool lends = false;        ///< it gives up what a window of its daily curve does not need
+  bool on_trial = false;     ///< its results need no curve, frontier or advice
 };
 
 struct Request {
@@ -41,9 +51,10 @@ struct Request {
   const Requirements* requirements = nullptr;  ///< that are to steer the plan
   passes::LastResorts last_resorts;
   bool only_sound = false;
+  Allotment allotment;
 
   Machine machine(const Workload& workload, bool mixed = false) const {
-    return {system, workload, options.boost, mixed, last_resorts, only_sound};
+    return {system, workload, options.boost, mixed, last_resorts, only_sound, allotment.devices};
   }
   bool is_met_by(const AnyResults& results) const { return requirements == nullptr || requirements->met_by(results); }
   /// Of two results of one workload, the better has the lower standing.
@@ -56,12 +67,25 @@ struct TitledProgram {
   ops::Program program;
 };
 
+/// One round of what a job sends, alone, and what another job's traffic would do to it by delaying that.
+struct Round {
+  enum class Delays : std::uint8_t { Everything, FirstToken };
+
+  std::shared_ptr<const Timeline> timeline;
+  Delays delays = Delays::Everything;
+  double share = 1;  ///< of the job's time that such rounds take
+};
+
 struct Run {
   AnyResults results;
   Diagnostics warnings;
-  std::shared_ptr<const Timeline> timeline;  ///< with Options::keep_timeline
-  MappedTrace trace;                         ///< with Options::keep_trace
-  std::vector<TitledProgram> programs;       ///< with Options::keep_programs
+  std::shared_ptr<const Timeline> timeline;      ///< with Options::keep_timeline
+  MappedTrace trace;                             ///< with Options::keep_trace
+  std::vector<TitledProgram> programs;           ///< with Options::keep_programs
+  std::vector<Round> traffic;                    ///< with Options::keep_traffic, unless the timeline holds it
+  std::vector<std::shared_ptr<const Run>> jobs;  ///< of a `together`
+  bool carries_load = true;                      ///< only the estimate of a service can fail to
+  Time forward_pass;                             ///< of the batch of a training step
 };
 
 /// What can be said against a workload without mapping it. Throws a Failure.
@@ -80,6 +104,10 @@ void check_inputs(passes::BuiltSystem system, const SparseLuWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const TraceWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const CollectiveWorkload& workload);
 void check_inputs(passes::BuiltSystem system, const KernelWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const RlWorkload& workload);
+void check_inputs(passes::BuiltSystem system, const TogetherWorkload& workload);
+Run map_and_run(const Request& request, const RlWorkload& workload);
+Run map_and_run(const Request& request, const TogetherWorkload& workload);
 Run map_and_run(const Request& request, const TrainingWorkload& workload);
 Run map_and_run(const Request& request, const ServingWorkload& workload);
 Run map_and_run(const Request& request, const TasksWorkload& workload);

@@ -163,7 +163,7 @@ class Iteration {
     for (const auto& [activity, duration] :
          {std::pair(kProduct, product_), {kVectors, vectors_}, {kReducing, kReductions * reduction_}})
       last = graph.add({.duration = duration, .activity = activity}, {last});
-    drop_slack_links(graph.loads, graph.links);
+    drop_slack_links(graph);
     timeline.replay = replay(graph);
     return timeline;
   }

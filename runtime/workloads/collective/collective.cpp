@@ -65,7 +65,7 @@ Run map_and_run(const Request& request, const CollectiveWorkload& workload) {
     graph.loads.push_back(phase.traffic->load);
     delay += phase.delay;
   }
-  drop_slack_links(graph.loads, graph.links);
+  drop_slack_links(graph);
   timeline.replay = replay(graph);
   const Time time = timeline.replay.makespan;
 

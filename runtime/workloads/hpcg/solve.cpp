@@ -129,7 +129,7 @@ Timeline Solve::simulate(int block, Machine& machine) const {
     }
     last = graph.add(task, {last});
   }
-  drop_slack_links(graph.loads, graph.links);
+  drop_slack_links(graph);
   timeline.replay = replay(graph);
   return timeline;
 }

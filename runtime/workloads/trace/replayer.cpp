@@ -37,7 +37,7 @@ class Replayer {
     for (int rank = 0; rank < count_of(trace_.ranks); ++rank) add_rank(rank);
     for (int rank = 0; rank < count_of(trace_.ranks); ++rank) add_dependencies(rank);
     communicators_.clear();
-    drop_slack_links(graph_.loads, graph_.links);
+    drop_slack_links(graph_);
 
     const Replay& replayed = result_.timeline.replay = replay(graph_);
     if (!replayed.complete)
