@@ -33,7 +33,7 @@ Estimator::Estimator(const Job& job, Placement& placement, std::vector<OffloadTi
     peak = std::max({peak, kind->peak(job.precision), kind->peak(wide_type(*kind, job.precision))});
   const passes::Lowering sequence{.tokens = {.prompts = {1, real(job.sequence)}}};
   for (int block = Stack::kFirstLayer; block < job.stack.blocks(); ++block) {
-    const Flops trained = ops::trained_flops_of(job.stack.lower(block, sequence));
+    const Flops trained = job.share_of_flops() * ops::trained_flops_of(job.stack.lower(block, sequence));
     sequence_at_peak_ += trained / peak * ratio(job.stack.count(block), job.stack.layers());
   }
 }
@@ -240,6 +240,18 @@ Estimator::Spent Estimator::spent(const Plan& plan) {
   const Time updating = end.optimizer - job_.software.step_overhead;
   return {all, in_passes + end.gather.exposed + end.reduce.exposed + sending,
           (at_full_power + kStreamingShare * updating) / all};
+}
+
+Time Estimator::forward_pass(const Plan& plan) {
+  const Time passes = step_time(plan) - stage_end(plan, stages_->runs.front()).total();
+  Time forward;
+  Time both;
+  for (const StageRun& run : stages_->runs) {
+    forward +=
+        real(run.count) * sum_over(run.blocks, [&](int block) { return timed(run.kind, block).forward.total(); });
+    both += real(run.count) * sum_over(run.blocks, [&](int block) { return timed(run.kind, block).total(); });
+  }
+  return passes * (forward / both);
 }
 
 /// A device runs half of the micro-batches through each of its two stages (DeepSeek-V3, 2024). Each pass

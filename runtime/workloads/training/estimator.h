@@ -79,6 +79,8 @@ class Estimator {
     double intensity = 1;  ///< the share of its power above idle that a device takes while it computes
   };
   Spent spent(const Plan& plan);
+  /// Of the whole batch with no backward pass: the forward passes' share of a step before its update.
+  Time forward_pass(const Plan& plan);
 
   // What the last step_time worked with.
   const Stages& stages() const { return *stages_; }

@@ -57,7 +57,7 @@ std::optional<Flaw> find_flaw_in_choices(const Job& job, Plan plan, const PlanCh
 Job job_of(const TrainingWorkload& workload, bool ideal) {
   Job job{.model = workload.model,
           .sequence = workload.sequence,
-          .global_batch = workload.global_batch,
+          .global_batch = workload.global_batch.front(),
           .precision = workload.precision,
           .software = workload.software.value_or(ideal ? ideal_software() : generic_software()),
           .sync_every = workload.sync_every,
@@ -65,6 +65,10 @@ Job job_of(const TrainingWorkload& workload, bool ideal) {
           .margin = workload.memory_margin,
           .routing = workload.routing};
   job.switches = switch_choices(workload, job.software).front();
+  if (workload.adapter_rank) {
+    job.adapters = {*workload.adapter_rank, workload.frozen_weights.value_or(result_type(workload.precision))};
+    job.trained_share = passes::adapter_weights(job.stack, *workload.adapter_rank) / job.stack.parameters();
+  }
   // Under a framework that was never measured, the top of the interval must fit.
   if (!ideal && !is_written({workload, workload.memory_margin}) && !has_measured_memory(job.software))
     job.margin = 1 - std::exp(-memory_spread(job.software));
@@ -147,6 +151,7 @@ void warn_of_idle_fields(Machine& machine, const TrainingWorkload& workload, Dia
   };
   warn_if_idle(warnings, {plan, plan.recompute_layers}, never(Recompute::Full), "`recompute` is not `full`");
   warn_if_idle(warnings, {plan, plan.recompute_modules}, never(Recompute::Selective), "`recompute` is not `selective`");
+  warn_if_idle(warnings, {workload, workload.frozen_weights}, !workload.adapter_rank, "there is no `adapter_rank`");
   const bool never_fails = machine.failure_rate(1) == 0;
   warn_if_idle(warnings, {workload, workload.checkpoint_bandwidth}, never_fails, "no part has an `mtbf`");
   warn_if_idle(warnings, {workload, workload.restart_time}, never_fails, "no part has an `mtbf`");

@@ -7,12 +7,14 @@
 
 namespace xhs::runtime {
 
-Flops Job::model_flops() const { return stack.trained_flops({.prompts = {real(global_batch), real(sequence)}}); }
+Flops Job::model_flops() const {
+  return share_of_flops() * stack.trained_flops({.prompts = {real(global_batch), real(sequence)}});
+}
 
 double Job::optimizer_bytes() const {
   constexpr double kSaved = 4;  // two moments of 16 bits in place of 32
   const double usual = software.optimizer_bytes;
-  return switches.narrow_moments ? std::max(usual - kSaved, usual / 2) : usual;
+  return trained_share * (switches.narrow_moments ? std::max(usual - kSaved, usual / 2) : usual);
 }
 
 double Job::logit_bytes() const {

@@ -5,6 +5,7 @@
 #include "ir/design/model.h"
 #include "ir/design/training_plan.h"
 #include "passes/layers/stack.h"
+#include "passes/parallel/adapters.h"
 #include "runtime/cost/device.h"
 
 namespace xhs::runtime {
@@ -20,6 +21,8 @@ struct Job {
   double margin = 0;
   Balance routing = Balance::Forced;
   Switches switches;
+  std::optional<passes::Adapters> adapters;
+  double trained_share = 1;  ///< the weights that learn, over the model's
   passes::Stack stack{model, passes::Prediction::Appended};
 
   Count most_stages() const { return stack.layers() + software.spare_stages; }
@@ -27,9 +30,11 @@ struct Job {
   double tokens() const { return real(sequence) * real(global_batch); }
   /// Bytes of a stored weight or activation. Low precisions are made from 16-bit ones as they are needed.
   double width() const { return std::max(2.0, bytes_of(precision)); }
-  /// Bytes for each weight, or for each logit, under its switches.
-  double gradient_bytes() const { return narrowed(software.gradient_bytes); }
-  double reduce_bytes() const { return narrowed(software.reduce_bytes); }
+  /// Bytes for each weight of the model, or for each logit, under its switches.
+  double trained_bytes() const { return trained_share * width(); }
+  double weight_bytes() const { return trained_bytes() + (adapters ? bytes_of(adapters->frozen) : 0); }
+  double gradient_bytes() const { return trained_share * narrowed(software.gradient_bytes); }
+  double reduce_bytes() const { return trained_share * narrowed(software.reduce_bytes); }
   double optimizer_bytes() const;
   double logit_bytes() const;
   double narrowed(double gradient) const { return switches.narrow_gradients ? std::min(2.0, gradient) : gradient; }
@@ -40,6 +45,8 @@ struct Job {
   /// The share of a stage's layers that recompute.
   double recomputed_share(const Plan& plan) const;
   RunKind kind() const;
+  /// Frozen weights need two of the three products.
+  double share_of_flops() const { return adapters ? 2.0 / 3 : 1; }
   /// For one step: forward and backward, causal, without recomputation.
   Flops model_flops() const;
 };

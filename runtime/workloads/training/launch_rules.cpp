@@ -48,8 +48,8 @@ void warn_of_refusals(const TrainingWorkload& workload, const Job& job, const Pl
   lacks(switches.cuda_graphs > software.cuda_graphs, written.cuda_graphs,
         text("{} graphs", name_of(switches.cuda_graphs)));
   lacks(switches.fp8_attention && !software.fp8_attention, written.fp8_attention, "attention in 8 bits");
-  lacks(job.gradient_bytes() < software.gradient_bytes && !software.narrow_gradients, written.narrow_gradients,
-        "gradients of 16 bits");
+  lacks(job.narrowed(software.gradient_bytes) < software.gradient_bytes && !software.narrow_gradients,
+        written.narrow_gradients, "gradients of 16 bits");
   lacks(switches.narrow_moments && !software.narrow_moments, written.narrow_moments, "moments of 16 bits");
   lacks(switches.chunked_logits && !software.chunked_logits, written.chunked_logits, "chunked loss");
   lacks(switches.offload_activations && !software.offload_activations, written.offload_activations,

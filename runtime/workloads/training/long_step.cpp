@@ -58,4 +58,12 @@ Timeline timeline_of(Estimator& estimator, const Plan& plan, Step step) {
   return simulate_micro_batches(estimator, plan, all).timeline;
 }
 
+Timeline shared_timeline_of(Estimator& estimator, const Plan& plan) {
+  constexpr Count kMostPasses = 16'384;
+  const Count all = estimator.job().micro_batches(plan);
+  const Count rounds = std::max<Count>(4, kMostPasses / (plan.vp * plan.pp * plan.pp));
+  return simulate_micro_batches(estimator, plan, std::min(all, rounds * plan.pp + all % plan.pp), true, Links::Shared)
+      .timeline;
+}
+
 }  // namespace xhs::runtime

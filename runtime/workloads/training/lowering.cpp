@@ -32,6 +32,7 @@ ops::Block forward_block(const Job& job, const BlockShape& shape, int block) {
 ops::Block training_block(const Job& job, const BlockShape& shape, int block) {
   ops::Block lowered = forward_block(job, shape, block);
   passes::add_backward(lowered);
+  if (job.adapters) passes::freeze(lowered, *job.adapters);
   return lowered;
 }
 
@@ -46,13 +47,13 @@ passes::Zero zero_of(const Job& job, const Plan& plan) {
   return {.stage = plan.zero,
           .dense_replicas = plan.shards() > 1,
           .expert_replicas = plan.tp * plan.shards() > plan.ep * plan.etp,
-          .weight = {job.width()},
+          .weight = {plan.zero == 3 ? job.weight_bytes() : job.trained_bytes()},
           .gradient = {job.reduce_bytes()},
           .across_groups = in_groups ? zero_shares(plan, {}) : ops::Weights{}};
 }
 
 ops::Elementwise optimizer_kernel(const Job& job, double weights) {
-  const Bytes each{2 * job.optimizer_bytes() + 3 * job.gradient_bytes() + job.width()};
+  const Bytes each{2 * job.optimizer_bytes() + 3 * job.gradient_bytes() + job.trained_bytes()};
   return {.traffic = weights * each, .dtype = Dtype::Fp32};
 }
 

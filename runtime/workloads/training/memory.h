@@ -46,7 +46,7 @@ class StageMemory {
         sizes_(sizes),
         shares_(zero_shares(plan, sites)),
         micro_batches_(ratio(job.global_batch, plan.dp * plan.micro_batch)),
-        width_(job.width()) {}
+        width_(job.weight_bytes()) {}
 
   TrainingMemory of(Count stage, const passes::Mix& blocks) const;
   /// Of a device that holds a stage of each of DualPipe's directions.

@@ -207,7 +207,7 @@ OffloadTier Placement::offload_tier(const OffloadTarget& target, const Job& job,
   const MemoryTier tier = find_memory_tier(machine_, devices_, target, at);
   // A host runs the update itself, so gradients go down as weights come up. Any other tier streams the whole state.
   const double state = job.optimizer_bytes();
-  const Time transfer = Bytes{target.host ? std::max(job.reduce_bytes(), job.width()) : state} / tier.link;
+  const Time transfer = Bytes{target.host ? std::max(job.reduce_bytes(), job.trained_bytes()) : state} / tier.link;
   const Time update = Bytes{2 * state} / tier.memory;
   return {tier.name, tier.capacity, target.host ? transfer + update : std::max(transfer, update)};
 }

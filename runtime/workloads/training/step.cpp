@@ -68,15 +68,20 @@ class StepBuilder {
     graph_.labels = {"forward", "backward", "weight gradient"};
   }
 
-  Step build(bool folded) {
+  Step build(bool folded, Links links) {
     const Count count = plan_.stage_width() / width_;
     for (Count p = 0; p < count; ++p) add_pipeline(p);
     add_stage_ends();
     add_links(graph_, placement_.machine().network(), estimator_.links());
+    WholeRoutes whole = links == Links::Shared ? WholeRoutes{graph_.loads, graph_.links} : WholeRoutes{};
     drop_slack_links(graph_.loads, graph_.links);
     std::vector<int> leader(actors_.size());
     std::iota(leader.begin(), leader.end(), 0);
     if (folded) leader = fold(actors_, graph_.loads, graph_.links);
+    if (links == Links::Shared) {
+      gather_loads(actors_, leader, whole);
+      graph_.whole = std::make_shared<const WholeRoutes>(std::move(whole));
+    }
 
     std::vector<int> gathered;  // by stage: the weights have arrived
     for (Count stage = 0; stage < plan_.pp; ++stage) {
@@ -390,8 +395,8 @@ class StepBuilder {
 
 }  // namespace
 
-Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold) {
-  return StepBuilder(estimator, plan, micro_batches).build(fold);
+Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold, Links links) {
+  return StepBuilder(estimator, plan, micro_batches).build(fold, links);
 }
 
 }  // namespace xhs::runtime

@@ -26,7 +26,10 @@ Step simulate_step(Estimator& estimator, const Plan& plan, bool fold = true);
 /// That of all of its micro-batches, unless they are too many to look at.
 Timeline timeline_of(Estimator& estimator, const Plan& plan, Step step);
 /// The plan's step if it had so many.
-Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold = true);
+Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold = true,
+                            Links links = Links::Own);
+/// A step with its whole routes: of all micro-batches, or of fewer if they are very many.
+Timeline shared_timeline_of(Estimator& estimator, const Plan& plan);
 
 /// What a rank of each stage runs for one micro-batch, chunk by chunk, and then each stage's update.
 ops::Program step_program(Estimator& estimator, const Plan& plan);

@@ -1,4 +1,6 @@
 // The `training` workload: search the plans on the estimator, replay the best on the event engine, and report.
+#include "runtime/workloads/training/training.h"
+
 #include <algorithm>
 
 #include "ir/support/units.h"
@@ -7,7 +9,6 @@
 #include "runtime/workloads/training/launch_rules.h"
 #include "runtime/workloads/training/step.h"
 #include "runtime/workloads/training/switches.h"
-#include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
 namespace {
@@ -52,8 +53,10 @@ class Trainer {
     check_choices(workload_, job_, choices_, placement_.size());
     const Found found = search(to_beat);
     if (found.best.empty()) return std::nullopt;
-    if (request_.options.fidelity == Fidelity::Estimate)
-      return Run{results(found.best.front(), found.best.front().step, nullptr)};
+    if (request_.options.fidelity == Fidelity::Estimate) {
+      const Candidate& best = found.best.front();
+      return Run{.results = results(best, best.step, nullptr), .forward_pass = estimator_.forward_pass(best.plan)};
+    }
 
     replay_best(found.best);
     if (!accepted_) steer_by_replays();
@@ -62,7 +65,10 @@ class Trainer {
     explained.plans_priced = found.priced;
     explain(chosen_, *step_, explained);
     run_.results = std::move(explained);
+    run_.forward_pass = estimator_.forward_pass(chosen_.plan) * (step_->time / chosen_.step);
     warn_of_refusals(workload_, job_, chosen_.plan, run_.warnings);
+    if (request_.options.keep_traffic)
+      run_.traffic = {{std::make_shared<const Timeline>(shared_timeline_of(estimator_, chosen_.plan))}};
     if (request_.options.keep_timeline)
       run_.timeline = std::make_shared<const Timeline>(timeline_of(estimator_, chosen_.plan, std::move(*step_)));
     if (request_.options.keep_trace)
@@ -192,7 +198,6 @@ class Trainer {
     results.estimated_step_time = chosen.step;
     results.breakdown = step.breakdown;
     results.algorithms = step.algorithms;
-    results.memory = chosen.fit.memory;
     results.devices_idle = count_of(machine_.processors()) - chosen.plan.devices();
     results.plan_written = is_written({workload_, workload_.plan});
     estimator_.fit(chosen.plan);
@@ -261,8 +266,9 @@ class Trainer {
     results.mfu = model_flops_ / (full.peak * step_time);
     results.time_to_train = time;
     results.plan = described(candidate.plan);
+    results.memory = candidate.fit.memory;
     if (const double failures = machine_.failure_rate(used); failures > 0) {
-      const Bytes state{parameters_ * (job_.width() + job_.optimizer_bytes())};
+      const Bytes state{parameters_ * (job_.trained_bytes() + job_.optimizer_bytes())};
       const Time checkpoint = state / (workload_.checkpoint_bandwidth * real(used));
       const auto [interval, goodput] =
           checkpointing(Time{1 / failures}, checkpoint, workload_.restart_time + checkpoint);
@@ -311,7 +317,7 @@ void warn_of_leaner_switches(const TrainingWorkload& workload, Run& run) {
 
 }  // namespace
 
-void check_inputs(passes::BuiltSystem system, const TrainingWorkload& workload) {
+void check_one_batch(passes::BuiltSystem system, const TrainingWorkload& workload) {
   Job job = job_of(workload, false);
   check_imbalance(workload, workload.routing_imbalance, job.model);
   Count devices = 0;
@@ -330,18 +336,18 @@ void check_inputs(passes::BuiltSystem system, const TrainingWorkload& workload) 
   for (const Switches& switches : switch_choices(workload, job.software)) {
     job.switches = switches;
     while (make_leaner(job.switches, workload, job.software, false)) continue;
-    each = std::min(each, job.width() + job.gradient_bytes() + (offloads ? 0 : job.optimizer_bytes()));
+    each = std::min(each, job.weight_bytes() + job.gradient_bytes() + (offloads ? 0 : job.optimizer_bytes()));
   }
   const double parameters = job.stack.parameters();
   const Bytes state{parameters * each};
   need_capacity({workload, workload.model},
-                text("{} weights x {} bytes with their gradients{} are", show(parameters), each,
+                text("{} weights x {:.3g} bytes with their gradients{} are", show(parameters), each,
                      offloads ? "" : " and optimizer state"),
                 state, devices, capacity, ", before any activation");
 }
 
 /// Where nothing fits, the switches that save memory are turned on one after the other.
-Run map_and_run(const Request& request, const TrainingWorkload& workload) {
+Run run_one_batch(const Request& request, const TrainingWorkload& workload) {
   Machine machine = request.machine(workload);
   std::vector<DeviceChoice> device_lists = device_choices(machine, workload);
   std::vector<std::optional<Placement>> placements(device_lists.size());

@@ -51,7 +51,7 @@ Time WorkPricer::fresh_time_of(const ops::Node& node) const {
   if (!accumulates(node)) return time;
   // With fp16, micro-batches are summed in that type, and the sum is widened once (Megatron-LM's distributed
   // optimizer).
-  const double each = job_.precision == Dtype::Fp16 ? bytes_of(Dtype::Fp16) : job_.gradient_bytes();
+  const double each = job_.precision == Dtype::Fp16 ? bytes_of(Dtype::Fp16) : job_.narrowed(software_.gradient_bytes);
   return nodes_.accumulating(time, Bytes{products->m * products->n * products->batch * each});
 }
 
