@@ -3,6 +3,8 @@
 namespace xhs::runtime::serving {
 namespace {
 
+/// A conversation that is away for longer is taken to find nothing in any cache.
+constexpr Count kLongestWarmUp = 1'000'000;
 constexpr double kEven = 1e-3;  ///< a burstiness below this is none
 
 }  // namespace
@@ -42,17 +44,46 @@ Count Arrivals::draw_length(double mean) {
   return std::llround(mean) + (reach > 0 ? static_cast<Count>(random_lengths_() % (2 * reach + 1)) - reach : 0);
 }
 
-void Arrivals::draw(Query& query) {
+/// An arrival is the next turn of the conversation that has thought longest, if any has thought enough, and else a new
+/// one. So the conversations become as many as the load needs. A steady state begins with them at every turn.
+void Arrivals::take_turn(Query& query, Time now) {
+  const RequestLog& log = *service_.log;
+  if (!thinking_.empty() && thinking_.front().until <= now) {
+    query.conversation = thinking_.front().conversation;
+    query.row = thinking_.front().row;
+    query.home = thinking_.front().home;
+    thinking_.pop_front();
+    any_returned_ = true;
+    return;
+  }
+  const Count turn = any_returned_ || load_.is_finite() ? 0 : conversations_ % log.turns;
+  query.row = conversations_ * log.turns % count_of(log.entries) + turn;
+  query.conversation = ++conversations_;
+  if (turn > 0 && drawn_ < kLongestWarmUp)
+    query.history = log.entries[query.row - 1].input + log.entries[query.row - 1].output;
+}
+
+void Arrivals::answered(const Query& query, Time now) {
+  if (query.conversation != 0 && (query.row + 1) % service_.turns() != 0)
+    thinking_.push_back({now + service_.think_time, query.conversation, query.row + 1, query.home});
+}
+
+void Arrivals::draw(Query& query, Time now) {
+  // Caches are warm once conversations have come back to them.
+  const bool converses = service_.turns() > 1;
+  if (converses && !load_.is_finite() && drawn_ == warm_up_ && drawn_ < kLongestWarmUp && now < 2 * service_.think_time)
+    ++warm_up_;
   query = {.number = drawn_++,
            .input = draw_length(service_.lengths.input),
            .output = draw_length(service_.lengths.output),
            .turn = query.turn};
   if (const RequestLog* log = service_.log.get()) {
-    const RequestLog::Entry& entry = log->entries[row_ % count_of(log->entries)];
+    if (converses) take_turn(query, now);
+    const RequestLog::Entry& entry = log->entries[converses ? query.row : row_ % count_of(log->entries)];
     query.input = entry.input;
     query.output = service_.only_phase == AttentionPhase::Prefill ? 1 : entry.output;
     query.blocks = std::span(log->blocks).subspan(entry.first_block, entry.block_count);
-    query.salt = row_ / count_of(log->entries);
+    query.salt = converses ? 0 : row_ / count_of(log->entries);
   }
   if (load_.first_tokens_only) query.output = 1;
   // The first clients of a closed loop leave at even intervals, as they would after a long time.

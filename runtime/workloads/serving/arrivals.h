@@ -19,10 +19,20 @@ class Arrivals {
   /// When the next one comes by itself; infinite in a closed loop and at the end of a log.
   Time next_time() const { return next_time_; }
   bool exhausted() const { return load_.is_finite() && drawn_ == warm_up_ + samples_; }
-  void draw(Query& query);
+  void draw(Query& query, Time now);
+  void answered(const Query& query, Time now);
 
  private:
+  /// A conversation between two turns.
+  struct Thinking {
+    Time until;
+    Hash conversation = 0;
+    Count row = 0;
+    int home = 0;
+  };
+
   Count draw_length(double mean);
+  void take_turn(Query& query, Time now);
 
   const Service& service_;
   OfferedLoad load_;
@@ -33,6 +43,9 @@ class Arrivals {
   Count rows_ = 0;
   double time_scale_ = 1;  ///< simulated time over the log's
   Time next_time_;
+  std::deque<Thinking> thinking_;
+  Count conversations_ = 0;
+  bool any_returned_ = false;
   std::mt19937_64 random_;
   std::mt19937_64 random_lengths_{1};  // NOLINT(bugprone-random-generator-seed): every run is to see the same lengths
   boost::random::gamma_distribution<double> gaps_;

@@ -27,7 +27,8 @@ int cache_holder(const Pool& pool, Count replica, Count group, Count index) {
 }
 
 /// One byte of a request's cache. On each side one attention group holds the request, and the groups take turns.
-void send_cache(TrafficBuilder& builder, const Pool& prefill, Count sender, const Pool& decode, Count receiver) {
+void send_cache(TrafficBuilder& builder, const Pool& prefill, Count sender, const Pool& decode, Count receiver,
+                double share = 1) {
   const Service& service = decode.service();
   const Count from = prefill.layout().tp * prefill.layout().pp;
   const Count to = decode.layout().tp * decode.layout().pp;
@@ -41,7 +42,7 @@ void send_cache(TrafficBuilder& builder, const Pool& prefill, Count sender, cons
   for (Count turn = 0; turn < turns; ++turn) {
     for (Count stream = 0; stream < streams; ++stream) {
       builder.send(cache_holder(prefill, sender, turn, stream * from / streams),
-                   cache_holder(decode, receiver, turn, stream * to / streams), copies / real(streams * turns));
+                   cache_holder(decode, receiver, turn, stream * to / streams), share * copies / real(streams * turns));
     }
   }
 }
@@ -71,6 +72,14 @@ std::shared_ptr<const KvTransfer> connect_pools(Machine& machine, const Pool& pr
   if (!busy.empty()) transfer.together = std::ranges::max(busy) / real(pairs * transfer.cells);
   if (links == Links::Own) drop_slack_links(transfer.loads, transfer.links);
   return std::make_shared<const KvTransfer>(std::move(transfer));
+}
+
+Traffic caches_at_once(Machine& machine, const Pool& prefill, const Pool& decode) {
+  const Count pairs = std::max(prefill.replicas(), decode.replicas());
+  for (Count pair = 0; pair < pairs; ++pair)
+    send_cache(machine.builder(), prefill, pair % prefill.replicas(), decode, pair % decode.replicas(),
+               ratio(prefill.replicas(), pairs));
+  return machine.builder().finish();
 }
 
 std::vector<int> Fleet::devices() const {

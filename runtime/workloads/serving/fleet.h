@@ -39,6 +39,9 @@ struct Fleet {
 std::shared_ptr<const KvTransfer> connect_pools(Machine& machine, const Pool& prefill, const Pool& decode,
                                                 Links links = Links::Own);
 
+/// For a byte of a request's cache from each replica of the prefill pool.
+Traffic caches_at_once(Machine& machine, const Pool& prefill, const Pool& decode);
+
 /// A closed loop, or arrivals.
 struct OfferedLoad {
   Count concurrency = 0;

@@ -32,15 +32,17 @@ FleetDriver::FleetDriver(const Fleet& fleet, const FleetSample& sample, Timeline
       load_(sample.load),
       timeline_(timeline),
       arrivals_(service_, sample.load, sample.in_flight),
-      decoders_{0, sample.decoders},
-      prefillers_{static_cast<int>(sample.decoders), sample.prefillers},
+      decoders_(fleet.prefill ? std::nullopt : service_.router, 0, sample.decoders),
+      prefillers_(service_.router, sample.decoders, sample.prefillers),
+      store_(Replica::store_of(fleet.reading(), fleet.prefill ? sample.prefillers : sample.decoders)),
       outstanding_(sample.decoders + sample.prefillers),
       wake_at_(sample.decoders + sample.prefillers, kForever),
       front_end_free_(sample.decoders + sample.prefillers),
       measured_(service_) {
   replicas_.reserve(sample.decoders + sample.prefillers);
-  for (Count i = 0; i < sample.decoders; ++i) replicas_.emplace_back(fleet.main);
-  for (Count i = 0; i < sample.prefillers; ++i) replicas_.emplace_back(*fleet.prefill);
+  PrefixCache* store = store_ ? &*store_ : nullptr;
+  for (Count i = 0; i < sample.decoders; ++i) replicas_.emplace_back(fleet.main, fleet.prefill ? nullptr : store);
+  for (Count i = 0; i < sample.prefillers; ++i) replicas_.emplace_back(*fleet.prefill, store);
   if (timeline == nullptr) return;
   timeline->graph.activities = {"decode", "prefill"};
   for (Count i = 0; i < sample.decoders; ++i) timeline->graph.tracks.push_back(text("replica {}", i));
@@ -118,23 +120,10 @@ FleetDriver::Snapshot FleetDriver::snapshot() const {
   return state;
 }
 
-/// The least loaded of the next few replicas. Holding a whole prompt counts as two requests fewer.
 int FleetDriver::route(Router& router, const Query& query) {
-  const bool may_be_cached = !query.blocks.empty() && query.missing > 0;
-  double least = std::numeric_limits<double>::infinity();
-  Count best = 0;
-  for (Count i = 0; i < std::min(kRouterChoices, router.count); ++i) {
-    const Count candidate = (router.next + i) % router.count;
-    const Count replica = router.first + candidate;
-    const double held = may_be_cached ? ratio(replicas_[replica].cached_tokens(query), query.input) : 0;
-    const double requests = real(outstanding_[replica]) - 2 * held;
-    if (requests >= least) continue;
-    least = requests;
-    best = candidate;
-  }
-  router.next = best + 1;
-  ++outstanding_[router.first + best];
-  return static_cast<int>(router.first + best);
+  const int replica = router.route(query, replicas_, outstanding_);
+  ++outstanding_[replica];
+  return replica;
 }
 
 void FleetDriver::submit(int replica, Query& query) {
@@ -146,13 +135,15 @@ void FleetDriver::arrive() {
   if (free_queries_.empty()) free_queries_.push_back(&queries_.emplace_back());
   Query& query = *free_queries_.back();
   free_queries_.pop_back();
-  arrivals_.draw(query);
+  arrivals_.draw(query, now_);
   query.arrival = backlog_.last_arrival = now_;
   if (query.number == arrivals_.warm_up()) opened_ = snapshot();
   if (query.number == arrivals_.warm_up() + arrivals_.samples()) closed_ = snapshot();
   ++audit_.requests;
   audit_.tokens_asked += query.output;
-  const int replica = route(prefillers_.count > 0 ? prefillers_ : decoders_, query);
+  const int replica = route(prefillers_.count() > 0 ? prefillers_ : decoders_, query);
+  query.home = replica;
+  if (query.history > 0) replicas_[replica].remember(query, query.history);
   if (!service_.reads_prompts()) return submit(replica, query);
 
   // What delays the first token on its way back is counted here too.
@@ -160,7 +151,7 @@ void FleetDriver::arrive() {
   Time& tokenized = front_end_free_[replica];
   tokenized = std::max(now_, tokenized) +
               real(query.input) * software.tokenize_time / real(fleet_.reading().layout().attention_dp);
-  const Time lag = software.lookahead * replicas_[decodes(replica) ? replica : decoders_.first].decoding_time();
+  const Time lag = software.lookahead * replicas_[decodes(replica) ? replica : decoders_.first()].decoding_time();
   const Time due = tokenized + software.front_end_latency + lag;
   if (due == now_) return submit(replica, query);
   cluster_.set_timer(due, replica_count() + open_errand(query, replica));
@@ -197,7 +188,7 @@ void FleetDriver::record_span(int replica) {
 }
 
 std::size_t FleetDriver::pair_of(const Query& query) const {
-  return (query.sender - prefillers_.first) * decoders_.count + query.receiver;
+  return (query.sender - prefillers_.first()) * decoders_.count() + query.receiver;
 }
 
 int FleetDriver::open_errand(Query& query, int replica) {
@@ -251,6 +242,7 @@ void FleetDriver::complete(Query& query) {
   if (query.number + 1 == arrivals_.warm_up() + arrivals_.samples()) backlog_.last_wait = wait;
   backlog_.longest_prefill =
       std::max(backlog_.longest_prefill, query.prefilled.value_or(*query.first_token) - *query.admitted);
+  arrivals_.answered(query, now_);
   free_queries_.push_back(&query);
   const bool all_answered = audit_.completions == audit_.requests;
   const Count free_clients = !service_.static_batches ? std::min<Count>(1, load_.concurrency)
@@ -294,8 +286,8 @@ Metrics FleetDriver::metrics() {
     const Cost spent = after + before * -1.0;
     return replicas == 0 ? Shares{} : spent * (1 / std::max(spent.total(), real(replicas) * window));
   };
-  result.busy = busy(opened.decoders, closed.decoders, decoders_.count);
-  result.prefill_busy = busy(opened.prefillers, closed.prefillers, prefillers_.count);
+  result.busy = busy(opened.decoders, closed.decoders, decoders_.count());
+  result.prefill_busy = busy(opened.prefillers, closed.prefillers, prefillers_.count());
   add_memory(result);
   return result;
 }

@@ -10,6 +10,7 @@
 #include "runtime/workloads/serving/arrivals.h"
 #include "runtime/workloads/serving/fleet.h"
 #include "runtime/workloads/serving/measured.h"
+#include "runtime/workloads/serving/router.h"
 
 namespace xhs::runtime::serving {
 
@@ -54,12 +55,6 @@ class FleetDriver final : public Driver {
   void timer_expired(int tag) override;
 
  private:
-  /// Replicas behind one router.
-  struct Router {
-    int first = 0;
-    Count count = 0;
-    Count next = 0;
-  };
   /// What each pool's replicas had spent their time on.
   struct Snapshot {
     Time time;
@@ -82,7 +77,7 @@ class FleetDriver final : public Driver {
   };
 
   int replica_count() const { return static_cast<int>(replicas_.size()); }
-  bool decodes(int replica) const { return replica < prefillers_.first; }
+  bool decodes(int replica) const { return replica < prefillers_.first(); }
   /// Where a request's KV transfer is among those of KvTransfer.
   std::size_t pair_of(const Query& query) const;
   bool feeding() const;
@@ -114,6 +109,7 @@ class FleetDriver final : public Driver {
   Arrivals arrivals_;
   Router decoders_;
   Router prefillers_;
+  std::optional<PrefixCache> store_;
   std::vector<Replica> replicas_;
   std::vector<Count> outstanding_;    ///< by replica: the requests routed to it that have not left
   std::vector<Time> wake_at_;         ///< by replica: its one timer that still counts

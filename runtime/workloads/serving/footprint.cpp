@@ -95,7 +95,7 @@ Footprint footprint_of(const Service& service, std::span<const Holding> stages, 
 
 Bytes Footprint::peak(Bytes cache) const {
   Bytes fullest;
-  if (far_room > Bytes{}) cache = std::min(cache, near_room());
+  if (far_room > Bytes{}) cache = only_far ? Bytes{} : std::min(cache, near_room());
   for (const Stage& stage : stages) fullest = std::max(fullest, stage.weights + workspace + stage.kept * cache);
   return fullest;
 }

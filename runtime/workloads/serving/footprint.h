@@ -19,8 +19,9 @@ std::vector<Holding> holdings_of(BlockTimes& blocks, const Layout& layout, std::
 /// What one device holds, on the stage of a replica whose cache has least room.
 struct Footprint {
   Bytes weights;
-  Bytes offloaded;  ///< further weights, which lie in another memory
-  Bytes far_room;   ///< in that, for the cache of running requests
+  Bytes offloaded;        ///< further weights, which lie in another memory
+  Bytes far_room;         ///< in that, for the cache of running requests
+  bool only_far = false;  ///< the whole cache lies there, or with the devices that attend to it
   Bytes workspace;
   Bytes capacity;
   Bytes usable;
@@ -39,7 +40,9 @@ struct Footprint {
   /// What the fullest stage holds when the one above has so much `cache`.
   Bytes peak(Bytes cache) const;
   /// The cache that fits beside the weights, in tokens; negative if they do not fit.
-  double tokens() const { return (near_room() + (near_room() < Bytes{} ? Bytes{} : far_room)) / token; }
+  double tokens() const {
+    return (near_room() < Bytes{} ? near_room() : (only_far ? Bytes{} : near_room()) + far_room) / token;
+  }
   Bytes near_room() const { return usable - weights - workspace; }
   /// Moves weights out into that `room`, until so many tokens fit.
   void offload_for(double wanted, Bytes room);

@@ -39,7 +39,7 @@ std::shared_ptr<IterationPricer> IterationPricer::under(const std::shared_ptr<co
     const bool as_before = !stages.empty() && &stages.back()->device() == &stage->device();
     stages.push_back(as_before ? stages.back() : std::make_shared<BlockTimes>(service, stage->device()));
   }
-  return std::make_shared<IterationPricer>(layout_, std::move(stages), exchanges_.groups(), choices_);
+  return on(std::move(stages));
 }
 
 /// A stage that has no more of any layer than another on the same kind of device is never the slowest.
@@ -96,6 +96,19 @@ Time IterationPricer::attention_time(const Stage& stage, const passes::Tokens& t
   return time;
 }
 
+Time IterationPricer::decode_attention(Stage& stage, double decodes, double context) {
+  return stage.decode.at(decodes, context, [&](double requests, double tokens) {
+    return attention_time(stage, {.decodes = {requests, tokens, real(service().draft_tokens + 1)}});
+  });
+}
+
+Time IterationPricer::attention_of(double decodes, double context) {
+  if (stages_.empty()) find_stages();
+  Time slowest;
+  for (Stage& stage : stages_) slowest = std::max(slowest, decode_attention(stage, decodes, std::max(1.0, context)));
+  return slowest * real(layout_.pp);
+}
+
 /// The experts of a stage serve all of its lanes together, but each lane sends its own tokens, and all wait for the
 /// heaviest.
 IterationPricer::StageCost IterationPricer::one_batch(Stage& stage, const Batch& batch) {
@@ -118,11 +131,7 @@ IterationPricer::StageCost IterationPricer::one_batch(Stage& stage, const Batch&
   auto& parts = result.cost.parts;
   parts[kLinear] = own.dense + routed;
   parts[kCommunication] = own.summing + result.dispatching;
-  if (batch.decodes > 0) {
-    parts[kDecodeAttention] = stage.decode.at(batch.decodes, batch.context, [&](double requests, double context) {
-      return attention_time(stage, {.decodes = {requests, context, real(served.draft_tokens + 1)}});
-    });
-  }
+  if (batch.decodes > 0) parts[kDecodeAttention] = decode_attention(stage, batch.decodes, batch.context);
   if (batch.tokens > 0) {
     parts[kPrefillAttention] =
         stage.prefill.at(batch.tokens, batch.pairs / batch.tokens,

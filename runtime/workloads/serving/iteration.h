@@ -36,6 +36,11 @@ class IterationPricer {
   /// The same replica under another service, as a fit tries.
   std::shared_ptr<IterationPricer> under(const std::shared_ptr<const Service>& service) const;
 
+  /// Or on other devices.
+  std::shared_ptr<IterationPricer> on(std::vector<std::shared_ptr<BlockTimes>> stages) const {
+    return std::make_shared<IterationPricer>(layout_, std::move(stages), exchanges_.groups(), choices_);
+  }
+
   const Layout& layout() const { return layout_; }
   /// Of the last stage.
   const BlockTimes& blocks() const { return *blocks_.back(); }
@@ -45,6 +50,8 @@ class IterationPricer {
 
   /// Every lane advances once in this time.
   Cost iteration(const Batch& batch);
+  /// The part of that which attends for so many decoding requests.
+  Time attention_of(double decodes, double context);
   /// What that iteration uses; both are left out if it dispatches nothing.
   DispatchChoices dispatch_of(const Batch& batch);
 
@@ -79,6 +86,7 @@ class IterationPricer {
   TokenCost token_cost(BlockTimes& blocks, const passes::Stack& stack, int block, const passes::Tokens& tokens);
   Time whole_time(const passes::Stack& stack, int block, const passes::Tokens& tokens);
   Time attention_time(const Stage& stage, const passes::Tokens& tokens);
+  Time decode_attention(Stage& stage, double decodes, double context);
   StageCost one_batch(Stage& stage, const Batch& batch);
   StageCost stage_cost(Stage& stage, const Batch& batch);
   Cost entry_cost(double tokens);

@@ -85,12 +85,14 @@ void add_phases_by_kind(Machine& machine, const ServingWorkload& workload, const
 
 std::vector<Arrangement> arrangements_of(Machine& machine, const ServingWorkload& workload, const Services& services) {
   const ServingChoices& plan = workload.plan;
-  const std::vector<int>& devices = machine.processors();
+  const Group attending = attention_devices(machine, workload, *services.decode);
+  const std::vector<int> devices = all_but(machine.processors(), attending);
   const std::optional<std::vector<int>> prefill = selected_devices(machine.system(), plan.prefill.on);
   const std::optional<std::vector<int>> decode = selected_devices(machine.system(), plan.decode.on);
   if (prefill || decode)
-    return of_named_pools(machine, workload, services, prefill ? *prefill : all_but(devices, *decode),
-                          decode ? *decode : all_but(devices, *prefill));
+    return of_named_pools(machine, workload, services,
+                          prefill ? all_but(*prefill, attending) : all_but(devices, *decode),
+                          decode ? all_but(*decode, attending) : all_but(devices, *prefill));
 
   const bool one_pool = std::ranges::count(plan.separate, false) > 0;
   const bool two_pools = std::ranges::count(plan.separate, true) > 0;

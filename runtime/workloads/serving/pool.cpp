@@ -14,7 +14,7 @@ Count budget_on(const Device& device, const Software& software, Budget budget) {
 }
 
 Cost Pool::iteration(const Batch& batch) const {
-  Cost cost = pricer->iteration(batch);
+  Cost cost = attention != nullptr ? attention->iteration(*pricer, batch, memory.token).cost : pricer->iteration(batch);
   if (!far_memory) return cost;
   const double stages = real(layout().pp);
   const Bytes cache = stages * batch.decodes * (batch.context + memory.state_tokens) * memory.token;
@@ -24,7 +24,14 @@ Cost Pool::iteration(const Batch& batch) const {
   return cost;
 }
 
-Bytes Pool::tier_room() const { return tier->capacity - memory.offloaded - memory.far_room; }
+std::span<const int> Pool::attention_devices() const {
+  if (attention == nullptr) return {};
+  return std::span(attention->devices).first(std::llround(tolerant_ceil(attention->each * real(count_of(devices)))));
+}
+
+Bytes Pool::tier_room() const {
+  return tier->capacity - memory.offloaded - (memory.only_far ? Bytes{} : memory.far_room);
+}
 
 double Pool::capacity() const {
   const double page = real(service().software.block_tokens);
@@ -70,6 +77,11 @@ void Pool::fit_memory() {
     memory.offload_for(tokens_for(offloads_cache ? 0 : pinned_batch ? max_batch : filling), far_memory->capacity);
   }
   if (offloads_cache) memory.far_room = far_memory->capacity - memory.offloaded;
+  if (attention != nullptr) {
+    memory.far_room =
+        attention->each * attention->pricer->blocks().device().capacity * service().software.usable_memory;
+    memory.only_far = true;
+  }
   if (!pinned_batch) max_batch = free_batch();
 }
 

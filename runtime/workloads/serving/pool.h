@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/simulator/memory_tier.h"
-#include "runtime/workloads/serving/iteration.h"
+#include "runtime/workloads/serving/remote_attention.h"
 
 namespace xhs::runtime::serving {
 
@@ -21,12 +21,16 @@ struct Pool {
   std::optional<MemoryTier> far_memory;  ///< that iterations read, for what does not fit of these two:
   bool offloads_weights = false;
   bool offloads_cache = false;
+  bool shares_tier = false;
+  std::shared_ptr<const RemoteAttention> attention;
 
   const Service& service() const { return pricer->service(); }
   const Layout& layout() const { return pricer->layout(); }
   const Device& device() const { return pricer->blocks().device(); }
   Count replicas() const { return count_of(devices) / layout().width(); }
 
+  /// Those that attend for its replicas.
+  std::span<const int> attention_devices() const;
   /// What is offloaded arrives while the rest is at work.
   Cost iteration(const Batch& batch) const;
   /// What `tier` has left for the caches of requests that wait or have ended.

@@ -21,9 +21,49 @@ std::vector<Count> or_else(const std::vector<Count>& listed, Count otherwise) {
 
 }  // namespace
 
+Group attention_devices(Machine& machine, const ServingWorkload& workload, const Service& service) {
+  const ServingChoices& plan = workload.plan;
+  if (!plan.decode.attention_on) return {};
+  const Subject field = is_written({plan, plan.attention_on}) ? Subject(plan, plan.attention_on)
+                                                              : Subject(plan.decode, plan.decode.attention_on);
+  Group named = selected_devices(machine.system(), plan.decode.attention_on).value_or(machine.processors());
+  std::ranges::sort(named);
+  Group devices = machine.processors();
+  std::erase_if(devices, [&](int device) { return !std::ranges::binary_search(named, device); });
+  if (devices.empty() || devices.size() == machine.processors().size()) {
+    throw Failure(fault_in(
+        field, Code::Plan,
+        text("`attention_on` takes {} of the accelerators of `{}`", devices.empty() ? "none" : "all", workload.name),
+        "name some of those that the workload is `on`"));
+  }
+  const Device& first = machine.device(devices.front());
+  if (std::ranges::any_of(devices, [&](int device) { return &machine.device(device) != &first; }))
+    throw Failure(fault_in(field, Code::Plan, "the devices of `attention_on` must all be alike"));
+  if (!first.has(service.kv_cache))
+    throw Failure(fault_in(
+        field, Code::Dtype,
+        text("the cache is in {}, but `{}` has {}", dtype_name(service.kv_cache), first.name, first.dtypes())));
+  return devices;
+}
+
 Pool with_replicas(Pool pool, Count count) {
   pool.devices.resize(count * pool.layout().width());
   return pool;
+}
+
+std::shared_ptr<BlockTimes> PoolMaker::blocks_on(const PoolSpace& space, const Device& device) {
+  std::shared_ptr<BlockTimes>& blocks = blocks_[{space.service.get(), &device}];
+  if (blocks == nullptr) blocks = std::make_shared<BlockTimes>(space.service, device);
+  return blocks;
+}
+
+std::optional<RemoteAttention> PoolMaker::remote_attention(const PoolSpace& space) {
+  const PoolChoices& choices = *space.choices;
+  if (!choices.attention_on || space.prompts_only) return std::nullopt;
+  if (choices.offload_cache == true)
+    throw Failure(fault_in({choices, choices.offload_cache}, Code::Plan,
+                           "with `attention_on`, the cache lies on those devices", "leave `offload_cache` out"));
+  return attach_attention(machine_, space.devices, attention_devices(machine_, workload_, *space.service));
 }
 
 std::shared_ptr<IterationPricer> PoolMaker::pricer_of(const PoolSpace& space, const Layout& layout,
@@ -44,9 +84,7 @@ std::shared_ptr<IterationPricer> PoolMaker::pricer_of(const PoolSpace& space, co
   std::vector<std::shared_ptr<BlockTimes>> stages;
   for (Count stage = 0; stage < layout.pp; ++stage) {
     const Device& device = machine_.device(space.unequal_stages ? sample[stage * layout.stage_width()] : slowest);
-    std::shared_ptr<BlockTimes>& blocks = blocks_[{space.service.get(), &device}];
-    if (blocks == nullptr) blocks = std::make_shared<BlockTimes>(space.service, device);
-    stages.push_back(blocks);
+    stages.push_back(blocks_on(space, device));
   }
   return pricer = std::make_shared<IterationPricer>(
              layout, std::move(stages), groups_.groups_of(layout, space.service->model.experts > 0, sample), dispatch);
@@ -61,6 +99,12 @@ Diagnostic PoolMaker::shortage(const Pool& pool) const {
   const Bytes need = memory.weights + memory.workspace + cache;
   const double fitting = std::floor(memory.tokens() / tokens * real(requests));
   const Subject plan(workload_, workload_.plan);
+  if (memory.only_far && memory.near_room() >= Bytes{}) {
+    return fault_in(
+        plan, Code::OutOfMemory,
+        text("`{}` does not fit: the cache of {} needs {} for each device, and `attention_on` gives each {}",
+             workload_.name, counted(requests, "request"), show(cache), show(memory.far_room)));
+  }
   Diagnostic fault = fault_in(
       plan.written() ? plan : Subject(workload_, workload_.model), Code::OutOfMemory,
       text("`{}` does not fit: its leanest plan (tp {}, pp {}, ep {}) needs {} on a device ({} weights + {} workspace "
@@ -85,7 +129,10 @@ std::vector<Pool> PoolMaker::pools(const PoolSpace& space, std::optional<Diagnos
              .prompts_only = space.prompts_only,
              .answers_only = space.answers_only || !space.service->reads_prompts()};
   if (const OffloadTarget& target = workload_.plan.offload)
-    blank.tier = find_memory_tier(machine_, devices, target, Subject(workload_.plan, target).at());
+    blank.tier =
+        find_memory_tier(machine_, devices, target, Subject(workload_.plan, target).at(), workload_.plan.shared_cache);
+  blank.shares_tier = workload_.plan.shared_cache;
+  std::optional<RemoteAttention> remote = remote_attention(space);
   blank.offloads_weights = choices.offload_weights == true;
   blank.offloads_cache = choices.offload_cache == true;
   if (blank.offloads_weights || blank.offloads_cache) {
@@ -112,6 +159,11 @@ std::vector<Pool> PoolMaker::pools(const PoolSpace& space, std::optional<Diagnos
         pool.devices.assign(devices.begin(), devices.end() - count_of(devices) % layout.width());
     }
     pool.pricer = pricer_of(space, layout, pool.devices);
+    if (remote) {
+      const std::vector stages(layout.pp, blocks_on(space, machine_.device(remote->devices.front())));
+      remote->pricer = pool.pricer->on(stages);
+      pool.attention = std::make_shared<const RemoteAttention>(*remote);
+    }
     pool.most_requests = choices.most_requests.value_or(budget_on(pool.device(), software, software.most_requests));
     for (const Count budget :
          or_else(choices.token_budget, budget_on(pool.device(), software, software.token_budget))) {

@@ -33,6 +33,8 @@ class PoolMaker {
  private:
   std::shared_ptr<IterationPricer> pricer_of(const PoolSpace& space, const Layout& layout,
                                              std::span<const int> devices);
+  std::shared_ptr<BlockTimes> blocks_on(const PoolSpace& space, const Device& device);
+  std::optional<RemoteAttention> remote_attention(const PoolSpace& space);
   Diagnostic shortage(const Pool& pool) const;
 
   Machine& machine_;
@@ -44,6 +46,9 @@ class PoolMaker {
   std::map<std::tuple<const Service*, const Group*, Layout, DispatchChoices, bool>, std::shared_ptr<IterationPricer>>
       pricers_;
 };
+
+/// Those of `attention_on`; empty if it is left out. Throws a Failure.
+Group attention_devices(Machine& machine, const ServingWorkload& workload, const Service& service);
 
 /// With only its first replicas.
 Pool with_replicas(Pool pool, Count count);

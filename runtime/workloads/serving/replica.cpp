@@ -4,7 +4,27 @@
 
 namespace xhs::runtime::serving {
 
-Replica::Replica(const Pool& pool)
+namespace {
+
+bool caches_prefixes(const Service& service) {
+  return service.software.prefix_caching && service.log != nullptr &&
+         (!service.log->blocks.empty() || service.turns() > 1);
+}
+
+/// In tokens, for one replica.
+double room_in_tier(const Pool& pool) {
+  return pool.tier ? std::min(1e15, pool.tier_room() / pool.memory.token * real(pool.layout().attention_dp)) : 0;
+}
+
+}  // namespace
+
+std::optional<PrefixCache> Replica::store_of(const Pool& pool, Count replicas) {
+  if (!pool.shares_tier || !caches_prefixes(pool.service())) return std::nullopt;
+  return PrefixCache(std::llround(std::min(1e15, room_in_tier(pool) * real(replicas))), 0,
+                     std::llround(pool.memory.snapshot_tokens));
+}
+
+Replica::Replica(const Pool& pool, PrefixCache* store)
     : pool_(pool),
       service_(pool.service()),
       prefill_only_(pool.prompts_only),
@@ -15,22 +35,39 @@ Replica::Replica(const Pool& pool)
       snapshot_(pool.memory.snapshot_tokens),
       gain_(service_.gain()),
       stride_(std::llround(tolerant_ceil(gain_))),
+      tier_room_(room_in_tier(pool)),
+      store_(store),
       phases_(page_) {
-  if (pool.tier) {
-    const Bytes token = pool.memory.token;
-    tier_room_ = std::min(1e15, pool.tier_room() / token * real(pool.layout().attention_dp));
-    tier_time_ = token / std::min(pool.tier->link, pool.tier->memory);
-  }
-  if (service_.software.prefix_caching && service_.log != nullptr && !service_.log->blocks.empty()) {
-    // A recurrent layer can go on only from where its state was kept, so each block has a snapshot.
-    const Count block = service_.log->block_tokens + std::llround(snapshot_);
-    cache_.emplace(capacity_ * page_ / block, std::llround(tier_room_) / block);
-  }
+  if (pool.tier) tier_time_ = pool.memory.token / std::min(pool.tier->link, pool.tier->memory);
+  if (caches_prefixes(service_))
+    cache_.emplace(capacity_ * page_, store != nullptr ? 0 : std::llround(tier_room_), std::llround(snapshot_));
 }
 
 Count Replica::cached_tokens(const Query& query) const {
-  const Count found = cache_ ? cache_->find(query.blocks, query.salt).blocks * service_.log->block_tokens : 0;
+  const Count found = cache_ ? cache_->find(query.cache_keys(), query.salt).tokens : 0;
   return std::min(query.input - 1, std::max(found, service_.shared_prefix));
+}
+
+void Replica::remember(const Query& query, Count tokens) {
+  if (!cache_) return;
+  const Count each = query.conversation != 0 ? tokens : service_.log->block_tokens;
+  if (query.conversation != 0) cache_->set_room((capacity_ - pages_in_use()) * page_);
+  cache_->keep(query.cache_keys(), query.salt, each);
+  if (store_ != nullptr) store_->keep(query.cache_keys(), query.salt, each);
+}
+
+/// A conversation's pages become those of its running turn, and others give way to its growth.
+PrefixCache::Hit Replica::take_prefix(const Query& query) {
+  if (!cache_) return {};
+  PrefixCache::Hit hit = cache_->find(query.cache_keys(), query.salt);
+  if (const Count stored = store_ != nullptr ? store_->find(query.cache_keys(), query.salt).tokens : 0;
+      stored > hit.tokens)
+    hit = {stored, stored - hit.tokens};
+  if (query.conversation != 0) {
+    cache_->forget(query.cache_keys(), query.salt);
+    cache_->set_room((capacity_ - pages_in_use()) * page_);
+  }
+  return hit;
 }
 
 /// Of a request that is not decoding, with room for the token that ends its prefill.
@@ -121,10 +158,10 @@ bool Replica::admit(Time now) {
     decode(query);
     return true;
   }
-  const Count cached = cached_tokens(*query);
+  const PrefixCache::Hit hit = take_prefix(*query);
+  const Count cached = std::min(query->input - 1, std::max(hit.tokens, service_.shared_prefix));
   query->missing -= cached;
-  if (const Count far = cache_ && pool_.tier ? cache_->find(query->blocks, query->salt).far : 0; far > 0)
-    stall_ += (real(far * service_.log->block_tokens) + snapshot_) * tier_time_;
+  if (hit.far > 0) stall_ += (real(hit.far) + snapshot_) * tier_time_;
   if (!query->admitted) {
     query->admitted = now;
     query->cached = cached;
@@ -286,6 +323,7 @@ void Replica::finish_decoding(std::vector<Query*>& left) {
     Query* query = ends_.top().query;
     stop_decoding(*query);
     ledger_.generated -= query->generated - query->output;  // guesses past the end
+    if (query->conversation != 0 && !query->prefilled) remember(*query, query->input + query->output);
     left.push_back(query);
   }
 }
@@ -302,11 +340,11 @@ void Replica::finish_chunks(Time now, std::vector<Query*>& left) {
       prefilling_[kept++] = query;
       continue;
     }
-    if (cache_) cache_->keep(query->blocks, query->salt);
     if (!query->first_token) query->first_token = now;
     fixed_ -= pages_of(*query);
     ++query->generated;
     ++ledger_.generated;
+    if (query->conversation == 0 || prefill_only_ || query->generated == query->output) remember(*query, query->input);
     if (query->generated == query->output) {
       left.push_back(query);
     } else if (prefill_only_) {

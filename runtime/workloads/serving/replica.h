@@ -33,6 +33,13 @@ struct Query {
   int sender = 0;
   int receiver = 0;
   bool swapped = false;
+  // Of a turn in a conversation, which is one block that grows.
+  Hash conversation = 0;
+  Count row = 0;      ///< in the log
+  int home = -1;      ///< the replica that read the turn before; once it is routed, its own
+  Count history = 0;  ///< of one that a run takes up halfway: the tokens that its replica is taken to hold
+
+  std::span<const Hash> cache_keys() const { return conversation != 0 ? std::span(&conversation, 1) : blocks; }
 };
 
 /// What a replica has done.
@@ -48,7 +55,10 @@ struct Ledger {
 class Replica {
  public:
   /// In a pool for prompts only, a request leaves after its first token and keeps its pages until `release`.
-  explicit Replica(const Pool& pool);
+  /// The replicas that share a `store` write their prefixes through to it.
+  explicit Replica(const Pool& pool, PrefixCache* store = nullptr);
+  /// Nothing unless the pool's replicas share their tier, and there is something to cache.
+  static std::optional<PrefixCache> store_of(const Pool& pool, Count replicas);
 
   void submit(Query* query, Time now);
   /// Plans its next iterations, unless some are under way.
@@ -63,7 +73,10 @@ class Replica {
   Time decoding_time() const { return decoding_time_; }
   void release(const Query& query) { fixed_ -= pages(query.input + 1); }
 
+  /// In its own cache.
   Count cached_tokens(const Query& query) const;
+  /// Caches the first tokens of a conversation, or all blocks of a prompt.
+  void remember(const Query& query, Count tokens);
   const Ledger& ledger() const { return ledger_; }
   Count pages_in_use() const { return pages_after(0); }
   Count page_capacity() const { return capacity_; }
@@ -92,6 +105,7 @@ class Replica {
   void decode(Query* query);
   void stop_decoding(Query& query);
   void preempt();
+  PrefixCache::Hit take_prefix(const Query& query);
   bool admit(Time now);
   const Query* next_prompt() const;
   bool pauses() const;
@@ -115,6 +129,7 @@ class Replica {
   double tier_room_ = 0;  ///< in tokens
   Time tier_time_;        ///< to move one
   std::optional<PrefixCache> cache_;
+  PrefixCache* store_;
 
   std::deque<Query*> waiting_;
   std::vector<Query*> prefilling_;

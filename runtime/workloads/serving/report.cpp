@@ -86,7 +86,8 @@ void add_rates(const Machine& machine, std::span<const OperatingPoint> points, c
   if (!results.cost_per_million_tokens) return;
   double reading = 0;
   for (const OperatingPoint& point : points)
-    reading += share_for_prompts(point) * real(count_of(point.fleet.devices())) / devices;
+    reading += share_for_prompts(point) * real(count_of(point.fleet.devices())) /
+               devices;  // those that only attend serve answers
   results.cost_per_million_input_tokens =
       *results.cost_per_million_tokens * reading * (all.tokens_per_s / results.input_tokens_per_s);
   results.cost_per_million_output_tokens = *results.cost_per_million_tokens * (1 - reading);
@@ -141,7 +142,8 @@ ServingPrecision precision_used(const BlockTimes& pricer) {
           service.kv_cache, recurs ? std::optional(service.model.state_type) : std::nullopt};
 }
 
-/// Closed loops, halved from the fullest down to one request for each replica.
+}  // namespace
+
 std::vector<CurvePoint> trade_off(Machine& machine, std::span<const OperatingPoint> points) {
   constexpr Count kSamples = 200;
   std::vector<OperatingPoint> trials(points.begin(), points.end());
@@ -164,8 +166,6 @@ std::vector<CurvePoint> trade_off(Machine& machine, std::span<const OperatingPoi
   return curve;
 }
 
-}  // namespace
-
 PoolPlan plan_of(const Pool& pool, double batch) {
   const Layout& layout = pool.layout();
   const Service& service = pool.service();
@@ -184,6 +184,10 @@ PoolPlan plan_of(const Pool& pool, double batch) {
   plan.dispatcher = used.dispatcher;
   plan.two_batch_overlap = used.two_batch_overlap;
   if (pool.memory.offloaded > Bytes{}) plan.offload_weights = true;
+  if (pool.attention != nullptr) {
+    plan.attention_on = pool.attention->pricer->blocks().device().name;
+    plan.micro_batches = pool.attention->iteration(*pool.pricer, usual, pool.memory.token).micro_batches;
+  }
   return plan;
 }
 
@@ -231,6 +235,7 @@ ServingResults results_of(Machine& machine, std::span<const OperatingPoint> poin
     const double intensity = intensity_of(point);
     for_each_pool({&point, 1}, [&](const Pool& pool, const Shares& shares) {
       devices.insert(devices.end(), pool.devices.begin(), pool.devices.end());
+      std::ranges::copy(pool.attention_devices(), std::back_inserter(devices));
       busy.resize(devices.size(), intensity * std::min(1.0, shares.total() - shares.parts[kHost]));
     });
   }
@@ -263,10 +268,11 @@ void explain(Machine& machine, std::span<const OperatingPoint> points, ServingRe
   std::vector<const Device*> kinds;
   for_each_pool(points, [&](const Pool& pool, const Shares& own) {
     kinds.push_back(&pool.device());
+    if (pool.attention != nullptr) kinds.push_back(&pool.attention->pricer->blocks().device());
     shares = shares + own * real(count_of(pool.devices));
     devices.insert(devices.end(), pool.devices.begin(), pool.devices.end());
   });
-  shares = shares * (1 / real(results.devices_used));
+  shares = shares * (1 / real(count_of(devices)));
   for (std::size_t part = 0; part < shares.parts.size(); ++part)
     results.breakdown.emplace_back(std::string(kActivityNames[part]), results.time * shares.parts[part]);
   results.breakdown.emplace_back("idle", results.time * std::max(0.0, 1 - shares.total()));
@@ -288,7 +294,6 @@ void explain(Machine& machine, std::span<const OperatingPoint> points, ServingRe
   results.precision = precision_used(pool.pricer->blocks());
   results.limit = main.limit;
   results.memory = {pool.memory.weights, pool.memory.workspace, main.metrics.peak_cache};
-  results.curve = trade_off(machine, points);
 }
 
 }  // namespace xhs::runtime::serving

@@ -22,4 +22,7 @@ void explain(Machine& machine, std::span<const OperatingPoint> points, ServingRe
 /// For the roles that a model has.
 ByName<Dtype> types_by_role(const passes::Stack& stack, const ByRole<Dtype>& types);
 
+/// Closed loops, halved from the fullest down to one request for each replica.
+std::vector<CurvePoint> trade_off(Machine& machine, std::span<const OperatingPoint> points);
+
 }  // namespace xhs::runtime::serving

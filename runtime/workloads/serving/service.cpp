@@ -45,6 +45,10 @@ Lengths lengths_of(const RequestLog& log, bool caching, bool answers) {
     for (const Hash block : std::span(log.blocks).subspan(entry.first_block, entry.block_count))
       known += seen.insert(block).second ? 0 : 1;
     sampled += in;
+    if ((count_of(inputs) - 1) % log.turns > 0 && caching) {
+      const RequestLog::Entry& before = log.entries[inputs.size() - 2];
+      lengths.reuse += before.input + (answers ? before.output : 0);
+    }
     lengths.reuse += caching ? std::min(in - 1, real(known * log.block_tokens)) : 0;
   }
   lengths.reuse /= sampled;

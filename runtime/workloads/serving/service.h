@@ -8,7 +8,7 @@
 #include "ir/data/requests.h"
 #include "ir/design/flaw.h"
 #include "ir/design/model.h"
-#include "ir/design/tasks.h"
+#include "ir/design/workloads.h"
 #include "passes/layers/stack.h"
 #include "runtime/cost/device.h"
 
@@ -42,7 +42,7 @@ struct Service {
   WrittenPrecision activations;
   Dtype kv_cache = Dtype::Bf16;
   Lengths lengths;
-  std::shared_ptr<const RequestLog> log;  ///< null if all requests have the same lengths
+  std::shared_ptr<const RequestLog> log;  ///< a trace, or draws; null if the lengths are plain numbers
   Count shared_prefix = 0;                ///< 0 unless the software caches it
   Count draft_tokens = 0;
   double acceptance = 0;
@@ -58,6 +58,8 @@ struct Service {
   std::optional<AttentionPhase> only_phase;
   bool static_batches = false;
   Count redundant_experts = 0;
+  std::optional<RouterPolicy> router;
+  Time think_time;
   passes::Stack stack = stack_of(model);
 
   passes::Stack stack_of(const Model& served, passes::Prediction prediction = passes::Prediction::Without) const;
@@ -69,6 +71,8 @@ struct Service {
 
   bool has_limits() const { return max_ttft || max_tpot; }
   bool lengths_vary() const { return log != nullptr || length_spread > 0; }
+  Count turns() const { return log != nullptr ? log->turns : 1; }
+  bool routes_blindly() const { return router == RouterPolicy::RoundRobin || router == RouterPolicy::LeastLoaded; }
   bool reads_prompts() const { return only_phase != AttentionPhase::Decode; }
   /// Tokens that an iteration adds to a request (Leviathan et al., 2023).
   double gain() const;

@@ -9,7 +9,9 @@
 #include "runtime/workloads/serving/plan_spaces.h"
 #include "runtime/workloads/serving/report.h"
 #include "runtime/workloads/serving/simulation.h"
+#include "runtime/workloads/serving/traffic.h"
 #include "runtime/workloads/serving/warnings.h"
+#include "runtime/workloads/serving/windows.h"
 #include "runtime/workloads/workload.h"
 
 namespace xhs::runtime {
@@ -72,8 +74,11 @@ class Server {
   Run report() {
     Run run{results(chosen_)};
     if (request_.options.keep_programs) run.programs = programs_of(chosen_.front().fleet);
-    if (!simulating()) return run;
     auto& explained = std::get<ServingResults>(run.results);
+    add_windows(machine_, workload_, chosen_, simulating(), request_.allotment.lends, explained);
+    const Metrics all = combine(chosen_);
+    run.carries_load = meets_limits(service_, all) && !all.queue_grew;
+    if (!simulating()) return run;
     std::vector<const Planner*> planners;
     for (const Cell& cell : cells_) {
       explained.plans_priced += cell.planner.priced();
@@ -81,8 +86,13 @@ class Server {
       planners.push_back(&cell.planner);
     }
     explain(machine_, chosen_, explained);
+    if (request_.options.keep_traffic) {
+      for (const OperatingPoint& point : chosen_) add_traffic(machine_, point, run.traffic);
+    }
+    if (request_.allotment.on_trial) return run;
+    explained.curve = trade_off(machine_, chosen_);
     if (service_.lengths.output > 1) explained.frontier = frontier_of(planners);
-    if (!asks_for_most(load_)) explained.headroom = headroom(explained);
+    if (!asks_for_most(load_)) explained.headroom = headroom();
     warn(run.warnings);
     if (request_.options.keep_timeline) {
       Timeline timeline;
@@ -102,11 +112,18 @@ class Server {
   };
 
   bool simulating() const { return request_.options.fidelity == Fidelity::Simulate; }
-  ServingResults results(std::span<const OperatingPoint> points) { return results_of(machine_, points); }
+  Subject load_field() const {
+    return workload_.rate.empty() ? Subject(workload_, workload_.requests) : Subject(workload_, workload_.rate);
+  }
+  ServingResults results(std::span<const OperatingPoint> points) {
+    ServingResults all = results_of(machine_, points);
+    spread_over_period(workload_, all);
+    return all;
+  }
 
   /// What the chosen fleets could carry within the limits, over what they are given, less 1. It is below 0 only where
   /// the queue of a finite run grows.
-  double headroom(const ServingResults& carried) const {
+  double headroom() const {
     Rate most;
     for (const OperatingPoint& point : chosen_) {
       Fleet fleet = point.fleet;
@@ -115,7 +132,7 @@ class Server {
       most += meets_limits(service_, own) ? own.tokens_per_s : Rate{};
     }
     if (combine(chosen_).queue_grew) return std::min(0.0, most / (load_.rate * service_.lengths.output) - 1);
-    return std::max(0.0, most / carried.tokens_per_s - 1);
+    return std::max(0.0, most / combine(chosen_).tokens_per_s - 1);
   }
 
   /// A kind that cannot hold the model stays idle. Pinned `replicas` go to the first kind that can hold them all, or
@@ -308,7 +325,7 @@ class Server {
     Diagnostic fault;
     if (all.overloaded) {
       fault = fault_in(
-          workload_.rate ? Subject(workload_, workload_.rate) : Subject(workload_, workload_.requests), Code::Overload,
+          load_field(), Code::Overload,
           text("`{}` cannot carry {:.4g} requests a second: its queue would grow without end. The most "
                "that it can carry{} is {}",
                workload_.name, load_.rate.value, reachable && limited ? " within its limits" : "",
@@ -371,8 +388,7 @@ class Server {
     const Metrics all = combine(chosen_);
     if (all.queue_grew) {
       warnings.add(
-          fault_in(workload_.rate ? Subject(workload_, workload_.rate) : Subject(workload_, workload_.requests),
-                   Code::GrowingQueue,
+          fault_in(load_field(), Code::GrowingQueue,
                    text("the queue of `{}` grows: {:.4g} requests come in a second and {:.4g} are served, so its "
                         "latencies hold only for this run",
                         workload_.name, load_.rate.value, all.requests_per_s.value),

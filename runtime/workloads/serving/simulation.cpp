@@ -13,6 +13,8 @@ Count simulated_decoders(const Fleet& fleet, const OfferedLoad& load) {
   const Service& service = fleet.main.service();
   // Where a run lasts as long as its slowest request, no replica stands for the others.
   if (load.recorded || (service.lengths_vary() && (load.count > 0 || service.static_batches))) return replicas;
+  // Nor where a conversation may land on any of them.
+  if (service.turns() > 1 && service.routes_blindly()) return replicas;
   // Equal replicas with equal shares of a closed loop do not meet at all.
   const bool equal_shares =
       load.concurrency > 0 && load.concurrency % replicas == 0 && load.count % replicas == 0 && service.log == nullptr;

@@ -55,7 +55,15 @@ void warn_of_inputs(const ServingWorkload& workload, const Service& service, con
   idle(workload.draft_model, service.draft_tokens == 0, "`draft_tokens` is 0");
   idle(workload.routing_imbalance, service.imbalance > 1 && service.model.experts == 0, "the model has no experts");
   idle(workload.redundant_experts, service.model.experts == 0, "the model has no experts");
-  idle(workload.length_spread, service.log != nullptr, "a trace gives its own lengths");
+  const auto varies = [](const std::optional<TokenCount>& length) { return !length || length->varies(); };
+  idle(workload.length_spread, varies(workload.input_tokens) && varies(workload.output_tokens),
+       workload.requests ? "a trace gives its own lengths" : "both lengths are distributions");
+  idle(workload.think_time, workload.turns == 1, "`turns` is 1");
+  idle(workload.period, workload.rate.size() < 2, "`rate` is no list");
+  const bool has_prefixes = workload.turns > 1 || (service.log != nullptr && !service.log->blocks.empty());
+  warn_if_idle(warnings, {plan, plan.shared_cache},
+               plan.shared_cache && !(has_prefixes && service.software.prefix_caching),
+               "no prefix is cached: that takes `prefix_caching`, and `turns` or a trace's `hash_ids`");
   idle(workload.samples, load.count > 0, "a finite run measures all of its `request_count`");
   if (const Count most = service.model.max_context; most > 0 && service.lengths.longest > real(most)) {
     warnings.add(
@@ -75,6 +83,7 @@ void warn_of_inputs(const ServingWorkload& workload, const Service& service, con
 void warn_of_refusals(const ServingWorkload& workload, const Fleet& fleet, Diagnostics& warnings) {
   const ServingChoices& plan = workload.plan;
   if (fleet.prefill) warn_of_pool(workload, plan.prefill, *fleet.prefill, warnings);
+  warn_if_idle(warnings, {workload, workload.router}, fleet.reading().replicas() == 1, "one replica reads all prompts");
   warn_of_pool(workload, fleet.prefill ? plan.decode : static_cast<const PoolChoices&>(plan), fleet.main, warnings);
 }
 
