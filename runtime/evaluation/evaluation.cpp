@@ -67,7 +67,10 @@ const passes::Verdict& Evaluation::verdict() {
   if (!verdict_->measurable || verdict_->diagnostics.failed() || is_baseline_) return *verdict_;
   for (const Global* workload : space().portfolio) {
     try {
-      attempt(verdict_->diagnostics, [&] { check_workload(built_system(), this->workload(*workload)); });
+      attempt(verdict_->diagnostics, [&] {
+        seat_of(*evaluator().global(*workload).object());
+        check_workload(built_system(), this->workload(*workload));
+      });
     } catch (const NeedsResults&) {
       continue;  // its inputs wait for another workload
     }
@@ -133,6 +136,7 @@ Outcome Evaluation::simulate() {
     attempt(outcome.diagnostics, [&] { outcome.workloads.push_back(outcome_of(*global, outcome.diagnostics)); });
   }
   if (outcome.diagnostics.failed()) return outcome;
+  warn_of_double_booking(outcome.diagnostics);
   outcome.unchecked.clear();
   for (const passes::Pending& requirement : verdict().pending) {
     attempt(outcome.diagnostics, [&] {
@@ -155,6 +159,7 @@ Outcome Evaluation::simulate() {
 
 const Run& Evaluation::free_run(Object& workload) {
   if (const auto known = free_.find(&workload); known != free_.end()) return *known->second;
+  if (const std::optional<Seat> seat = seat_of(workload)) return *free_run(*seat->together).jobs[seat->place];
   if (std::ranges::count(running_, &workload) > 0)
     fail(Code::Cycle, place_of(workload),
          text("`{0}` depends on itself: {0} -> results of {0} -> {0}", workload.name()));
@@ -171,6 +176,7 @@ const Run& Evaluation::free_run(Object& workload) {
 
 const std::shared_ptr<const Run>& Evaluation::settle(Object& workload) {
   if (const auto known = settled_.find(&workload); known != settled_.end()) return known->second;
+  if (const std::optional<Seat> seat = seat_of(workload)) return settle(*seat->together)->jobs[seat->place];
   free_run(workload);
   std::shared_ptr<const Run> chosen = steer(workload, free_[&workload]);
   return settled_[&workload] = std::move(chosen);
@@ -206,12 +212,22 @@ bool Evaluation::meets_requirements(Object& workload, const AnyResults& results,
   });
 }
 
+Requirements Evaluation::requirements_on(Object& workload) {
+  Requirements requirements{
+      [this, &workload](const AnyResults& results) { return meets_requirements(workload, results, false); },
+      [this, &workload](const TrainingResults& pace) { return meets_requirements(workload, pace, true); }};
+  for (Object* job : jobs_of(workload)) requirements.of_jobs.push_back(requirements_on(*job));
+  return requirements;
+}
+
 /// Searches again only if the best plan of all breaks a requirement that reads it.
 std::shared_ptr<const Run> Evaluation::steer(Object& workload, std::shared_ptr<const Run> free) {
-  const Requirements requirements{
-      [&](const AnyResults& results) { return meets_requirements(workload, results, false); },
-      [&](const TrainingResults& pace) { return meets_requirements(workload, pace, true); }};
-  if (requirements.met_by(free->results)) return free;
+  const Requirements requirements = requirements_on(workload);
+  const auto job_meets = [](const Requirements& own, const std::shared_ptr<const Run>& job) {
+    return own.met_by(job->results);
+  };
+  if (requirements.met_by(free->results) && std::ranges::equal(requirements.of_jobs, free->jobs, job_meets))
+    return free;
   return runs_.steer(*this, workload, requirements);
 }
 

@@ -36,6 +36,15 @@ class Evaluation : public passes::Binding {
   const passes::Verdict& verdict();
   void add_reports(Outcome& outcome);
   std::shared_ptr<const Run> steer(Object& workload, std::shared_ptr<const Run> free);
+  Requirements requirements_on(Object& workload);
+  /// The `together` that holds a job, and its place there.
+  struct Seat {
+    Object* together = nullptr;
+    std::size_t place = 0;
+  };
+  std::optional<Seat> seat_of(Object& workload);
+  bool is_due(Object& workload);
+  void warn_of_double_booking(Diagnostics& warnings);
   const Run& free_run(Object& workload);
   const std::shared_ptr<const Run>& settle(Object& workload);
   bool meets_requirements(Object& workload, const AnyResults& results, bool only_pace);

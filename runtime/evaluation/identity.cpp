@@ -13,7 +13,9 @@ bool depends_on_order(const AnyWorkload& workload) {
   const auto* served = std::get_if<ServingWorkload>(&workload);
   const auto* tasks = std::get_if<TasksWorkload>(&workload);
   return own.on || own.failed || own.slow ||
-         (served != nullptr && (served->plan.prefill.on || served->plan.decode.on)) ||
+         (served != nullptr &&
+          (served->plan.prefill.on || served->plan.decode.on || served->plan.decode.attention_on)) ||
+         std::holds_alternative<TogetherWorkload>(workload) || std::holds_alternative<RlWorkload>(workload) ||
          (tasks != nullptr && !tasks->written.places.empty()) || std::holds_alternative<CollectiveWorkload>(workload) ||
          std::holds_alternative<TraceWorkload>(workload);
 }

@@ -202,17 +202,25 @@ Outcome as_outcome(const Value& value, const Space& space) {
 }  // namespace
 
 std::string pack_run(const std::string& workload, const Run& run, const Space& space) {
-  return pack(Map{{"workload", workload},
-                  {"kind", static_cast<Count>(run.results.index())},
-                  {"results", to_map(run.results)},
-                  {"diagnostics", as_value(run.warnings, space)}});
+  Map record{{"workload", workload},
+             {"kind", static_cast<Count>(run.results.index())},
+             {"results", to_map(run.results)},
+             {"diagnostics", as_value(run.warnings, space)}};
+  List jobs;
+  for (const std::shared_ptr<const Run>& job : run.jobs) jobs.add(as_value(job->results));
+  if (!run.jobs.empty()) record.add("jobs", std::move(jobs));
+  return pack(record);
 }
 
 Run unpack_run(std::string_view bytes, const Space& space) {
   const Value record = unpack(bytes);
   const Map& kept = *record.map();
-  return {results_from(convert<Count>(*kept.field("kind")), *kept.field("results")),
+  Run run{results_from(convert<Count>(*kept.field("kind")), *kept.field("results")),
           as_diagnostics(*kept.field("diagnostics"), space)};
+  if (const Value* jobs = kept.field("jobs")) {
+    for (const Value& job : jobs->list()->values()) run.jobs.push_back(std::make_shared<const Run>(as_results(job)));
+  }
+  return run;
 }
 
 std::string pack_share(const BatchShare& share, const Space& space) {

@@ -149,6 +149,11 @@ ByName<Value> leading(const SparseLuResults& r) {
 }
 ByName<Value> leading(const HpcgResults& r) { return figures(r, r.time, r.flop_rate); }
 ByName<Value> leading(const CgResults& r) { return figures(r, r.time, r.iteration_time, r.flop_rate); }
+ByName<Value> leading(const RlResults& r) {
+  return figures(r, r.step_time, r.generation_time, r.scoring_time, r.training_time, r.sync_time, r.tokens_per_s,
+                 r.time);
+}
+ByName<Value> leading(const TogetherResults& r) { return figures(r, r.time); }
 ByName<Value> leading(const TraceResults& r) { return figures(r, r.time); }
 ByName<Value> leading(const CollectiveResults& r) { return figures(r, r.time, r.bus_bandwidth); }
 ByName<Value> leading(const KernelResults& r) { return figures(r, r.time, r.flop_rate); }
@@ -157,13 +162,22 @@ class WorkloadRows {
  public:
   template <class R>
   WorkloadRows(const runtime::WorkloadOutcome& workload, const R& results) {
-    add("plan", plan_in_words(*workload.results));
+    if constexpr (!std::same_as<R, TogetherResults>) add("plan", plan_in_words(*workload.results));
     add(leading(results));
     if constexpr (std::same_as<R, ServingResults>) add_rates(results);
     if (results.exposed_communication) add(figures(results, results.exposed_communication));
     if (results.peak_memory) add(figures(results, results.peak_memory));
     add(figures(results, results.energy, results.devices_used));
+    if constexpr (requires { results.peak_draw; }) {
+      if (results.peak_draw) add(figures(results, results.peak_draw, results.mean_draw));
+    }
     add({{"speedup", value_of(workload.speedup)}});
+    if (results.contended_link)
+      add("slowdown", text("{:.3g}, on {}", results.slowdown.value_or(1), *results.contended_link));
+    if constexpr (std::same_as<R, TogetherResults>) add_shares(results.shares);
+    if constexpr (std::same_as<R, RlResults>) {
+      for (const auto& [placement, step] : results.alternatives) add(placement, text("{} a step, at best", show(step)));
+    }
     if constexpr (std::same_as<R, ServingResults>) {
       add_latencies(results);
       add_precision(results.precision);
@@ -191,6 +205,16 @@ class WorkloadRows {
 
   void add(const ByName<Value>& all) {
     for (const auto& [name, value] : all) add(name, show_figure(name, value));
+  }
+
+  void add_shares(const ByName<JobShare>& shares) {
+    for (const auto& [job, share] : shares) {
+      add(job, text("{}{} from {}{}{}", share.slice ? show_percent(*share.slice) + " of " : "",
+                    counted(share.devices, "device"), share.first_device,
+                    share.borrowed ? text(", and {:.1f} more on average in the troughs", *share.borrowed) : "",
+                    share.contended_link ? text("; {:.3g} times slower, on {}", share.slowdown, *share.contended_link)
+                                         : ""));
+    }
   }
 
   void add_rates(const ServingResults& r) {
@@ -256,6 +280,8 @@ std::string headline(const AnyResults& results) {
       return figures(r, r.step_time, r.mfu, r.tokens_per_s);
     } else if constexpr (std::same_as<R, ServingResults>) {
       return figures(r, r.tokens_per_s, r.ttft_p99, r.tpot_p99);
+    } else if constexpr (std::same_as<R, RlResults>) {
+      return figures(r, r.step_time, r.tokens_per_s);
     } else if constexpr (std::same_as<R, CollectiveResults>) {
       return figures(r, r.bus_bandwidth);
     } else if constexpr (requires { r.flop_rate; }) {
@@ -315,7 +341,7 @@ std::string summarise_design(const Space& space, const runtime::Outcome& outcome
     for (Table::Row& row : workload_rows(workload)) table.add(std::move(row));
     out += text("\n{}: {}\n{}", workload.name, bottleneck_in_words(*workload.results), table.draw(true));
     if (const auto* served = std::get_if<ServingResults>(workload.results.get()))
-      out += table_of(served->curve) + frontier(served->frontier);
+      out += served->windows ? table_of(*served->windows) : table_of(served->curve) + frontier(served->frontier);
   }
   Table asked;
   for (const auto& [name, value] : outcome.reports.entries())

@@ -9,13 +9,23 @@ using runtime::Outcome;
 
 std::string_view in_words(std::string_view activity) {
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
-      {"recompute", "recomputation to save memory"},  {"host", "overheads on the host"},
-      {"tensor_parallel", "tensor-parallel traffic"}, {"context_parallel", "context-parallel traffic"},
-      {"expert_parallel", "the experts' all-to-all"}, {"data_parallel", "the exchange of gradients and weights"},
-      {"pipeline_parallel", "sends between stages"},  {"optimizer", "the optimizer"},
-      {"pipeline_bubble", "the pipeline bubble"},     {"waiting", "waiting for slower devices or links"},
-      {"linear_layers", "the linear layers"},         {"prefill_attention", "attention over prompts"},
-      {"decode_attention", "reading the KV cache"},   {"offload", "moving the cache to and from its tier"}};
+      {"recompute", "recomputation to save memory"},
+      {"host", "overheads on the host"},
+      {"tensor_parallel", "tensor-parallel traffic"},
+      {"context_parallel", "context-parallel traffic"},
+      {"expert_parallel", "the experts' all-to-all"},
+      {"data_parallel", "the exchange of gradients and weights"},
+      {"pipeline_parallel", "sends between stages"},
+      {"optimizer", "the optimizer"},
+      {"pipeline_bubble", "the pipeline bubble"},
+      {"waiting", "waiting for slower devices or links"},
+      {"linear_layers", "the linear layers"},
+      {"prefill_attention", "attention over prompts"},
+      {"parking", "moving state to and from the host"},
+      {"controller", "the controller's work on the batch"},
+      {"transfer", "the transfer of the weights"},
+      {"decode_attention", "reading the KV cache"},
+      {"offload", "moving the cache to and from its tier"}};
   const auto* found = std::ranges::find(kWords, activity, &std::pair<std::string_view, std::string_view>::first);
   return found != std::end(kWords) ? found->second : activity;
 }
@@ -118,6 +128,27 @@ std::string verdict(const CollectiveResults& results) {
 std::string verdict(const KernelResults& results) {
   return results.limit == Bottleneck::Launches ? "It is too small to fill the device: overheads take most of its time."
                                                : text("It is bound by {}.", in_words(results.limit));
+}
+
+std::string verdict(const RlResults& results) {
+  const auto [part, spent] = largest_first(results.breakdown).front();
+  if (part != "generation" && results.generation_time < spent)
+    return text("It is bound by {}, which takes {:.0f}% of each step.", in_words(part),
+                100 * spent / results.step_time);
+  return text(
+      "It is bound by generation, which takes {:.0f}% of each step. Of that, {:.0f}% comes after the mean rollout has "
+      "ended.",
+      100 * results.generation_time / results.step_time, 100 * results.tail_share);
+}
+
+std::string verdict(const TogetherResults& results) {
+  const auto& [name, share] =
+      std::ranges::max(results.shares, {}, [](const Named<JobShare>& job) { return job.value.slowdown; });
+  const std::string fit =
+      text("Its {} on {}", results.shares.size() == 1 ? "job runs" : text("{} jobs run", results.shares.size()),
+           counted(results.devices_used, "device"));
+  if (!share.contended_link) return fit + ", and none slows another.";
+  return text("{}. `{}` is slowed most, {:.3g} times, on {}.", fit, name, share.slowdown, *share.contended_link);
 }
 
 /// An activity's share of a workload's pace.
