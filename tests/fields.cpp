@@ -255,6 +255,16 @@ const std::vector<Setup>& setups() {
           task b[i in 0..<4] { time = 1 ms; runs_on = system.racks[i] }
           edge a -> c; edge c -> b
         })"},
+      workload("rl", "model = plain; rollouts = 16; input_tokens = 50; output_tokens = 20"),
+      workload("together", "jobs = [collective(all_reduce, 1 MB), hpcg([64, 64, 64])]"),
+      {{"rl plan"},
+       "system = row\nworkload w: rl { model = plain; rollouts = 16; input_tokens = 50; output_tokens = 20; plan { @rl "
+       "plan } }"},
+      {{"lognormal", "exponential", "uniform"}, R"(system = bare
+        workload a: serving { model = plain; input_tokens = lognormal(30, 60) with { @lognormal }; output_tokens = exponential(30, 60) with { @exponential }; request_count = 20 }
+        workload b: a { input_tokens = uniform(10, 30) with { @uniform } })"},
+      {{"serving plan"}, R"(system = row
+        workload a: serving { model = plain; input_tokens = 10; output_tokens = 2; concurrency = 2; samples = 2; plan { tp = 1; pp = 1; offload = host; @serving plan } })"},
       workload("tasks", "file = \"flow.json\""),
       workload("hpcg", "grid = [256, 256, 256]"),
       workload("hpcg", "grid = [16, 16, 16]"),
@@ -321,9 +331,14 @@ std::map<std::string_view, std::vector<std::string>> written_values() {
       {"model", {"plain with { layers = 2 }"}},
       {"draft_model", {"plain"}},
       {"software", {"program with { gemm_speed = 0.5 }"}},
-      {"plan", {"{ tp = 4 }"}},
+      {"plan", {"{ tp = 4 }", "{ generation_devices = 3 }"}},
       {"prefill", {"{ tp = 2 }"}},
       {"decode", {"{ tp = 2 }"}},
+      {"generation", {"{ tp = 2; pp = 2 }"}},
+      {"training", {"{ tp = 2; pp = 2 }"}},
+      {"engine", {"program with { iteration_overhead = 1 s }"}},
+      {"jobs", {"[collective(all_reduce, 2 MB)]"}},
+      {"attention_on", {"system.racks[0]"}},
       {"offload", {"host"}},
       {"on", {"system.racks[1].servers.modules[0].chips[0]", "system.racks[1..2]", "system.rows[0]"}},
       {"failed", {"system.racks[0..2]", "system.rows[0]", "system.racks.servers.modules[0].chips[0]"}},
