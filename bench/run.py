@@ -9,8 +9,10 @@ import editing
 import limits
 import mapping
 import planning
+import rl_table
 import searching
 import serving
+import sharing
 import simulation
 import structures
 from harness import named_path
@@ -21,11 +23,17 @@ def run_accuracy() -> None:
         accuracy.run(data)
 
 
+def run_rl() -> None:
+    if data := named_path("XHS_DATA", "RL steps"):
+        rl_table.run(data)
+
+
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "checking": checking.run,
     "simulation": lambda: simulation.run(named_path("XHS_DATA", "the large trace")),
     "planning": planning.run,
     "serving": serving.run,
+    "sharing": sharing.run,
     "mapping": mapping.run,
     "editing": editing.run,
     "refusals": limits.run_refusals,
@@ -34,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "strategies": searching.run_strategies,
     "structures": structures.run,
     "accuracy": run_accuracy,
+    "rl": run_rl,
 }
 
 
