@@ -32,8 +32,9 @@ test("a search: the answer first, a front to hover over, and a table that sorts"
   assert.deepEqual(sections, ["answer", "front", "designs", "topology", "racks", "costs", "workload-pretrain", "sensitivity", "estimates"]);
   const { server, nodes } = results.explore.best.params;
   assert.match(await page.textContent("h1"), new RegExp(`server = ${server}, nodes = ${nodes}`));
-  assert.equal(await page.locator("#front .trace").nth(1).locator(".point").count(), results.explore.front.length);
-  const baseline = await page.locator("#front .scatterlayer .trace").nth(2).locator(".point").boundingBox();
+  assert.equal(await page.locator("#front .scatterlayer .tracePareto .point").count(), results.explore.front.length);
+  await page.locator("#front .chart").scrollIntoViewIfNeeded();
+  const baseline = await page.locator("#front .scatterlayer .tracebaseline .point").boundingBox();
   await page.mouse.move(baseline.x + baseline.width / 2, baseline.y + baseline.height / 2);
   assert.match(await page.textContent("#front .hovertext"), /server = dgx_h100nodes = 64/);
   const counts = results.explore.points.map((point) => point.params.nodes).sort((a, b) => a - b);
@@ -60,4 +61,43 @@ minimize system.cost`);
   assert.ok((await page.textContent("h1")).includes(odd));
   assert.ok((await page.textContent("#sweeps")).includes(odd));
   assert.equal(await page.locator("main img, main a").count(), 0);
+});
+
+test("racks, costs and stages agree with the JSON, on a desktop, on a phone and in print", async () => {
+  writeFileSync(`${folder}/deep.xhs`, `from std.models import llama3_70b
+from std.nvidia import dgx_h100, superpod
+override dgx_h100 { cost = 300_000 USD }
+param nodes = 128 in 128..<160
+system = superpod(nodes = nodes)
+baseline = superpod(nodes = 144)
+workload pretrain: training { model = llama3_70b; sequence = 8192; global_batch = 512; plan { tp = 8; cp = 1; pp = 16; dp = 8; vp = 1; micro_batch = 1; zero = 1 } }
+minimize system.cost`);
+  const { page, results } = await open("deep", `${folder}/deep.xhs`, "--explore");
+  const figure = (words) => Number(words.split(" ")[0].replaceAll(",", ""));
+  const column = (section, place) => page.locator(`${section} td:nth-child(${place})`).allTextContents();
+  const sum = (all) => all.reduce((a, b) => a + b, 0);
+  assert.equal(sum((await column("#racks", 1)).map(figure)), results.system.rack_count);
+  const costs = (await column("#costs", 4)).slice(1).map(figure);
+  assert.equal(costs.pop(), results.system.cost);
+  assert.equal(sum(costs), results.system.cost);
+  assert.match(await page.textContent("#estimates"), /dgx_h100Its price is the one given in/);
+  assert.match(await page.textContent("#answer"), /The question: minimize system.cost.The baseline: superpod\(.*nodes = 144/);
+
+  const drawn = await page.evaluate(() => JSON.parse(document.getElementById("data").textContent));
+  assert.deepEqual(drawn.baseline.params, {});
+  const { spans } = drawn.workloads[0].timeline;
+  const tracks = [...new Set(spans.map((span) => span.track))];
+  assert.deepEqual(tracks.slice(0, 16), Array.from({ length: 16 }, (_, stage) => `pipeline 0, stage ${stage}`));
+  const { breakdown, step_time: step } = results.workloads.pretrain;
+  const passes = (track) => sum(spans.filter((span) => span.track === track && /ward|gradient/.test(span.activity)).map((span) => span.length));
+  assert.ok(Math.abs(Math.max(...tracks.map(passes)) - breakdown.compute - breakdown.recompute - breakdown.host) < 0.02 * step);
+
+  await page.emulateMedia({ media: "print" });
+  assert.ok(await page.$eval("#designs .scroll", (table) => table.scrollHeight === table.clientHeight));
+  await page.emulateMedia({ media: "screen" });
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.reload();
+  await page.waitForSelector("body[data-drawn]");
+  await page.screenshot({ path: `${folder}/phone.png`, fullPage: true });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
 });

@@ -11,6 +11,54 @@ namespace xhs::tools {
 
 using passes::Measure;
 
+namespace {
+
+/// The template of a rack's part, where the term is one.
+std::string part_called(const Part& rack, const std::string& term) {
+  const auto slice = std::ranges::find(rack.parts.slices, term, &Slice::name);
+  return slice != rack.parts.slices.end() && std::ranges::count(rack.parts.slices, term, &Slice::name) == 1
+             ? slice->part->name
+             : term;
+}
+
+/// Those that hold the switches between racks, with each fabric's switches spread evenly.
+void add_network_racks(passes::BuiltSystem system, List& racks) {
+  for (const Occurrence& occurrence : occurrences(system.root)) {
+    for (const Fabric& fabric : occurrence.part->fabrics) {
+      const passes::BuiltFabric& built = system.totals.built(fabric);
+      if (built.network_racks == 0) continue;
+      List units;
+      double height = 0;
+      Power power;
+      for (const passes::Purchase& purchase : built.purchases) {
+        if (purchase.item == nullptr || purchase.item->kind != Kind::Switch) continue;
+        const Count count = ceil_div(purchase.count, built.network_racks);
+        const double each = passes::figure_of(*purchase.item, Measure::Height).value_or(1);
+        const Power draw{passes::figure_of(*purchase.item, Measure::Power).value_or(0)};
+        units.add(Map{{"name", purchase.item->name}, {"count", count}, {"height", each}, {"power", show(draw)}});
+        height += real(count) * each;
+        power += ratio(purchase.count, built.network_racks) * draw;
+      }
+      const Count copies = occurrence.copies * built.network_racks;
+      racks.add(Map{{"name", text("{} x network rack of {}", grouped(copies), fabric.name)},
+                    {"count", copies},
+                    {"height", height},
+                    {"power", text("{} on average", show(power))},
+                    {"units", std::move(units)}});
+    }
+  }
+}
+
+/// Nothing if its source calls no figure an estimate. A price from another file than that source is the user's own.
+std::optional<std::string> note_on(const passes::BillLine& line) {
+  if (!llvm::StringRef(line.source()).contains_insensitive("estimat")) return std::nullopt;
+  const Subject price(*line.item, line.item->cost);
+  if (!price.written() || price.at().file == Subject(*line.item, line.item->source).at().file) return line.source();
+  return text("Its price is the one given in {}. Other figures may be estimates.", price.at().file->path());
+}
+
+}  // namespace
+
 Map draw_topology(passes::BuiltSystem system) {
   const std::vector<Occurrence> all = occurrences(system.root);
   std::map<const Part*, Count> depths;
@@ -69,7 +117,7 @@ List draw_racks(passes::BuiltSystem system) {
     for (const passes::Term& term : totals.terms(rack, Measure::Height)) {
       const auto power = std::ranges::find(powers, term.name, &passes::Term::name);
       if (term.each.known > 0)
-        units.add(Map{{"name", term.name},
+        units.add(Map{{"name", part_called(rack, term.name)},
                       {"count", term.count},
                       {"height", term.each.known},
                       {"power", power != powers.end() ? show(Power{power->each.known}) : ""}});
@@ -77,29 +125,40 @@ List draw_racks(passes::BuiltSystem system) {
     const std::string limit = rack.max_power ? " of " + show(*rack.max_power) : "";
     const double power = totals.sum(rack, Measure::Power).known;
     racks.add(Map{{"name", text("{} x {}", grouped(occurrence.copies), rack.name)},
+                  {"count", occurrence.copies},
                   {"height", passes::limit_of(rack, Measure::Height).value_or(totals.sum(rack, Measure::Height).known)},
                   {"power", show(Power{power}) + limit},
                   {"units", std::move(units)}});
   }
+  add_network_racks(system, racks);
   return racks;
 }
 
 Map draw_bill(passes::BuiltSystem system) {
-  std::map<std::string, double> costs;
+  std::map<std::pair<std::string, double>, double> counts;
   std::map<std::string, std::string> notes;
   for (const passes::BillLine& line : passes::bill_of(system)) {
     const std::string name = line.part.substr(0, line.part.find('('));
     const std::optional<double> cost = line.cost.counted();
-    if (cost && *cost > 0) costs[name] += *cost * line.count;
-    if (llvm::StringRef(line.source()).contains_insensitive("estimat")) notes[name] = line.source();
+    if (cost && *cost > 0) counts[{name, *cost}] += line.count;
+    if (std::optional<std::string> note = note_on(line)) notes[name] = std::move(*note);
     if (!cost || !line.power.counted())
       notes[name] = text("Its {} is not given, so the total lacks it.", cost ? "power" : "price");
   }
   List parts;
-  for (const auto& [name, cost] : costs) parts.add(Map{{"name", name}, {"value", cost}, {"text", show(Money{cost})}});
+  Money total;
+  for (const auto& [part, count] : counts) {
+    const Money each{part.second};
+    total += count * each;
+    parts.add(Map{{"name", part.first},
+                  {"count", show(count)},
+                  {"each", show(each)},
+                  {"value", count * each},
+                  {"text", show(count * each)}});
+  }
   List estimates;
   for (const auto& [name, note] : notes) estimates.add(List{name, note});
-  return {{"costs", std::move(parts)}, {"estimates", std::move(estimates)}};
+  return {{"costs", std::move(parts)}, {"total", show(total)}, {"estimates", std::move(estimates)}};
 }
 
 }  // namespace xhs::tools

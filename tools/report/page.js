@@ -34,31 +34,36 @@ function section(id, title, note = "") {
 const pending = [];
 
 /** @param {Element} parent @param {object[]} traces @param {Record<string, any>} layout */
-function chart(parent, traces, layout) {
+function chart(parent, traces, layout, title = "") {
+  if (title) add(parent, "h3", title);
   const node = add(parent, "div", "", "chart");
-  const axis = (/** @type {object} */ own) => ({ automargin: true, zeroline: false, gridcolor: "#eceef2", ...own });
+  const axis = (/** @type {object} */ own) => ({ automargin: true, fixedrange: true, zeroline: false, gridcolor: "#eceef2", ...own });
   const whole = { height: 340, margin: { l: 10, r: 10, t: 10, b: 10 }, font: { family: "system-ui, sans-serif" }, colorway: COLOURS,
-    legend: { orientation: "h", y: 1, yanchor: "bottom" }, hoverlabel: { align: "left" }, ...layout,
+    legend: { orientation: "h", y: 1, yanchor: "bottom" }, hoverlabel: { align: "left" }, dragmode: false, ...layout,
     xaxis: axis(layout.xaxis), yaxis: axis(layout.yaxis) };
   pending.push(() => Plotly.newPlot(node, traces, whole, { responsive: true, displayModeBar: false }));
 }
 
 /** @param {Element} parent @param {string[][]} rows */
 function facts(parent, rows) {
-  const table = add(parent, "table");
+  const table = add(add(parent, "div", "", "wide"), "table");
   for (const row of rows) {
     const line = add(table, "tr");
     for (const words of row) add(line, "td", words);
   }
 }
 
-/** @param {Element} parent @param {{name: string, value: number, text: string}[]} items */
-function bars(parent, items) {
-  const sorted = [...items].sort((a, b) => a.value - b.value).slice(-16);
-  const sum = items.reduce((all, item) => all + item.value, 0);
-  chart(parent, [{ type: "bar", orientation: "h", y: sorted.map((item) => plain(item.name)), x: sorted.map((item) => (100 * item.value) / sum),
-    text: sorted.map((item) => plain(item.text)), textposition: "auto", hoverinfo: "x+y+text" }],
-  { height: 70 + 26 * sorted.length, xaxis: { ticksuffix: "%" }, yaxis: { type: "category" } });
+/** The largest, and the rest as one. @param {Element} parent @param {{name: string, value: number, text: string}[]} items @param {string} title */
+function bars(parent, items, title) {
+  const MOST = 16;
+  const sumOf = (/** @type {typeof items} */ some) => some.reduce((all, item) => all + item.value, 0);
+  const shown = [...items].sort((a, b) => b.value - a.value);
+  const rest = shown.length > MOST ? shown.splice(MOST - 1) : [];
+  if (rest.length) shown.push({ name: `${rest.length} others`, value: sumOf(rest), text: "" });
+  const places = shown.map((_, place) => place);
+  chart(parent, [{ type: "bar", orientation: "h", y: places, x: shown.map((item) => (100 * item.value) / sumOf(items)),
+    text: shown.map((item) => plain(item.text)), textposition: "auto", hoverinfo: "x+text" }],
+  { height: 70 + 26 * shown.length, xaxis: { ticksuffix: "%" }, yaxis: { tickvals: places, ticktext: shown.map((item) => plain(item.name)), autorange: "reversed", showgrid: false } }, title);
 }
 
 /** @typedef {{value: number | null, text: string}} Cell */
@@ -75,27 +80,47 @@ const settings = (cells) => Object.entries(cells).map(([name, cell]) => `${name}
 /** @param {Design} design */
 const hoverText = (design) => [...settings(design.params), ...settings(design.measures)].map(plain).join("<br>");
 
+/** The scenarios that each design wins, if the sweeps change the winner. @param {Element} parent */
+function winnersOverSweeps(parent) {
+  /** @type {Map<string, string[]>} */
+  const scenarios = new Map();
+  for (const design of data.search?.designs ?? []) {
+    if (!design.winner) continue;
+    const named = (/** @type {boolean} */ swept) => settings(Object.fromEntries(Object.entries(design.params).filter(([name]) => data.search.sweeps.includes(name) === swept))).join(", ");
+    scenarios.set(named(false), [...(scenarios.get(named(false)) ?? []), named(true)]);
+  }
+  if (scenarios.size < 2) return;
+  add(parent, "h2", "The winner changes with the sweeps");
+  facts(parent, [...scenarios].map(([winner, where]) => [winner, `wins at ${where.join("; ")}`]));
+}
+
 function answer() {
   /** @type {Design} */
   const design = data.design;
   const node = section("answer", "");
   const won = data.search?.designs.some((/** @type {Design} */ other) => other.winner && other.usual);
+  const infeasible = data.search && !data.search.designs.some((/** @type {Design} */ other) => other.usual && !other.fault);
   document.title = `${data.spec}: xhsc report`;
   add(node, "p", `${data.spec}: ${won ? "the best design" : "the design at its defaults"}`, "quiet");
+  if (infeasible) add(node, "h2", "No design that was searched is feasible", "fault");
   add(node, "h1", settings(design.params).join(", ") || data.system || "No system");
+  if (data.question.length) add(node, "p", `The question: ${data.question.join("; then ")}.${data.question.length > 1 ? " The first goal picks the winner from the Pareto front." : ""}`);
+  if (data.baseline) add(node, "p", `The baseline: ${data.baseline.system}.${data.baseline.fault ? ` It is not feasible: ${data.baseline.fault.replaceAll("`", "")}` : ""}`);
+  winnersOverSweeps(node);
   const cards = add(node, "div", "", "cards");
   for (const [name, cell] of Object.entries(design.measures)) {
     if (cell.value === null) continue;
     const card = add(cards, "div", "", "card");
     add(card, "div", name, "quiet");
     add(card, "b", cell.text);
-    const before = data.baseline?.measures[name]?.value;
-    if (before) add(card, "div", `${cell.value >= before ? "+" : ""}${(100 * (cell.value / before - 1)).toFixed(1)}% against the baseline`, "quiet");
+    const before = data.baseline?.measures[name];
+    if (before?.value) add(card, "div", `${cell.value >= before.value ? "+" : ""}${(100 * (cell.value / before.value - 1)).toFixed(0)}% against the baseline's ${before.text}`, "quiet");
   }
   const reasons = add(node, "ul");
   for (const fault of data.diagnostics) add(reasons, "li", `${fault.severity}: ${fault.message}`, "fault");
   for (const words of data.search?.why ?? []) add(reasons, "li", words.replaceAll("`", ""));
   if (!won) for (const workload of data.workloads) add(reasons, "li", `${workload.name}: ${workload.verdict.replaceAll("`", "")}`);
+  if (data.estimates?.length) add(reasons, "li", "Times are predictions, and some prices or other figures are estimates. The last section lists them.");
   if (data.search) add(node, "p", data.search.tally, "quiet");
 }
 
@@ -106,11 +131,16 @@ function front(designs) {
   const shown = designs.filter((design) => design.usual && !design.fault && plotted(design, x) !== null);
   if (!y || shown.length === 0) return;
   /** @param {string} name @param {Design[]} points @param {object} marker */
-  const trace = (name, points, marker, mode = "markers") => ({ type: "scatter", name, mode, marker, line: { color: BLUE, width: 1 }, hoverinfo: "text",
+  const trace = (name, points, marker, mode = "markers") => ({ type: "scatter", name, uid: name.split(" ")[0], mode, marker, line: { color: BLUE, width: 1 }, hoverinfo: "text",
     x: points.map((point) => plotted(point, x)), y: points.map((point) => plotted(point, y)), hovertext: points.map(hoverText) });
   const best = shown.filter((design) => design.front).sort((a, b) => Number(plotted(a, x)) - Number(plotted(b, x)));
+  // A design that lies under one of the front leaves the pointer to that.
+  const others = shown.filter((design) => !design.front);
+  const extents = [x, y].map((name) => Math.max(...shown.map((design) => Number(plotted(design, name)))) - Math.min(...shown.map((design) => Number(plotted(design, name)))));
+  const hidden = (/** @type {Design} */ design) => best.some((own) => [x, y].every((name, axis) => Math.abs(Number(plotted(own, name)) - Number(plotted(design, name))) <= extents[axis] / 40));
   chart(section("front", "The trade-off", "Each point is a simulated design. Hover over one to see it."), [
-    trace("other designs", shown.filter((design) => !design.front), { color: GREY, size: 7 }),
+    { ...trace("hidden", others.filter(hidden), { color: GREY, size: 7 }), hoverinfo: "skip", showlegend: false },
+    trace("other designs", others.filter((design) => !hidden(design)), { color: GREY, size: 7 }),
     trace("Pareto front", best, { color: BLUE, size: 9 }, data.goals.length === 2 ? "lines+markers" : "markers"),
     trace("baseline", data.baseline ? [data.baseline] : [], { color: ORANGE, size: 15, symbol: "diamond-open", line: { width: 3 } }),
     trace("winner", shown.filter((design) => design.winner), { color: GREEN, size: 18, symbol: "star" }),
@@ -181,11 +211,18 @@ function topology() {
     row.forEach((node, place) => Object.assign(node, { x: level, y: (place + 0.5) / row.length }));
     widest = Math.max(widest, row.length);
   }
-  const lines = (/** @type {boolean} */ wire) => ({ type: "scatter", mode: "lines", name: wire ? "is wired to" : "holds", hoverinfo: "skip", line: wire ? { color: ORANGE, dash: "dot" } : { color: GREY },
-    ...Object.fromEntries(["x", "y"].map((axis) => [axis, edges.filter((edge) => edge.wire === wire).flatMap((edge) => [nodes[edge.from][axis], nodes[edge.to][axis], null])])) });
+  /** A wire bows out, so that it does not seem to join the boxes between its ends. @param {any} edge */
+  const path = (edge) => {
+    const [from, to] = [nodes[edge.from], nodes[edge.to]];
+    const bow = edge.wire ? 0.5 / widest : 0;
+    const middle = { x: (from.x + to.x) / 2 + (edge.wire && from.x === to.x ? 0.4 : 0), y: from.x === to.x ? (from.y + to.y) / 2 : Math.max(from.y, to.y) + bow };
+    return edge.wire ? [from, middle, to, {}] : [from, to, {}];
+  };
+  const lines = (/** @type {boolean} */ wire) => ({ type: "scatter", mode: "lines", name: wire ? "is wired to" : "holds", hoverinfo: "skip", line: wire ? { color: ORANGE, dash: "dot", shape: "spline" } : { color: GREY },
+    ...Object.fromEntries(["x", "y"].map((axis) => [axis, edges.filter((edge) => edge.wire === wire).flatMap(path).map((point) => point[axis] ?? null)])) });
   const label = { showarrow: false, font: { size: 12 } };
-  chart(section("topology", "Topology", "One box for each template, however many copies the machine has."), [lines(false), lines(true)], {
-    height: 110 + 62 * widest, xaxis: { visible: false, range: [-0.4, depth + 0.4] }, yaxis: { visible: false, range: [1, 0] },
+  chart(add(add(section("topology", "Topology", "One box for each template, however many copies the machine has."), "div", "", "wide"), "div", "", "broad"), [lines(false), lines(true)], {
+    height: 110 + 62 * widest, xaxis: { visible: false, range: [-0.4, depth + 0.4] }, yaxis: { visible: false, range: [1 + 0.2 / widest, 0] },
     annotations: [
       ...edges.filter((edge) => edge.label).map((edge) => ({ ...label, text: plain(edge.label), bgcolor: "#fff", x: (nodes[edge.from].x + nodes[edge.to].x) / 2, y: (nodes[edge.from].y + nodes[edge.to].y) / 2 })),
       ...nodes.map((node) => ({ ...label, x: node.x, y: node.y, text: `<b>${plain(node.name)}</b><br>${plain(node.note)}`, hovertext: plain(node.detail), borderpad: 5,
@@ -194,8 +231,8 @@ function topology() {
   });
 }
 
-function racks() {
-  const shown = data.racks.slice(0, 8);
+/** @param {Element} parent @param {any[]} shown */
+function rackRow(parent, shown) {
   /** @type {Map<string, Record<string, any[]>>} */
   const sorts = new Map();
   shown.forEach((/** @type {any} */ rack, /** @type {number} */ place) => {
@@ -209,12 +246,38 @@ function racks() {
     }
   });
   const places = shown.map((/** @type {any} */ _, /** @type {number} */ place) => place);
-  chart(section("racks", "Racks", "Each sort of rack, with its power against its limit. Switches between racks stand in racks of their own."), [
+  chart(add(add(parent, "div", "", "wide"), "div", "", "broad"), [
     { type: "bar", x: places, y: shown.map((/** @type {any} */ rack) => rack.height), width: 0.64, hoverinfo: "skip", marker: { color: "#f5f6f8", line: { color: "#5c6675", width: 2 } } },
     ...[...sorts.values()].map((sort, number) => ({ type: "bar", ...sort, width: 0.6, hoverinfo: "text", textposition: "inside", insidetextanchor: "middle",
       marker: { color: COLOURS[number % COLOURS.length], line: { color: "#fff", width: 1 } } })),
   ], { height: 420, barmode: "overlay", showlegend: false, yaxis: { title: { text: "rack units" }, showgrid: false },
     xaxis: { range: [-0.6, Math.max(3, shown.length) - 0.4], tickvals: places, ticktext: shown.map((/** @type {any} */ rack) => `<b>${plain(rack.name)}</b><br>${plain(rack.power)}`) } });
+}
+
+function racks() {
+  const IN_A_ROW = 5;
+  const node = section("racks", "Racks", "Each sort of rack, with its power against its limit. Switches between racks stand in racks of their own.");
+  for (let first = 0; first < data.racks.length; first += IN_A_ROW) rackRow(node, data.racks.slice(first, first + IN_A_ROW));
+  facts(node, data.racks.map((/** @type {any} */ rack) => [rack.name, rack.units.map((/** @type {any} */ unit) => `${unit.count} ${unit.name}`).join(", "), rack.power]));
+}
+
+function costs() {
+  const pair = add(section("costs", "Cost by part"), "div", "", "pair");
+  const parts = [...data.costs].sort((a, b) => b.value - a.value);
+  facts(pair, [["part", "count", "each", "in all"], ...parts.map((part) => [part.name, part.count, part.each, part.text]), ["total", "", "", data.total]]);
+  bars(add(pair, "div"), parts, "Share of the total");
+}
+
+/** @param {Element} parent @param {{spans: {track: string, activity: string, start: number, length: number}[], left_out: number}} drawn */
+function timeline(parent, { spans, left_out: leftOut }) {
+  const tracks = [...new Set(spans.map((span) => span.track))];
+  if (tracks.length === 0) return;
+  const node = add(add(parent, "div", "", "wide timeline"), "div", "", "broad");
+  chart(node, [...new Set(spans.map((span) => span.activity))].map((activity) => {
+    const some = spans.filter((span) => span.activity === activity);
+    return { type: "bar", orientation: "h", name: plain(activity), y: some.map((span) => plain(span.track)), x: some.map((span) => span.length), base: some.map((span) => span.start), hoverinfo: "name+y", marker: { line: { width: 0 } } };
+  }), { height: 110 + 18 * tracks.length, barmode: "overlay", showlegend: true, xaxis: { title: { text: "seconds" } }, yaxis: { type: "category", categoryarray: tracks.map(plain), autorange: "reversed" } }, "Timeline");
+  add(parent, "p", `Where spans are too fine to part, each sort of work covers its share of the track.${leftOut ? ` ${leftOut} further tracks are left out.` : ""}`, "quiet");
 }
 
 /** @param {any} own */
@@ -223,25 +286,24 @@ function workload(own) {
   const pair = add(node, "div", "", "pair");
   facts(add(pair, "div"), own.rows);
   const side = add(pair, "div");
-  bars(side, own.breakdown);
+  bars(side, own.breakdown, "What the time went to");
   if (own.curve) {
     chart(side, [{ type: "scatter", mode: "lines+markers", x: own.curve.map((/** @type {any} */ point) => 1000 * point.tpot), y: own.curve.map((/** @type {any} */ point) => point.tokens_per_s) }],
-      { height: 280, xaxis: { title: { text: "ms for each token" } }, yaxis: { title: { text: "tokens a second" } } });
+      { height: 280, xaxis: { title: { text: "ms for each token" } }, yaxis: { title: { text: "tokens a second" } },
+        shapes: own.max_tpot ? [{ type: "line", x0: 1000 * own.max_tpot, x1: 1000 * own.max_tpot, yref: "paper", y0: 0, y1: 1, line: { color: ORANGE, dash: "dash" }, label: { text: "max_tpot" } }] : [] },
+      "This plan, from one request a replica to the most");
+  }
+  if (own.windows) {
+    chart(side, [{ type: "bar", x: own.windows.map((/** @type {any} */ part) => part.start / 3600), y: own.windows.map((/** @type {any} */ part) => part.devices_needed), offset: 0 }],
+      { height: 240, bargap: 0.02, xaxis: { title: { text: "hours" } }, yaxis: { title: { text: "devices" } } }, "What each window needs");
   }
   /** @type {{tokens_per_s_per_user: number, tokens_per_s_per_device: number, plan: string}[]} */
   const frontier = own.frontier ?? [];
   if (new Set(frontier.map((point) => point.plan)).size > 1) {
     chart(side, [{ type: "scatter", mode: "lines+markers", x: frontier.map((point) => point.tokens_per_s_per_user), y: frontier.map((point) => point.tokens_per_s_per_device) }],
-      { height: 280, xaxis: { title: { text: "tokens a second for each user, over all plans" } }, yaxis: { title: { text: "for each device" } } });
+      { height: 280, xaxis: { title: { text: "tokens a second for each user, over all plans" } }, yaxis: { title: { text: "for each device" } } }, "The frontier, whatever the limits");
   }
-  /** @type {{track: string, activity: string, start: number, length: number}[]} */
-  const spans = own.timeline;
-  const tracks = [...new Set(spans.map((span) => span.track))];
-  if (tracks.length === 0) return;
-  chart(node, [...new Set(spans.map((span) => span.activity))].map((activity) => {
-    const some = spans.filter((span) => span.activity === activity);
-    return { type: "bar", orientation: "h", name: plain(activity), y: some.map((span) => plain(span.track)), x: some.map((span) => span.length), base: some.map((span) => span.start), hoverinfo: "name+x", marker: { line: { width: 0 } } };
-  }), { height: 110 + 22 * tracks.length, barmode: "overlay", showlegend: true, xaxis: { title: { text: "seconds" } }, yaxis: { type: "category", categoryarray: tracks.map(plain), autorange: "reversed" } });
+  if (own.timeline) timeline(node, own.timeline);
 }
 
 function sensitivity() {
@@ -267,7 +329,7 @@ answer();
 for (const draw of data.search?.designs.length ? [front, sweeps, designTable] : []) draw(data.search.designs);
 if (data.topology) topology();
 if (data.racks?.length) racks();
-if (data.costs?.length) bars(section("costs", "Cost by part"), data.costs);
+if (data.costs?.length) costs();
 data.workloads.forEach(workload);
 if (data.sensitivity) sensitivity();
 estimates();

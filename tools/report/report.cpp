@@ -104,37 +104,6 @@ Map describe_search(const ReportSubject& subject) {
           {"why", strings(why)}};
 }
 
-/// The first tracks, with neighbouring spans of one activity joined where the picture could not part them.
-List describe_timeline(const runtime::Timeline& timeline) {
-  constexpr int kMostTracks = 24;
-  constexpr Count kMostSpans = 12'000;
-  const double hair = timeline.replay.makespan.value / 4000;
-  std::map<std::pair<int, int>, std::vector<std::pair<double, double>>> lanes;
-  std::map<int, int> tracks;
-  for (std::size_t task = 0; task < timeline.replay.spans.size(); ++task) {
-    const runtime::Replay::Span& span = timeline.replay.spans[task];
-    const runtime::Task& own = timeline.graph.tasks[task];
-    if (span.finish > span.start) lanes[{own.track, own.activity}].emplace_back(span.start, span.finish);
-  }
-  List spans;
-  for (auto& [key, times] : lanes) {
-    if (tracks.try_emplace(key.first, static_cast<int>(tracks.size())).first->second >= kMostTracks ||
-        spans.size() > kMostSpans)
-      break;
-    std::ranges::sort(times);
-    for (std::size_t i = 0; i < times.size();) {
-      auto [start, finish] = times[i];
-      for (++i; i < times.size() && times[i].first <= finish + hair && finish - start < 8 * hair; ++i)
-        finish = std::max(finish, times[i].second);
-      spans.add(Map{{"track", timeline.graph.tracks[key.first]},
-                    {"activity", timeline.graph.activities[key.second]},
-                    {"start", start},
-                    {"length", finish - start}});
-    }
-  }
-  return spans;
-}
-
 List describe_workloads(const ReportSubject& subject) {
   List all;
   for (const runtime::WorkloadOutcome& workload : subject.outcome.workloads) {
@@ -145,15 +114,18 @@ List describe_workloads(const ReportSubject& subject) {
     for (const auto& [part, time] : common(results).breakdown) {
       if (time > Time{}) breakdown.add(Map{{"name", part}, {"value", time}, {"text", show(time)}});
     }
-    const runtime::Run& run =
-        subject.design.run(**std::ranges::find(subject.design.space().portfolio, workload.name, &Global::name));
+    const Global& declared = **std::ranges::find(subject.design.space().portfolio, workload.name, &Global::name);
+    const runtime::Run& run = subject.design.run(declared);
+    const auto* service = std::get_if<ServingWorkload>(&subject.design.workload(declared));
     const auto* served = std::get_if<ServingResults>(&results);
     all.add(Map{{"name", workload.name},
                 {"verdict", bottleneck_in_words(results)},
                 {"rows", std::move(rows)},
                 {"breakdown", std::move(breakdown)},
-                {"timeline", run.timeline != nullptr ? describe_timeline(*run.timeline) : List{}},
+                {"timeline", run.timeline != nullptr ? Value(draw_timeline(*run.timeline)) : Value()},
                 {"curve", served != nullptr ? value_of(served->curve) : Value()},
+                {"max_tpot", service != nullptr ? value_of(service->max_tpot) : Value()},
+                {"windows", served != nullptr ? value_of(served->windows) : Value()},
                 {"frontier", served != nullptr ? value_of(served->frontier) : Value()}});
   }
   return all;
@@ -165,17 +137,28 @@ std::string write_report(const ReportSubject& subject) {
   const Space& space = subject.design.space();
   const Outcome& outcome = subject.outcome;
   List goals;
-  for (const Goal& goal : space.goals) goals.add(std::string(goal.value->at.text()));
+  List question;
+  for (const Goal& goal : space.goals) {
+    goals.add(std::string(goal.value->at.text()));
+    question.add(text("{} {}", goal.maximize ? "maximize" : "minimize", goal.value->at.text()));
+  }
   Map data{{"spec", space.files[0]->path()},
            {"design", describe_design(space, outcome)},
            {"system", outcome.system ? outcome.system->label : ""},
            {"goals", std::move(goals)},
+           {"question", std::move(question)},
            {"units", units_of(space, outcome)},
            {"workloads", describe_workloads(subject)},
            {"provenance", subject.provenance},
            {"diagnostics", describe_diagnostics(outcome.diagnostics)}};
   if (subject.search != nullptr) data.set("search", describe_search(subject));
-  if (subject.baseline != nullptr) data.set("baseline", describe_design(space, *subject.baseline));
+  if (subject.baseline != nullptr) {
+    Map baseline = describe_design(space, *subject.baseline);
+    // The params shape no baseline that the spec names.
+    if (space.baseline != nullptr && space.baseline->value != nullptr) baseline.set("params", Map{});
+    baseline.set("system", subject.baseline->system ? subject.baseline->system->label : "");
+    data.set("baseline", std::move(baseline));
+  }
   if (subject.sensitivity != nullptr) data.set("sensitivity", describe_sensitivity(*subject.sensitivity));
   if (outcome.system) {
     const passes::BuiltSystem system = subject.design.built_system();

@@ -22,12 +22,16 @@ extern const char* const kReportStyle;
 extern const char* const kReportScript;
 extern const char* const kReportCharts;
 
+// timeline.cpp
+/// The `spans` of its first tracks, and how many more are `left_out`.
+Map draw_timeline(const runtime::Timeline& timeline);
+
 // hardware.cpp
 /// Templates and fabrics as `nodes`, and what holds or joins them as `edges`.
 Map draw_topology(passes::BuiltSystem system);
 /// Each sort of rack, with what stands in it from the bottom up.
 List draw_racks(passes::BuiltSystem system);
-/// `costs` by part, and the `estimates` among the figures.
+/// `costs` by part and price, their `total`, and the `estimates` among the figures.
 Map draw_bill(passes::BuiltSystem system);
 
 }  // namespace xhs::tools
