@@ -36,6 +36,7 @@ std::string spelling_in(const Domain& domain, const Pick& pick, bool by_index) {
                : text("({})[{}]", domain.source->at.text(), pick.place);
   }
   std::vector<std::string> items;
+  items.reserve(pick.inner.size());
   for (std::size_t i = 0; i < pick.inner.size(); ++i)
     items.push_back(spelling_in(domain.inner_at(i), pick.inner[i], by_index));
   if (domain.sort != Domain::Sort::Every) {
