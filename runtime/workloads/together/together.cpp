@@ -99,7 +99,7 @@ class Landlord {
     const auto by_units = [&](const std::vector<Tenure>& settled, std::vector<Group> units) {
       const auto unsettled = std::ranges::count_if(settled, [](const Tenure& tenure) { return !tenure.run; });
       if (unsettled == 0) {
-        best = side_by_side(settled);
+        best = side_by_side(spread_out(settled));
         return;
       }
       // Where the devices differ, it matters which end a job lies at.
@@ -159,6 +159,29 @@ class Landlord {
       }
     }
     return tenures;
+  }
+
+  /// Where slices are all that is asked for, each goes to the emptiest device, the largest first, and they grow to fill
+  /// it.
+  std::vector<Tenure> spread_out(const std::vector<Tenure>& packed) {
+    std::vector<std::size_t> jobs;
+    for (std::size_t job = 0; job < packed.size(); ++job) {
+      if (!settled_[job].run) jobs.push_back(job);
+    }
+    std::ranges::stable_sort(jobs, std::greater<>(), [&](std::size_t job) { return packed[job].allotment.slice; });
+    std::vector<double> filled(free_.size());
+    std::vector<std::ptrdiff_t> places(packed.size());
+    for (const std::size_t job : jobs) {
+      places[job] = std::ranges::min_element(filled) - filled.begin();
+      filled[places[job]] += packed[job].allotment.slice;
+    }
+    std::vector<Tenure> spread = packed;
+    for (const std::size_t job : jobs) {
+      spread[job] =
+          tenants_[job].on({{free_[places[job]]}, packed[job].allotment.slice / filled[places[job]]}, fidelity_);
+      if (!tenants_[job].is_content(spread[job])) return packed;
+    }
+    return spread;
   }
 
   bool has_several_kinds() {
