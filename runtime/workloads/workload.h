@@ -84,7 +84,7 @@ struct Run {
   std::vector<TitledProgram> programs;           ///< with Options::keep_programs
   std::vector<Round> traffic;                    ///< with Options::keep_traffic, unless the timeline holds it
   std::vector<std::shared_ptr<const Run>> jobs;  ///< of a `together`
-  bool carries_load = true;                      ///< only the estimate of a service can fail to
+  bool carries_load = true;                      ///< false for a service past its limits, or whose queue grows
   Time forward_pass;                             ///< of the batch of a training step
 };
 

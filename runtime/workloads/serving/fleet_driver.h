@@ -1,5 +1,6 @@
 // A fleet under load, request by request, as a driver of the event engine. Replicas' iterations are timers, and KV
-// transfers are flows. The collectives inside a replica are part of an iteration's price, so they meet no other job.
+// transfers are flows. The collectives inside a replica are part of an iteration's price, and meet other jobs in
+// traffic.h.
 #pragma once
 
 #include <deque>
