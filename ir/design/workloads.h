@@ -1,4 +1,4 @@
-// What a spec asks a machine to run. ir/space/tables/workloads.cpp says what each field means.
+// What a spec asks a machine to run. ir/space/tables says what each field means.
 #pragma once
 
 #include <memory>
