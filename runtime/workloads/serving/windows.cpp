@@ -6,6 +6,7 @@
 #include "runtime/workloads/serving/report.h"
 #include "runtime/workloads/serving/simulation.h"
 #include "runtime/workloads/serving/steady.h"
+#include "runtime/workloads/throughput.h"
 
 namespace xhs::runtime::serving {
 namespace {
@@ -82,16 +83,8 @@ class Window {
 
 void spread_over_period(const ServingWorkload& workload, ServingResults& results) {
   if (workload.rate.size() < 2) return;
-  const double load_factor = std::accumulate(workload.rate.begin(), workload.rate.end(), Rate{}) /
-                             real(count_of(workload.rate)) / std::ranges::max(workload.rate);
-  using R = ServingResults;
-  for (Rate R::* rate : {&R::tokens_per_s, &R::input_tokens_per_s, &R::total_tokens_per_s, &R::tokens_per_s_per_device,
-                         &R::input_tokens_per_s_per_device, &R::total_tokens_per_s_per_device, &R::requests_per_s})
-    results.*rate *= load_factor;
-  for (std::optional<Money> R::* price :
-       {&R::cost_per_million_tokens, &R::cost_per_million_input_tokens, &R::cost_per_million_output_tokens}) {
-    if (std::optional<Money>& own = results.*price) *own = *own / load_factor;
-  }
+  const double load_factor = mean_rate(workload) / std::ranges::max(workload.rate);
+  scale_throughput(results, load_factor);
   results.time = results.time / load_factor;
 }
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "runtime/workloads/throughput.h"
 #include "runtime/workloads/together/lending.h"
 
 namespace xhs::runtime::sharing {
@@ -134,8 +135,8 @@ class Split {
     if (served == nullptr || served->rate.empty() || all_ < 4 * kFew) return 0;
     const std::optional<Run> few = trial(claim, kFew, Fidelity::Estimate).run;
     if (!few || few->carries_load) return 0;
-    const Rate mean = std::accumulate(served->rate.begin(), served->rate.end(), Rate{}) / real(count_of(served->rate));
-    const double scaled = kWellBelow * real(kFew) * (mean / std::get<ServingResults>(few->results).requests_per_s);
+    const double scaled =
+        kWellBelow * real(kFew) * (mean_rate(*served) / std::get<ServingResults>(few->results).requests_per_s);
     const Count guess = std::llround(std::clamp(scaled, real(kFew), real(all_ - 1)));
     return passes(claim, guess, Fidelity::Estimate) ? kFew : guess;
   }

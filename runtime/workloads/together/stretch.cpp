@@ -1,5 +1,7 @@
 #include "runtime/workloads/together/stretch.h"
 
+#include "runtime/workloads/throughput.h"
+
 namespace xhs::runtime::sharing {
 namespace {
 
@@ -36,12 +38,6 @@ bool is_latency(std::string_view name) {
 }
 bool is_size(std::string_view name) { return name.ends_with("memory") || name.ends_with("rate") || name == "goodput"; }
 
-void scale_prices(R& results, double factor) {
-  for (std::optional<Money> R::* price :
-       {&R::cost_per_million_tokens, &R::cost_per_million_input_tokens, &R::cost_per_million_output_tokens})
-    scale(results.*price, factor);
-}
-
 /// Its devices draw as much while they wait, which is an upper bound.
 void stretch_time(Results& results, double factor) {
   const Time waited = sum_of(results.breakdown) * (factor - 1);
@@ -66,10 +62,7 @@ void stretch_service(R& results, double factor, bool under_load) {
       return is_latency(name) ? factor : name.ends_with("per_user") ? 1 / factor : 1;
     });
   }
-  for (Rate R::* rate : {&R::tokens_per_s, &R::input_tokens_per_s, &R::total_tokens_per_s, &R::tokens_per_s_per_device,
-                         &R::input_tokens_per_s_per_device, &R::total_tokens_per_s_per_device, &R::requests_per_s})
-    scale(results.*rate, 1 / factor);
-  scale_prices(results, factor);
+  scale_throughput(results, 1 / factor);
   scale(results.energy_per_token, factor);
 }
 
