@@ -12,6 +12,9 @@ find_package(Catch2 3 REQUIRED CONFIG)
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
 
+find_path(YAML_INCLUDE yaml.h HINTS "$ENV{XHS_YAML}/include" REQUIRED)
+find_library(YAML_LIBRARY libyaml.a HINTS "$ENV{XHS_YAML}/lib" REQUIRED)
+
 find_path(LLVM_INCLUDE llvm/ADT/DenseMap.h REQUIRED)
 find_library(LLVM_SUPPORT libLLVMSupport.a REQUIRED)
 find_library(LLVM_DEMANGLE libLLVMDemangle.a REQUIRED)

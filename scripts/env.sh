@@ -64,7 +64,8 @@ environment() {
 enter_environment() {
   prefix=$(environment env environment.yml) || return
   XHS_ASSETS=$(environment assets assets.yml --no-deps) || return
-  export XHS_ASSETS
+  XHS_YAML=$(environment yaml yaml.yml --no-deps) || return
+  export XHS_ASSETS XHS_YAML
   export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm CC=$prefix/bin/gcc CXX=$prefix/bin/g++
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }

@@ -7,11 +7,15 @@
 
 namespace xhs::frontend {
 
-void parse_data_file(const FileProvider& files, const std::string& path, Location at,
-                     const std::function<void(const SourceFile&)>& parse) {
+std::string read_text(const FileProvider& files, const std::string& path, Location at) {
   std::string content = to_utf8(read_data(files, path, at));
   if (content.starts_with("\xEF\xBB\xBF")) content.erase(0, 3);
-  const SourceFile file(path, std::move(content));
+  return content;
+}
+
+void parse_data_file(const FileProvider& files, const std::string& path, Location at,
+                     const std::function<void(const SourceFile&)>& parse) {
+  const SourceFile file(path, read_text(files, path, at));
   try {
     refuse_zero_bytes(file, Code::DataFile);
     parse(file);
