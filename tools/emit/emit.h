@@ -11,8 +11,14 @@ struct NamedRun {
   const runtime::Run* run = nullptr;
 };
 
-/// CSV whose `cost` and `power` columns sum to the system's.
-std::string bill_of_materials(passes::BuiltSystem system);
+/// CSV whose `cost` and `power` columns sum to the system's, to within their rounding. With `units`, its header has
+/// them.
+std::string bill_of_materials(passes::BuiltSystem system, bool units);
+/// CSV with a row for each link outside the nodes.
+std::string cable_list(passes::BuiltSystem system, bool units);
+std::string as_infragraph(passes::BuiltSystem system);
+/// Slurm's topology.conf.
+std::string slurm_topology(passes::BuiltSystem system);
 /// Graphviz, with one box for each distinct template.
 std::string folded_graph(passes::BuiltSystem system);
 /// The Trace Event JSON that Perfetto opens: one process for each workload.

@@ -20,7 +20,27 @@ std::string cell(const Value& value) {
   return quoted + '"';
 }
 
+/// `W`, `B/s` or `USD/J`: the unit of a cell.
+std::string base_unit(Dimension dimension) {
+  constexpr std::string_view kBases[] = {"s", "B", "FLOP", "J", "m", "U", "kg", "USD"};
+  static_assert(std::size(kBases) == Dimension::kBases);
+  if (dimension == Power::kDimension) return "W";
+  std::vector<std::string> above;
+  std::string below;
+  for (int base = 0; base < Dimension::kBases; ++base) {
+    const auto exponent = dimension.exponents[base];
+    const std::string unit = text("{}{}", kBases[base], std::abs(exponent) > 1 ? text("^{}", std::abs(exponent)) : "");
+    if (exponent > 0) above.push_back(unit);
+    if (exponent < 0) below += '/' + unit;
+  }
+  return (above.empty() ? "1" : join(above, " ")) + below;
+}
+
 }  // namespace
+
+std::string csv_heading(const std::string& name, Dimension dimension, bool units) {
+  return units && !dimension.plain() ? text("{} ({})", name, base_unit(dimension)) : name;
+}
 
 std::string csv_row(const std::vector<Value>& cells) {
   std::vector<std::string> written;
@@ -29,7 +49,7 @@ std::string csv_row(const std::vector<Value>& cells) {
 }
 
 std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome> designs,
-                           const std::vector<driver::Input>& inputs) {
+                           const std::vector<driver::Input>& inputs, bool units) {
   std::vector<Value> head;
   std::map<std::string, std::size_t> columns;
   std::vector<std::vector<Value>> rows;
@@ -37,6 +57,7 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
     const auto [column, added] = columns.try_emplace(name, head.size());
     if (added) head.emplace_back(name);
     if (rows.empty()) return;
+    if (value.number() != nullptr) head[column->second] = csv_heading(name, value.number()->dimension, units);
     rows.back().resize(head.size());
     rows.back()[column->second] = value;
   };

@@ -6,6 +6,7 @@
 #include "driver/apply.h"
 #include "driver/output.h"
 #include "tools/emit/emit.h"
+#include "tools/launch/launch.h"
 #include "tools/records/csv.h"
 #include "tools/report/report.h"
 #include "tools/text/diff_summary.h"
@@ -63,7 +64,7 @@ void Answer::finish() {
 driver::Details Answer::details() const {
   return {.timeline = call_.emit == "perfetto" || !call_.report.empty(),
           .trace = call_.emit == "chakra" || call_.emit == "astra-sim",
-          .programs = call_.emit == "ops"};
+          .programs = call_.emit == "ops" || is_launcher(call_.emit)};
 }
 
 /// A search and the printed IR see a setting as a narrower space, and everything else as one point of the whole.
@@ -86,6 +87,7 @@ void Answer::check_outputs() const {
     driver::check_output(output, taken);
     taken.push_back(output);
   }
+  if (!diagnostics_.failed()) chosen_workloads();
   if (!diagnostics_.failed() && call_.apply && space().goals.empty())
     fail(Code::Usage, {}, "--apply needs a winner, and the spec has no goal", "add a `minimize` or a `maximize`");
   for (const auto& [pinned, value] : space().pinned) {
@@ -121,7 +123,7 @@ void Answer::explore(const Outcome& at_defaults) {
   if (std::error_code error; interrupted && std::filesystem::is_regular_file(call_.csv, error)) {
     reply_.summary += text("\n{} was left as it is.\n", call_.csv);
   } else if (!call_.csv.empty()) {
-    driver::write_file(call_.csv, designs_as_csv(space(), found.points, disk_.inputs()));
+    driver::write_file(call_.csv, designs_as_csv(space(), found.points, disk_.inputs(), call_.units));
   }
   if (interrupted) return;
   if (winner == nullptr && !diagnostics_.failed() &&
@@ -149,7 +151,8 @@ void Answer::describe_one(const Outcome& outcome) {
     reply_.summary = call_.markdown ? diff_as_markdown(changes, disk_.inputs()) : diff_as_text(changes);
   }
   if (!call_.emit.empty() && call_.output.empty() && !reply_.exported) reply_.exported = "";
-  if (!call_.csv.empty()) driver::write_file(call_.csv, designs_as_csv(space(), {&outcome, 1}, disk_.inputs()));
+  if (!call_.csv.empty())
+    driver::write_file(call_.csv, designs_as_csv(space(), {&outcome, 1}, disk_.inputs(), call_.units));
   follow_up(design, outcome, nullptr);
 }
 
@@ -177,12 +180,15 @@ void Answer::follow_up(Evaluation& design, const Outcome& outcome, const driver:
 void Answer::emit(Evaluation& design) {
   if (design.system() == nullptr)
     fail(Code::MissingField, {}, text("--emit {} needs a system", call_.emit), "add `system = ...`");
-  if (call_.emit == "bom" || call_.emit == "dot")
-    return export_text(call_.emit == "bom" ? bill_of_materials(design.built_system())
-                                           : folded_graph(design.built_system()));
+  const passes::BuiltSystem system = design.built_system();
+  if (call_.emit == "bom") return export_text(bill_of_materials(system, call_.units));
+  if (call_.emit == "cables") return export_text(cable_list(system, call_.units));
+  if (call_.emit == "dot") return export_text(folded_graph(system));
+  if (call_.emit == "infragraph") return export_text(as_infragraph(system));
+  if (call_.emit == "slurm") return export_text(slurm_topology(system));
+  if (is_launcher(call_.emit)) return emit_plan(design);
   std::vector<NamedRun> runs;
-  runs.reserve(space().portfolio.size());
-  for (const Global* workload : space().portfolio) runs.push_back({workload->name, &design.run(*workload)});
+  for (const Global* workload : chosen_workloads()) runs.push_back({workload->name, &design.run(*workload)});
   if (runs.empty()) fail(Code::MissingField, {}, text("--emit {} needs a workload", call_.emit));
   if (call_.emit == "perfetto") return export_text(perfetto_timeline(runs));
   const auto leave_out = [&](auto lacks, const std::string& limit) {
@@ -199,6 +205,33 @@ void Answer::emit(Evaluation& design) {
             "only `training`, `collective`, `kernel` and `trace` workloads can be written as traces");
   for (const NamedRun& run : runs)
     reply_.summary += export_trace(run, call_.emit == "astra-sim", call_.output, runs.size() > 1);
+}
+
+std::vector<const Global*> Answer::chosen_workloads() const {
+  if (call_.workload.empty()) return space().portfolio;
+  std::vector<std::string> names;
+  for (const Global* workload : space().portfolio) {
+    if (workload->name == call_.workload) return {workload};
+    names.push_back(workload->name);
+  }
+  fail(Code::Usage, {}, text("the spec has no workload `{}`", call_.workload),
+       names.empty() ? "" : "it has " + join(names, ", ", " and "));
+}
+
+void Answer::emit_plan(Evaluation& design) {
+  std::vector<const Global*> fitting = chosen_workloads();
+  std::erase_if(fitting, [&](const Global* workload) { return !launches(call_.emit, design.workload(*workload)); });
+  const std::string_view kind = std::ranges::count(kTrainers, call_.emit) > 0 ? "training" : "serving";
+  if (fitting.empty())
+    fail(Code::Unsupported, {},
+         text("--emit {} needs a `{}` workload, and {}", call_.emit, kind,
+              call_.workload.empty() ? "the spec has none" : text("`{}` is not one", call_.workload)));
+  if (fitting.size() > 1)
+    fail(Code::Usage, {}, text("the spec has {} `{}` workloads", fitting.size(), kind),
+         text("choose one, as in `--workload {}`", fitting[0]->name));
+  const Global& chosen = *fitting[0];
+  export_text(launch_flags(call_.emit,
+                           {chosen.name, design.workload(chosen), design.run(chosen), design.built_system(), disk_}));
 }
 
 void Answer::export_text(std::string content) {

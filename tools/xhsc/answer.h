@@ -41,6 +41,9 @@ class Answer {
   void describe_one(const runtime::Outcome& outcome);
   void follow_up(runtime::Evaluation& design, const runtime::Outcome& outcome, const driver::Search* search);
   void emit(runtime::Evaluation& design);
+  /// The portfolio, or the one that `--workload` names.
+  std::vector<const Global*> chosen_workloads() const;
+  void emit_plan(runtime::Evaluation& design);
   void export_text(std::string content);
 
   const Call& call_;

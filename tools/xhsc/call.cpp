@@ -1,5 +1,6 @@
 #include "tools/xhsc/call.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
@@ -20,7 +21,9 @@ int usable_cores() {
 /// The values that a flag takes, where there are only a few.
 std::vector<std::string> values_of(const std::string& flag) {
   if (flag == "--strategy") return {std::begin(runtime::kStrategyNames), std::end(runtime::kStrategyNames)};
-  if (flag == "--emit") return {"ir", "ops", "bom", "dot", "perfetto", "chakra", "astra-sim"};
+  if (flag == "--emit")
+    return {"ir",    "ops",    "bom",      "dot",        "perfetto", "chakra", "astra-sim", "infragraph",
+            "slurm", "cables", "megatron", "torchtitan", "vllm",     "sglang", "trtllm",    "dynamo"};
   if (flag == "--diagnostics") return {"sarif", "github"};
   if (flag == "--completions") return {"bash", "zsh", "fish"};
   std::vector<std::string> words;
@@ -77,10 +80,16 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
   app.add_flag("--init", call.init, "Write a commented first spec; design.xhs unless one is named");
   app.add_flag("--lsp", call.lsp, "Serve an editor over standard input and output");
   app.add_flag("--stdio")->group("");  // which some editors add
-  app.add_option("--emit", call.emit, "Export: ir, ops, bom, dot, perfetto, chakra or astra-sim")
+  app.add_option("--emit", call.emit,
+                 "Export the machine as ir, bom, cables, dot, infragraph or slurm; a run as ops, perfetto, chakra or "
+                 "astra-sim; a plan for megatron, torchtitan, vllm, sglang, trtllm or dynamo")
       ->option_text("FORMAT")
       ->check(one_of("--emit"));
-  app.add_option("-o,--output", call.output, "Where --emit or --calibrate writes")->option_text("PATH");
+  app.add_option("--workload", call.workload, "The one whose run or plan --emit writes")->option_text("NAME");
+  app.add_flag("--units", call.units, "Show units in the headers of --csv, and of --emit bom and cables");
+  app.add_option("--import", call.import_from, "Write a spec from InfraGraph, a topology.conf or nvidia-smi topo -m")
+      ->option_text("FILE");
+  app.add_option("-o,--output", call.output, "Where --emit, --import or --calibrate writes")->option_text("PATH");
   CLI::Option* calibrate = app.add_option("--calibrate", call.calibrate,
                                           "Fit calibrations and software profiles to tables or nccl-tests logs")
                                ->option_text("FILE...");
@@ -88,7 +97,8 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
       ->needs(calibrate);
   app.add_option("--validate", call.validate, "Predict the runs in such files, and print the errors by group")
       ->option_text("FILE...");
-  app.add_option("--device", call.device, "The accelerator that the measurements are of")->option_text("NAME");
+  app.add_option("--device", call.device, "The accelerator that the measurements are of, or that an import has")
+      ->option_text("NAME");
   app.add_option("--node-size", call.node_size, "GPUs in a node, for a log that does not list its ranks")
       ->option_text("N")
       ->check(CLI::Range(Count{1}, Count{1} << 20));
@@ -114,10 +124,10 @@ void declare(CLI::App& app, Call& call, std::string& strategy) {
 }  // namespace
 
 std::string Call::question() const {
-  return text("{}\n{} {} {}\n{} {} {} {} {}",
-              join({file(), join(settings, "\n"), report, csv, emit, output, diagnostics}, "\n"),
+  return text("{}\n{} {} {}\n{} {} {} {} {} {}",
+              join({file(), join(settings, "\n"), report, csv, emit, output, diagnostics, workload}, "\n"),
               static_cast<int>(search.strategy), search.budget.value_or(0), search.seed, json, markdown, sensitivity,
-              apply, simulate);
+              apply, simulate, units);
 }
 
 const std::string& Call::file() const {
@@ -155,11 +165,20 @@ Call parse_call(std::vector<std::string> arguments, int neighbours) {
   };
   const bool to_folder = call.emit == "chakra" || call.emit == "astra-sim";
   const bool measures = !call.calibrate.empty() || !call.validate.empty();
-  refuse_if(!measures && (!call.device.empty() || call.node_size > 0),
-            "--device and --node-size need --calibrate or --validate");
-  refuse_if(call.files.empty() && !call.init && !call.lsp && !call.explain && !call.list && !measures,
+  const bool imports = app.count("--import") > 0;
+  const bool of_machine = llvm::is_contained({"ir", "bom", "cables", "dot", "infragraph", "slurm"}, call.emit);
+  refuse_if(!measures && ((!call.device.empty() && !imports) || call.node_size > 0),
+            "--device and --node-size need --calibrate or --validate; --import takes --device too");
+  refuse_if(imports && call.import_from.empty(), "--import needs a file");
+  refuse_if(imports && (!call.files.empty() || !call.settings.empty()),
+            "--import reads no spec: name the one to write with -o");
+  refuse_if(!call.workload.empty() && (call.emit.empty() || of_machine), "--workload needs --emit of a run or a plan");
+  refuse_if(call.units && call.csv.empty() && call.emit != "bom" && call.emit != "cables",
+            "--units needs --csv, --emit bom or --emit cables");
+  refuse_if(call.files.empty() && !call.init && !call.lsp && !call.explain && !call.list && !measures && !imports,
             "no spec is named: run `xhsc design.xhs`");
-  refuse_if(!call.output.empty() && call.emit.empty() && call.calibrate.empty(), "-o needs --emit or --calibrate");
+  refuse_if(!call.output.empty() && call.emit.empty() && call.calibrate.empty() && !imports,
+            "-o needs --emit, --import or --calibrate");
   refuse_if(!call.store.empty() && !call.simulate && !call.explore && !call.sensitivity,
             "--store needs --explore, --simulate or --sensitivity");
   refuse_if(call.output.empty() && to_folder, text("--emit {} writes several files, so it needs -o PATH", call.emit));
@@ -167,8 +186,10 @@ Call parse_call(std::vector<std::string> arguments, int neighbours) {
             "--json and --emit cannot share standard output: give -o PATH");
   const bool studies = call.simulate || call.explore || call.sensitivity || !call.emit.empty() || !call.csv.empty() ||
                        !call.report.empty() || !call.diff.empty();
-  const std::array modes = {!call.calibrate.empty(), !call.validate.empty(), call.format, call.init, call.lsp, studies};
-  refuse_if(std::ranges::count(modes, true) > 1, "--calibrate, --validate, --format, --init and --lsp each run alone");
+  const std::array modes = {
+      !call.calibrate.empty(), !call.validate.empty(), call.format, call.init, call.lsp, imports, studies};
+  refuse_if(std::ranges::count(modes, true) > 1,
+            "--calibrate, --validate, --format, --init, --import and --lsp each run alone");
   refuse_if(call.files.size() > 1 && !call.format, "name one spec; only --format takes several");
   const std::array printers = {call.json, call.markdown, !call.diagnostics.empty(),
                                call.output.empty() && !call.emit.empty()};

@@ -33,6 +33,9 @@ struct Call {
   Count node_size = 0;
   std::optional<std::string> explain;
   std::optional<std::string> list;
+  std::string workload;
+  std::string import_from;
+  bool units = false;
   std::string answer;  ///< of `--help`, `--version`, `--man` or `--completions`
 
   /// The spec; empty if none is named.

@@ -60,6 +60,10 @@ class Command {
       reply_.summary = write_starter(call_.files.empty() ? "design.xhs" : call_.file());
     } else if (call_.format) {
       reply_.summary = format_files(call_, disk_, formatted_, reply_.diagnostics);
+    } else if (!call_.import_from.empty()) {
+      const std::string spec = import_file(call_, disk_, formatted_, reply_.diagnostics);
+      reply_.summary = call_.output.empty() ? spec : text("Wrote {}.\n", call_.output);
+      reply_.result.set("text", spec);
     } else if (!call_.calibrate.empty()) {
       calibrator_.run(call_, disk_, reply_.diagnostics);
       reply_.summary = call_.output.empty() ? calibrator_.declarations : calibrator_.summary;

@@ -5,9 +5,11 @@
 
 #include "driver/disk.h"
 #include "driver/output.h"
+#include "frontend/readers/data_file.h"
 #include "frontend/syntax/format.h"
 #include "ir/support/limits.h"
 #include "ir/support/text.h"
+#include "tools/importer/importer.h"
 
 namespace xhs::tools {
 namespace {
@@ -63,6 +65,20 @@ std::string format_files(const Call& call, const FileProvider& files, std::deque
     });
   }
   return said;
+}
+
+std::string import_file(const Call& call, const FileProvider& files, std::deque<SourceFile>& sources,
+                        Diagnostics& diagnostics) {
+  // An imported spec is there to be edited, and a second import would undo that.
+  if (std::error_code error;
+      std::filesystem::is_regular_file(call.output, error) && !std::filesystem::is_empty(call.output, error))
+    fail(Code::Usage, {}, text("`{}` exists already", call.output), "name another file, or remove that one");
+  const std::string& path = call.import_from;
+  const driver::Overlay named({{path, driver::read_named(files, path)}});
+  const SourceFile& source = sources.emplace_back(path, frontend::read_text(named, path, {}));
+  std::string spec = import_machine(source, call.device, files, diagnostics);
+  if (!call.output.empty()) driver::write_file(call.output, spec);
+  return spec;
 }
 
 std::string write_starter(const std::string& path) {
