@@ -26,6 +26,18 @@ OWN = {
     "messages": [
         '{"id":1,"method":"a","params":[]}\n{"method":"$/cancelRequest","params":{"id":1}}\n{"method":"exit"}'
     ],
+    "slurm": [
+        "SwitchName=a Nodes=r[1-2]n[01-04],x # a\nSwitchName=b Nodes=y \\\n LinkSpeed=4\nSwitchName=t Switches=a,b\n",
+        "BlockName=a Nodes=n[1-18]\nBlockName=b Nodes=n[19-30]\nBlockSizes=18,36\n",
+    ],
+    "gpu_matrix": [
+        "\tGPU0\tGPU1\tGPU2\tNIC0\tCPU Affinity\nGPU0\t X \tNV18\tNV18\tPIX\t0-7\nGPU1\tNV18\t X \tNV18\tNODE\t0-7\n"
+        "GPU2\tNV18\tNV18\t X \tSYS\t8-15\nNIC0\tPIX\tNODE\tSYS\t X \n"
+    ],
+    "infragraph": [
+        "devices:\n- name: d\n  components: [{name: g, type: xpu}, {name: s, type: custom}]\n  links: [{name: l}]\n"
+        "  connections: [g.0.l.s.0, g.1.l.s.0]\n"
+    ],
     "documents": ['{"1": [0], "2": [0, 1]}'],
 }
 
@@ -50,6 +62,15 @@ def from_export(xhsc: str) -> Iterator[tuple[str, bytes]]:
             yield "chakra", b"RANK".join(Path(f"{folder}/t.{rank}.et").read_bytes() for rank in (0, 1))
 
 
+def from_graphs(xhsc: str) -> Iterator[tuple[str, bytes]]:
+    parts = "protocol p { bandwidth = 1 GB/s }\naccelerator a { port n[4] = p }\nswitch s { port n[8] = p }\n"
+    for topology in ("fat_tree(s)", "dragonfly(s)", "hyperx(s)", "torus([2, 2])"):
+        spec = parts + f"cluster c {{ part g[4] = a; fabric f = {topology} over g.n }}\nsystem = c\n"
+        command = [xhsc, "/dev/stdin", "--emit", "infragraph"]
+        graph = subprocess.run(command, input=spec.encode(), check=True, capture_output=True).stdout
+        yield from (("infragraph", content) for content in (graph, graph.partition(b"annotations:")[0]))
+
+
 def from_files() -> Iterator[tuple[str, bytes]]:
     yield from (("spec", path.read_bytes()) for path in sorted((ROOT / "examples").rglob("*.xhs")))
     for target, pattern in DATA.items() if "XHS_DATA" in os.environ else ():
@@ -62,7 +83,7 @@ def main() -> None:
     own = [(target, content.encode()) for target, contents in OWN.items() for content in contents]
     packed = [("requests", gzip.compress(OWN["requests"][0].encode()))]
     for number, (target, content) in enumerate(
-        [*own, *packed, *from_cases(), *from_export(sys.argv[1]), *from_files()]
+        [*own, *packed, *from_cases(), *from_export(sys.argv[1]), *from_graphs(sys.argv[1]), *from_files()]
     ):
         folder = Path(sys.argv[2]) / target
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,7 @@
+// Slurm's topology.conf, and the spec that is made of it.
+#include "fuzz/imports.h"
+
+void xhs::fuzz::try_input(const std::string& input) {
+  const SourceFile file("data", input);
+  need_good_syntax(tools::importer::from_slurm(frontend::read_slurm_topology(file), "", library()));
+}
