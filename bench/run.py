@@ -6,6 +6,7 @@ from collections.abc import Callable
 import accuracy
 import checking
 import editing
+import handoff
 import limits
 import mapping
 import planning
@@ -36,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "sharing": sharing.run,
     "mapping": mapping.run,
     "editing": editing.run,
+    "handoff": handoff.run,
     "refusals": limits.run_refusals,
     "growth": limits.run_growth,
     "scaling": searching.run_scaling,
