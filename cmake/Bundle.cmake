@@ -1,5 +1,5 @@
 # Run at installation: copies PLUGINS to lib/xhsc with what they need of LIBRARIES, but for what the plugins in PRESENT
-# have brought already. Every path to the toolchain's environment is removed from what is installed.
+# have brought already. Every path to the toolchain's environment is removed from them, and from the installed PROGRAMS.
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
 if(POLICY CMP0207)
@@ -36,7 +36,6 @@ foreach(path IN LISTS PLUGINS needed)
   endif()
 endforeach()
 
-if(NOT PRESENT)
-  file(RPATH_REMOVE FILE "${prefix}/bin/xhsc")
-  file(RPATH_REMOVE FILE "${prefix}/lib/libxhs.so.1")
-endif()
+foreach(program IN LISTS PROGRAMS)
+  file(RPATH_REMOVE FILE "${prefix}/${program}")
+endforeach()
