@@ -57,3 +57,6 @@ foreach(folder grammar ir frontend passes runtime stdlib driver tools plugins ap
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,1 @@
+"""The extension module, one folder down so that it finds its plugins in ../lib/xhsc."""
