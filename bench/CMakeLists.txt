@@ -6,3 +6,6 @@ foreach(name inner mapping strategies structures)
   target_link_libraries(bench_${name} PRIVATE xhs_tools)
   target_link_options(bench_${name} PRIVATE ${XHS_OWN_RUNTIME})
 endforeach()
+
+add_executable(bench_api_checks api_checks.cpp)
+target_link_libraries(bench_api_checks PRIVATE xhs_options xhs::xhs)

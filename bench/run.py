@@ -10,6 +10,7 @@ import handoff
 import limits
 import mapping
 import planning
+import python_checks
 import rl_table
 import searching
 import serving
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "mapping": mapping.run,
     "editing": editing.run,
     "handoff": handoff.run,
+    "python": python_checks.run,
     "refusals": limits.run_refusals,
     "growth": limits.run_growth,
     "scaling": searching.run_scaling,
