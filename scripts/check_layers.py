@@ -36,6 +36,7 @@ MAY_USE = {
     "driver": ["ir", "frontend", "passes", "runtime", "plugins", "stdlib"],
     "tools": ["ir", "frontend", "passes", "runtime", "driver", "tools"],
     "api": ["ir", "runtime", "driver", "tools", "api"],
+    "python": ["ir", "runtime", "driver", "tools"],
 }
 # These bring in the language's values, so only code that may use ir/space may include them.
 TABLES = {"ir/results/table.h", "ir/results/plans.h"}

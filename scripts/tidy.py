@@ -1,4 +1,7 @@
-"""Runs clang-tidy on every compiled source file, skipping those whose content and headers passed before."""
+"""Runs clang-tidy on every compiled source file, skipping those whose content and headers passed before.
+
+usage: tidy.py CLANG_TIDY BUILD PASSED [FOLDER]
+"""
 
 import hashlib
 import json
@@ -48,7 +51,10 @@ def main() -> int:
         return run.returncode == 0
 
     entries = json.loads((build / "compile_commands.json").read_text())
-    ours = [entry for entry in entries if not Path(entry["file"]).is_relative_to(build)]
+    folder = ROOT.joinpath(*sys.argv[4:])
+    ours = [
+        entry for entry in entries if (file := Path(entry["file"])).is_relative_to(folder) and build not in file.parents
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return 0 if all(list(pool.map(check, ours))) else 1
 
