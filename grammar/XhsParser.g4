@@ -16,7 +16,7 @@ member
   | KIND ID parameters? (COLON expr)? body?                                               # declaration
   | OVERRIDE expr body                                                                    # amendment
   | FN ID parameters annotation? ASSIGN expr                                              # function
-  | sort=(PARAM | SWEEP) ID count? annotation? ASSIGN value=expr (IN domain=expr)?        # parameterOfSpace
+  | sort=(PARAM | SWEEP | UNCERTAIN) ID count? annotation? ASSIGN value=expr (IN domain=expr)?  # parameterOfSpace
   | sort=(LET | REPORT | PART | PORT) ID count? annotation? ASSIGN expr                   # definition
   | FABRIC ID ASSIGN expr OVER expr (COMMA expr)*                                         # fabric
   | LINK expr WIRE expr                                                                   # link

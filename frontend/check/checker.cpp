@@ -5,6 +5,25 @@
 #include <utility>
 
 namespace xhs::frontend {
+namespace {
+
+/// A workload that the root file imports by name joins its portfolio, unless one there is built on it.
+void add_imported_workloads(Space& space) {
+  std::vector<const Global*> bases;
+  for (const Global* own : space.portfolio) {
+    if (own->value != nullptr) walk(*own->value, [&](const Expr& base) { bases.push_back(base.global); });
+  }
+  const std::vector<bool> built_on = reachable(space, bases);
+  for (const Global& global : space.globals) {
+    const bool is_workload = global.sort == Global::Sort::Declaration && global.parameters.empty() &&
+                             global.type.is(Type::Tag::Object) && global.type.kinds == only(Kind::Workload);
+    if (is_workload && global.listed && !global.root && !built_on[global.index] &&
+        std::ranges::count(space.portfolio, global.name, &Global::name) == 0)
+      space.portfolio.push_back(&global);
+  }
+}
+
+}  // namespace
 
 void Checker::run(const std::string& path, std::string content, const std::vector<std::string>& settings) {
   Module& root = load(path, std::move(content), false);
@@ -22,8 +41,11 @@ void Checker::run(const std::string& path, std::string content, const std::vecto
       if (member.sort == syntax::Member::Sort::Override) lower_override(module, member);
     }
   }
-  for (const syntax::Member& member : root.syntax.members) lower_root_member(root, member);
+  for (Module& module : modules_) {
+    for (const syntax::Member& member : module.syntax.members) lower_root_member(module, member);
+  }
   for (; !queue_.empty(); queue_.pop_front()) need(queue_.front(), {});
+  add_imported_workloads(space_);
   order_and_stage();
 }
 

@@ -73,6 +73,7 @@ class Checker {
   void bind_import(Module& module, const syntax::Member& import);
   void define(Module& module, const syntax::Name& name, Symbol symbol);
   void declare(Module& module, const syntax::Member& member);
+  void add_uncertain(const Global& input);
   void note_member_names(const std::vector<syntax::Member>& members);
   void note_member_names(const Syntax& expr);
 
@@ -141,7 +142,9 @@ class Checker {
   // operators.cpp
   const Expr* unary(const Syntax& source, const Context* context);
   const Expr* binary(const Syntax& source, const Context* context, const Type& expected);
-  const Expr* range(const Syntax& source, const Syntax* step, Location at, const Context* context);
+  /// A `continuous` one is never listed, so it needs no step.
+  const Expr* range(const Syntax& source, const Syntax* step, Location at, const Context* context,
+                    bool continuous = false);
   const Expr* combine(const std::string& op, const Expr& a, const Expr& b, Location at);
   Type arithmetic(const std::string& op, const Expr& a, const Expr& b, Location at);
 

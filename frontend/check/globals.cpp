@@ -55,7 +55,7 @@ void Checker::lower_global(Global& global, Module& module, const syntax::Member&
     error(Code::Syntax, source.count->at, text("`{}` takes no count", source.keyword.text));
   if (global.sort == Global::Sort::Declaration) {
     lower_declaration(global, context, source);
-  } else if (global.decision()) {
+  } else if (global.decision() || global.sort == Global::Sort::Uncertain) {
     lower_param(global, context, source);
   } else {
     const Global* outer = std::exchange(reporting_, global.sort == Global::Sort::Report ? &global : nullptr);
@@ -88,7 +88,8 @@ void Checker::lower_declaration(Global& global, const Context* context, const sy
   const std::optional<Kind> kind = find_kind(source.keyword.text);
   const Expr* base = nullptr;
   if (!kind || !among(*kind, kDeclarable)) {
-    std::vector<std::string_view> words = {"param", "sweep", "require", "minimize", "maximize", "report", "override"};
+    std::vector<std::string_view> words = {"param",    "sweep",  "require",  "minimize",
+                                           "maximize", "report", "override", "uncertain"};
     for (const Schema* schema : all_schemas()) {
       if (among(schema->kind, kDeclarable)) words.push_back(kind_name(schema->kind));
     }
@@ -134,8 +135,16 @@ void Checker::lower_param(Global& global, const Context* context, const syntax::
     error(type.numeric() && more.numeric() ? Code::Dimension : Code::Type, at,
           text("`{}` is {}, but {} {}", global.name, type.phrase(), what, more.phrase()));
   };
+  const bool uncertain = global.sort == Global::Sort::Uncertain;
+  if (uncertain && source.values.size() == 1) {
+    error(Code::Syntax, source.name.at, text("`{}` needs the values that it may take", global.name),
+          text("write `uncertain {} = LIKELIEST in LOW..HIGH`, or give a list", global.name));
+  }
   if (source.values.size() > 1) {
-    global.domain = expect(source.values[1], context, Type::list(Type::of(Tag::Any)), "a domain");
+    const Syntax& domain = source.values[1];
+    global.domain = uncertain && domain.tag == Syntax::Tag::Binary && domain.text.starts_with("..")
+                        ? range(domain, nullptr, domain.at, context, true)
+                        : expect(domain, context, Type::list(Type::of(Tag::Any)), "a domain");
     if (global.domain->type.is(Tag::List)) widen(*global.domain->type.element, global.domain->at, "its domain holds");
   }
   if (const auto setting = settings_.find(&global); setting != settings_.end()) {
@@ -144,6 +153,13 @@ void Checker::lower_param(Global& global, const Context* context, const syntax::
     in_setting_ = false;
     widen(one(*pin), pin->at, "this is");
   }
+  // A point says that the values between whole numbers are meant too: `1.0 in 1.0..2.0`.
+  const auto has_point = [](const Expr* bound) {
+    return bound != nullptr && bound->op == Op::Literal && bound->at.text().find('.') != std::string_view::npos;
+  };
+  if (uncertain && type.is(Tag::Int) && global.domain != nullptr &&
+      (has_point(global.value) || std::ranges::any_of(global.domain->operands, has_point)))
+    type = Type::number();
   global.type = source.count ? Type::list(type) : type;
   if (!source.type) return;
   const Type written = annotation(*source.type);
@@ -216,16 +232,18 @@ void Checker::read_setting(Module& root, const std::string& setting) {
   std::string name = setting.substr(0, equals);
   const Location at{source, 0, static_cast<std::uint32_t>(name.size())};
   std::erase(name, ' ');
-  const auto param = std::ranges::find(space_.params, name, &Global::name);
+  std::vector<const Global*> settable = space_.params;
+  settable.insert(settable.end(), space_.uncertain.begin(), space_.uncertain.end());
+  const auto param = std::ranges::find(settable, name, &Global::name);
   if (equals == std::string::npos) {
     error(Code::Usage, at, "a setting has the form `name=EXPR`");
-  } else if (param != space_.params.end()) {
+  } else if (param != settable.end()) {
     if (std::optional<Syntax> value = syntax::parse_setting(*source, diagnostics_))
       settings_[*param] = std::move(*value);
   } else if (!root.incomplete && !lost_.contains(name)) {
     std::vector<std::string_view> names;
-    names.reserve(space_.params.size());
-    for (const Global* known : space_.params) names.push_back(known->name);
+    names.reserve(settable.size());
+    for (const Global* known : settable) names.push_back(known->name);
     const std::string near = suggest(name, names);
     error(Code::UnknownName, at, text("`{}` has no param or sweep `{}`", root.source->path(), name),
           near.empty() && !names.empty() ? text("it has {}", join({names.begin(), names.end()}, ", ", " and ")) : near);

@@ -18,6 +18,7 @@ std::optional<Global::Sort> global_sort(const syntax::Member& member) {
     case Sort::Let: return Global::Sort::Let;
     case Sort::Param: return Global::Sort::Param;
     case Sort::Sweep: return Global::Sort::Sweep;
+    case Sort::Uncertain: return Global::Sort::Uncertain;
     case Sort::Report: return Global::Sort::Report;
     case Sort::Field:
       return member.name.text == "system"     ? Global::Sort::System
@@ -137,17 +138,17 @@ void Checker::define(Module& module, const syntax::Name& name, Symbol symbol) {
 void Checker::declare(Module& module, const syntax::Member& member) {
   const bool root = &module == &modules_.front();
   const std::optional<Global::Sort> sort = global_sort(member);
-  if (!root && (root_only(member) || member.sort == Sort::Require)) {
+  if (!root && root_only(member)) {
     error(Code::Syntax, member.keyword.at,
           text("only the root file may have `{}` at its top level", member.keyword.text),
-          "an imported file holds declarations, `let`, `fn` and `override`");
+          "an imported file holds declarations, `let`, `fn`, `override`, `require` and `uncertain`");
     lost_.insert(member.name.text);
     return;
   }
   if (!sort) {
     constexpr Sort kAllowed[] = {Sort::Import, Sort::Override, Sort::Require, Sort::Minimize, Sort::Maximize};
     const bool loop = member.sort == Sort::For || member.sort == Sort::If;
-    if (std::ranges::count(kAllowed, member.sort) == 0 && !(loop && root)) {
+    if (std::ranges::count(kAllowed, member.sort) == 0 && !loop) {
       error(Code::Syntax, member.keyword.at,
             text("`{}` belongs inside the body of a declaration", member.keyword.text));
     }
@@ -169,6 +170,7 @@ void Checker::declare(Module& module, const syntax::Member& member) {
     error(Code::Duplicate, member.name.at, text("there is already a report named `{}`", global.name));
   }
   if (global.decision()) space_.params.push_back(&global);
+  if (sort == Global::Sort::Uncertain) add_uncertain(global);
   if (sort == Global::Sort::Report) space_.reports.push_back(&global);
   if (sort == Global::Sort::System) space_.system = &global;
   if (sort == Global::Sort::Baseline) space_.baseline = &global;
@@ -178,6 +180,19 @@ void Checker::declare(Module& module, const syntax::Member& member) {
   later(
       &global, global.name, [this, &global, &module, &member] { lower_global(global, module, member); },
       !module.source->library());
+}
+
+/// Results and `--set` know an uncertain input by its name alone, whichever file declares it.
+void Checker::add_uncertain(const Global& input) {
+  const auto same = std::ranges::find(space_.uncertain, input.name, &Global::name);
+  if (same != space_.uncertain.end() && (*same)->at.file != input.at.file) {
+    diagnostics_.add({Code::Duplicate,
+                      input.at,
+                      text("another file has an uncertain input `{}` too", input.name),
+                      "import that one, or rename this one",
+                      {{(*same)->at, "here"}}});
+  }
+  space_.uncertain.push_back(&input);
 }
 
 void Checker::note_member_names(const std::vector<syntax::Member>& members) {

@@ -167,6 +167,7 @@ const Expr* Checker::unknown(const Syntax& source, const Context* context, const
 
   std::string help = suggest(name, names);
   if (help.empty() && expected.innermost().is(Tag::Choice)) help = text("expected {}", expected.innermost().phrase());
+  if (name == "system") help = "write `system = ...`, or if this is a shared file, check the one that imports it";
   if (parse_unit(name)) help = text("a unit follows a number, as in `1 {}`", name);
   for (const std::string_view module : files_.library_modules()) {
     const std::string_view content = *files_.library_module(module);
@@ -207,6 +208,9 @@ const Expr* Checker::name(const Syntax& source, const Context* context, const Ty
   if (found == nullptr || found->op == Op::Construct) {
     if (const Expr* field = inherited(source, context, true, conflicts)) return field;
   }
+  // The requirements of an imported file are on the root file's system.
+  if (found == nullptr && source.text == "system" && space_.system != nullptr && !context->module->source->library())
+    return reference({&space_.globals[space_.system->index]}, source, context);
   return found != nullptr ? found : unknown(source, context, expected);
 }
 

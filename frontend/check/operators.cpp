@@ -28,7 +28,8 @@ const Expr* Checker::unary(const Syntax& source, const Context* context) {
   return &make(Op::Negate, operand->type, source.at, {operand});
 }
 
-const Expr* Checker::range(const Syntax& source, const Syntax* step, Location at, const Context* context) {
+const Expr* Checker::range(const Syntax& source, const Syntax* step, Location at, const Context* context,
+                           bool continuous) {
   std::vector<const Expr*> operands = {check(source.children[0], context), check(source.children[1], context),
                                        step != nullptr ? check(*step, context) : nullptr};
   Type element = Type::of(Tag::None);
@@ -38,7 +39,7 @@ const Expr* Checker::range(const Syntax& source, const Syntax* step, Location at
       return error(Code::Type, operand->at, text("a range is of numbers, but this is {}", operand->type.phrase()));
     element = unify(element, *operand, "the range starts with");
   }
-  if (step == nullptr && !element.dimension.plain())
+  if (step == nullptr && !continuous && !element.dimension.plain())
     return error(Code::Dimension, at, "a range of quantities needs a `step`");
   Expr& expr = make(Op::Range, Type::list(element), at, std::move(operands));
   expr.flag = source.text == "..";

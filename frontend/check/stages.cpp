@@ -124,7 +124,8 @@ bool reads_params(const Space& space, const Expr& expr) {
     if (inner.global != nullptr) named.push_back(inner.global);
   });
   const std::vector<bool> reached = reachable(space, named);
-  return std::ranges::any_of(space.params, [&](const Global* param) { return reached[param->index]; });
+  const auto is_reached = [&](const Global* input) { return reached[input->index]; };
+  return std::ranges::any_of(space.params, is_reached) || std::ranges::any_of(space.uncertain, is_reached);
 }
 
 }  // namespace
@@ -135,7 +136,8 @@ void Checker::order_and_stage() {
   Stager stager;
   for (const Global* ordered : ordering.order) {
     Global& global = space_.globals[ordered->index];
-    global.stage = global.decision() ? Stage::Params : stager.of(global.value);
+    const bool varies = global.decision() || global.sort == Global::Sort::Uncertain;
+    global.stage = varies ? Stage::Params : stager.of(global.value);
     for (const Variable* parameter : global.parameters)
       global.stage = std::max(global.stage, stager.of(parameter->fallback));
     if (global.body != nullptr) global.stage = std::max(global.stage, stager.of(*global.body));
@@ -148,6 +150,14 @@ void Checker::order_and_stage() {
       if (size == nullptr || fixed_length(*size, seen) || !reads_params(space_, *size)) continue;
       error(Code::Type, size->at, text("the size of the domain of `{}` depends on another param", param->name),
             "give it every value that it may take, and rule pairs out with `require`");
+    }
+  }
+  for (const Global* input : space_.uncertain) {
+    for (const Expr* figure : {input->value, input->domain}) {
+      if (!reads_params(space_, *figure)) continue;
+      error(Code::Type, figure->at,
+            text("what is known of `{}` cannot depend on a param, a sweep or another uncertain input", input->name),
+            "make a factor uncertain, as in `uncertain markup = 1.0 in 0.8..1.3`, and multiply by it");
     }
   }
 }

@@ -33,8 +33,8 @@ bool starts_top_level(const std::vector<Token>& tokens, std::size_t i) {
   const std::string_view name = word.at.text();
   if (tokens[i + 1].type == L::ASSIGN) return name == "system" || name == "baseline";
   const std::optional<Kind> kind = find_kind(name);
-  constexpr std::string_view kWords[] = {"from",     "import",   "param",    "sweep", "fn",
-                                         "override", "minimize", "maximize", "report"};
+  constexpr std::string_view kWords[] = {"from",     "import",   "param",    "sweep",  "fn",
+                                         "override", "minimize", "maximize", "report", "uncertain"};
   return (kind && among(*kind, kDeclarable)) || std::ranges::count(kWords, name) > 0;
 }
 

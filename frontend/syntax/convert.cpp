@@ -113,6 +113,7 @@ class Converter {
       case P::FN: return Sort::Function;
       case P::PARAM: return Sort::Param;
       case P::SWEEP: return Sort::Sweep;
+      case P::UNCERTAIN: return Sort::Uncertain;
       case P::LET: return Sort::Let;
       case P::REPORT: return Sort::Report;
       case P::PART: return Sort::Part;

@@ -30,7 +30,7 @@ std::size_t keyword(std::string_view word) {
       {"override", L::OVERRIDE}, {"require", L::REQUIRE}, {"minimize", L::MINIMIZE},
       {"maximize", L::MAXIMIZE}, {"report", L::REPORT},   {"part", L::PART},
       {"port", L::PORT},         {"link", L::LINK},       {"fabric", L::FABRIC},
-      {"task", L::TASK},         {"edge", L::EDGE}};
+      {"task", L::TASK},         {"edge", L::EDGE},       {"uncertain", L::UNCERTAIN}};
   const auto* found = std::ranges::find(kKeywords, word, &std::pair<std::string_view, std::size_t>::first);
   return found == std::end(kKeywords) ? std::size_t{L::ID} : found->second;
 }

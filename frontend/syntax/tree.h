@@ -65,6 +65,7 @@ struct Member {
     Function,
     Param,
     Sweep,
+    Uncertain,
     Let,
     Report,
     Part,

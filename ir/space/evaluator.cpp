@@ -218,6 +218,7 @@ Value Evaluator::global(const Global& global) {
   return once(&global, globals_[global.index], global.name, global.at, [&]() -> Value {
     if (global.body != nullptr) return call(global, std::vector<const Expr*>(global.parameters.size()), {}, global.at);
     if (global.decision()) return parameter(global);
+    if (global.sort == Global::Sort::Uncertain) return uncertain(global);
     if (global.value == nullptr) return &facts_.default_system();
     if (on_baseline) return this->global(*space_.baseline);
     Object* outer = std::exchange(current_, nullptr);

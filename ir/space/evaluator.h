@@ -7,6 +7,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "ir/space/belief.h"
 #include "ir/space/domain.h"
 #include "ir/space/object.h"
 #include "ir/support/hash.h"
@@ -19,6 +20,8 @@ struct Point {
   std::vector<std::vector<Count>> places;
   std::vector<bool> unpinned;  ///< the params for which `--set` is ignored
   bool on_baseline = false;    ///< `system` stands for the baseline
+  /// For each of Space::uncertain, a figure of its Belief. Empty where all have their likeliest values.
+  std::vector<double> world;
 };
 
 /// What later stages know. Expressions reach totals and results only through this.
@@ -63,6 +66,11 @@ class Evaluator {
   Value value_at(const Domain& domain, const Pick& pick);
   /// Nothing if the domain does not hold the value.
   std::optional<Pick> pick_of(const Domain& domain, const Value& value);
+  /// Of an uncertain input. Throws a Failure for an empty range, or a likeliest value outside it.
+  Belief belief(const Global& input);
+  Value value_at(const Global& input, double figure);
+  /// Whether anything has asked for its value.
+  bool has_read(const Global& global) const { return globals_[global.index].value.has_value(); }
   /// A bare instance with these fields, in the schema's order.
   Object* instance_of(const Schema& schema, std::vector<std::optional<Value>> fields, Location at);
 
@@ -103,6 +111,7 @@ class Evaluator {
   std::optional<Pick> pick_of_instance(const Domain& every, const Value& value);
   Count entries(const Global& param);
   Value parameter(const Global& param);
+  Value uncertain(const Global& input);
   Value define(Object& object, Definition definition);
   Value places(Object& object, const Member& member, const Scope* scope);
   Value inherited(Object& object, std::string_view name, Object* from, Location at);

@@ -94,7 +94,7 @@ class Printer {
     std::string head = text("{} {}", Type::object(global.type.kinds).name(), names_[&global]);
     if (!global.parameters.empty()) {
       head += parameters(global);
-    } else if (!global.root && among(Kind::Workload, global.type.kinds)) {
+    } else if (among(Kind::Workload, global.type.kinds) && std::ranges::count(space_.portfolio, &global) == 0) {
       head += "(imported: bool = true)";  // keeps it out of the portfolio
     }
     const Expr& base = *global.value;
@@ -119,6 +119,11 @@ class Printer {
                     count(global.count), global.type.name(), expr(pinned ? *pin->second : *global.value),
                     pinned || global.domain == nullptr ? "" : " in " + expr(*global.domain));
       }
+      case Global::Sort::Uncertain:
+        if (const auto pin = space_.pinned.find(&global); pin != space_.pinned.end())
+          return text("let {}: {} = {}\n", name, global.type.name(), expr(*pin->second));
+        return text("uncertain {}: {} = {} in {}\n", name, global.type.name(), expr(*global.value),
+                    expr(*global.domain));
       default:
         if (global.value == nullptr) return "";  // the implicit baseline
         const char* keyword = global.sort == Global::Sort::Let      ? "let "

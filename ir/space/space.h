@@ -129,7 +129,7 @@ struct Body {
 
 /// Anything named at the top level of a file.
 struct Global {
-  enum class Sort { Declaration, Function, Let, Param, Sweep, System, Baseline, Report };
+  enum class Sort { Declaration, Function, Let, Param, Sweep, Uncertain, System, Baseline, Report };
 
   Sort sort = Sort::Let;
   std::string name;
@@ -140,7 +140,7 @@ struct Global {
   Stage stage = Stage::Constant;
   std::vector<const Variable*> parameters;
   const Expr* value = nullptr;         ///< a declaration's base, a param's default, or the value
-  const Expr* domain = nullptr;        ///< Param and Sweep
+  const Expr* domain = nullptr;        ///< Param, Sweep and Uncertain
   const Expr* count = nullptr;         ///< a list of params
   const Body* body = nullptr;          ///< Declaration
   std::vector<const Body*> overrides;  ///< Declaration
@@ -161,6 +161,7 @@ struct Space {
   std::vector<std::unique_ptr<SourceFile>> files;  ///< the root file first
   std::deque<Global> globals;
   std::vector<const Global*> params;  ///< and sweeps, in the order written
+  std::vector<const Global*> uncertain;
   std::vector<const Global*> portfolio;
   std::vector<const Global*> reports;
   const Global* system = nullptr;

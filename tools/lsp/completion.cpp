@@ -145,8 +145,8 @@ class Completer {
 
   void member_starts() {
     if (bodies_.empty()) {
-      for (const char* word : {"system", "param", "sweep", "let", "fn", "from", "import", "override", "require",
-                               "minimize", "maximize", "report", "baseline"})
+      for (const char* word : {"system", "param", "sweep", "uncertain", "let", "fn", "from", "import", "override",
+                               "require", "minimize", "maximize", "report", "baseline"})
         add(word, kKeyword);
       for (const Schema* schema : all_schemas()) {
         if (among(schema->kind, kDeclarable)) add(kind_name(schema->kind), kKeyword);

@@ -83,11 +83,11 @@ const Use& renamable(const Cursor& cursor) {
 /// The protocol's SymbolKind.
 int symbol_kind(const syntax::Member& member) {
   using Sort = syntax::Member::Sort;
-  return member.sort == Sort::Declaration                           ? 5
-         : member.sort == Sort::Function                            ? 12
-         : member.sort == Sort::Let                                 ? 14
-         : member.sort == Sort::Param || member.sort == Sort::Sweep ? 13
-                                                                    : 8;
+  return member.sort == Sort::Declaration                                                             ? 5
+         : member.sort == Sort::Function                                                              ? 12
+         : member.sort == Sort::Let                                                                   ? 14
+         : member.sort == Sort::Param || member.sort == Sort::Sweep || member.sort == Sort::Uncertain ? 13
+                                                                                                      : 8;
 }
 
 bool is_symbol(const syntax::Member& member) {
