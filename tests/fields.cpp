@@ -113,6 +113,10 @@ const std::vector<Setup>& setups() {
         cluster hall { part rows[1] = row; base_power = 1 W; @cluster }
         system = hall
         workload w: collective { op = all_reduce; size = 1 MB })"},
+      {{"package", "node", "rack", "pod", "cluster"},
+       R"(cluster hall { part rows[1] = row; facility_cost = 1 USD/W; water_use = 1 L/kWh }
+        system = hall with { @cluster }
+        workload w: training { model = plain; sequence = 512; global_batch = 16; plan { tp = 1; cp = 1; pp = 1; dp = 16 } })"},
       {{"accelerator", "cpu", "memory", "nic", "switch", "package", "node", "rack", "pod"},
        "cluster hall { part rows[1] = row; cooling = air }\nsystem = hall"},
       {{"dram"}, R"(node desk {
@@ -340,6 +344,7 @@ std::map<std::string_view, std::vector<std::string>> written_values() {
       {"jobs", {"[collective(all_reduce, 2 MB)]"}},
       {"attention_on", {"system.racks[0]"}},
       {"offload", {"host"}},
+      {"checkpoint_to", {"tier"}},
       {"on", {"system.racks[1].servers.modules[0].chips[0]", "system.racks[1..2]", "system.rows[0]"}},
       {"failed", {"system.racks[0..2]", "system.rows[0]", "system.racks.servers.modules[0].chips[0]"}},
       {"slow", {"system"}},

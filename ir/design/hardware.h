@@ -11,6 +11,7 @@
 #include "ir/design/kind.h"
 #include "ir/design/package.h"
 #include "ir/design/places.h"
+#include "ir/design/site.h"
 
 namespace xhs::inline ir {
 
@@ -110,8 +111,8 @@ enum class Wiring : std::uint8_t { Switches, ReducingSwitches, Mesh };
 inline constexpr std::string_view kWiringNames[] = {"switches", "reducing_switches", "direct_mesh"};
 constexpr Names names_of(Wiring /*tag*/) { return kWiringNames; }
 
-/// A device or a container.
-struct Part : Item, Assembly {
+/// A device or a container. A lone device has a container's default terms.
+struct Part : Item, Assembly, SiteTerms {
   Height height;
   std::optional<Cooling> cooling;
   Places ports;
@@ -151,12 +152,8 @@ struct Part : Item, Assembly {
   Length rack_pitch;
   Length row_pitch;
   const Part* network_rack = nullptr;
-
-  // The site. A lone device has a container's defaults.
-  Time lifetime;
-  double pue = 1;
-  EnergyPrice energy_price;
-  CarbonIntensity carbon_intensity;
+  Spending staff_cost;
+  Time repair_time;
 
   bool is_container() const { return among(kind, kContainers); }
   bool is_processor() const { return among(kind, kProcessors); }

@@ -21,9 +21,20 @@ const Fields& fields_of(Of<ContainerTotals> /*tag*/) {
       row(&T::mtbf, "mtbf", "Mean time between failures of any part, cables included; `none` if no part states one.")
           .total(kFailures)
           .or_none(),
-      row(&T::tco, "tco", "`cost` plus the electricity for `power` times `pue` over `lifetime`.")
-          .total(kPower | kCost | kSite),
+      row(&T::tco, "tco",
+          "`cost`, the electricity for `power` times `pue` over `lifetime`, and all else that its terms add.")
+          .total(kCensus | kPower | kCost | kSite),
       row(&T::carbon, "carbon", "CO2 emitted for that electricity.").total(kPower | kSite),
+      row(&T::water, "water", "Water that its cooling uses up.").total(kPower | kSite).added_later(),
+      row(&T::device_hours, "device_hours", "The hours of use that its accelerators give, or without any, its CPUs.")
+          .total(kCensus | kSite)
+          .added_later(),
+      row(&T::cost_per_device_hour, "cost_per_device_hour", "`tco` over `device_hours`.")
+          .total(kCensus | kPower | kCost | kSite)
+          .added_later(),
+      row(&T::delivered_by, "delivered_by", "The last `delivery` of any of its devices.")
+          .total(kCensus | kSite)
+          .added_later(),
   };
   return fields;
 }
@@ -51,8 +62,9 @@ const Fields& fields_of(Of<FabricTotals> /*tag*/) {
 
 const Fields& fields_of(Of<SystemTotals> /*tag*/) {
   static const Rows<SystemTotals> row;
-  static const Fields fields = Fields{row(&SystemTotals::label, "name")} + fields_of(Of<ContainerTotals>{}) +
-                               Fields{row(&SystemTotals::fabrics, "fabrics")};
+  static const Fields fields =
+      Fields{row(&SystemTotals::label, "name")} + fields_of(Of<ContainerTotals>{}) +
+      Fields{row(&SystemTotals::tco_by_item, "tco_by_item"), row(&SystemTotals::fabrics, "fabrics")};
   return fields;
 }
 

@@ -34,6 +34,10 @@ struct ContainerTotals {
   std::optional<Time> mtbf;
   Partial<Money> tco;
   Partial<Mass> carbon;
+  Partial<Volume> water;
+  double device_hours = 0;
+  Partial<Money> cost_per_device_hour;
+  Time delivered_by;
 };
 
 struct FabricTotals {
@@ -52,6 +56,7 @@ struct FabricTotals {
 
 struct SystemTotals : ContainerTotals {
   std::string label;
+  ByName<Money> tco_by_item;  ///< of what is known
   ByName<FabricTotals> fabrics;
 };
 

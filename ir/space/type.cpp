@@ -121,9 +121,9 @@ std::optional<Type> find_type(std::string_view name) {
 }
 
 std::vector<std::string_view> type_names() {
-  std::vector<std::string_view> names = {"dtype",  "hardware", "Time",  "Bytes",  "Bandwidth",
-                                         "Flops",  "FlopRate", "Power", "Energy", "Length",
-                                         "Height", "Mass",     "Money", "Rate",   "Area"};
+  std::vector<std::string_view> names = {"dtype",    "hardware", "Time",   "Bytes",  "Bandwidth", "Flops",
+                                         "FlopRate", "Power",    "Energy", "Length", "Height",    "Mass",
+                                         "Money",    "Rate",     "Area",   "Volume"};
   for (const auto& [simple, tag] : kSimpleTypes) names.push_back(simple);
   names.insert(names.end(), std::begin(kKindNames), std::end(kKindNames));
   return names;

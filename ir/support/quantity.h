@@ -86,7 +86,14 @@ using FlopRate = decltype(Flops{} / Time{});
 using Power = decltype(Energy{} / Time{});
 using EnergyPrice = decltype(Money{} / Energy{});
 using CarbonIntensity = decltype(Mass{} / Energy{});
+using Volume = decltype(Area{} * Length{});
+using Spending = decltype(Money{} / Time{});
+using PowerPrice = decltype(Money{} / Power{});
+using WaterUse = decltype(Volume{} / Energy{});
+using WaterPrice = decltype(Money{} / Volume{});
 
+inline constexpr Time kHour{3600};
+inline constexpr Time kYear{365 * 86'400.0};
 inline constexpr Time kForever{std::numeric_limits<double>::infinity()};
 
 /// The relative slack of comparisons, range ends and wholeness, so that 0.1 + 0.2 <= 0.3 holds.

@@ -54,6 +54,7 @@ UnitTable make_units() {
   for (const char* name : {"h", "hr", "hour", "hours"}) add(name, 3600, Time::kDimension);
   for (const char* name : {"day", "days"}) add(name, 86'400, Time::kDimension);
   for (const char* name : {"yr", "year", "years"}) add(name, 365 * 86'400, Time::kDimension);
+  for (const char* name : {"month", "months"}) add(name, 365 * 86'400.0L / 12, Time::kDimension);
   add("mm", 1e-3L, Length::kDimension);
   add("cm", 1e-2L, Length::kDimension);
   add("m", 1, Length::kDimension);
@@ -61,6 +62,8 @@ UnitTable make_units() {
   add("mm2", 1e-6L, Area::kDimension);
   add("cm2", 1e-4L, Area::kDimension);
   add("m2", 1, Area::kDimension);
+  add("L", 1e-3L, Volume::kDimension);
+  add("m3", 1, Volume::kDimension);
   add("U", 1, Height::kDimension);
   add("g", 1e-3L, Mass::kDimension);
   add("kg", 1, Mass::kDimension);
@@ -100,7 +103,11 @@ const std::vector<NamedDimension>& named_dimensions() {
       {"Area", Area::kDimension, {"mm2", "m2"}},
       {"Money / Energy", EnergyPrice::kDimension, {"USD/kWh"}},
       {"Mass / Energy", CarbonIntensity::kDimension, {"kg/kWh"}},
-      {"Money / Power", Money::kDimension / Power::kDimension, {"USD/W"}},
+      {"Money / Power", PowerPrice::kDimension, {"USD/W"}},
+      {"Volume", Volume::kDimension, {"L", "m3"}},
+      {"Money / Time", Spending::kDimension, {"USD/h"}},
+      {"Volume / Energy", WaterUse::kDimension, {"L/kWh"}},
+      {"Money / Volume", WaterPrice::kDimension, {"USD/m3"}},
   };
   return table;
 }
@@ -186,6 +193,9 @@ std::string advise_on_unit(std::string_view number, std::string_view spelling) {
 std::string dimension_name(Dimension dimension) {
   if (dimension.plain()) return "real";
   if (const NamedDimension* named = find_named(dimension)) return std::string(named->name);
+  if (const NamedDimension* inverse = find_named(Dimension{} / dimension);
+      inverse != nullptr && inverse->name.find('/') == std::string_view::npos)
+    return text("real / {}", inverse->name);
   for (const NamedDimension& a : named_dimensions()) {
     for (const NamedDimension& b : named_dimensions()) {
       const bool simple = a.name.find('/') == std::string_view::npos && b.name.find('/') == std::string_view::npos;

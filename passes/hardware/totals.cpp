@@ -258,20 +258,26 @@ ContainerTotals Totals::of(const Part& hardware, Aspects aspects) {
   }
   if (const double failures = has(kFailures) ? sum(hardware, Measure::FailureRate).known : 0; failures > 0)
     totals.mtbf = Time{1 / failures};
-  if (!has(kPower | kSite)) return totals;
-  const Ownership ownership = ownership_of(*this, hardware);
+  if (!has(kSite)) return totals;
+  const Ownership ownership = ownership_of(*this, hardware, aspects);
   // What is unknown does not matter where it is multiplied by nothing.
-  const auto missing_if = [&](bool matters) { return matters ? totals.power.missing : std::vector<std::string>(); };
-  totals.carbon = {ownership.carbon, missing_if(hardware.carbon_intensity.value > 0 || ownership.carbon > Mass{})};
-  if (!has(kCost)) return totals;
-  Sum tco{ownership.energy_cost.value, missing_if(hardware.energy_price.value > 0 || ownership.energy_cost > Money{})};
-  tco.add(sum(hardware, Measure::Cost), 1);
+  const auto missing_if = [](bool matters, const auto& total) {
+    return matters ? total.missing : std::vector<std::string>();
+  };
+  totals.carbon = {ownership.carbon, missing_if(ownership.emits, totals.power)};
+  totals.water = {ownership.water, missing_if(ownership.uses_water, totals.power)};
+  totals.device_hours = ownership.device_time / kHour;
+  totals.delivered_by = ownership.delivered_by;
+  Sum tco{sum_of(ownership.costs).value, missing_if(ownership.pays_for_power, totals.power)};
+  tco.add({0, missing_if(ownership.pays_for_price, totals.cost)}, 1);
   totals.tco = partial<Money>(std::move(tco));
+  if (totals.device_hours > 0)
+    totals.cost_per_device_hour = {totals.tco.known / totals.device_hours, totals.tco.missing};
   return totals;
 }
 
 SystemTotals Totals::of_system(const Part& system) {
-  SystemTotals totals{of(system), system.origin.label};
+  SystemTotals totals{of(system), system.origin.label, ownership_of(*this, system).costs};
   const std::vector<Occurrence> all = occurrences(system);
   for (const Occurrence& occurrence : llvm::reverse(all)) {
     for (const Fabric& fabric : occurrence.part->fabrics) {

@@ -86,8 +86,6 @@ Fields forwarder() {
 }
 
 Fields container() {
-  constexpr Time kYear{365 * 86'400.0};
-  constexpr double kJoulesInKilowattHour = 3.6e6;
   const Rows<Part> row;
   const Fields inputs = {
       row(&Part::base_power, "base_power", "Its own draw: fans, boards, conversion losses.")
@@ -116,14 +114,10 @@ Fields container() {
           "The empty rack that its fabrics' switches stand in; left out, a free one of 42 U and 40 kW.")
           .of_kind(Kind::Rack)
           .feeds(kWiring),
-      row(&Part::lifetime, "lifetime", "Years of service, for `tco`.").positive().otherwise(5 * kYear).feeds(kSite),
-      row(&Part::pue, "pue", "Facility power over IT power.").within(Bound::AtLeastOne).otherwise(1.3).feeds(kSite),
-      row(&Part::energy_price, "energy_price", "Price of electricity.")
-          .otherwise(EnergyPrice{0.08 / kJoulesInKilowattHour})
-          .feeds(kSite),
-      row(&Part::carbon_intensity, "carbon_intensity", "CO2 emitted for its electricity.")
-          .otherwise(CarbonIntensity{0.4 / kJoulesInKilowattHour})
-          .feeds(kSite),
+      row(&Part::repair_time, "repair_time",
+          "How long a failure keeps a node or a rack in it out of service; left out, a spare is always at hand.")
+          .otherwise(Time{})
+          .added_later(),
   };
   const Fields quotes = {
       row(&Part::power, "power", "Rated draw of everything in it. Setting it replaces the sum.")
@@ -136,7 +130,7 @@ Fields container() {
           .is(Role::Quote)
           .feeds(kWeight),
   };
-  return inputs + computed(fields_of(Of<ContainerTotals>{})) + quotes + source<Part>();
+  return inputs + site() + computed(fields_of(Of<ContainerTotals>{})) + quotes + source<Part>();
 }
 
 Fields protocol() {

@@ -29,6 +29,8 @@ void add_hardware(Schemas& schemas);
 void add_packages(Schemas& schemas);
 /// Of an accelerator that is built from dies.
 Fields assembly();
+/// Of a container: the terms on which it is owned or rented.
+Fields site();
 void add_topologies(Schemas& schemas);
 void add_calibrations(Schemas& schemas);
 void add_blocks(Schemas& schemas);
