@@ -80,7 +80,9 @@ struct TrainingWorkload : Workload {
   Balance routing = Balance::Forced;
   double memory_margin = 0;
   Bandwidth checkpoint_bandwidth;
+  OffloadTarget checkpoint_to;
   Time restart_time;
+  Count spares = 0;
   std::optional<Count> adapter_rank;
   std::optional<Dtype> frozen_weights;
   TrainingChoices plan;
@@ -253,6 +255,8 @@ struct RlWorkload : Workload {
   std::optional<Dtype> rollout_weights;
   std::optional<Software> software;
   std::optional<Software> engine;
+  Time controller_time;
+  Bandwidth paging_rate;
   RlChoices plan;
 };
 

@@ -133,6 +133,8 @@ struct TrainingResults : Results {
   double goodput = 1;
   Time time_to_train;
   std::optional<Time> checkpoint_interval;
+  std::optional<Time> checkpoint_time;
+  double availability = 1;
   ChosenPlan plan;
   Count plans_priced = 0;
   Time estimated_step_time;
@@ -425,6 +427,18 @@ inline Time pace_of(const AnyResults& results) {
   const auto* trained = std::get_if<TrainingResults>(&results);
   if (trained != nullptr && trained->plan.global_batch) return 1 / trained->tokens_per_s;
   return served != nullptr ? 1 / served->tokens_per_s : common(results).time;
+}
+
+/// What plans are compared by: the pace, with the waits for repairs.
+inline Time effective_pace(const AnyResults& results) {
+  const auto* trained = std::get_if<TrainingResults>(&results);
+  return pace_of(results) / (trained != nullptr ? trained->availability : 1);
+}
+
+/// Whether a result of this name rises when its workload runs faster.
+inline bool is_rate(std::string_view name) {
+  return name.find("_per_s") != std::string_view::npos || name == "flop_rate" || name == "bus_bandwidth" ||
+         name == "mfu";
 }
 
 // `tp 8, pp 4, dp 16, ...`, without what is at its plainest. Diagnostics name plans so, and so does the summary.

@@ -53,6 +53,9 @@ Hash content_hash(const AnyWorkload& workload);
 /// Equal also for machines that differ only in the order of their parts, where nothing tells those apart by their
 /// places.
 Hash machine_hash(const Part& system);
+/// Equal also for machines that differ only in their prices and their sites' terms. The choice of cables, which follows
+/// their prices, is not part of it.
+Hash hash_without_prices(const Part& part);
 /// It reads no other field, so it never needs results.
 std::vector<DataFile> data_files(Object& workload);
 

@@ -61,7 +61,7 @@ OffloadTarget Codec<OffloadTarget>::read(const Value& value, const FieldSource& 
       selection != nullptr && selection->pattern->size > 0 ? first_leaf(*selection->pattern).element : value.object();
   if (part == nullptr || part->kind() != Kind::Memory) {
     fail(Code::Type, place_of(source),
-         text("`offload` must be `none`, `host` or a memory part, but this is {}", describe(value)));
+         text("`{}` must be `none`, `host` or a memory part, but this is {}", source.field->name, describe(value)));
   }
   return {.memory = &bind_part(*part)};
 }

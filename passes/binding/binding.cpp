@@ -19,7 +19,9 @@ Value total_named(const Record& totals, std::string_view name) {
 [[noreturn]] void refuse_partial(const Object& object, std::string_view name, const Value& total, Location at) {
   std::vector<std::string> missing = Codec<Partial<double>>::read(total, {}).missing;
   for (std::string& part : missing) part = part.find(' ') == std::string::npos ? text("`{}`", part) : part;
-  const std::string_view figure = name == "cost" ? "price" : name == "tco" ? "price or power" : "power";
+  const std::string_view figure = name == "cost"                                    ? "price"
+                                  : name == "tco" || name == "cost_per_device_hour" ? "price or power"
+                                                                                    : "power";
   fail(Code::UnknownTotal, at,
        text("the {} of `{}` is unknown, since no {} is given for {}", name, object.name(), figure,
             join(missing, ", ", " and ")),
@@ -71,6 +73,8 @@ Value Binding::total(Object& object, std::string_view name, Location at) {
   }
   Value value = object.kind() == Kind::Fabric ? total_named(totals_.of(bind_fabric(object)), name)
                                               : container_total(object, name);
+  if (name == "cost_per_device_hour" && container_total(object, "device_hours").number()->value == 0)
+    fail(Code::UnknownTotal, at, text("`{}` has no accelerator or CPU, and so no device-hours", object.name()));
   if (value.map() != nullptr) refuse_partial(object, name, value, at);
   return value;
 }

@@ -26,12 +26,7 @@ class IdleFields {
       warn(instance, {"racks_per_row", "rack_pitch", "row_pitch", "network_rack"},
            "only a pod or a cluster has a floor");
     }
-    if (!bind_part(instance).power) return;
-    for (Object* inner : instances_in(instance)) {
-      if (inner == &instance || !is_container(*inner)) continue;
-      warn(*inner, {"pue", "energy_price", "carbon_intensity"},
-           text("the `power` of `{}` is a quote, which does not say how much of it is drawn here", instance.name()));
-    }
+    check_terms(instance);
   }
 
   /// A figure that is inherited may be of use to the model that has it, so only its own count.
@@ -54,6 +49,37 @@ class IdleFields {
     return std::ranges::any_of(binding_.space().portfolio, [](const Global* workload) {
       return workload->type.schema == nullptr || workload->type.schema->name == SparseLuWorkload::kName;
     });
+  }
+
+  void check_terms(Object& container) {
+    const Part& part = bind_part(container);
+    if (part.rent) {
+      warn(container,
+           {"energy_price", "facility_cost", "facility_lifetime", "facility_rent", "support", "cost_of_capital",
+            "residual_value", "water_price"},
+           "its `rent` covers that");
+    }
+    if (&container == binding_.system()) {
+      const auto anywhere = [&](auto member) {
+        return std::ranges::any_of(occurrences(part),
+                                   [&](const Occurrence& own) { return (own.part->*member).value > 0; });
+      };
+      if (!anywhere(&Part::facility_cost)) warn(container, {"facility_lifetime"}, "there is no `facility_cost`");
+      if (!anywhere(&Part::water_use)) warn(container, {"water_price"}, "there is no `water_use`");
+    }
+    if (!part.power && !part.cost) return;
+    for (Object* inner : instances_in(container)) {
+      if (inner == &container || !is_container(*inner)) continue;
+      if (part.power) {
+        warn(*inner,
+             {"pue", "energy_price", "carbon_intensity", "facility_cost", "facility_rent", "water_use", "water_price"},
+             text("the `power` of `{}` is a quote, which does not say how much of it is drawn here", container.name()));
+      }
+      if (part.cost) {
+        warn(*inner, {"support", "residual_value"},
+             text("the `cost` of `{}` is a quote, which does not say how much of it is spent here", container.name()));
+      }
+    }
   }
 
   void check_own_memory(Object& processor) {

@@ -131,7 +131,11 @@ void check_the_rest(Binding& binding, Diagnostics& diagnostics) {
     });
   }
   for (const Global& global : space.globals) {
-    if (global.domain != nullptr) as_far_as_known(diagnostics, [&] { evaluator.domain(global); });
+    if (global.sort == Global::Sort::Uncertain) {
+      as_far_as_known(diagnostics, [&] { evaluator.belief(global); });
+    } else if (global.domain != nullptr) {
+      as_far_as_known(diagnostics, [&] { evaluator.domain(global); });
+    }
 
     if (!global.root || used[global.index] || !global.callable() ||
         (global.sort != Global::Sort::Declaration && global.sort != Global::Sort::Let))

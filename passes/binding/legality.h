@@ -25,6 +25,9 @@ Verdict check_legality(Binding& binding, bool baseline = false);
 /// Checks what a spec declares and the design does not use: the baseline, models and other declarations.
 void check_the_rest(Binding& binding, Diagnostics& diagnostics);
 
+/// Each side of an `and` is a requirement of its own, so that one workload's miss does not hide another's.
+std::vector<const Expr*> conjuncts(const Expr& condition);
+
 /// Nothing if the requirement holds.
 std::optional<Diagnostic> test_requirement(Evaluator& evaluator, const Pending& requirement);
 

@@ -13,6 +13,20 @@ const Expr* culprit(Evaluator& evaluator, const Expr& condition, const Scope* sc
 
 }  // namespace
 
+std::vector<const Expr*> conjuncts(const Expr& condition) {
+  std::vector<const Expr*> all = {&condition};
+  for (std::size_t i = 0; i < all.size();) {
+    const Expr& each = *all[i];
+    if (each.op != Op::Binary || each.name != "and") {
+      ++i;
+      continue;
+    }
+    all[i] = each.operands[0];
+    all.push_back(each.operands[1]);
+  }
+  return all;
+}
+
 std::optional<Diagnostic> test_requirement(Evaluator& evaluator, const Pending& requirement) {
   const Statement& statement = *requirement.statement;
   const Expr& condition = *statement.operands[0];

@@ -60,6 +60,13 @@ void add_rl(Schemas& schemas) {
           row(&W::software, "software", "The trainer's framework.").of_kind(Kind::Software),
           row(&W::engine, "engine", "The engine that generates.").of_kind(Kind::Software),
           row(&W::plan, "plan", "How the work is divided.").as_block(plan),
+          // The defaults of these two are fitted by bench/rl_table.py, which docs/accuracy.md describes.
+          row(&W::controller_time, "controller_time",
+              "For each token of a batch, in the one process that rewards and prepares it.")
+              .otherwise(Time{6e-6}),
+          row(&W::paging_rate, "paging_rate", "Of a device's copies to and from host memory that is not pinned.")
+              .positive()
+              .otherwise(Bandwidth{2.9e9}),
       });
 }
 

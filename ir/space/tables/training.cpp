@@ -136,6 +136,14 @@ void add_training(Schemas& schemas) {
               .added_later(),
           row(&W::frozen_weights, "frozen_weights", "The type that frozen weights are kept in; left out, 16 bits.")
               .added_later(),
+          row(&W::checkpoint_to, "checkpoint_to",
+              "The memory part that checkpoints go to, or `host`. It and the way there then give their rate.")
+              .with_keywords({"host"})
+              .or_none()
+              .added_later(),
+          row(&W::spares, "spares", "Devices that every plan leaves idle, to stand in for those in repair.")
+              .otherwise(0)
+              .added_later(),
       });
 }
 

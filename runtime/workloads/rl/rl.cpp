@@ -12,9 +12,7 @@
 namespace xhs::runtime {
 namespace {
 
-// Fitted to measured steps by bench/rl_table.py, which docs/accuracy.md describes.
-constexpr Time kControllerTime{6e-6};    ///< for each token of a batch, in the one process that rewards and prepares it
-constexpr Bandwidth kPagingRate{2.9e9};  ///< of a device's copies to and from memory that is not pinned
+/// Of measured steps on models that were left out of the fit: see docs/accuracy.md.
 constexpr double kSpread = 0.31;
 
 /// One placement, with the runs of its phases.
@@ -146,7 +144,7 @@ class PostTraining {
       throw Failure(std::move(fault));
     }
     const Bandwidth rate = std::min(host.link, host.memory);
-    return 2 * each / (is_ideal() ? rate : std::min(rate, kPagingRate));
+    return 2 * each / (is_ideal() ? rate : std::min(rate, workload_.paging_rate));
   }
 
   Arrangement arrange(Run generation, Count generating, Fidelity fidelity) {
@@ -164,7 +162,7 @@ class PostTraining {
     // The policy's log-probabilities are computed again by the trainer, and the reference model waits on the host.
     const Bytes reference = workload_.reference_model ? trained.memory.weights : Bytes{};
     const double tokens = real(workload_.rollouts) * (workload_.input_tokens.mean + workload_.output_tokens.mean);
-    const Time controller = is_ideal() ? Time{} : tokens * kControllerTime;
+    const Time controller = is_ideal() ? Time{} : tokens * workload_.controller_time;
     const Time forward = (workload_.reference_model ? 2 : 1) * updates * own.update.forward_pass;
     const Time swapping = parking(training, reference, {});
     results.scoring_time = controller + forward + swapping;

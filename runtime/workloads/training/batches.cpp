@@ -26,7 +26,7 @@ void check_inputs(passes::BuiltSystem system, const TrainingWorkload& workload) 
 
 Run map_and_run(const Request& request, const TrainingWorkload& workload) {
   const auto standing = [&](const Run& run) {
-    return std::pair(!request.is_met_by(run.results), 1 / std::get<TrainingResults>(run.results).tokens_per_s);
+    return std::pair(!request.is_met_by(run.results), effective_pace(run.results));
   };
   std::optional<Run> best;
   for_each_batch(workload, [&](const TrainingWorkload& one) {

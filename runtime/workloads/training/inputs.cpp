@@ -154,6 +154,7 @@ void warn_of_idle_fields(Machine& machine, const TrainingWorkload& workload, Dia
   warn_if_idle(warnings, {workload, workload.frozen_weights}, !workload.adapter_rank, "there is no `adapter_rank`");
   const bool never_fails = machine.failure_rate(1) == 0;
   warn_if_idle(warnings, {workload, workload.checkpoint_bandwidth}, never_fails, "no part has an `mtbf`");
+  warn_if_idle(warnings, {workload, workload.checkpoint_to}, never_fails, "no part has an `mtbf`");
   warn_if_idle(warnings, {workload, workload.restart_time}, never_fails, "no part has an `mtbf`");
 }
 

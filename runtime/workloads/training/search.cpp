@@ -34,7 +34,7 @@ class Search {
         job_(estimator.job()),
         given_(given),
         limits_(limits),
-        devices_(estimator.placement().size()) {
+        devices_(estimator.placement().size() - limits.spares) {
     const Model& model = job_.model;
     const Software& software = job_.software;
     const std::vector<Count> one = {1};
@@ -274,16 +274,17 @@ class Search {
     }
     ++found_.priced;
     if (limits_.prune && loses(estimator_.step_time(plan_, false))) return true;
-    const Candidate candidate{plan_, estimator_.step_time(plan_), fit};
+    const Candidate candidate{plan_, estimator_.step_time(plan_), fit,
+                              limits_.availability ? limits_.availability(plan_.devices()) : 1};
     const auto before = [](const Candidate& a, const Candidate& b) {
-      return std::pair(a.step, a.fit.peak) < std::pair(b.step, b.fit.peak);
+      return std::pair(a.pace(), a.fit.peak) < std::pair(b.pace(), b.fit.peak);
     };
     std::vector<Candidate>& best = found_.best;
     if (loses(candidate.step) || (best.size() == limits_.keep && !before(candidate, best.back()))) return true;
     if (limits_.acceptable && !limits_.acceptable(candidate)) return true;
     best.insert(std::ranges::upper_bound(best, candidate, before), candidate);
     if (best.size() > limits_.keep) best.pop_back();
-    if (best.size() == limits_.keep) bar_ = best.back().step;
+    if (best.size() == limits_.keep) bar_ = std::min(limits_.slowest, best.back().pace());
     return true;
   }
 

@@ -20,6 +20,10 @@ struct Candidate {
   Plan plan;
   Time step;
   Fit fit;
+  double availability = 1;
+
+  /// With the waits for repairs.
+  Time pace() const { return step / availability; }
 };
 
 struct SearchLimits {
@@ -29,6 +33,9 @@ struct SearchLimits {
   Time slowest{std::numeric_limits<double>::infinity()};  ///< no longer step is of use
   std::function<bool(const Candidate&)> acceptable;       ///< may be empty
   bool whole_rounds = false;  ///< a `vp` that is given goes only with whole rounds of micro-batches too
+  Count spares = 0;           ///< devices that no plan may take
+  /// Of a plan on so many devices; may be empty.
+  std::function<double(Count)> availability;
 };
 
 struct Found {

@@ -7,6 +7,7 @@
 #include "runtime/workloads/training/evidence.h"
 #include "runtime/workloads/training/inputs.h"
 #include "runtime/workloads/training/launch_rules.h"
+#include "runtime/workloads/training/resilience.h"
 #include "runtime/workloads/training/step.h"
 #include "runtime/workloads/training/switches.h"
 
@@ -23,11 +24,11 @@ constexpr double kFarOff = 1.03;
 /// An estimate that proves higher than its replay by more than this is no lower bound, so its near rivals are replayed.
 constexpr double kNegligible = 1.01;
 
-/// The best interval between checkpoints, and the useful share of time at it (Daly, 2006).
-std::pair<Time, double> checkpointing(Time mtbf, Time checkpoint, Time restart) {
-  const double x = checkpoint / (2 * mtbf);
-  const Time interval = x < 1 ? 2 * std::sqrt(x) * mtbf * (1 + std::sqrt(x) / 3 + x / 9) - checkpoint : mtbf;
-  return {interval, interval / (mtbf * std::exp(restart / mtbf) * std::expm1((interval + checkpoint) / mtbf))};
+void need_more_than_spares(const TrainingWorkload& workload, Count devices) {
+  if (workload.spares < devices) return;
+  throw Failure(fault_in({workload, workload.spares}, Code::Plan,
+                         text("`{}` keeps {}, which leaves none of its {} to work", workload.name,
+                              counted(workload.spares, "spare"), counted(devices, "device"))));
 }
 
 Job with_switches(Job job, const Switches& switches) {
@@ -50,7 +51,8 @@ class Trainer {
 
   /// Nothing if no plan's estimate is below `to_beat`.
   std::optional<Run> run(Time to_beat) {
-    check_choices(workload_, job_, choices_, placement_.size());
+    need_more_than_spares(workload_, placement_.size());
+    check_choices(workload_, job_, choices_, placement_.size() - workload_.spares);
     const Found found = search(to_beat);
     if (found.best.empty()) return std::nullopt;
     if (request_.options.fidelity == Fidelity::Estimate) {
@@ -70,7 +72,7 @@ class Trainer {
     if (request_.options.keep_traffic)
       run_.traffic = {{std::make_shared<const Timeline>(shared_timeline_of(estimator_, chosen_.plan))}};
     if (request_.options.keep_timeline)
-      run_.timeline = std::make_shared<const Timeline>(timeline_of(estimator_, chosen_.plan, std::move(*step_)));
+      run_.timeline = std::make_shared<const Timeline>(timeline_of(estimator_, chosen_.plan, *step_));
     if (request_.options.keep_trace)
       run_.trace = map_trace(trace_step(estimator_, chosen_.plan), machine_,
                              std::span(placement_.devices()).first(chosen_.plan.devices()));
@@ -86,27 +88,39 @@ class Trainer {
       Step trial = simulate_step(estimator_, candidate.plan);
       const bool acceptable =
           request_.requirements == nullptr || request_.is_met_by(results(candidate, trial.time, &trial));
-      if (step_ && std::pair(!acceptable, trial.time) >= std::pair(!accepted_, step_->time)) continue;
+      if (step_ && std::pair(!acceptable, trial.time / candidate.availability) >= std::pair(!accepted_, pace()))
+        continue;
       step_ = std::move(trial);
       chosen_ = candidate;
       accepted_ = acceptable;
     }
   }
 
+  /// Of the best plan so far, as it was replayed.
+  Time pace() const { return step_.value().time / chosen_.availability; }
+
+  SearchLimits usual_limits(Count keep) {
+    SearchLimits limits{static_cast<std::size_t>(keep), 1 - job_.margin};
+    limits.whole_rounds = whole_rounds_;
+    limits.spares = workload_.spares;
+    if (resilience_.waits_for_repairs())
+      limits.availability = [this](Count devices) { return resilience_.availability(devices); };
+    return limits;
+  }
+
   /// Judged by its estimate, and by how far off the estimate of the best plan so far has proved.
   bool could_win(const Candidate& candidate, Count place) const {
     const bool overestimated = chosen_.step > kNegligible * step_->time;
-    if (overestimated) return candidate.step <= kFarOff * chosen_.step;
+    if (overestimated) return candidate.pace() <= kFarOff * chosen_.pace();
     const double gain = place < kReplays ? 1 : kFarOff;
-    return !at_most(step_->time.value, gain * candidate.step.value);
+    return !at_most(pace(), gain * candidate.pace());
   }
 
   /// The estimates met the requirements and the replays did not, so the next plans by their estimates are replayed.
   void steer_by_replays() {
     constexpr int kRounds = 4;
-    SearchLimits limits{kMostReplays, 1 - job_.margin};
+    SearchLimits limits = usual_limits(kMostReplays);
     limits.slowest = slowest_acceptable();
-    limits.whole_rounds = whole_rounds_;
     limits.acceptable = [&](const Candidate& candidate) {
       return std::ranges::count(replayed_, candidate.plan) == 0 && seems_acceptable(candidate);
     };
@@ -124,10 +138,8 @@ class Trainer {
 
   /// The best plans that keep the margin and meet the requirements, giving up first the one and then the other.
   Found search(Time to_beat) {
-    SearchLimits limits{static_cast<std::size_t>(std::clamp(kCheapDevices / placement_.size(), kReplays, kMostReplays)),
-                        1 - job_.margin};
+    SearchLimits limits = usual_limits(std::clamp(kCheapDevices / placement_.size(), kReplays, kMostReplays));
     const bool pinned = is_written({workload_, workload_.plan});
-    limits.whole_rounds = whole_rounds_;
     Found found;
     for (const bool steered : {true, false}) {
       if (steered && request_.requirements == nullptr) continue;
@@ -188,13 +200,27 @@ class Trainer {
     return chosen;
   }
 
+  /// A replay's compute tasks include their waits for the host's launches. Returns the share of them that those take.
+  static double move_waiting_to_host(ByName<Time> breakdown, ByName<Time>& critical_path) {
+    const Time* outside_tasks = find_named(critical_path, "host");
+    const Time waiting = entry_named(breakdown, "host") - (outside_tasks != nullptr ? *outside_tasks : Time{});
+    const Time working = entry_named(breakdown, "compute") + entry_named(breakdown, "recompute");
+    if (waiting <= working * kTolerance) return 0;
+    const double share = waiting / (waiting + working);
+    const Time moved = share * entry_named(critical_path, "compute");
+    entry_named(critical_path, "compute") -= moved;
+    entry_named(critical_path, "host") += moved;
+    critical_path = largest_first(critical_path);
+    return share;
+  }
+
   void explain(const Candidate& chosen, const Step& step, TrainingResults& results) {
     add_evidence(job_, placement_, results);
     double busy = 0;
     for (const double share : step.busy) busy += share / real(count_of(step.busy));
-    results.utilisation = {{"compute", busy}};
-    results.utilisation.insert(results.utilisation.end(), step.utilisation.begin(), step.utilisation.end());
     results.critical_path = step.critical_path;
+    results.utilisation = {{"compute", busy * (1 - move_waiting_to_host(step.breakdown, results.critical_path))}};
+    results.utilisation.insert(results.utilisation.end(), step.utilisation.begin(), step.utilisation.end());
     results.estimated_step_time = chosen.step;
     results.breakdown = step.breakdown;
     results.algorithms = step.algorithms;
@@ -264,22 +290,9 @@ class Trainer {
     results.step_time = step_time;
     results.tokens_per_s = job_.tokens() / step_time;
     results.mfu = model_flops_ / (full.peak * step_time);
-    results.time_to_train = time;
     results.plan = described(candidate.plan);
     results.memory = candidate.fit.memory;
-    if (const double failures = machine_.failure_rate(used); failures > 0) {
-      const Bytes state{parameters_ * (job_.trained_bytes() + job_.optimizer_bytes())};
-      const Time checkpoint = state / (workload_.checkpoint_bandwidth * real(used));
-      const auto [interval, goodput] =
-          checkpointing(Time{1 / failures}, checkpoint, workload_.restart_time + checkpoint);
-      if (!std::isfinite(time.value / goodput))
-        fail(Code::Range, {},
-             text("`{}` would never finish: its devices fail every {}, sooner than they can restart", workload_.name,
-                  show(Time{1 / failures})));
-      results.goodput = goodput;
-      results.time_to_train = time / goodput;
-      results.checkpoint_interval = interval;
-    }
+    resilience_.apply(results);
     return results;
   }
 
@@ -296,7 +309,8 @@ class Trainer {
   Placement& placement_;
   Job job_;
   Flops model_flops_ = job_.model_flops();
-  double parameters_ = job_.stack.parameters();
+  Resilience resilience_{workload_, placement_,
+                         Bytes{job_.stack.parameters() * (job_.trained_bytes() + job_.optimizer_bytes())}};
   PlanChoices choices_;
   Estimator estimator_;
   bool whole_rounds_ = job_.software.needs_whole_rounds && !choices_.vp.empty();
@@ -327,7 +341,8 @@ void check_one_batch(passes::BuiltSystem system, const TrainingWorkload& workloa
     devices += kind.count;
     capacity += kind.device.capacity * real(kind.count);
   }
-  check_choices(workload, job, choices_of(workload), devices);
+  need_more_than_spares(workload, devices);
+  check_choices(workload, job, choices_of(workload), devices - workload.spares);
   if (std::ranges::count(workload.plan.fp8_attention, true) > 0)
     able_to_run(inventory(system.root, workload), Dtype::Fp8, {workload, workload.plan});
 
@@ -355,13 +370,14 @@ Run run_one_batch(const Request& request, const TrainingWorkload& workload) {
   std::vector<Switches> all_switches = switch_choices(workload, software);
   std::optional<Run> best;
   const auto rank = [&](const Run& run) {
-    return std::tuple(!request.is_met_by(run.results), run.warnings.all().size(), pace_of(run.results));
+    return std::tuple(!request.is_met_by(run.results), run.warnings.all().size(), effective_pace(run.results));
   };
   const auto try_on = [&](std::size_t choice, const Switches& switches) {
     std::optional<Placement>& placement = placements[choice];
     if (!placement) placement.emplace(machine, device_lists[choice].devices);
     const bool sets_the_bar = best && request.is_met_by(best->results) && best->warnings.all().empty();
-    const Time to_beat = sets_the_bar ? kFarOff * std::get<TrainingResults>(best->results).step_time : kForever;
+    const TrainingResults* leader = sets_the_bar ? &std::get<TrainingResults>(best->results) : nullptr;
+    const Time to_beat = leader != nullptr ? kFarOff * leader->step_time / leader->availability : kForever;
     std::optional<Run> run =
         Trainer(request, workload, *placement, device_lists[choice].per_domain, switches).run(to_beat);
     if (run && (!best || rank(*run) < rank(*best))) best = std::move(run);
