@@ -108,6 +108,14 @@ const std::vector<Family>& families() {
       {"google", "tpu_slice(m.tpu_v5p, [16, 20, n])", {1, 4, 28}},
       {"google", "tpu_slice(m.tpu_v6e, [n, n])", {1, 2, 4, 8, 16}},
       {"aws", "trn2_pod(n)", {1, 2, 3, 100, 2000}},
+      {"aws", "trn3_pod(n)", {1, 2, 3, 100, 900}},
+      {"google", "tpu_pod(m.tpu_v7x, [4, 4, 4 * n])", {1, 2, 64}},
+      {"rubin", "vera_rubin_pod(n)", {1, 2, 7, 64, 1000}},
+      {"helios", "helios_pod(n)", {1, 2, 7, 64, 1000}},
+      {"nvidia", "superpod(oem.dell_xe9680, n)", any},
+      {"nvidia", "superpod(oem.dell_xe9680l, n)", any},
+      {"nvidia", "superpod(oem.hgx_air_cooled, n)", any},
+      {"nvidia", "superpod(oem.hgx_liquid_cooled, n)", any},
       {"huawei", "cloudmatrix(n)", {1, 2, 3, 4, 17, 47, 48}},
       {"cerebras", "cs3_cluster(n)", {1, 2, 5, 64, 2048}},
       {"sambanova", "sn40l_rack(n)", {1, 2}},
@@ -121,8 +129,8 @@ const std::vector<Family>& families() {
 std::string spec_of(const Family& family, const std::vector<int>& sizes) {
   std::string listed;
   for (const int size : sizes) listed += text("{}, ", size);
-  return text("import std.{} as m\nimport std.amd as amd\nsweep n = {} in [{}]\nsystem = m.{}\n", family.module,
-              sizes[0], listed, family.call);
+  return text("import std.{} as m\nimport std.amd as amd\nimport std.oem as oem\nsweep n = {} in [{}]\nsystem = m.{}\n",
+              family.module, sizes[0], listed, family.call);
 }
 
 TEST_CASE("every family is legal and fully priced across its sizes") {
