@@ -83,7 +83,10 @@ class Communicator {
   // patterns.cpp
   const std::vector<Traffic>& rings();
   const Traffic& all_pairs();
-  Traffic among_some_peers(Count peers);
+  Traffic among_some_peers(Count peers, Count near = 0);
+  /// For each axis of a torus that the groups extend along, their lines. Empty unless each group is a box.
+  std::vector<std::vector<Group>> lines_of_boxes();
+  std::optional<Traffic> all_pairs_of_boxes();
   const Traffic& from_root();
   const Traffic& neighbours();
   const Traffic& tree(bool up);

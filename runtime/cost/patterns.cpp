@@ -66,38 +66,77 @@ const std::vector<Traffic>& Communicator::rings() {
     rings_.push_back(builder_.finish());
   }
 
+  // A share of the buffer starts along each axis of a box.
+  const std::vector<std::vector<Group>> axes = lines_of_boxes();
+  if (axes.size() < 2) return rings_;
+  for (const std::vector<Group>& lines : axes) {
+    for (const Group& line : lines) circle(builder_, line, 1 / real(count_of(axes)), true);
+    torus_steps_ += count_of(lines.front()) - 1;
+  }
+  builder_.end_chain();
+  rings_.push_back(builder_.finish());
+  return rings_;
+}
+
+std::vector<std::vector<Group>> Communicator::lines_of_boxes() {
+  passes::Network& network = builder_.network();
   std::vector<std::vector<Group>> axes(network.torus_axes());
   Count places = 1;
-  Count steps = 0;
   for (int axis = 0; axis < network.torus_axes(); ++axis) {
     for (const Group& group : groups_)
       std::ranges::move(partition(group, [&](int device) { return network.line(axis, device); }),
                         std::back_inserter(axes[axis]));
     const Count side = count_of(axes[axis].front());
     places *= std::ranges::all_of(axes[axis], [&](const Group& line) { return count_of(line) == side; }) ? side : 0;
-    steps += side - 1;
   }
   std::erase_if(axes, [](const std::vector<Group>& lines) { return lines.front().size() == 1; });
-  if (axes.size() > 1 && places == size()) {  // each group is a box, and a share of the buffer starts along each axis
-    for (const std::vector<Group>& lines : axes) {
-      for (const Group& line : lines) circle(builder_, line, 1 / real(count_of(axes)), true);
-    }
-    builder_.end_chain();
-    rings_.push_back(builder_.finish());
-    torus_steps_ = steps;
-  }
-  return rings_;
+  if (places != size()) axes.clear();
+  return axes;
 }
 
-/// Each rank sends to one peer from each of so many equal stretches of the others, which stands for its stretch.
-Traffic Communicator::among_some_peers(Count peers) {
-  const Count n = size();
+/// A torus routes one axis after the other. So where all members of a box send to each other, each pair on a line
+/// carries as many transfers as the box has such lines.
+std::optional<Traffic> Communicator::all_pairs_of_boxes() {
+  constexpr double kTrace = 1e-12;
+  passes::Network& network = builder_.network();
+  if (network.has_faults() || in_domain_ < size()) return std::nullopt;
+  const std::vector<std::vector<Group>> axes = lines_of_boxes();
+  if (axes.size() < 2) return std::nullopt;
+  // Another fabric may offer a shorter way.
+  passes::Route route;
+  network.find_route(groups_.front().front(), groups_.front().back(), route);
+  if (count_of(route.links) < count_of(axes) || route.meets_reducer) return std::nullopt;
+  for (const std::vector<Group>& lines : axes) {
+    for (const Group& line : lines) {
+      for (const int from : line) {
+        for (const int to : line) builder_.send(from, to, ratio(size(), count_of(line)));
+      }
+    }
+  }
+  // The longest way starts in a corner.
   for (const Group& group : groups_) {
+    for (const int member : group) builder_.send(group.front(), member, kTrace);
+  }
+  return builder_.finish();
+}
+
+/// Each rank sends to the `near` peers on each side of it, and to one from each of so many equal stretches of the
+/// others, which stands for its stretch.
+Traffic Communicator::among_some_peers(Count peers, Count near) {
+  const Count n = size();
+  const Count far = n - 1 - 2 * near;
+  for (const Group& group : groups_) {
+    const auto send_round = [&](Count shift, Count times) {
+      for (Count i = 0; i < n; ++i) builder_.send(group[i], group[i + shift - (i + shift < n ? 0 : n)], real(times));
+    };
+    for (Count shift = 1; shift <= near; ++shift) {
+      send_round(shift, 1);
+      send_round(n - shift, 1);
+    }
     for (Count s = 0; s < peers; ++s) {
-      const Count first = 1 + s * (n - 1) / peers;
-      const Count width = 1 + (s + 1) * (n - 1) / peers - first;
-      const Count shift = first + static_cast<Count>(scramble(s) % width);
-      for (Count i = 0; i < n; ++i) builder_.send(group[i], group[i + shift - (i + shift < n ? 0 : n)], real(width));
+      const Count first = s * far / peers;
+      const Count width = (s + 1) * far / peers - first;
+      send_round(1 + near + first + static_cast<Count>(scramble(s) % width), width);
     }
   }
   return builder_.finish();
@@ -106,13 +145,28 @@ Traffic Communicator::among_some_peers(Count peers) {
 const Traffic& Communicator::all_pairs() {
   if (all_pairs_) return *all_pairs_;
   constexpr Count kMostPairs = Count{1} << 24;  // past this, a sample stands for them
-  constexpr Count kPeersAtOnce = 8;             // an estimate: a library works through its peers in rounds
-  const Count peers = std::clamp<Count>(kMostPairs / size(), 1, size() - 1);
+  constexpr Count kSampledPairs = Count{1} << 22;
+  constexpr Count kFewRanks = 64;
+  constexpr Count kFarPeers = 32;
+  constexpr Count kPeersAtOnce = 8;  // an estimate: a library works through its peers in rounds
+  const passes::Network& network = builder_.network();
+  if (size() > kFewRanks) all_pairs_ = all_pairs_of_boxes();
+  if (all_pairs_) return *all_pairs_;
+  Count peers = size() * size() <= kMostPairs ? size() - 1 : std::max<Count>(1, kSampledPairs / size());
+  Count near = 0;
+  // In a tree of switches, far peers load the same links alike, so few of them will do.
+  const bool far_peers_are_alike = !network.has_switch_meshes() && network.torus_axes() == 0 && !network.has_faults();
+  const bool may_sample = thorough_ ? peers < size() - 1 : size() > kFewRanks;
+  if (may_sample && far_peers_are_alike && 2 * in_domain_ + kFarPeers < peers) {
+    near = in_domain_;
+    peers = kFarPeers;
+  }
   sampled_ = peers < size() - 1;
-  Traffic& all = all_pairs_.emplace(among_some_peers(peers));
+  Traffic& all = all_pairs_.emplace(among_some_peers(peers, near));
   // Hashing evens out over all the pairs, but only those of one round are on the links at a time.
-  const std::vector<passes::LinkKind>& kinds = builder_.network().link_kinds();
-  const auto is_hashed = [&](const LinkShare& use) { return kinds[builder_.network().links()[use.link].kind].hashed; };
+  const auto is_hashed = [&](const LinkShare& use) {
+    return network.link_kinds()[network.links()[use.link].kind].hashed;
+  };
   if (peers <= kPeersAtOnce || std::ranges::none_of(all.load, is_hashed)) return all;
   constexpr auto kNetwork = static_cast<int>(passes::Tier::Network);
   Traffic round = among_some_peers(kPeersAtOnce);

@@ -1,6 +1,7 @@
 #include "runtime/cost/traffic.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/support/interrupt.h"
 
@@ -14,6 +15,32 @@ double library_efficiency(Tier tier, const Calibration& calibration) {
   return tier == Tier::ScaleUp ? calibration.scale_up_efficiency
          : tier == Tier::Host  ? calibration.host_efficiency
                                : calibration.network_efficiency;
+}
+
+struct Line {
+  double start = 0;
+  double slope = 0;
+
+  double at(double x) const { return start + x * slope; }
+};
+
+Line highest_at(std::span<const Line> lines, double x) {
+  return std::ranges::max(lines, {}, [&](const Line& line) { return std::pair(line.at(x), line.slope); });
+}
+
+/// The least x up to `end` at which the highest of the lines is lowest. That is convex in x, so it lies where a falling
+/// line meets one that does not fall: cutting planes (Kelley, 1960).
+double lowest_point(std::span<const Line> lines, double end) {
+  Line falling = highest_at(lines, 0);
+  Line rising = highest_at(lines, end);
+  if (falling.slope >= 0) return 0;
+  if (rising.slope < 0) return end;
+  while (true) {
+    const double x = (falling.start - rising.start) / (rising.slope - falling.slope);
+    const Line above = highest_at(lines, x);
+    if (at_most(above.at(x), std::max(falling.at(x), rising.at(x)))) return x;
+    (above.slope < 0 ? falling : rising) = above;
+  }
 }
 
 }  // namespace
@@ -63,40 +90,45 @@ void TrafficBuilder::add(int link, double share) {
 /// detours: the part that leaves the fabric's busiest link least busy.
 void TrafficBuilder::adapt(const passes::Routes& routes, int first_link) {
   const auto busy = [&](int link, double share) { return share / network_.links()[link].capacity.value; };
-  std::vector<int> own;
-  std::ranges::copy_if(touched_, std::back_inserter(own),
-                       [&](int link) { return link >= first_link && link < first_link + count_of(routes.capacities); });
-  std::ranges::stable_sort(own, std::greater<>(), [&](int link) { return busy(link, shares_[link]); });
-  std::map<int, double> changes;  // if all of their load went round
   std::vector<LinkShare> ways;
-  double least = 0;  // that of the busiest link without detours
-  for (Count moved = 0; moved < count_of(own) && least == 0; ++moved) {
-    if (moved == routes.most_detours) return;
+  const auto find_ways = [&](int link) {
     ways.clear();
-    routes.detour(own[moved] - first_link, {ways, first_link});
-    if (ways.empty()) {
-      least = busy(own[moved], shares_[own[moved]]);
+    routes.detour(link - first_link, {ways, first_link});
+    return !ways.empty();
+  };
+  std::vector<std::pair<double, int>> own;  // by how busy they are
+  for (const int link : touched_) {
+    if (link >= first_link && link < first_link + count_of(routes.capacities))
+      own.emplace_back(busy(link, shares_[link]), link);
+  }
+  std::ranges::stable_sort(own, std::greater<>(), &std::pair<double, int>::first);
+  changes_.resize(shares_.size());
+  std::vector<LinkShare> changes;  // if all of their load went round
+  const auto change = [&](int link, double share) {
+    if (changes_[link] == 0) changes.push_back({link, 0});
+    changes_[link] += share;
+  };
+  double least = 0;  // that of the busiest link without detours
+  Count moved = 0;
+  for (; moved < count_of(own) && moved < routes.most_detours && least == 0; ++moved) {
+    const auto [load, link] = own[moved];
+    if (!find_ways(link)) {
+      least = load;
       continue;
     }
-    changes[own[moved]] -= shares_[own[moved]];
-    for (const LinkShare& way : ways) changes[way.link] += way.share * shares_[own[moved]];
+    change(link, -shares_[link]);
+    for (const LinkShare& way : ways) change(way.link, way.share * shares_[link]);
   }
-  const auto busiest = [&](double part) {
-    double most = least;
-    for (const auto& [link, change] : changes) most = std::max(most, busy(link, shares_[link] + part * change));
-    return most;
-  };
-  // It is convex in the part, and of equals the least is taken.
-  constexpr int kRounds = 60;
-  double low = 0;
-  double high = 0.999;
-  for (int round = 0; round < kRounds && !changes.empty(); ++round) {
-    const double third = (high - low) / 3;
-    busiest(low + third) <= busiest(high - third) ? high -= third : low += third;
-  }
-  if (changes.empty() || at_most(busiest(0), busiest(high))) return;
-  for (const auto& [link, change] : changes) {
-    if (change != 0) add(link, high * change);
+  for (LinkShare& each : changes) each.share = std::exchange(changes_[each.link], 0);
+  if (changes.empty() || (least == 0 && moved < count_of(own))) return;
+
+  std::vector<Line> lines = {{least, 0}};
+  for (const auto& [link, share] : changes) lines.push_back({busy(link, shares_[link]), busy(link, share)});
+  constexpr double kMostDiverted = 0.999;
+  const double part = lowest_point(lines, kMostDiverted);
+  if (at_most(highest_at(lines, 0).at(0), highest_at(lines, part).at(part))) return;
+  for (const auto& [link, share] : changes) {
+    if (share != 0) add(link, part * share);
   }
 }
 

@@ -64,6 +64,7 @@ class TrafficBuilder {
   passes::Route route_;
   std::vector<double> shares_;
   std::vector<int> touched_;
+  std::vector<double> changes_;  ///< by link, while routes adapt; otherwise all zero
   Delay longest_;
   Delay chain_sum_;
   double chain_weight_ = 0;

@@ -41,6 +41,10 @@ Network::Network(Totals& totals, const Part& system, Faults faults, int largest_
     direct_ |= unit.table->graph.direct;
     note_adaptive(unit.table->graph, unit.first_link);
   }
+  for (const Occurrence& occurrence : occurrences(system)) {
+    for (const Fabric& fabric : occurrence.part->fabrics)
+      switch_meshes_ |= fabric.topology.kind == TopologyKind::Dragonfly || fabric.topology.kind == TopologyKind::HyperX;
+  }
   classify_units();
   find_domains();
 }

@@ -42,6 +42,8 @@ class Network {
   int line(int axis, int device) const { return lines_[axis][device]; }
   int torus_axes() const { return static_cast<int>(lines_.size()); }
   bool has_direct_links() const { return direct_; }
+  /// Whether some fabric joins switches that have endpoints to each other, as a dragonfly and a HyperX do.
+  bool has_switch_meshes() const { return switch_meshes_; }
   /// The fabrics whose routes adapt to the load, each with its first link.
   const std::vector<std::pair<const Routes*, int>>& adaptive() const { return adaptive_; }
   bool has_faults() const { return !faults_.empty(); }
@@ -129,6 +131,7 @@ class Network {
   std::vector<int> domains_;
   std::vector<std::vector<int>> lines_;
   bool direct_ = false;
+  bool switch_meshes_ = false;
   std::vector<std::pair<const Routes*, int>> adaptive_;
   std::vector<const Part*> sites_;
   std::vector<Hash> conditions_;  ///< by device, once surveyed

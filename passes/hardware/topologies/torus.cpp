@@ -39,6 +39,7 @@ class TorusRoutes final : public Routes {
     for (Count device = 0; device < count_of(attachments); ++device) {
       hop_ = std::max(hop_, attachments[device].latency + flight);
       for (const Axis& axis : axes) {  // the bundle to the next device, there and back
+        positions_.push_back(device / axis.stride % axis.size);
         const Count next = axis.next(device);
         capacities.insert(capacities.end(), 2,
                           real(axis.width) * std::min(port(device), port(next < 0 ? device : next)));
@@ -47,19 +48,20 @@ class TorusRoutes final : public Routes {
   }
 
   Time route(int from, int to, double share, const RouteSink& sink) const override {
+    const Count axes = count_of(axes_);
     Count at = from;
     Count hops = 0;
-    for (Count a = 0; a < count_of(axes_); ++a) {
+    for (Count a = 0; a < axes; ++a) {
       const Axis& axis = axes_[a];
-      const Count here = at / axis.stride % axis.size;
-      const Count there = to / axis.stride % axis.size;
+      const Count here = positions_[from * axes + a];
+      const Count there = positions_[to * axes + a];
+      if (here == there) continue;
       const Count origin = at - here * axis.stride;
-      const Count up = (there - here + axis.size) % axis.size;
-      if (up == 0) continue;
+      const Count up = there > here ? there - here : there - here + axis.size;
       const Count down = axis.size - up;
       const double upwards = !axis.wraps ? (there > here ? 1 : 0) : up < down ? 1 : up == down ? 0.5 : 0;
       const auto link = [&](Count position) {
-        return 2 * ((origin + position % axis.size * axis.stride) * count_of(axes_) + a);
+        return 2 * ((origin + (position < axis.size ? position : position - axis.size) * axis.stride) * axes + a);
       };
       for (Count i = 0; upwards > 0 && i < up; ++i) sink.add(link(here + i), share * upwards);
       for (Count i = 0; upwards < 1 && i < down; ++i) sink.add(link(there + i) + 1, share * (1 - upwards));
@@ -71,6 +73,7 @@ class TorusRoutes final : public Routes {
 
  private:
   const std::vector<Axis>& axes_;
+  std::vector<Count> positions_;  ///< by device and axis, since a division takes longer than the rest of a route
   Time hop_;
 };
 
