@@ -236,7 +236,7 @@ TEST_CASE("a long step that is extrapolated equals the whole one") {
     const Step whole = simulate_micro_batches(planner.estimator, plan, 301);
     const Step extrapolated = simulate_step(planner.estimator, plan);
     INFO(spec);
-    CHECK(extrapolated.timeline.graph.tasks.size() < whole.timeline.graph.tasks.size() / 2);
+    CHECK(extrapolated.micro_batches < whole.micro_batches / 2);
     CHECK(extrapolated.time.value == Near{whole.time.value, 1e-3});
     CHECK(extrapolated.busy.back() == Near{whole.busy.back(), 1e-3});
   }

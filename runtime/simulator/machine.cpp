@@ -197,7 +197,7 @@ std::optional<Power> Machine::draw(std::span<const int> processors, const std::f
   return only_sketched ? std::optional(sum) : std::nullopt;
 }
 
-passes::Spending Machine::spending() const {
+Spending Machine::spending() const {
   const bool priced = std::ranges::all_of(occurrences(system_.root), [&](const Occurrence& occurrence) {
     return !takes(occurrence.part->kind) || occurrence.part->cost.value_or(Money{}) > Money{};
   });

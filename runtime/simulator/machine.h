@@ -61,7 +61,7 @@ class Machine {
   std::optional<Power> draw(std::span<const int> processors, const std::function<double(std::size_t)>& busy);
   /// For the processors that the workload is `on`, failed ones included, and their share of what holds them: by their
   /// prices if all have one, or else by their number.
-  passes::Spending spending() const;
+  Spending spending() const;
   /// Failures a second, in `processors` and their share of the rest.
   double failure_rate(Count processors);
 

@@ -29,10 +29,6 @@ void scale_intervals(Results& results, Factor factor_of) {
   }
 }
 
-bool is_rate(std::string_view name) {
-  return name.find("_per_s") != std::string_view::npos || name == "flop_rate" || name == "bus_bandwidth" ||
-         name == "mfu";
-}
 bool is_latency(std::string_view name) {
   return name.starts_with("ttft") || name.starts_with("tpot") || name.starts_with("itl") || name.starts_with("latency");
 }

@@ -36,34 +36,30 @@ Step extrapolate(const Step& shorter, Step step, double further) {
 }  // namespace
 
 Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
-  constexpr Count kLeastRounds = 4;
-  constexpr Count kLeastMicroBatches = 32;
+  constexpr Count kRoundsToFill = 3;
+  constexpr Count kLeastStride = 8;
   const Count all = estimator.job().micro_batches(plan);
   // Micro-batches go in rounds of pp, so the shorter steps keep what does not divide.
-  const Count stride = plan.pp * std::max(kLeastRounds, ceil_div(kLeastMicroBatches, plan.pp));
-  const Count first = stride + all % plan.pp;
+  const Count stride = plan.pp * ceil_div(kLeastStride, plan.pp);
+  const Count first = kRoundsToFill * stride + all % plan.pp;
   const Count second = first + stride;
-  if (all <= 2 * (first + second)) return simulate_micro_batches(estimator, plan, all, fold);
-  Step step = extrapolate(simulate_micro_batches(estimator, plan, first, fold),
-                          simulate_micro_batches(estimator, plan, second, fold), ratio(all - second, stride));
-  step.extrapolated = true;
-  return step;
+  if (all <= first + second + stride) return simulate_micro_batches(estimator, plan, all, fold);
+  return extrapolate(simulate_micro_batches(estimator, plan, first, fold),
+                     simulate_micro_batches(estimator, plan, second, fold), ratio(all - second, stride));
 }
 
-Timeline timeline_of(Estimator& estimator, const Plan& plan, Step step) {
+Timeline timeline_of(Estimator& estimator, const Plan& plan, const Step& step) {
   constexpr double kMostPasses = 100'000;
   const Count all = estimator.job().micro_batches(plan);
-  if (!step.extrapolated || real(all) * real(plan.vp * plan.pp * step.pipelines) > kMostPasses)
-    return std::move(step.timeline);
-  return simulate_micro_batches(estimator, plan, all).timeline;
+  const bool too_many = real(all) * real(plan.vp * plan.pp * step.pipelines) > kMostPasses;
+  return timeline_of_micro_batches(estimator, plan, too_many ? step.micro_batches : all, Links::Own);
 }
 
 Timeline shared_timeline_of(Estimator& estimator, const Plan& plan) {
   constexpr Count kMostPasses = 16'384;
   const Count all = estimator.job().micro_batches(plan);
   const Count rounds = std::max<Count>(4, kMostPasses / (plan.vp * plan.pp * plan.pp));
-  return simulate_micro_batches(estimator, plan, std::min(all, rounds * plan.pp + all % plan.pp), true, Links::Shared)
-      .timeline;
+  return timeline_of_micro_batches(estimator, plan, std::min(all, rounds * plan.pp + all % plan.pp), Links::Shared);
 }
 
 }  // namespace xhs::runtime

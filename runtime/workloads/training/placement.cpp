@@ -59,6 +59,7 @@ Placement::Placement(Machine& machine, Dtype precision)
 Placement::Placement(Machine& machine, Group devices) : machine_(machine), devices_(std::move(devices)) {
   constexpr std::size_t kMostKinds = 64;
   constexpr Count kLeastWindow = 64;
+  constexpr Count kTorusWindow = 512;
   passes::Network& network = machine.network();
   std::set<Hash> makes;
   for (const Group& domain : domains_of(machine, devices_)) makes.insert(make_of(machine, domain));
@@ -78,6 +79,11 @@ Placement::Placement(Machine& machine, Group devices) : machine_(machine), devic
   if (kinds_.size() > kMostKinds)
     fail(Code::Limit, {}, text("one training job may use at most {} kinds of device", kMostKinds));
   regular_ = kinds_.size() == 1 && makes.size() == 1 && !several_sites_ && !network.has_faults();
+  // A large torus looks the same from everywhere, and so do equal ones in several sites.
+  const bool on_torus = network.torus_axes() > 0 && (largest_domain_ == size() || largest_domain_ > 2 * kTorusWindow);
+  if (on_torus) window_ = std::min(window_, kTorusWindow);
+  const bool equal_domains = kinds_.size() == 1 && makes.size() == 1 && !network.has_faults();
+  inner_window_ = regular_ || (on_torus && equal_domains) ? window_ : size();
   if (!regular_) window_ = size();
 }
 
@@ -140,15 +146,14 @@ Placement::Sample Placement::find_sample(const Plan& plan, Axis axis) {
   auto [stride, size] = stride_and_size(plan, axis);
   // On a regular machine, a long group of replicas goes on as it begins.
   Count repeats = 1;
-  if ((axis == Axis::Data || axis == Axis::ExpertData) && window_ < this->size() &&
-      machine_.network().torus_axes() == 0) {
+  if ((axis == Axis::Data || axis == Axis::ExpertData) && window_ < this->size()) {
     const Count apart = plan.order == Order::DataOutermost ? plan.pp : 1;
     const Count unit = std::max(stride, plan.replica_width());
     for (const Count factor : {3, 5, 2}) {
       for (; size % factor == 0; size /= factor, repeats *= factor) {
         const Count shorter = stride * size / factor;
-        if (shorter * apart < std::max(kLeastSpan, 2 * window_) || shorter < kLeastReplicas * unit ||
-            shorter % unit != 0)
+        if (shorter * apart < std::max({kLeastSpan, 2 * window_, 4 * largest_domain_}) ||
+            shorter < kLeastReplicas * unit || shorter % unit != 0)
           break;
       }
     }
@@ -156,7 +161,10 @@ Placement::Sample Placement::find_sample(const Plan& plan, Axis axis) {
   const Count block = stride * size;
   // Unless a group reaches over replicas that lie apart, blocks of consecutive ranks hold the groups.
   const bool scattered = plan.order == Order::DataOutermost && plan.replica_width() % block != 0;
-  const Count blocks = scattered ? 1 : std::min(plan.devices() / block, ceil_div(window_, block));
+  const bool within_replica =
+      axis == Axis::Tensor || axis == Axis::Context || axis == Axis::Expert || axis == Axis::ExpertTensor;
+  const Count blocks =
+      scattered ? 1 : std::min(plan.devices() / block, ceil_div(within_replica ? inner_window_ : window_, block));
   const Hash key = mix(mix(mix(mix(stride, size), blocks), scattered ? mix(plan.replica_width(), plan.pp) : 0),
                        stays_in_site(axis) ? 1 : 0);
   std::unique_ptr<Communicator>& communicator = samples_[key >> 1];

@@ -49,7 +49,9 @@ class Placement {
   /// The fewest members that any group of an axis has in one of its sites.
   Count fewest_in_a_site(const Plan& plan, Axis axis);
   /// Plans that use at least this many devices have the same samples for tp, cp, ep and etp.
-  Count sample_reach(const Plan& plan) const { return window_ + std::max(plan.replica_width(), plan.ep * plan.etp); }
+  Count sample_reach(const Plan& plan) const {
+    return inner_window_ + std::max(plan.replica_width(), plan.ep * plan.etp);
+  }
   /// For the estimator: every device sending to its partner in the next stage.
   const Traffic& sample_boundary(const Plan& plan);
 
@@ -69,6 +71,7 @@ class Placement {
   std::vector<std::pair<Count, int>> runs_;  ///< where each run of one kind ends
   Count largest_domain_ = 0;
   Count window_ = 0;
+  Count inner_window_ = 0;  ///< the same for tp, cp, ep and etp
   bool several_sites_ = false;
   bool regular_ = true;  ///< then a part of it stands for the whole
   llvm::DenseMap<Hash, std::unique_ptr<Communicator>> samples_;

@@ -1,5 +1,7 @@
 #include "runtime/workloads/training/step.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
@@ -56,7 +58,7 @@ struct SlotWork {
 class StepBuilder {
  public:
   StepBuilder(Estimator& estimator, const Plan& plan, Count micro_batches)
-      : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(step_.timeline.graph) {
+      : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(timeline_.graph) {
     estimator.step_time(plan);
     for (Count stage = 0; stage < plan.pp; ++stage) stages_.push_back(estimator.holdings(plan, stage));
     width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
@@ -68,46 +70,89 @@ class StepBuilder {
     graph_.labels = {"forward", "backward", "weight gradient"};
   }
 
-  Step build(bool folded, Links links) {
+  Step step(bool folded) {
+    lay_out(folded, Links::Own);
+    run();
+    summarise();
+    return std::move(step_);
+  }
+
+  Timeline timeline(Links links) {
+    lay_out(true, links);
+    run();
+    return std::move(timeline_);
+  }
+
+ private:
+  /// All but the tasks: the loads, the classes of pipelines, and the tracks.
+  void lay_out(bool folded, Links links) {
     const Count count = plan_.stage_width() / width_;
     for (Count p = 0; p < count; ++p) add_pipeline(p);
     add_stage_ends();
     add_links(graph_, placement_.machine().network(), estimator_.links());
     WholeRoutes whole = links == Links::Shared ? WholeRoutes{graph_.loads, graph_.links} : WholeRoutes{};
     drop_slack_links(graph_.loads, graph_.links);
-    std::vector<int> leader(actors_.size());
-    std::iota(leader.begin(), leader.end(), 0);
-    if (folded) leader = fold(actors_, graph_.loads, graph_.links);
+    leader_.resize(actors_.size());
+    std::iota(leader_.begin(), leader_.end(), 0);
+    if (folded) leader_ = fold(actors_, graph_.loads, graph_.links, most_classes());
     if (links == Links::Shared) {
-      gather_loads(actors_, leader, whole);
+      gather_loads(actors_, leader_, whole);
       graph_.whole = std::make_shared<const WholeRoutes>(std::move(whole));
     }
-
-    std::vector<int> gathered;  // by stage: the weights have arrived
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       graph_.tracks.push_back(text("stage {}, weights and gradients", stage));
       graph_.tracks.push_back(text("stage {}, weights and gradients, overlapped", stage));
-      gathered.push_back(transfer(gathers_[stage], false, 1, -1, static_cast<int>(2 * stage)));
     }
     for (Count p = 0; p < count; ++p) {
-      if (leader[p] == p) simulated_.push_back(p);
+      if (actors_[p].program != actors_[leader_[p]].program) wait_for(pipelines_[leader_[p]], pipelines_[p]);
+      if (leader_[p] != p) continue;
+      simulated_.push_back(p);
+      for (Count stage = 0; stage < plan_.pp; ++stage) {
+        pipelines_[p][stage].track = static_cast<int>(graph_.tracks.size());
+        for (const char* lane : {"", ", overlapped", ", sends"})
+          graph_.tracks.push_back(text("pipeline {}, stage {}{}", p, stage, lane));
+      }
     }
+  }
+
+  void run() {
+    std::vector<int> gathered;  // by stage: the weights have arrived
     for (Count stage = 0; stage < plan_.pp; ++stage) {
-      for (const Count p : simulated_) pipelines_[p][stage].last = gathered[stage];
+      gathered.push_back(transfer(gathers_[stage], false, 1, -1, static_cast<int>(2 * stage)));
+      for (const Count p : simulated_) pipelines_[p][stage].last = gathered.back();
     }
     reserve_tasks();
     for (const Count p : simulated_) schedule(p);
     for (Count stage = 0; stage < plan_.pp; ++stage) finish_stage(stage, gathered[stage]);
-
-    step_.timeline.replay = replay(graph_);
-    if (!step_.timeline.replay.complete) throw std::logic_error("a pipeline schedule deadlocked");
-    summarise(leader);
-    step_.critical_path = critical_path(graph_, step_.timeline.replay);
-    step_.utilisation = link_utilisation(graph_, step_.timeline.replay);
-    return std::move(step_);
+    timeline_.replay = replay(graph_);
+    if (!timeline_.replay.complete) throw std::logic_error("a pipeline schedule deadlocked");
   }
 
- private:
+  /// Of pipelines, with the ends of the stages as one more. Faults in different pipelines must not add up, so a machine
+  /// that has any is folded only exactly.
+  Count most_classes() {
+    constexpr Count kMostPasses = 16'384;
+    constexpr Count kFewClasses = 3;
+    if (placement_.machine().network().has_faults()) return std::numeric_limits<Count>::max();
+    return 1 + std::max(kFewClasses, kMostPasses / (micro_batches_ * plan_.vp * plan_.pp));
+  }
+
+  /// Gives the transfers of a pipeline the larger sizes and delays of another with the same outline.
+  static void wait_for(std::vector<Worker>& pipeline, const std::vector<Worker>& other) {
+    const auto widen = [](Transfer& own, const Transfer& theirs) {
+      own.bytes = std::max(own.bytes, theirs.bytes);
+      own.delay = std::max(own.delay, theirs.delay);
+    };
+    for (auto [worker, peer] : llvm::zip(pipeline, other)) {
+      for (const auto pass : {&Worker::forward, &Worker::backward}) {
+        for (auto [own, theirs] : llvm::zip(worker.*pass, peer.*pass)) {
+          for (auto [transfer, like] : llvm::zip(own, theirs)) widen(transfer, like);
+        }
+      }
+      for (auto [send, like] : llvm::zip(worker.sends, peer.sends)) widen(send, like);
+    }
+  }
+
   int add_load(const Traffic& traffic) {
     actors_.back().loads.push_back(static_cast<int>(graph_.loads.size()));
     graph_.loads.push_back(traffic.load);
@@ -115,11 +160,14 @@ class StepBuilder {
   }
 
   void note(const Transfer& transfer) {
-    Hash& program = actors_.back().program;
-    program = mix_rounded(
-        mix_rounded(mix(mix(program, transfer.load - actors_.back().loads.front()), transfer.hidden ? 1 : 0),
-                    transfer.bytes.value),
-        transfer.delay.value);
+    Actor& actor = actors_.back();
+    note(mix(transfer.load - actor.loads.front(), transfer.hidden ? 1 : 0));
+    actor.program = mix_rounded(mix_rounded(actor.program, transfer.bytes.value), transfer.delay.value);
+  }
+
+  void note(Hash shape) {
+    actors_.back().program = mix(actors_.back().program, shape);
+    actors_.back().outline = mix(actors_.back().outline, shape);
   }
 
   /// The exchanges of some passes among `count` places of a stage, as transfers of the latest actor.
@@ -151,7 +199,7 @@ class StepBuilder {
           }
         }
       }
-      actors_.back().program = mix(actors_.back().program, transfers->size());
+      note(transfers->size());
       for (const Transfer& transfer : *transfers) note(transfer);
     }
   }
@@ -179,7 +227,7 @@ class StepBuilder {
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       Worker& worker = workers[stage];
       worker.kind = slowest_kind(stage, p * width_);
-      actors_.back().program = mix(actors_.back().program, worker.kind);
+      note(static_cast<Hash>(worker.kind));
       const passes::Mix& blocks = stages_[stage].blocks;
       worker.forward.resize(blocks.size());
       worker.backward.resize(blocks.size());
@@ -205,7 +253,7 @@ class StepBuilder {
 
   /// What a whole stage exchanges once in a step belongs to no pipeline, so it is an actor that nothing is like.
   void add_stage_ends() {
-    actors_.push_back({1});
+    actors_.push_back({.program = 1, .outline = 1});
     gathers_.resize(plan_.pp);
     reductions_.resize(plan_.pp);
     for (Count stage = 0; stage < plan_.pp; ++stage) {
@@ -251,9 +299,6 @@ class StepBuilder {
     std::vector<std::pair<int, Count>> deliveries;
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       Worker& worker = pipelines_[p][stage];
-      worker.track = static_cast<int>(graph_.tracks.size());
-      for (const char* lane : {"", ", overlapped", ", sends"})
-        graph_.tracks.push_back(text("pipeline {}, stage {}{}", p, stage, lane));
       const std::vector<std::array<SlotWork, 3>> chunks = chunks_of(worker, stage);
       Count backwards_left = micro_batches_ * plan_.vp;
       for (const Slot& slot : stage_schedule(plan_, micro_batches_, stage)) {
@@ -332,19 +377,22 @@ class StepBuilder {
     graph_.add({.duration = overhead, .activity = kHost, .track = track}, {updated});
   }
 
-  void summarise(const std::vector<int>& leader) {
-    const Replay& replay = step_.timeline.replay;
+  void summarise() {
+    const Replay& replay = timeline_.replay;
     std::vector<std::array<double, kActivities>> spent(graph_.tracks.size());
     for (std::size_t i = 0; i < graph_.tasks.size(); ++i)
       spent[graph_.tasks[i].track][graph_.tasks[i].activity] += replay.spans[i].finish - replay.spans[i].start;
     step_.time = replay.makespan;
+    step_.critical_path = critical_path(graph_, replay);
+    step_.utilisation = link_utilisation(graph_, replay);
+    step_.micro_batches = micro_batches_;
     step_.pipelines = count_of(simulated_);
     step_.busy.resize(plan_.devices());
     const Worker* busiest = nullptr;
     Count its_stage = 0;
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       for (Count place = 0; place < plan_.stage_width(); ++place) {
-        const Worker& worker = pipelines_[leader[place / width_]][stage];
+        const Worker& worker = pipelines_[leader_[place / width_]][stage];
         const double computing = spent[worker.track][kCompute];
         step_.busy[plan_.rank(stage, place)] =
             std::min(1.0, (computing + ends_[stage].optimizer.value) / step_.time.value);
@@ -381,12 +429,14 @@ class StepBuilder {
   Placement& placement_;
   const Plan& plan_;
   Step step_;
+  Timeline timeline_;
   TaskGraph& graph_;
   std::vector<StageRun> stages_;
   Count width_ = 0;  ///< the places of one worker
   Count micro_batches_ = 0;
   std::vector<std::vector<Worker>> pipelines_;
   std::vector<Actor> actors_;
+  std::vector<int> leader_;  ///< by pipeline: the one that stands for it
   std::vector<Count> simulated_;
   std::vector<StageEnd> ends_;
   std::vector<Transfers> gathers_;
@@ -395,8 +445,12 @@ class StepBuilder {
 
 }  // namespace
 
-Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold, Links links) {
-  return StepBuilder(estimator, plan, micro_batches).build(fold, links);
+Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold) {
+  return StepBuilder(estimator, plan, micro_batches).step(fold);
+}
+
+Timeline timeline_of_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, Links links) {
+  return StepBuilder(estimator, plan, micro_batches).timeline(links);
 }
 
 }  // namespace xhs::runtime

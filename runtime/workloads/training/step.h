@@ -17,17 +17,16 @@ struct Step {
   Count pipelines = 0;           ///< that were simulated, after folding
   ByName<Time> critical_path;
   ByName<double> utilisation;  ///< by fabric
-  Timeline timeline;           ///< of a long step, that of a shorter one
-  bool extrapolated = false;
+  Count micro_batches = 0;     ///< that were simulated; of a long step, fewer than all
 };
 
 /// A step of very many micro-batches is extrapolated from two shorter ones, since a full pipeline repeats itself.
 Step simulate_step(Estimator& estimator, const Plan& plan, bool fold = true);
 /// That of all of its micro-batches, unless they are too many to look at.
-Timeline timeline_of(Estimator& estimator, const Plan& plan, Step step);
+Timeline timeline_of(Estimator& estimator, const Plan& plan, const Step& step);
 /// The plan's step if it had so many.
-Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold = true,
-                            Links links = Links::Own);
+Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold = true);
+Timeline timeline_of_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, Links links);
 /// A step with its whole routes: of all micro-batches, or of fewer if they are very many.
 Timeline shared_timeline_of(Estimator& estimator, const Plan& plan);
 
