@@ -48,6 +48,14 @@ Run run_on_best_routes(const Request& request, const AnyWorkload& workload) {
     attempt(faults, [&] {
       const Request routed{request.system, request.options, request.requirements,
                            last_resorts,   false,           request.allotment};
+      // Replays on a network that is too thin are slow, and a training estimate already shows that they would lose.
+      if (best && std::holds_alternative<TrainingWorkload>(workload)) {
+        Options options = request.options;
+        options.fidelity = Fidelity::Estimate;
+        const Request estimated{request.system, options, request.requirements, last_resorts, false, request.allotment};
+        if (request.standing(best->results) < request.standing(run_on_connected_part(estimated, workload).results))
+          return;
+      }
       Run run = run_on_connected_part(routed, workload);
       if (!best || request.standing(run.results) < request.standing(best->results)) best = std::move(run);
     });

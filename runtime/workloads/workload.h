@@ -58,7 +58,9 @@ struct Request {
   }
   bool is_met_by(const AnyResults& results) const { return requirements == nullptr || requirements->met_by(results); }
   /// Of two results of one workload, the better has the lower standing.
-  std::pair<bool, Time> standing(const AnyResults& results) const { return {!is_met_by(results), pace_of(results)}; }
+  std::pair<bool, Time> standing(const AnyResults& results) const {
+    return {!is_met_by(results), effective_pace(results)};
+  }
 };
 
 /// What a rank runs under the chosen plan, and a few words on when.
