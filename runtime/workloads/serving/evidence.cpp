@@ -112,4 +112,23 @@ void add_evidence(const Fleet& fleet, bool saturated, std::span<const Device* co
   add(std::hypot(whole, kTail), {{"latency_p90", r.latency_p90}, {"latency_p99", r.latency_p99}});
 }
 
+bool follows_load(std::string_view result) {
+  return (is_rate(result) && !result.ends_with("per_user")) || result.starts_with("cost_per_million") ||
+         result == "time";
+}
+
+void bound_by_load(ServingResults& results) {
+  const Interval* throughput = find_named(results.interval, "tokens_per_s");
+  if (throughput == nullptr || !results.headroom || *results.headroom < 0 || throughput->low <= 0) return;
+  const double reach = std::sqrt(throughput->high / throughput->low);  // from a value to either end of its interval
+  const double capacity = 1 + *results.headroom;                       // over the load
+  const double least_served = std::min(1.0, capacity / reach);
+  for (auto& [name, interval] : results.interval) {
+    if (!follows_load(name)) continue;
+    const double value = std::sqrt(interval.low * interval.high);
+    interval = is_rate(name) ? Interval{value * least_served, value} : Interval{value, value / least_served};
+  }
+  entry_named(results.interval, "headroom") = {capacity / reach - 1, capacity * reach - 1};
+}
+
 }  // namespace xhs::runtime::serving

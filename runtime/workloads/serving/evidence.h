@@ -25,4 +25,10 @@ Spreads spreads_of(const Appraisal& appraisal, const Software& software, RunKind
 /// `saturated` says that its batches are as full as they can be.
 void add_evidence(const Fleet& fleet, bool saturated, std::span<const Device* const> devices, ServingResults& results);
 
+/// Whether a result is set by the rate of requests alone, as long as a service keeps up with it.
+bool follows_load(std::string_view result);
+/// A service that keeps up with a given rate serves no more, and less only if its capacity is below it. So the doubt
+/// about its throughput becomes one about its `headroom`.
+void bound_by_load(ServingResults& results);
+
 }  // namespace xhs::runtime::serving

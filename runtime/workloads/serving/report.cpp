@@ -15,7 +15,7 @@ const OperatingPoint& largest(std::span<const OperatingPoint> points) {
 /// Nothing where a price or a power is unknown.
 std::optional<Money> cost_of_a_million(const Machine& machine, Rate tokens_per_s) {
   const auto [system, totals] = machine.system();
-  if (!totals.of(system, kPower | kCost | kSite).tco.whole()) return std::nullopt;
+  if (!totals.of(system, kCensus | kPower | kCost | kSite).tco.whole()) return std::nullopt;
   return machine.spending() * (1e6 / tokens_per_s);
 }
 

@@ -143,7 +143,11 @@ std::vector<OperatingPoint> Planner::confirm(const std::vector<OperatingPoint>& 
   simulated_ += heats.tried();
   std::vector<OperatingPoint> finalists = heats.take_plans();
   finalists.resize(std::min(count_of(finalists), std::max(count, kFinalists)));
-  if (!needs_long_run(load)) return finalists;
+  // With thousands of requests in flight, the shortest run is a long one.
+  const auto ran_long = [&](const OperatingPoint& point) {
+    return point.metrics.samples >= service_.samples_under_limits;
+  };
+  if (!needs_long_run(load) || std::ranges::all_of(finalists, ran_long)) return finalists;
   for (OperatingPoint& point : finalists) {
     point.fleet.main.fit_memory();
     point.bound = point.metrics.tokens_per_s / kShortRunNoise;

@@ -4,6 +4,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include "ir/support/text.h"
 #include "ir/support/units.h"
+#include "runtime/workloads/serving/evidence.h"
 #include "runtime/workloads/serving/frontier.h"
 #include "runtime/workloads/serving/inputs.h"
 #include "runtime/workloads/serving/plan_spaces.h"
@@ -93,6 +94,7 @@ class Server {
     explained.curve = trade_off(machine_, chosen_);
     if (service_.lengths.output > 1) explained.frontier = frontier_of(planners);
     if (!asks_for_most(load_)) explained.headroom = headroom();
+    if (load_.rate > Rate{} && !all.queue_grew) bound_by_load(explained);
     warn(run.warnings);
     if (request_.options.keep_timeline) {
       Timeline timeline;
@@ -341,7 +343,7 @@ class Server {
                             workload_.name, field.name(), show(*limit),
                             seeks_load(load_) ? ", even at the lightest load" : " at this load", plan,
                             show(all.ttft_p99), show(all.tpot_p99)),
-                       text("allow {}{}", show(reached * 1.001),
+                       text("allow at least {}{}", show(reached * 1.001),
                             reachable ? ", or offer at most " + carried : ", or use faster devices"));
       fault.excess = lateness(service, all) - 1;
     }
