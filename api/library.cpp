@@ -56,10 +56,12 @@ tools::Call call_of(const XhsSpec& spec, const XhsCall& asked) {
     call.store = asked.store;
   }
   if (asked.mode == XhsMode::Emit) {
-    constexpr std::string_view kFormats[] = {"ir", "ops", "bom", "dot", "perfetto"};
+    constexpr std::string_view kFormats[] = {"ir",         "ops",    "bom",    "dot",      "perfetto",
+                                             "infragraph", "slurm",  "cables", "megatron", "torchtitan",
+                                             "vllm",       "sglang", "trtllm", "dynamo"};
     call.emit = asked.format;
     need(std::ranges::count(kFormats, call.emit) > 0,
-         text("`{}` is not `ir`, `ops`, `bom`, `dot` or `perfetto`", call.emit));
+         text("`{}` is not one of the exports that are a single text, such as `ir`, `bom` or `megatron`", call.emit));
   }
   return call;
 }

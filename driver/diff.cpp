@@ -51,6 +51,8 @@ Map rules_of(const Space& space) {
   for (const Global* param : space.params) {
     if (param->domain != nullptr) rules.set(param->name + " in", words(*param->domain));
   }
+  for (const Global* input : space.uncertain)
+    rules.set("uncertain " + input->name, text("{} in {}", words(*input->value), words(*input->domain)));
   for (const Statement& top : space.requirements) {
     const std::function<void(const Statement&)> add = [&](const Statement& rule) {
       if (rule.sort == Statement::Sort::Require) rules.set("require " + words(*rule.operands[0]), "yes");

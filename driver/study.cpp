@@ -1,5 +1,6 @@
 #include "driver/study.h"
 #include "ir/support/interrupt.h"
+#include "runtime/support/parallel.h"
 
 namespace xhs::driver {
 
@@ -21,6 +22,27 @@ runtime::RunCache& Study::runs_for(Details details, DetailedDesign& owner) {
 
 Evaluation& Study::design(Details details) {
   return own_.design ? *own_.design : own_.design.emplace(space(), subject_.point, runs_for(details, own_));
+}
+
+/// The jobs of a `together` never run alone, and a fault is met again by the evaluation itself.
+void Study::run_ahead(int jobs) {
+  if (jobs < 2 || space().portfolio.size() < 2 || own_.runs || !design().check().legal) return;
+  runtime::in_parallel(space().portfolio.size(), jobs, [&](std::size_t place) {
+    passes::Binding binding(space(), subject_.point);
+    const auto instance = [&](const Global* workload) { return binding.evaluator().global(*workload).object(); };
+    Diagnostics met_again;
+    try {
+      attempt(met_again, [&] {
+        Object* own = instance(space().portfolio[place]);
+        const auto holds_it = [&](const Global* other) {
+          return std::ranges::count(jobs_of(*instance(other)), own) > 0;
+        };
+        if (binding.system() != nullptr && std::ranges::none_of(space().portfolio, holds_it)) runs_.run(binding, *own);
+      });
+    } catch (const NeedsResults&) {
+      return;  // its inputs wait for another workload
+    }
+  });
 }
 
 void Study::add_with_advice(const Outcome& outcome, std::size_t tries, Diagnostics& diagnostics) {
@@ -49,6 +71,11 @@ Evaluation& Study::design_at(const Point& point, Details details) {
 
 runtime::Sensitivity Study::sensitivity(const Outcome& outcome, int jobs) {
   return runtime::sensitivity(space(), outcome, runs_, jobs);
+}
+
+runtime::Sensitivity Study::estimated_sensitivity(const Outcome& outcome, const Search* search, int jobs) {
+  const std::span<const Outcome> simulated = search != nullptr ? search->found.points : std::span<const Outcome>();
+  return runtime::estimated_sensitivity(space(), outcome, simulated, runs_, jobs);
 }
 
 }  // namespace xhs::driver

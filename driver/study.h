@@ -36,6 +36,8 @@ class Study {
 
   /// The design at the study's point. Only the first call's `details` count.
   runtime::Evaluation& design(Details details = {});
+  /// Runs that design's workloads on so many threads, so that its evaluation finds them done.
+  void run_ahead(int jobs);
   /// Adds a design's faults. If one of so many near changes of a param makes it legal, they say so.
   void add_with_advice(const runtime::Outcome& outcome, std::size_t tries, Diagnostics& diagnostics);
 
@@ -44,6 +46,8 @@ class Study {
   runtime::Evaluation& design_at(const Point& point, Details details);
   /// `outcome` must be feasible.
   runtime::Sensitivity sensitivity(const runtime::Outcome& outcome, int jobs);
+  /// The same from estimates and from what `search`, which may be null, has simulated.
+  runtime::Sensitivity estimated_sensitivity(const runtime::Outcome& outcome, const Search* search, int jobs);
 
  private:
   struct DetailedDesign {

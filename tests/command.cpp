@@ -151,9 +151,11 @@ TEST_CASE("the CSV has a row for each simulated design") {
   box.run("param n = 1 in 1..2\nreport label = \"a,b\"\nmaximize n * 1 kW",
           {"--explore", "--csv", box.path("out.csv")});
   const std::vector<std::string> rows = split(box.read("out.csv"), '\n');
-  CHECK(rows.at(0) == "n,n * 1 kW,label,feasible,provenance");
+  CHECK(rows.at(0) == "n,n * 1 kW,label,feasible,provenance,chance_best,regret");
   CHECK(rows.at(1).starts_with("1,1000,\"a,b\",true,\"xhsc "));
   CHECK(rows.at(2).starts_with("2,2000,\"a,b\",true,\"xhsc "));
+  CHECK(rows.at(1).ends_with(",0,1000"));
+  CHECK(rows.at(2).ends_with(",1,0"));
 }
 
 TEST_CASE("the bill of materials sums to the totals") {

@@ -148,7 +148,7 @@ class Spec {
   Result check() const { return call(XhsMode::Check); }
   Result simulate() const { return call(XhsMode::Simulate); }
   Result explore(const Search& search = {}) const { return call(XhsMode::Explore, search); }
-  /// `ir`, `ops`, `bom`, `dot` or `perfetto`.
+  /// Any export of the command but `chakra` and `astra-sim`, which are folders.
   Result emit(const std::string& format) const { return call(XhsMode::Emit, {}, format); }
 
  private:

@@ -17,21 +17,6 @@ bool is_pace(std::string_view result) {
          result == row_of(all, all.time).name || result == row_of(all, all.time_to_train).name || result == "speedup";
 }
 
-/// Each side of an `and` is a requirement of its own, so that one workload's miss does not hide another's.
-llvm::SmallVector<const Expr*, 4> conjuncts(const Expr& condition) {
-  llvm::SmallVector<const Expr*, 4> all = {&condition};
-  for (std::size_t i = 0; i < all.size();) {
-    const Expr& each = *all[i];
-    if (each.op != Op::Binary || each.name != "and") {
-      ++i;
-      continue;
-    }
-    all[i] = each.operands[0];
-    all.push_back(each.operands[1]);
-  }
-  return all;
-}
-
 }  // namespace
 
 Value detached(const Value& value) {
@@ -201,7 +186,7 @@ bool Evaluation::meets_requirements(Object& workload, const AnyResults& results,
     evaluator().set_tentative(false);
   });
   return std::ranges::all_of(verdict().pending, [&](const passes::Pending& requirement) {
-    return std::ranges::all_of(conjuncts(*requirement.statement->operands[0]), [&](const Expr* condition) {
+    return std::ranges::all_of(passes::conjuncts(*requirement.statement->operands[0]), [&](const Expr* condition) {
       trial_ = {&workload, &results, only_pace};
       try {
         return evaluator().holds(*condition, requirement.scope) || !trial_.read;

@@ -78,6 +78,8 @@ std::optional<Hash> Evaluation::identity() {
     const Global* named_baseline = space().baseline;
     if (named_baseline != nullptr && named_baseline->value != nullptr)
       hash = with_value(hash, evaluator().global(*named_baseline));
+    // Designs that are equal at the likeliest values may part at others.
+    for (const Global* input : space().uncertain) hash = mix(hash, evaluator().has_read(*input) ? 1 : 0);
   };
   Diagnostics reported_later;
   try {

@@ -23,6 +23,15 @@ struct HardwareNode {
   std::vector<Count> holds;  ///< the nodes directly inside it
 };
 
+/// How a design fares among its rivals, over the uncertain inputs and the models' errors.
+struct Odds {
+  double chance_best = 0;  ///< on the first goal, among the designs that are then feasible
+  double chance_feasible = 0;
+  double chance_beaten = 0;  ///< by the winner
+  Number regret;             ///< how far it lies behind the best on the first goal, on average
+  std::vector<Interval> goal_intervals;
+};
+
 struct Outcome {
   Point point;
   bool legal = false;
@@ -35,6 +44,9 @@ struct Outcome {
   std::vector<Value> goals;                 ///< empty unless all are known
   std::vector<const Statement*> unchecked;  ///< requirements that wait for results
   std::vector<Value> early_goals;           ///< of a legal design: each goal if it needs no results, or else `none`
+  // Of a search's points.
+  std::vector<Value> expected_goals;  ///< over the uncertain inputs; empty without any
+  std::optional<Odds> odds;
   // If they were asked for.
   std::vector<HardwareNode> graph;
   std::optional<Hash> identity;  ///< equal for designs that have the same results, goals and reports

@@ -12,6 +12,15 @@ Hash content_of(passes::Binding& binding, Object& workload) {
   return mix(content_hash(binding.built_system().root), content_hash(bind_workload(workload)));
 }
 
+/// Only a service's results hold prices.
+Hash key_of_run(passes::Binding& binding, Object& workload) {
+  const AnyWorkload& inputs = bind_workload(workload);
+  const bool serves =
+      std::holds_alternative<ServingWorkload>(inputs) || std::holds_alternative<TogetherWorkload>(inputs);
+  return serves ? content_of(binding, workload)
+                : mix(hash_of_performance(binding.built_system()), content_hash(inputs));
+}
+
 /// A process reads each file once, so there its path stands for its content.
 Hash with_paths(Hash key, Object& workload) {
   for (const DataFile& file : data_files(workload)) key = mix_text(key, file.path);
@@ -30,12 +39,21 @@ Hash with_spec(Hash key, passes::Binding& binding, DataSource& data) {
     for (const Count place : point.places[param]) key = mix(key, place);
     key = mix(key, point.unpinned[param] ? -1 : -2);
   }
+  for (const double figure : point.world) key = mix_real(key, figure);
   for (const Global* workload : binding.space().portfolio)
     key = with_data(key, *binding.evaluator().global(*workload).object(), data);
   return mix(key, point.on_baseline ? 1 : 0);
 }
 
 }  // namespace
+
+/// Cheaper cables may draw more or fail sooner, so those totals are part of it.
+Hash hash_of_performance(passes::BuiltSystem system) {
+  Hash hash = hash_without_prices(system.root);
+  for (const passes::Measure measure : {passes::Measure::Power, passes::Measure::FailureRate})
+    hash = mix_real(hash, system.totals.sum(system.root, measure).known);
+  return hash;
+}
 
 /// A diagnostic has a place in the text and names its point, so a run that has any, like a steered one, is kept under a
 /// key that holds the whole spec. Any other serves every spec that has the same system and workload.
@@ -74,7 +92,7 @@ std::shared_ptr<const Run> RunCache::recall_or_run(passes::Binding& binding, Obj
 }
 
 std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workload) {
-  const Hash key = with_paths(content_of(binding, workload), workload);
+  const Hash key = with_paths(key_of_run(binding, workload), workload);
   std::promise<Entry> promise;
   std::unique_lock lock(mutex_);
   const auto [entry, first] = entries_.try_emplace(key, promise.get_future().share());

@@ -19,6 +19,9 @@ class RunStore {
   virtual void put(Hash key, std::string record) = 0;
 };
 
+/// Equal for machines that differ only in what they cost.
+Hash hash_of_performance(passes::BuiltSystem system);
+
 class RunCache {
  public:
   explicit RunCache(Options options, RunStore* store = nullptr) : options_(options), store_(store) {}

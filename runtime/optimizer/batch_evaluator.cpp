@@ -6,6 +6,7 @@
 #include "ir/support/text.h"
 #include "runtime/evaluation/packing.h"
 #include "runtime/optimizer/hardware_graph.h"
+#include "runtime/optimizer/variation.h"
 #include "runtime/support/parallel.h"
 
 namespace xhs::runtime {
@@ -23,14 +24,23 @@ BatchEvaluator::BatchEvaluator(const Space& space, RunCache& runs, const BatchSe
 
 Outcome BatchEvaluator::evaluate(const Point& point, Depth depth) {
   if (settings_.evaluate) return settings_.evaluate(point, depth);
-  Evaluation design(space_, point, depth == Depth::Simulate ? runs_ : estimates_);
-  if (depth == Depth::Relaxed) design.relax();
-  Outcome outcome = depth == Depth::Check || depth == Depth::Survey ? design.check() : design.simulate();
-  if (depth == Depth::Survey && outcome.legal && design.system() != nullptr) {
-    outcome.graph = hardware_graph(design.built_system());
-    outcome.identity = design.identity();
-  }
-  return outcome;
+  const bool only_checks = depth == Depth::Check || depth == Depth::Survey;
+  const auto outcome_when = [&](bool relaxed) {
+    Evaluation design(space_, point, depth == Depth::Simulate ? runs_ : estimates_);
+    if (relaxed) design.relax();
+    Outcome outcome = only_checks ? design.check() : design.simulate();
+    if (depth == Depth::Survey && outcome.legal && design.system() != nullptr) {
+      outcome.graph = hardware_graph(design.built_system());
+      if (!relaxed) outcome.identity = design.identity();
+    }
+    return outcome;
+  };
+  Outcome outcome = outcome_when(depth == Depth::Relaxed);
+  if (outcome.legal || !could_be_legal(space_, outcome)) return outcome;
+  // It cannot be the winner, but at other values of the uncertain inputs it may beat that.
+  Outcome rival = outcome_when(true);
+  if (!only_checks) rival.diagnostics.add(outcome.diagnostics);
+  return rival;
 }
 
 std::vector<std::optional<Outcome>> BatchEvaluator::evaluate(std::span<const Point> points, Depth depth) {
@@ -48,6 +58,7 @@ std::vector<std::optional<Outcome>> BatchEvaluator::evaluate(std::span<const Poi
   std::mutex mutex;
   Count done = 0;
   const auto work = [&] {
+    if (settings_.progress && !own.empty()) settings_.progress(phase, 0, count_of(own));
     in_parallel(own.size(), settings_.jobs, [&](std::size_t i) {
       std::unique_lock lock(mutex);
       stopped_ = stopped_ || (settings_.stop && settings_.stop());

@@ -109,6 +109,7 @@ std::vector<double> CandidateSet::check(const std::vector<Point>& points) {
       }
       DesignCandidate& candidate = candidates_.emplace_back(batch[i], features_of(outcome, point_space_));
       candidate.graph = std::move(outcome.graph);
+      accelerators_ += outcome.system ? outcome.system->accelerator_count : 0;
       for (std::size_t goal = 0; goal < space_.goals.size(); ++goal) {
         const Number* known = outcome.early_goals[goal].number();
         candidate.early.push_back(
@@ -218,16 +219,66 @@ void CandidateSet::simulate(std::vector<int> indices) {
   for (const int index : indices) points.push_back(candidates_[index].point);
   std::vector<std::optional<Outcome>> outcomes = evaluator_.evaluate(points, Depth::Simulate);
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (!outcomes[i]) continue;
-    if (!outcomes[i]->feasible()) remove(*outcomes[i], true);
-    candidates_[indices[i]].result = read(*outcomes[i]);
-    candidates_[indices[i]].outcome = result_.points.size();
-    result_.scenarios.back().points.push_back(result_.points.size());
-    result_.points.push_back(std::move(*outcomes[i]));
-    --budget_;
-    ++simulated_;
+    if (std::optional<Outcome>& outcome = outcomes[i]) record(indices[i], std::move(*outcome));
   }
   if (evaluator_.stopped()) throw Stopped();
+}
+
+void CandidateSet::record(int index, Outcome outcome) {
+  if (!outcome.feasible()) remove(outcome, true);
+  candidates_[index].result = read(outcome);
+  candidates_[index].outcome = result_.points.size();
+  result_.scenarios.back().points.push_back(result_.points.size());
+  result_.points.push_back(std::move(outcome));
+  --budget_;
+  ++simulated_;
+}
+
+/// A small study is quick anyway, and its whole table is worth having. Under uncertain inputs, the order is not known.
+bool CandidateSet::can_be_ordered() const {
+  constexpr Count kFewAccelerators = 4096;
+  const auto is_known = [](const DesignCandidate& candidate) {
+    return std::ranges::count(candidate.early, std::optional<double>()) == 0;
+  };
+  return !space_.goals.empty() && !space_.portfolio.empty() && space_.uncertain.empty() &&
+         accelerators_ > kFewAccelerators && std::ranges::all_of(candidates_, is_known);
+}
+
+/// What a batch has simulated in vain is dropped, so that the result does not depend on its size.
+void CandidateSet::simulate_in_order(std::size_t at_once) {
+  std::vector<int> waiting(size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  std::ranges::stable_sort(waiting, {}, [&](int index) -> const auto& { return candidates_[index].early; });
+  std::vector<Scores> feasible;
+  const auto scores_of = [&](int index) {
+    Scores known;
+    for (const std::optional<double>& score : candidates_[index].early) known.push_back(std::sinh(score.value_or(0)));
+    return known;
+  };
+  const auto is_outranked = [&](int index) {
+    const Scores own = scores_of(index);
+    return std::ranges::any_of(feasible, [&](const Scores& other) { return dominates(other, own); });
+  };
+  while (!waiting.empty()) {
+    const std::vector<int> batch(waiting.begin(),
+                                 waiting.begin() + std::min(count_of(waiting), static_cast<Count>(at_once)));
+    waiting.erase(waiting.begin(), waiting.begin() + count_of(batch));
+    std::vector<Point> points;
+    points.reserve(batch.size());
+    for (const int index : batch) points.push_back(candidates_[index].point);
+    std::vector<std::optional<Outcome>> outcomes = evaluator_.evaluate(points, Depth::Simulate);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      std::optional<Outcome>& outcome = outcomes[i];
+      if (is_outranked(batch[i])) {
+        ++result_.outranked;
+      } else if (outcome) {
+        if (outcome->feasible()) feasible.push_back(scores_of(batch[i]));
+        record(batch[i], std::move(*outcome));
+      }
+    }
+    if (evaluator_.stopped()) throw Stopped();
+    result_.outranked += static_cast<Count>(std::erase_if(waiting, is_outranked));
+  }
 }
 
 std::vector<int> CandidateSet::having(std::optional<Observation> DesignCandidate::* observation) const {

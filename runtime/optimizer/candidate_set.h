@@ -80,6 +80,10 @@ class CandidateSet {
   void estimate(std::vector<int> indices);
   /// Within the budget.
   void simulate(std::vector<int> indices);
+  /// Whether no goal needs a simulation, and the designs are large enough for sparing some to matter.
+  bool can_be_ordered() const;
+  /// All, the best on the goals first, but for those that a feasible one dominates.
+  void simulate_in_order(std::size_t at_once);
   std::vector<int> having(std::optional<Observation> DesignCandidate::* observation) const;
   /// Feasible ones first, front by front, then the others by how near they come.
   std::vector<int> ranked(std::vector<int> indices, std::optional<Observation> DesignCandidate::* observation,
@@ -90,6 +94,7 @@ class CandidateSet {
   std::vector<double> check(const std::vector<Point>& points);
   void remove(const Outcome& outcome, bool simulated);
   Observation read(const Outcome& outcome) const;
+  void record(int index, Outcome outcome);
   void descend();
 
   const Space& space_;
@@ -101,6 +106,7 @@ class CandidateSet {
   Exploration& result_;
   bool listed_ = false;
   Count simulated_ = 0;
+  Count accelerators_ = 0;  ///< of all candidates
   std::vector<DesignCandidate> candidates_;
   std::vector<Barred> barred_;
   struct Checked {

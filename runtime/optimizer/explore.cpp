@@ -4,7 +4,9 @@
 
 #include <numeric>
 
+#include "ir/support/interrupt.h"
 #include "runtime/optimizer/answers.h"
+#include "runtime/optimizer/decision.h"
 #include "runtime/optimizer/free_lunch.h"
 #include "runtime/optimizer/front.h"
 #include "runtime/optimizer/strategies.h"
@@ -61,19 +63,6 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   return fault;
 }
 
-void judge(const Space& space, const std::vector<Outcome>& points, Scenario& scenario) {
-  std::vector<std::size_t> feasible = scenario.points;
-  std::erase_if(feasible, [&](std::size_t index) { return !points[index].feasible(); });
-  // Of designs that tie on every goal, the cheapest comes first.
-  std::ranges::stable_sort(feasible, {}, [&](std::size_t index) { return points[index].cost().value_or(Money{}); });
-  std::vector<Scores> all;
-  all.reserve(feasible.size());
-  for (const std::size_t index : feasible) all.push_back(scores(space, points[index]));
-  scenario.feasible = !feasible.empty();
-  for (const std::size_t place : space.goals.empty() ? std::vector<std::size_t>{} : pareto_front(all))
-    scenario.front.push_back(feasible[place]);
-}
-
 Map sweeps_of(const Space& space, const Point& point) {
   passes::Binding binding(space, point);
   Map sweeps;
@@ -97,6 +86,11 @@ void search(CandidateSet& set, const SearchSettings& settings, Exploration& resu
   if (by_size && result.strategy == Strategy::Guided) set.limit(kDefaultBudget);
   const bool all = set.listed() && set.size() <= set.left();
   result.proven &= all;
+  if (all && by_size && !settings.keeps_losers && set.can_be_ordered()) {
+    const int processes = settings.processes != nullptr ? settings.processes->size : 1;
+    // Every process must ask for the same batches, whatever its own threads.
+    return set.simulate_in_order(processes > 1 ? processes : settings.jobs);
+  }
   if (all || result.strategy == Strategy::Exhaustive) {
     std::vector<int> indices(set.size());
     std::iota(indices.begin(), indices.end(), 0);
@@ -160,7 +154,16 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
   }
   std::ranges::stable_sort(result.removed, std::greater<>(), &Removal::count);
   for (Scenario& scenario : result.scenarios) judge(space, result.points, scenario);
-  if (evaluator.stopped()) {
+  bool stopped = evaluator.stopped();
+  try {
+    for (Scenario& scenario : result.scenarios) {
+      if (!stopped && !scenario.front.empty() && !settings.evaluate)
+        decide(space, runs, settings.jobs, result.points, scenario);
+    }
+  } catch (const Interrupted&) {
+    stopped = true;
+  }
+  if (stopped) {
     result.diagnostics.add({Code::Interrupted,
                             {},
                             text("the search was stopped after {}", counted(count_of(result.points), "simulation")),

@@ -20,6 +20,7 @@ struct SearchSettings : BatchSettings {
   std::uint64_t seed = 1;
   /// Stands in for the strategy, as a rival in a benchmark does.
   std::function<void(CandidateSet&)> search;
+  bool keeps_losers = false;  ///< designs that cannot win are simulated too
 };
 
 /// What giving way on one rule would bring.
@@ -39,11 +40,39 @@ struct Removal {
   bool simulated = false;  ///< it took results to tell
 };
 
+/// The value of an uncertain input, nearest to its likeliest, at which another design wins.
+struct BreakEven {
+  std::string input;
+  Value likeliest;
+  Value value;
+  std::optional<std::size_t> point;  ///< that design, in Exploration::points; nothing if the winner holds throughout
+};
+
+/// What knowing one thing would do for the decision.
+struct Settlement {
+  std::string unknown;  ///< an input's name, or what a measurement would be of
+  bool is_input = false;
+  double confidence = 0;  ///< in the design that is then likeliest to be best, on average
+};
+
+/// How sure a scenario's winner is.
+struct Certainty {
+  double confidence = 0;
+  Count inputs = 0;  ///< that are uncertain
+  bool has_errors = false;
+  double interpolation_error = 0;       ///< the largest that was seen in a first goal, as a share
+  std::vector<std::size_t> ties;        ///< the feasible points that it does not beat four times in five
+  std::optional<std::size_t> cheapest;  ///< of those and itself, if their prices are known
+  std::vector<BreakEven> break_evens;
+  std::vector<Settlement> settlements;  ///< the most telling first
+};
+
 struct Scenario {
   Map sweeps;
   std::vector<std::size_t> points;  ///< in Exploration::points
   std::vector<std::size_t> front;   ///< the winner first; empty without goals
   bool feasible = false;
+  std::optional<Certainty> certainty;
 };
 
 struct Exploration {
@@ -51,8 +80,9 @@ struct Exploration {
   Count illegal = 0;     ///< among the points that were checked
   Count duplicates = 0;  ///< legal points that are the same design as one before
   Count estimated = 0;
+  Count outranked = 0;  ///< legal points that were not simulated, since a feasible one beats them on every goal
   Strategy strategy = Strategy::Exhaustive;
-  bool proven = true;  ///< every legal point was simulated
+  bool proven = true;  ///< every legal point that could win was simulated
   std::vector<Removal> removed;
   std::vector<Outcome> points;
   std::vector<Scenario> scenarios;

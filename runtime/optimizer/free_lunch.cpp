@@ -12,7 +12,8 @@ namespace {
 /// As far as their totals are known.
 bool cost_and_draw_the_same(const Outcome& a, const Outcome& b) {
   return a.system && b.system && about(a.system->cost.known.value, b.system->cost.known.value) &&
-         about(a.system->power.known.value, b.system->power.known.value);
+         about(a.system->power.known.value, b.system->power.known.value) &&
+         about(a.system->tco.known.value, b.system->tco.known.value);
 }
 
 /// Those may well do better in another arrangement.

@@ -7,8 +7,9 @@ namespace xhs::runtime {
 
 Scores scores(const Space& space, const Outcome& outcome) {
   Scores signed_goals;
-  for (std::size_t i = 0; i < outcome.goals.size(); ++i)
-    signed_goals.push_back((space.goals[i].maximize ? -1 : 1) * outcome.goals[i].number()->value);
+  const std::vector<Value>& goals = outcome.expected_goals.empty() ? outcome.goals : outcome.expected_goals;
+  for (std::size_t i = 0; i < goals.size(); ++i)
+    signed_goals.push_back((space.goals[i].maximize ? -1 : 1) * goals[i].number()->value);
   return signed_goals;
 }
 

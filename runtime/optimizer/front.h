@@ -5,7 +5,7 @@
 
 namespace xhs::runtime {
 
-/// A design's goals, each signed so that less is better.
+/// A design's goals, each signed so that less is better. Under uncertain inputs they are the expected ones.
 using Scores = std::vector<double>;
 Scores scores(const Space& space, const Outcome& outcome);
 

@@ -16,9 +16,9 @@ std::vector<Value> measures_of(const Space& space, const Outcome& outcome) {
   return times.size() == space.portfolio.size() ? times : std::vector<Value>{};
 }
 
-}  // namespace
-
-Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs, int jobs) {
+/// A neighbour among the `known` needs no run. The goals of any other are multiplied by `scales`.
+Sensitivity responses(const Space& space, const Outcome& base, RunCache& runs, int jobs,
+                      std::span<const Outcome> known = {}, std::span<const double> scales = {}) {
   constexpr double kMore = 1 + kSensitivityStep;
   const std::pair<const char*, Boost> resources[] = {
       {"flops", {.flops = kMore}},
@@ -43,7 +43,10 @@ Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs,
     if (i < boosts) options.boost = resources[i].second;
     RunCache boosted(options, runs.store());
     const Point& point = i < boosts ? base.point : neighbours[i - boosts];
-    const Outcome outcome = Evaluation(space, point, i < boosts ? boosted : runs, &runs).simulate();
+    const auto found =
+        std::ranges::find_if(known, [&](const Outcome& own) { return own.point.places == point.places; });
+    const bool is_known = i >= boosts && found != known.end();
+    const Outcome outcome = is_known ? *found : Evaluation(space, point, i < boosts ? boosted : runs, &runs).simulate();
     Response& response = result.responses[i];
     if (i < boosts) {
       response = {resources[i].first, true};
@@ -54,9 +57,37 @@ Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs,
       response = {name, false, *base.params.field(name), to != nullptr ? *to : Value()};
     }
     response.goals = measures_of(space, outcome);
+    for (std::size_t goal = 0; !is_known && goal < std::min(scales.size(), response.goals.size()); ++goal) {
+      const auto [value, dimension] = *response.goals[goal].number();
+      response.goals[goal] = Number{value * scales[goal], dimension};
+    }
     if (const Diagnostic* fault = outcome.first_error())
       response.fault = fault->rule.empty() ? describe(fault->code).name : fault->rule;
   });
+  return result;
+}
+
+}  // namespace
+
+Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs, int jobs) {
+  return responses(space, base, runs, jobs);
+}
+
+Sensitivity estimated_sensitivity(const Space& space, const Outcome& base, std::span<const Outcome> simulated,
+                                  RunCache& runs, int jobs) {
+  Options options = runs.options();
+  options.fidelity = Fidelity::Estimate;
+  RunCache estimates(options, runs.store());
+  const std::vector<Value> real_base = measures_of(space, base);
+  const std::vector<Value> estimated_base = measures_of(space, Evaluation(space, base.point, estimates).simulate());
+  if (estimated_base.size() != real_base.size()) return responses(space, base, runs, jobs, simulated);
+  std::vector<double> scales;
+  for (std::size_t goal = 0; goal < real_base.size(); ++goal) {
+    const double estimate = estimated_base[goal].number()->value;
+    scales.push_back(estimate != 0 ? real_base[goal].number()->value / estimate : 1);
+  }
+  Sensitivity result = responses(space, base, estimates, jobs, simulated, scales);
+  result.estimated = true;
   return result;
 }
 

@@ -1,4 +1,4 @@
-// How each goal responds to each resource and param. Every figure is a whole evaluation, with the plans searched again.
+// How each goal responds to each resource and param. Every figure has its plans searched again.
 #pragma once
 
 #include "runtime/evaluation/evaluation.h"
@@ -21,9 +21,14 @@ struct Sensitivity {
   std::vector<std::string> measures;  ///< the goals as written; without any, each workload's `time`
   std::vector<Value> base;
   std::vector<Response> responses;
+  bool estimated = false;  ///< the changes of designs that were not simulated before come from closed forms
 };
 
 /// `base` is the feasible outcome of the design at its defaults.
 Sensitivity sensitivity(const Space& space, const Outcome& base, RunCache& runs, int jobs);
+/// The same without any further simulation: a neighbour among `simulated` gives its own figures, and every other change
+/// is that between two estimates.
+Sensitivity estimated_sensitivity(const Space& space, const Outcome& base, std::span<const Outcome> simulated,
+                                  RunCache& runs, int jobs);
 
 }  // namespace xhs::runtime

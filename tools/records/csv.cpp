@@ -53,13 +53,14 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
   std::vector<Value> head;
   std::map<std::string, std::size_t> columns;
   std::vector<std::vector<Value>> rows;
+  std::size_t row = 0;
   const auto set = [&](const std::string& name, const Value& value) {
     const auto [column, added] = columns.try_emplace(name, head.size());
     if (added) head.emplace_back(name);
     if (rows.empty()) return;
     if (value.number() != nullptr) head[column->second] = csv_heading(name, value.number()->dimension, units);
-    rows.back().resize(head.size());
-    rows.back()[column->second] = value;
+    rows[row].resize(head.size());
+    rows[row][column->second] = value;
   };
   const auto set_plain = [&](const std::string& prefix, const Map& record) {
     for (const auto& [key, value] : record.entries()) {
@@ -71,6 +72,7 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
   for (const Global* report : space.reports) set(report->name, {});
   set("feasible", {});
   for (const runtime::Outcome& design : designs) {
+    row = rows.size();
     rows.emplace_back();
     for (const Map* named : {&design.params, &design.reports}) {
       for (const auto& [name, value] : named->entries()) set(show(name), value);
@@ -92,10 +94,19 @@ std::string designs_as_csv(const Space& space, std::span<const runtime::Outcome>
     set("provenance", provenance_in_words(inputs));
     if (!design.feasible()) set("error", std::string(describe(design.first_error()->code).name));
   }
+  // These come last, so that the other columns keep their places.
+  const auto add_column = [&](const std::string& name, auto runtime::Odds::* figure) {
+    if (columns.contains(name)) return;
+    for (row = 0; row < rows.size(); ++row) {
+      if (const std::optional<runtime::Odds>& odds = designs[row].odds) set(name, *odds.*figure);
+    }
+  };
+  add_column("chance_best", &runtime::Odds::chance_best);
+  add_column("regret", &runtime::Odds::regret);
   std::string out = csv_row(head);
-  for (std::vector<Value>& row : rows) {
-    row.resize(head.size());
-    out += csv_row(row);
+  for (std::vector<Value>& cells : rows) {
+    cells.resize(head.size());
+    out += csv_row(cells);
   }
   return out;
 }

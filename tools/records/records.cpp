@@ -54,10 +54,42 @@ Map with_partial_apart(const Map& totals) {
   return record;
 }
 
-Map describe_scenario(const runtime::Scenario& scenario, const std::vector<Value>& points) {
+Map describe_certainty(const runtime::Certainty& certainty, const std::vector<Outcome>& points) {
+  Map break_even;
+  for (const auto& [input, likeliest, value, point] : certainty.break_evens) {
+    break_even.add(
+        input, Map{{"likeliest", likeliest}, {"value", value}, {"params", point ? points[*point].params : Value()}});
+  }
+  List settles;
+  for (const auto& [unknown, is_input, confidence] : certainty.settlements)
+    settles.add(Map{{is_input ? "input" : "measurement", unknown}, {"confidence", confidence}});
+  List ties;
+  for (const std::size_t point : certainty.ties) ties.add(points[point].params);
+  const bool names_cheapest = !certainty.ties.empty() && certainty.cheapest;
+  return {{"confidence", certainty.confidence},
+          {"break_even", std::move(break_even)},
+          {"settles", std::move(settles)},
+          {"ties", std::move(ties)},
+          {"cheapest_of_tie", names_cheapest ? points[*certainty.cheapest].params : Value()},
+          {"interpolation_error", certainty.interpolation_error}};
+}
+
+Map describe_scenario(const runtime::Scenario& scenario, const std::vector<Outcome>& outcomes,
+                      const std::vector<Value>& points) {
   List front;
   for (const std::size_t index : scenario.front) front.add(points[index]);
-  return {{"best", front.size() > 0 ? front[0] : Value()}, {"front", front}};
+  Map record{{"best", front.size() > 0 ? front[0] : Value()}, {"front", front}};
+  if (scenario.certainty) record.set_all(describe_certainty(*scenario.certainty, outcomes));
+  return record;
+}
+
+Map describe_odds(const runtime::Odds& odds) {
+  List intervals;
+  for (const auto& [low, high] : odds.goal_intervals) intervals.add(list_of({low, high}));
+  return {{"chance_best", odds.chance_best},
+          {"chance_feasible", odds.chance_feasible},
+          {"regret", odds.regret},
+          {"goal_intervals", std::move(intervals)}};
 }
 
 }  // namespace
@@ -124,6 +156,20 @@ Map describe_models(passes::Binding& binding) {
   return models;
 }
 
+Map describe_uncertain(passes::Binding& binding) {
+  Map values;
+  Diagnostics reported_by_the_check;
+  for (const Global* input : binding.space().uncertain) {
+    try {
+      attempt(reported_by_the_check,
+              [&] { values.add(input->name, runtime::detached(binding.evaluator().global(*input))); });
+    } catch (const NeedsResults&) {
+      continue;
+    }
+  }
+  return values;
+}
+
 Map describe_provenance(const std::vector<driver::Input>& inputs) {
   List listed;
   for (const driver::Input& input : inputs) listed.add(Map{{"path", input.path}, {"sha256", input.sha256}});
@@ -157,6 +203,8 @@ Map describe_system(const Outcome& outcome) {
   if (!outcome.system) return {};
   Map record{{"name", outcome.system->label}};
   record.set_all(with_partial_apart(to_map<ContainerTotals>(*outcome.system)));
+  if (outcome.system->device_hours == 0) record.set("cost_per_device_hour", Value());
+  record.add("tco_by_item", value_of(outcome.system->tco_by_item));
   Map fabrics;
   for (const auto& [name, totals] : outcome.system->fabrics) fabrics.add(name, with_partial_apart(to_map(totals)));
   record.add("fabrics", std::move(fabrics));
@@ -179,6 +227,8 @@ Map describe_point(const Outcome& outcome) {
   Map record{{"params", outcome.params},           {"goals", list_of(outcome.goals)},
              {"feasible", outcome.feasible()},     {"reports", outcome.reports},
              {"system", describe_system(outcome)}, {"workloads", describe_workloads(outcome)}};
+  if (!outcome.expected_goals.empty()) record.add("expected_goals", list_of(outcome.expected_goals));
+  if (outcome.odds) record.set_all(describe_odds(*outcome.odds));
   if (!outcome.diagnostics.all().empty()) record.set("diagnostics", describe_diagnostics(outcome.diagnostics));
   return record;
 }
@@ -203,13 +253,14 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
              {"illegal", exploration.illegal},
              {"duplicates", exploration.duplicates},
              {"estimated", exploration.estimated},
+             {"outranked", exploration.outranked},
              {"simulated", count_of(points)},
              {"strategy", std::string(runtime::kStrategyNames[static_cast<int>(exploration.strategy)])},
              {"proven", exploration.proven},
              {"removed", std::move(removed)}};
   record.set_all(describe_scenario(
       exploration.scenarios.empty() ? runtime::Scenario{} : exploration.scenarios[exploration.default_scenario],
-      points));
+      exploration.points, points));
   if (baseline != nullptr) record.set("baseline", describe_point(*baseline));
   if (exploration.winner() != nullptr) {
     List constraints;
@@ -231,7 +282,7 @@ Map describe_exploration(const Space& space, const runtime::Exploration& explora
   List scenarios;
   for (const runtime::Scenario& scenario : exploration.scenarios) {
     Map entry{{"sweeps", scenario.sweeps}, {"feasible", scenario.feasible}};
-    entry.set_all(describe_scenario(scenario, points));
+    entry.set_all(describe_scenario(scenario, exploration.points, points));
     if (!scenario.sweeps.entries().empty()) scenarios.add(std::move(entry));
   }
   record.set_all({{"scenarios", std::move(scenarios)}, {"points", list_of(points)}});

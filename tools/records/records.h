@@ -16,6 +16,8 @@ std::string uri_of(const std::string& path);
 List describe_unchecked(const std::vector<const Statement*>& requirements);
 /// Each model that the root file declares or imports by name.
 Map describe_models(passes::Binding& binding);
+/// The value of each uncertain input in this design: its likeliest, or what `--set` gave.
+Map describe_uncertain(passes::Binding& binding);
 /// The version, the hashes of the model and the library, and each input with its SHA-256.
 Map describe_provenance(const std::vector<driver::Input>& inputs);
 Map describe_changes(const driver::Changes& changes);

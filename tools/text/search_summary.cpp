@@ -4,6 +4,7 @@
 #include "ir/space/record.h"
 #include "ir/support/units.h"
 #include "runtime/optimizer/answers.h"
+#include "tools/text/certainty.h"
 #include "tools/text/summary.h"
 #include "tools/text/verdict.h"
 
@@ -21,7 +22,8 @@ std::string points_table(const Space& space, const Exploration& search, const st
   Table table;
   Table::Row head;
   for (const Global* param : space.params) head.push_back(param->name);
-  for (const Goal& goal : space.goals) head.push_back(goal_name(goal));
+  const bool expected = !indices.empty() && !search.points[indices.front()].expected_goals.empty();
+  for (const Goal& goal : space.goals) head.push_back((expected ? "expected " : "") + goal_name(goal));
   for (const Global* report : space.reports) head.push_back(report->name);
   for (std::size_t i = 0; bare && i < space.portfolio.size(); ++i) head.push_back(space.portfolio[i]->name + ".time");
   table.add(head);
@@ -31,7 +33,7 @@ std::string points_table(const Space& space, const Exploration& search, const st
     const auto add = [&](const Value& value) { row.push_back(show_figure(head[row.size()], value)); };
     for (const auto& [name, value] : point.params.entries()) row.push_back(point.brief(name));
     if (point.feasible()) {
-      std::ranges::for_each(point.goals, add);
+      std::ranges::for_each(point.expected_goals.empty() ? point.goals : point.expected_goals, add);
       for (const auto& [name, value] : point.reports.entries()) add(value);
       for (std::size_t i = 0; bare && i < space.portfolio.size(); ++i) add(common(*point.workloads[i].results).time);
     } else {
@@ -111,8 +113,9 @@ std::string summarise_tally(const Exploration& search) {
   const std::string size =
       search.space < kExact ? counted(std::llround(search.space), "point") : text("{:.3g} points", search.space);
   std::string out =
-      text("Searched {}: {} illegal, {}{} simulated{}.\n", size, grouped(search.illegal),
+      text("Searched {}: {} illegal, {}{}{} simulated{}.\n", size, grouped(search.illegal),
            search.duplicates > 0 ? text("{} the same as another, ", grouped(search.duplicates)) : "",
+           search.outranked > 0 ? text("{} worse than a feasible one, ", grouped(search.outranked)) : "",
            grouped(count_of(search.points)),
            search.proven || search.points.empty()
                ? ""
@@ -139,7 +142,7 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
                                runtime::changes_in_words(space, winner.point, rule.point),
                                rule.estimated ? "an estimated " : "", show_percent(rule.gain)));
   }
-  if (search.cheapest) {
+  if (search.cheapest && space.goals[0].value->stage >= Stage::Results) {
     const Outcome& cheapest = search.points[*search.cheapest];
     lines.push_back(
         &cheapest == &winner
@@ -154,8 +157,9 @@ std::vector<std::string> answers(const Space& space, const Exploration& search, 
   if (search.error == 0 && !winner.workloads.empty())
     lines.emplace_back(
         "No measurements give the error of these results, so a cheaper design close behind may be as good.");
-  lines.emplace_back(search.proven ? "It is proven under this model: every legal design was simulated."
-                                   : "It is the best found, not a proven optimum.");
+  lines.emplace_back(search.proven
+                         ? text("Every legal design{} was simulated.", search.outranked > 0 ? " that could win" : "")
+                         : "It is the best found, not a proven optimum.");
   return lines;
 }
 
@@ -175,8 +179,12 @@ std::string summarise_search(const Space& space, const Exploration& search, cons
   const runtime::Scenario& scenario = search.scenarios[search.default_scenario];
   const std::string where = search.scenarios.size() > 1 ? text(", for {}", show(scenario.sweeps)) : "";
   out += text("\nPareto front{}\n{}", where, points_table(space, search, scenario.front));
-  return out + text("\nWinner{}\n{}", where, comparison(space, *search.winner(), baseline)) +
-         text("\nWhy\n  {}\n", join(answers(space, search, baseline), "\n  "));
+  out += text("\nWinner{}{}\n{}", where,
+              search.winner()->expected_goals.empty() ? "" : ", with its figures at the likeliest values",
+              comparison(space, *search.winner(), baseline));
+  if (certainty_of(search) != nullptr)
+    out += text("\nHow sure\n  {}\n{}", join(certainty_in_words(space, search), "\n  "), odds_table(space, search));
+  return out + text("\nWhy\n  {}\n", join(answers(space, search, baseline), "\n  "));
 }
 
 std::string summarise_sensitivity(const runtime::Sensitivity& sensitivity) {

@@ -52,7 +52,9 @@ std::string totals(const SystemTotals& system) {
   add_sum(system.power);
   add_sum(system.cost);
   add_sum(system.tco);
+  if (system.device_hours > 0 && system.tco.whole()) add_sum(system.cost_per_device_hour);
   add_sum(system.carbon);
+  add_sum(system.water);
   if (system.memory_capacity > Bytes{}) table.add({name(system.memory_capacity), show(system.memory_capacity)});
   if (system.weight > Mass{}) table.add({name(system.weight), show(system.weight)});
   if (system.mtbf) table.add({name(system.mtbf), show(*system.mtbf)});
@@ -61,8 +63,15 @@ std::string totals(const SystemTotals& system) {
                ? ""
                : text("  The {} is partial: none is given for {}.\n", name(sum), join(sum.missing, ", ", " and "));
   };
-  return (counts.empty() ? "" : text("  {}\n", join(counts))) + table.draw() + lacking(system.power) +
-         lacking(system.cost) + (system.fabrics.empty() ? "" : '\n' + fabrics_table(system.fabrics));
+  std::vector<std::string> items;
+  for (const auto& [item, cost] : largest_first(system.tco_by_item))
+    items.push_back(text("{} {:.0f}%", item, 100 * (cost / system.tco.known)));
+  const bool has_further_costs = std::ranges::any_of(
+      system.tco_by_item, [](const Named<Money>& item) { return item.name != "purchase" && item.name != "energy"; });
+  return (counts.empty() ? "" : text("  {}\n", join(counts))) + table.draw() +
+         (has_further_costs && system.tco.known > Money{} ? text("  The tco is {}.\n", join(items)) : "") +
+         lacking(system.power) + lacking(system.cost) +
+         (system.fabrics.empty() ? "" : '\n' + fabrics_table(system.fabrics));
 }
 
 /// `compute 81%, recompute 9%`: the largest parts of a whole.
@@ -137,7 +146,9 @@ std::string frontier(const std::vector<FrontierPoint>& points) {
 
 // The figures that each kind's summary opens with.
 ByName<Value> leading(const TrainingResults& r) {
-  return figures(r, r.step_time, r.tokens_per_s, r.mfu, r.time, r.time_to_train, r.goodput);
+  ByName<Value> all = figures(r, r.step_time, r.tokens_per_s, r.mfu, r.time, r.time_to_train, r.goodput);
+  if (r.availability < 1) all.push_back(figures(r, r.availability).front());
+  return all;
 }
 ByName<Value> leading(const ServingResults& r) {
   return figures(r, r.tokens_per_s, r.input_tokens_per_s, r.requests_per_s, r.requests_in_flight,
@@ -323,16 +334,32 @@ std::string show_figure(std::string_view key, const Value& from, const Value& to
 
 std::string show_figure(std::string_view key, const Value& value) {
   if (value.none()) return "unknown";
-  const bool share = key.ends_with("mfu") || key.ends_with("goodput") || key.ends_with("hit_rate");
+  const bool share =
+      key.ends_with("mfu") || key.ends_with("goodput") || key.ends_with("availability") || key.ends_with("hit_rate");
   return share && value.number() != nullptr && value.number()->dimension.plain()
              ? text("{:.1f}%", 100 * value.number()->value)
              : show(value);
 }
 
+std::string brief_label(std::string_view label) {
+  constexpr std::size_t kLongest = 56;
+  std::string brief;
+  std::vector<std::size_t> opened;
+  for (const char c : label) {
+    if (c == '{') opened.push_back(brief.size());
+    brief += c;
+    if (c != '}' || opened.empty()) continue;
+    if (brief.size() - opened.back() > kLongest) brief.replace(opened.back(), std::string::npos, "{ ... }");
+    opened.pop_back();
+  }
+  return brief;
+}
+
 std::string summarise_design(const Space& space, const runtime::Outcome& outcome) {
   std::string out;
   if (outcome.system) {
-    out = text("{}: {}\n{}", outcome.system->label, outcome.legal ? "legal" : "not legal", totals(*outcome.system));
+    out = text("{}: {}\n{}", brief_label(outcome.system->label), outcome.legal ? "legal" : "not legal",
+               totals(*outcome.system));
   } else if (outcome.legal) {
     out = text("{}: no errors, and no `system` to check\n", space.files[0]->path());
   }

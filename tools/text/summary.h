@@ -27,7 +27,10 @@ std::string summarise_tally(const runtime::Exploration& exploration);
 std::vector<std::string> answers(const Space& space, const runtime::Exploration& exploration,
                                  const runtime::Outcome* baseline);
 
-/// `xhsc 0.1.0, model ..., library ..., design.xhs 3f2a...`
+/// An instance's label, with each long amendment cut to `with { ... }`.
+std::string brief_label(std::string_view label);
+
+/// `xhsc 0.2.0, model ..., library ..., design.xhs 3f2a...`
 std::string provenance_in_words(const std::vector<driver::Input>& inputs);
 
 /// `+12.5%`; empty unless both are numbers that differ.

@@ -85,7 +85,7 @@ std::string under_load(std::optional<double> headroom) {
   if (!headroom) return carries;
   if (*headroom < 0)
     return text("It could keep up with only {:.0f}% of the load that it is given", 100 * (1 + *headroom));
-  if (*headroom < 1) return text("{}, with {:.0f}% headroom", carries, 100 * *headroom);
+  if (*headroom < 1) return text("{}, with {:.0f}% headroom in this plan", carries, 100 * *headroom);
   return text("{}, and has room for {} times as much", carries,
               *headroom < 9 ? text("{:.1f}", 1 + *headroom) : grouped(std::llround(1 + *headroom)));
 }
@@ -170,9 +170,14 @@ std::string compare_workload(const std::string& name, const AnyResults& before, 
       entry_named(shares, activity) = (pace_in(before, activity) - pace_in(after, activity)) / saved;
   }
   const Named<double> most = largest_first(shares).front();
-  return text("`{}` runs {:.3g} times as fast as on the baseline, on {} against {}; {:.0f}% of the change is in `{}`.",
-              name, pace_of(before) / pace_of(after), counted(common(after).devices_used, "device"),
-              grouped(common(before).devices_used), 100 * std::min(1.0, most.value), most.name);
+  constexpr double kClearlyMore = 1.05;
+  const std::string cause =
+      most.value > kClearlyMore
+          ? text("`{}` changed by more than that, and `{}` the other way", most.name, largest_first(shares).back().name)
+          : text("{:.0f}% of the change is in `{}`", 100 * std::min(1.0, most.value), most.name);
+  return text("`{}` runs {:.3g} times as fast as on the baseline, on {} against {}; {}.", name,
+              pace_of(before) / pace_of(after), counted(common(after).devices_used, "device"),
+              grouped(common(before).devices_used), cause);
 }
 
 bool rests_on_no_measurement(const Outcome& design) {

@@ -19,6 +19,7 @@ using runtime::Outcome;
 
 void Answer::run(driver::SpecCache* specs) {
   if (call_.explore) team_.emplace(console_.launch, call_.question(), diagnostics_);
+  Progress progress(console_);
   if (!compile(specs)) return;
   driver::Study& study = study_.emplace(subject_, disk_, call_.store);
   Evaluation& design = study.design(call_.explore ? driver::Details{} : details());
@@ -27,12 +28,13 @@ void Answer::run(driver::SpecCache* specs) {
   passes::check_the_rest(design, diagnostics_);
   const bool searching = team_ && team_->all_ready(diagnostics_.failed() ? nullptr : &space(), diagnostics_);
   if (follows()) {
-    if (searching) study.explore(search_settings());
+    if (searching) study.explore(search_settings(progress));
     return;
   }
   if (call_.emit == "ir") export_text(print(space()));
   const bool simulated = call_.simulate || call_.explore || call_.sensitivity || details().any();
   if (call_.emit == "ir" && !simulated && !call_.json && call_.csv.empty()) return;
+  if (simulated && !diagnostics_.failed()) study.run_ahead(call_.search.jobs);
   const Outcome outcome = simulated && !diagnostics_.failed() ? design.simulate() : design.check();
   if (outcome.legal) passes::warn_of_idle_inputs(design, diagnostics_);
   const auto reads_results = [](const Expr& expr) { return expr.stage == Stage::Results; };
@@ -45,11 +47,12 @@ void Answer::run(driver::SpecCache* specs) {
   }
   reply_.result.set_all({{"unchecked", describe_unchecked(outcome.unchecked)},
                          {"params", outcome.params},
+                         {"uncertain", describe_uncertain(design)},
                          {"system", describe_system(outcome)},
                          {"models", describe_models(design)},
                          {"workloads", describe_workloads(outcome)},
                          {"reports", outcome.reports}});
-  searching ? explore(outcome) : describe_one(outcome);
+  searching ? explore(outcome, progress) : describe_one(outcome);
 }
 
 void Answer::finish() {
@@ -97,19 +100,18 @@ void Answer::check_outputs() const {
   }
 }
 
-runtime::SearchSettings Answer::search_settings() const {
+runtime::SearchSettings Answer::search_settings(Progress& progress) const {
   runtime::SearchSettings settings = call_.search;
   if (!follows())
-    settings.progress = [this](std::string_view phase, Count done, Count all) {
-      show_progress(console_, phase, done, all);
-    };
+    settings.progress = [&progress](std::string_view phase, Count done, Count all) { progress.show(phase, done, all); };
+  settings.keeps_losers = !call_.csv.empty();
   settings.stop = console_.interrupted;
   settings.processes = team_->processes();
   return settings;
 }
 
-void Answer::explore(const Outcome& at_defaults) {
-  const driver::Search search = study_->explore(search_settings());
+void Answer::explore(const Outcome& at_defaults, Progress& progress) {
+  const driver::Search search = study_->explore(search_settings(progress));
   if (console_.search_ended) console_.search_ended();
   const runtime::Exploration& found = search.found;
   diagnostics_.add(found.diagnostics);
@@ -161,7 +163,8 @@ void Answer::follow_up(Evaluation& design, const Outcome& outcome, const driver:
   const bool sound = !diagnostics_.failed() && outcome.feasible();
   std::optional<runtime::Sensitivity> responses;
   if (sound && (call_.sensitivity || (!call_.report.empty() && !(space().goals.empty() && space().portfolio.empty()))))
-    responses = study_->sensitivity(outcome, call_.search.jobs);
+    responses = call_.sensitivity ? study_->sensitivity(outcome, call_.search.jobs)
+                                  : study_->estimated_sensitivity(outcome, search, call_.search.jobs);
   if (responses && call_.sensitivity) {
     reply_.result.set("sensitivity", describe_sensitivity(*responses));
     reply_.summary += summarise_sensitivity(*responses);

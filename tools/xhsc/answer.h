@@ -4,6 +4,7 @@
 #include "driver/diff.h"
 #include "driver/study.h"
 #include "tools/records/records.h"
+#include "tools/text/progress.h"
 #include "tools/text/terminal.h"
 #include "tools/xhsc/call.h"
 
@@ -36,8 +37,8 @@ class Answer {
   driver::Details details() const;
   bool compile(driver::SpecCache* specs);
   void check_outputs() const;
-  runtime::SearchSettings search_settings() const;
-  void explore(const runtime::Outcome& at_defaults);
+  runtime::SearchSettings search_settings(Progress& progress) const;
+  void explore(const runtime::Outcome& at_defaults, Progress& progress);
   void describe_one(const runtime::Outcome& outcome);
   void follow_up(runtime::Evaluation& design, const runtime::Outcome& outcome, const driver::Search* search);
   void emit(runtime::Evaluation& design);
