@@ -85,8 +85,13 @@ std::vector<LibraryEntry> library_entries(const FileProvider& files) {
       const std::string_view kind = global.sort == Global::Sort::Function ? "fn"
                                     : global.body != nullptr              ? kind_name(global.body->schema->kind)
                                                                           : "let";
-      entries.push_back({std::string(module), std::string(kind), global.name, signature(global), global.doc,
-                         global.body != nullptr ? std::string(global.body->at.text()) : ""});
+      std::string written;
+      if (global.body != nullptr) {
+        written = global.body->at.text();
+      } else if (global.value != nullptr) {
+        written = text("{} {} = {}", kind, signature(global), global.value->at.text());
+      }
+      entries.push_back({std::string(module), std::string(kind), global.name, signature(global), global.doc, written});
     }
   }
   return entries;

@@ -45,16 +45,17 @@ std::string render(const Diagnostic& diagnostic, bool colour) {
   return out;
 }
 
-void show_progress(const Console& console, std::string_view phase, Count done, Count all) {
+std::string progress_bar(std::string_view phase, Count done, Count all) {
   constexpr Count kWidth = 30;
+  const Count filled = done * kWidth / all;
+  return text("{} [{}{}] {}/{}", phase, std::string(filled, '#'), std::string(kWidth - filled, '.'), grouped(done),
+              grouped(all));
+}
+
+void show_progress(const Console& console, std::string_view phase, Count done, Count all) {
   constexpr Count kRedraws = 200;
   if (!console.interactive || (done < all && done % std::max<Count>(1, all / kRedraws) != 0)) return;
-  const Count filled = done * kWidth / all;
-  console.err << "\r\033[K";
-  if (done < all)
-    console.err << text("{} [{}{}] {}/{}", phase, std::string(filled, '#'), std::string(kWidth - filled, '.'),
-                        grouped(done), grouped(all));
-  console.err.flush();
+  console.err << "\r\033[K" << (done < all ? progress_bar(phase, done, all) : "") << std::flush;
 }
 
 std::string Table::draw(bool all_left) const {

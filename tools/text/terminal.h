@@ -21,10 +21,13 @@ struct Console {
   driver::Launch launch;
   std::istream* in = nullptr;          ///< for `--lsp`
   std::function<void()> search_ended;  ///< after which a signal is to end the program at once
+  bool counts_seconds = false;         ///< a long call says so, from a thread of its own
 };
 
 std::string render(const Diagnostic& diagnostic, bool colour);
 
+/// `simulating [###...] 3/17`
+std::string progress_bar(std::string_view phase, Count done, Count all);
 /// Redraws one line of an interactive console, and clears it when all is done.
 void show_progress(const Console& console, std::string_view phase, Count done, Count all);
 

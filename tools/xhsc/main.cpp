@@ -66,5 +66,5 @@ int main(int count, char** arguments) {
   const bool interactive = isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb";
   return xhs::tools::run_command({arguments + 1, arguments + count},
                                  {std::cout, std::cerr, interactive, interactive && variable("NO_COLOR").empty(),
-                                  interrupted, xhs::driver::find_launch(), &std::cin, search_ended});
+                                  interrupted, xhs::driver::find_launch(), &std::cin, search_ended, interactive});
 }
