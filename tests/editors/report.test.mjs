@@ -1,7 +1,7 @@
 // The report in headless Chromium, with no network.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
@@ -13,7 +13,7 @@ after(() => browser.close());
 
 /** Opens the report of a call, and fails on any error or any request of the page. */
 async function open(name, ...call) {
-  const results = JSON.parse(execFileSync("xhsc", [...call, "--json", "--report", `${folder}/${name}.html`], { maxBuffer: 1 << 28, stdio: "pipe" }));
+  const results = JSON.parse(spawnSync("xhsc", [...call, "--json", "--report", `${folder}/${name}.html`], { maxBuffer: 1 << 28 }).stdout);
   const page = await (await browser.newContext({ offline: true, viewport: { width: 1180, height: 1000 } })).newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
@@ -27,9 +27,67 @@ async function open(name, ...call) {
   return { page, results, sections: await page.$$eval("section", (all) => all.map((own) => own.id)) };
 }
 
+const figure = (words) => Number(words.split(" ")[0].replaceAll(",", ""));
+const sum = (all) => all.reduce((a, b) => a + b, 0);
+const column = (page, section, place) => page.locator(`${section} td:nth-child(${place})`).allInnerTexts();
+const drawn = (page) => page.evaluate(() => JSON.parse(document.getElementById("data").textContent));
+
+async function holdAgainstResults(page, { system, workloads }) {
+  assert.equal(sum((await column(page, "#racks", 1)).map(figure)), system.rack_count);
+  const costs = (await column(page, "#costs", 4)).slice(1).map(figure);
+  const known = system.cost ?? system.partial.cost.known;
+  if (known > 0) {
+    const rounding = costs.length / 2;
+    assert.ok(Math.abs(costs.pop() - known) <= rounding);
+    assert.ok(Math.abs(sum(costs) - known) <= rounding);
+  }
+  for (const { name, timeline } of (await drawn(page)).workloads) {
+    if (!("step_time" in workloads[name] && "mfu" in workloads[name])) continue;
+    const stages = new Set(timeline.spans.map((span) => /^pipeline \d+, stage (\d+)$/.exec(span.track)?.[1]).filter(Boolean));
+    assert.equal(stages.size, Math.min(64, workloads[name].plan.pp));
+    assert.ok(await page.locator(`#workload-${name} .chart`).last().isVisible());
+  }
+}
+
+for (const example of globSync("examples/**/*.xhs").filter((path) => /^system = /m.test(readFileSync(path, "utf8"))).sort()) {
+  test(`${example}: racks, costs and stages agree with the JSON, on a desktop, in print and on a phone`, async () => {
+    const name = example.replace(/\W/g, "_");
+    const { page, results } = await open(name, example, "--simulate");
+    await holdAgainstResults(page, results);
+    await page.emulateMedia({ media: "print" });
+    await holdAgainstResults(page, results);
+    await page.emulateMedia({ media: "screen" });
+    await page.setViewportSize({ width: 390, height: 800 });
+    await page.reload();
+    await page.waitForSelector("body[data-drawn]");
+    await holdAgainstResults(page, results);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+    await page.context().close();
+  });
+}
+
+test("a purchase leads with its confidence, and itemises the cost of ownership", async () => {
+  const { page, results } = await open("purchase", "examples/purchase/decision.xhs", "--explore");
+  assert.match(await page.textContent(".confidence"), new RegExp(`^Confidence ${Math.round(100 * results.explore.confidence)}%`));
+  assert.ok((await page.locator(".confidence").boundingBox()).y < 1000);
+  const items = (await column(page, "#ownership", 2)).map(figure);
+  assert.ok(Math.abs(items.pop() - results.explore.best.system.tco) <= 1);
+  assert.ok(Math.abs(sum(items) - results.explore.best.system.tco) <= items.length);
+});
+
+test("a search that finds nothing feasible says so first", async () => {
+  writeFileSync(`${folder}/none.xhs`, `from std.nvidia import superpod
+param nodes = 8 in [8, 16]
+system = superpod(nodes = nodes)
+require system.power <= 1 kW
+minimize system.cost`);
+  const { page } = await open("none", `${folder}/none.xhs`, "--explore");
+  assert.equal(await page.textContent("#answer h2"), "No design that was searched is feasible");
+});
+
 test("a search: the answer first, a front to hover over, and a table that sorts", async () => {
   const { page, results, sections } = await open("design", "examples/design.xhs", "--explore");
-  assert.deepEqual(sections, ["answer", "front", "designs", "topology", "racks", "costs", "workload-pretrain", "sensitivity", "estimates"]);
+  assert.deepEqual(sections, ["answer", "front", "designs", "topology", "racks", "costs", "ownership", "workload-pretrain", "sensitivity", "estimates"]);
   const { server, nodes } = results.explore.best.params;
   assert.match(await page.textContent("h1"), new RegExp(`server = ${server}, nodes = ${nodes}`));
   assert.equal(await page.locator("#front .scatterlayer .tracePareto .point").count(), results.explore.front.length);
@@ -37,6 +95,15 @@ test("a search: the answer first, a front to hover over, and a table that sorts"
   const baseline = await page.locator("#front .scatterlayer .tracebaseline .point").boundingBox();
   await page.mouse.move(baseline.x + baseline.width / 2, baseline.y + baseline.height / 2);
   assert.match(await page.textContent("#front .hovertext"), /server = dgx_h100nodes = 64/);
+  const front = page.locator("#front .scatterlayer .tracePareto .point");
+  const onFront = results.explore.front.map(({ params }) => `server = ${params.server}nodes = ${params.nodes}oversubscription = ${params.oversubscription}`);
+  for (const point of await front.all()) {
+    const box = await point.boundingBox();
+    await page.mouse.move(box.x + box.width / 2, box.y + box.height / 2);
+    await page.waitForFunction((all) => all.some((own) => document.querySelector("#front .hovertext")?.textContent.startsWith(own)), onFront);
+  }
+  // A chart that can be dragged would keep a swipe from scrolling the page.
+  assert.deepEqual([...new Set(await page.$$eval(".js-plotly-plot", (all) => all.map((chart) => chart.layout.dragmode)))], [false]);
   const counts = results.explore.points.map((point) => point.params.nodes).sort((a, b) => a - b);
   for (const expected of [counts, counts.toReversed()]) {
     await page.click("#designs th button:text-is('nodes')");
@@ -63,7 +130,7 @@ minimize system.cost`);
   assert.equal(await page.locator("main img, main a").count(), 0);
 });
 
-test("racks, costs and stages agree with the JSON, on a desktop, on a phone and in print", async () => {
+test("a deep pipeline, a quote and a named baseline are drawn as they are", async () => {
   writeFileSync(`${folder}/deep.xhs`, `from std.models import llama3_70b
 from std.nvidia import dgx_h100, superpod
 override dgx_h100 { cost = 300_000 USD }
@@ -73,19 +140,13 @@ baseline = superpod(nodes = 144)
 workload pretrain: training { model = llama3_70b; sequence = 8192; global_batch = 512; plan { tp = 8; cp = 1; pp = 16; dp = 8; vp = 1; micro_batch = 1; zero = 1 } }
 minimize system.cost`);
   const { page, results } = await open("deep", `${folder}/deep.xhs`, "--explore");
-  const figure = (words) => Number(words.split(" ")[0].replaceAll(",", ""));
-  const column = (section, place) => page.locator(`${section} td:nth-child(${place})`).allTextContents();
-  const sum = (all) => all.reduce((a, b) => a + b, 0);
-  assert.equal(sum((await column("#racks", 1)).map(figure)), results.system.rack_count);
-  const costs = (await column("#costs", 4)).slice(1).map(figure);
-  assert.equal(costs.pop(), results.system.cost);
-  assert.equal(sum(costs), results.system.cost);
+  await holdAgainstResults(page, results);
   assert.match(await page.textContent("#estimates"), /dgx_h100Its price is the one given in/);
   assert.match(await page.textContent("#answer"), /The question: minimize system.cost.The baseline: superpod\(.*nodes = 144/);
 
-  const drawn = await page.evaluate(() => JSON.parse(document.getElementById("data").textContent));
-  assert.deepEqual(drawn.baseline.params, {});
-  const { spans } = drawn.workloads[0].timeline;
+  const { baseline, workloads } = await drawn(page);
+  assert.deepEqual(baseline.params, {});
+  const { spans } = workloads[0].timeline;
   const tracks = [...new Set(spans.map((span) => span.track))];
   assert.deepEqual(tracks.slice(0, 16), Array.from({ length: 16 }, (_, stage) => `pipeline 0, stage ${stage}`));
   const { breakdown, step_time: step } = results.workloads.pretrain;

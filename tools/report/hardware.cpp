@@ -134,6 +134,15 @@ List draw_racks(passes::BuiltSystem system) {
   return racks;
 }
 
+Map draw_ownership(const SystemTotals& system) {
+  List items;
+  for (const auto& [item, cost] : largest_first(system.tco_by_item))
+    items.add(Map{{"name", item}, {"value", cost}, {"text", show(cost)}});
+  return {{"items", std::move(items)},
+          {"total", show(system.tco.known)},
+          {"each_hour", system.device_hours > 0 ? show(system.cost_per_device_hour.known) : ""}};
+}
+
 Map draw_bill(passes::BuiltSystem system) {
   std::map<std::pair<std::string, double>, double> counts;
   std::map<std::string, std::string> notes;

@@ -67,10 +67,10 @@ function bars(parent, items, title) {
 }
 
 /** @typedef {{value: number | null, text: string}} Cell */
-/** @typedef {{params: Record<string, Cell>, measures: Record<string, Cell>, fault: string, usual?: boolean, front?: boolean, winner?: boolean}} Design */
+/** @typedef {{params: Record<string, Cell>, measures: Record<string, Cell>, odds?: Record<string, Cell>, fault: string, usual?: boolean, front?: boolean, winner?: boolean}} Design */
 
 /** @param {Design} design @param {string} name */
-const cellOf = (design, name) => design.measures[name] ?? design.params[name] ?? { value: null, text: "" };
+const cellOf = (design, name) => design.measures[name] ?? design.params[name] ?? design.odds?.[name] ?? { value: null, text: "" };
 /** @param {Design} design @param {string} name */
 const plotted = (design, name) => { const { value } = cellOf(design, name); return value === null ? null : value / (data.units[name]?.size ?? 1); };
 /** @param {string} name */
@@ -107,20 +107,25 @@ function answer() {
   if (data.question.length) add(node, "p", `The question: ${data.question.join("; then ")}.${data.question.length > 1 ? " The first goal picks the winner from the Pareto front." : ""}`);
   if (data.baseline) add(node, "p", `The baseline: ${data.baseline.system}.${data.baseline.fault ? ` It is not feasible: ${data.baseline.fault.replaceAll("`", "")}` : ""}`);
   winnersOverSweeps(node);
+  const [confidence, ...doubts] = (data.search?.certainty ?? []).map((/** @type {string} */ words) => words.replaceAll("`", ""));
+  if (confidence) add(node, "p", confidence, "confidence");
   const cards = add(node, "div", "", "cards");
   for (const [name, cell] of Object.entries(design.measures)) {
     if (cell.value === null) continue;
     const card = add(cards, "div", "", "card");
     add(card, "div", name, "quiet");
-    add(card, "b", cell.text);
+    const { text, interval } = data.rounded[name];
+    add(card, "b", text);
+    if (interval) add(card, "div", `80% interval: ${interval}`, "quiet");
     const before = data.baseline?.measures[name];
-    if (before?.value) add(card, "div", `${cell.value >= before.value ? "+" : ""}${(100 * (cell.value / before.value - 1)).toFixed(0)}% against the baseline's ${before.text}`, "quiet");
+    if (before?.value) add(card, "div", `${cell.value >= before.value ? "+" : ""}${(100 * (cell.value / before.value - 1)).toFixed(0)}% against the baseline's ${data.baseline.rounded[name].text}`, "quiet");
   }
+  if (data.estimates?.length) add(node, "p", "Times are predictions, and some prices or other figures are estimates. The last section lists them.", "quiet");
   const reasons = add(node, "ul");
   for (const fault of data.diagnostics) add(reasons, "li", `${fault.severity}: ${fault.message}`, "fault");
+  for (const words of doubts) add(reasons, "li", words);
   for (const words of data.search?.why ?? []) add(reasons, "li", words.replaceAll("`", ""));
   if (!won) for (const workload of data.workloads) add(reasons, "li", `${workload.name}: ${workload.verdict.replaceAll("`", "")}`);
-  if (data.estimates?.length) add(reasons, "li", "Times are predictions, and some prices or other figures are estimates. The last section lists them.");
   if (data.search) add(node, "p", data.search.tally, "quiet");
 }
 
@@ -175,7 +180,7 @@ function sweeps(designs) {
 function designTable(designs) {
   const note = designs.length < data.search.simulated ? `The first ${designs.length} of ${data.search.simulated}; --csv has all. ` : "";
   const table = add(add(section("designs", "Designs", `${note}Click a heading to sort.`), "div", "", "scroll"), "table");
-  const names = [...new Set(designs.flatMap((design) => [...Object.keys(design.params), ...Object.keys(design.measures)]))];
+  const names = [...new Set(designs.flatMap((design) => [...Object.keys(design.params), ...Object.keys(design.measures), ...Object.keys(design.odds ?? {})]))];
   const head = add(add(table, "thead"), "tr");
   const body = add(table, "tbody");
   const rows = [...designs].sort((a, b) => Number(b.winner) + Number(b.front) - Number(a.winner) - Number(a.front)).map((design) => {
@@ -268,6 +273,13 @@ function costs() {
   bars(add(pair, "div"), parts, "Share of the total");
 }
 
+function ownership() {
+  const { items, total, each_hour: eachHour } = data.ownership;
+  const pair = add(section("ownership", "Cost of ownership", eachHour && `A device costs ${eachHour} for each hour of use.`), "div", "", "pair");
+  facts(pair, [...items.map((/** @type {any} */ item) => [item.name, item.text]), ["tco", total]]);
+  bars(add(pair, "div"), items.filter((/** @type {any} */ item) => item.value > 0), "Share of what is paid");
+}
+
 /** @param {Element} parent @param {{spans: {track: string, activity: string, start: number, length: number}[], left_out: number}} drawn */
 function timeline(parent, { spans, left_out: leftOut }) {
   const tracks = [...new Set(spans.map((span) => span.track))];
@@ -307,11 +319,11 @@ function workload(own) {
 }
 
 function sensitivity() {
-  const { resources, params, goals, step } = data.sensitivity;
+  const { resources, params, goals, step, estimated } = data.sensitivity;
   const rows = [...Object.entries(resources).map(([name, row]) => ({ name: `${name} +${100 * step}%`, ...row })), ...params.map((/** @type {any} */ row) => ({ name: row.label, ...row }))]
     .filter((row) => row.change.length > 0).reverse();
   if (rows.length === 0) return;
-  chart(section("sensitivity", "Sensitivities", "How each goal changes with more of one resource, or with a neighbouring value of one param."),
+  chart(section("sensitivity", "Sensitivities", `How each goal changes with more of one resource, or with a neighbouring value of one param.${estimated ? " What the search did not simulate is estimated in closed form; --sensitivity simulates all." : ""}`),
     goals.map((/** @type {string} */ goal, /** @type {number} */ index) => ({ type: "bar", orientation: "h", name: plain(goal), x: rows.map((row) => 100 * row.change[index]),
       y: rows.map((row) => plain(row.breaks ? `${row.name} (breaks ${row.breaks})` : row.name)) })),
     { height: 90 + 16 * (goals.length + 1) * rows.length, showlegend: true, xaxis: { ticksuffix: "%", zeroline: true }, yaxis: { type: "category" } });
@@ -330,6 +342,7 @@ for (const draw of data.search?.designs.length ? [front, sweeps, designTable] : 
 if (data.topology) topology();
 if (data.racks?.length) racks();
 if (data.costs?.length) costs();
+if (data.ownership?.items.length) ownership();
 data.workloads.forEach(workload);
 if (data.sensitivity) sensitivity();
 estimates();

@@ -8,6 +8,7 @@
 #include "runtime/optimizer/answers.h"
 #include "tools/records/json.h"
 #include "tools/records/records.h"
+#include "tools/text/certainty.h"
 #include "tools/text/summary.h"
 #include "tools/text/verdict.h"
 
@@ -55,6 +56,37 @@ Map describe_design(const Space& space, const Outcome& point) {
           {"fault", point.first_error() != nullptr ? point.first_error()->message : ""}};
 }
 
+/// The interval that should hold a measure four times in five, if it is a goal or a workload's result.
+std::optional<Interval> interval_of(const Space& space, const Outcome& point, std::string_view measure) {
+  for (std::size_t goal = 0; point.odds && goal < space.goals.size(); ++goal) {
+    const Interval own = point.odds->goal_intervals[goal];
+    if (space.goals[goal].value->at.text() == measure && own.low < own.high) return own;
+  }
+  for (const runtime::WorkloadOutcome& workload : point.workloads) {
+    for (const auto& [result, own] : common(*workload.results).interval) {
+      if (text("{}.{}", workload.name, result) == measure) return own;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The measures as the first screen shows them: to the digits that are known, and to three without an interval.
+Map estimates_of(const Space& space, const Outcome& point) {
+  constexpr double kSlight = 1e-3;
+  Map all;
+  const Map figures = measures_of(space, point);
+  for (const auto& [name, value] : figures.entries()) {
+    if (value.number() == nullptr) continue;
+    const auto [figure, dimension] = *value.number();
+    const std::optional<Interval> interval = interval_of(space, point, show(name));
+    const bool is_count = dimension.plain() && is_whole(figure);
+    const Interval known = interval.value_or(Interval{0, is_count ? 0 : kSlight * std::abs(figure)});
+    all.set(name, Map{{"text", show_estimate(show(name), value, known)},
+                      {"interval", interval ? show_interval(show(name), dimension, *interval) : ""}});
+  }
+  return all;
+}
+
 /// The unit that each measure is plotted in, as its size and its name.
 Map units_of(const Space& space, const Outcome& point) {
   Map figures = measures_of(space, point);
@@ -83,6 +115,11 @@ Map describe_search(const ReportSubject& subject) {
       design.set_all({{"usual", number == search.default_scenario},
                       {"front", place != scenario.front.end()},
                       {"winner", place == scenario.front.begin() && place != scenario.front.end()}});
+      if (const std::optional<runtime::Odds>& odds = search.points[scenario.points[i]].odds) {
+        design.set("odds",
+                   Map{{"chance best", Map{{"value", odds->chance_best}, {"text", show_chance(odds->chance_best)}}},
+                       {"regret", cell("", odds->regret)}});
+      }
       designs.add(std::move(design));
     }
   }
@@ -101,6 +138,7 @@ Map describe_search(const ReportSubject& subject) {
           {"sweeps", std::move(sweeps)},
           {"simulated", count_of(search.points)},
           {"tally", summarise_tally(search)},
+          {"certainty", strings(certainty_in_words(space, search))},
           {"why", strings(why)}};
 }
 
@@ -144,7 +182,8 @@ std::string write_report(const ReportSubject& subject) {
   }
   Map data{{"spec", space.files[0]->path()},
            {"design", describe_design(space, outcome)},
-           {"system", outcome.system ? outcome.system->label : ""},
+           {"rounded", estimates_of(space, outcome)},
+           {"system", outcome.system ? brief_label(outcome.system->label) : ""},
            {"goals", std::move(goals)},
            {"question", std::move(question)},
            {"units", units_of(space, outcome)},
@@ -156,14 +195,20 @@ std::string write_report(const ReportSubject& subject) {
     Map baseline = describe_design(space, *subject.baseline);
     // The params shape no baseline that the spec names.
     if (space.baseline != nullptr && space.baseline->value != nullptr) baseline.set("params", Map{});
-    baseline.set("system", subject.baseline->system ? subject.baseline->system->label : "");
+    baseline.set("system", subject.baseline->system ? brief_label(subject.baseline->system->label) : "");
+    baseline.set("rounded", estimates_of(space, *subject.baseline));
     data.set("baseline", std::move(baseline));
   }
-  if (subject.sensitivity != nullptr) data.set("sensitivity", describe_sensitivity(*subject.sensitivity));
+  if (subject.sensitivity != nullptr) {
+    Map responses = describe_sensitivity(*subject.sensitivity);
+    responses.set("estimated", subject.sensitivity->estimated);
+    data.set("sensitivity", std::move(responses));
+  }
   if (outcome.system) {
     const passes::BuiltSystem system = subject.design.built_system();
     data.set_all({{"topology", draw_topology(system)}, {"racks", draw_racks(system)}});
     data.set_all(draw_bill(system));
+    if (outcome.system->tco.whole()) data.set("ownership", draw_ownership(*outcome.system));
   }
   // Inside a script, no `<` may stand for itself.
   std::string json;

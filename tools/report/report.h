@@ -33,5 +33,7 @@ Map draw_topology(passes::BuiltSystem system);
 List draw_racks(passes::BuiltSystem system);
 /// `costs` by part and price, their `total`, and the `estimates` among the figures.
 Map draw_bill(passes::BuiltSystem system);
+/// What its `tco` consists of.
+Map draw_ownership(const SystemTotals& system);
 
 }  // namespace xhs::tools
