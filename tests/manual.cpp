@@ -150,6 +150,9 @@ TEST_CASE("the references are what scripts/reference writes") {
 
 TEST_CASE("the manual's links lead somewhere") {
   std::vector<std::filesystem::path> pages = {source_path("README.md")};
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("examples"))) {
+    if (entry.path().filename() == "README.md") pages.push_back(entry.path());
+  }
   for (const auto& entry : std::filesystem::directory_iterator(source_path("docs"))) {
     if (entry.path().extension() == ".md") pages.push_back(entry.path());
   }
