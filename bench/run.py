@@ -17,6 +17,7 @@ import serving
 import sharing
 import simulation
 import structures
+import studies
 from harness import named_path
 
 
@@ -43,6 +44,10 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "refusals": limits.run_refusals,
     "growth": limits.run_growth,
     "scaling": searching.run_scaling,
+    "studies": studies.run_studies,
+    "uncertainty": studies.run_uncertainty,
+    "grid": lambda: studies.run_grid(10_240),
+    "large_grid": lambda: studies.run_grid(102_400),
     "strategies": searching.run_strategies,
     "structures": structures.run,
     "accuracy": run_accuracy,
