@@ -33,7 +33,7 @@ expect "micromamba lands in the cache" test -x "$work/fresh/xhsc/bin/micromamba"
 expect "only conda-forge is used" grep -q -- '--override-channels --channel conda-forge cxx-compiler' "$work/calls"
 expect "standard output stays empty" test ! -s "$work/out"
 expect "a second run works" enter fresh absent
-expect "and adds nothing to the toolchain and the assets" test "$(wc -l <"$work/calls")" = 2
+expect "and adds nothing to the toolchain, the assets and the YAML library" test "$(wc -l <"$work/calls")" = 3
 
 install -m 755 "$work/micromamba" "$work/path/mamba"
 expect "an installer on PATH is used" enter other absent
