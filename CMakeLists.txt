@@ -8,7 +8,7 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
 endif()
 
-project(xhsc VERSION 0.1.0 LANGUAGES C CXX) # LLVM's own checks need C
+project(xhsc VERSION 0.2.0 LANGUAGES C CXX) # LLVM's own checks need C
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
