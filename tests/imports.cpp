@@ -101,8 +101,9 @@ std::vector<std::string> machines() {
       "from std.deepseek import fire_flyer_2\nsystem = fire_flyer_2(8)",
       "from std.aws import trn3_pod\nsystem = trn3_pod(2)",
       "from std.google import tpu_pod\nsystem = tpu_pod(shape = [4, 4, 8])",
-      "from std.nvidia import superpod\nfrom std.storage import with_storage\nsystem = with_storage(superpod(nodes = "
-      "8), 2)",
+      R"(from std.nvidia import superpod
+         from std.storage import with_storage
+         system = with_storage(superpod(nodes = 8), 2))",
       "from std.hpe import cray_ex\nsystem = cray_ex(nodes = 160)",
       R"(from std.ethernet import ethernet_pod
          from std.nvidia import hgx, connectx7_ethernet

@@ -3,9 +3,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <numbers>
-#include <random>
 
 #include "ir/support/text.h"
+#include "tests/support/bound.h"
 #include "tests/support/sandbox.h"
 
 namespace xhs::test {
@@ -184,8 +184,8 @@ TEST_CASE("at a given rate, the doubt is whether a service keeps up, and not wha
 TEST_CASE("in worlds with known errors, a stated confidence is right as often as it says") {
   constexpr int kWorlds = 600;
   constexpr int kDevices = 3;
-  std::mt19937_64 random(20);
-  const auto uniform = [&] { return std::ldexp(static_cast<double>((random() >> 11) + 1), -53); };
+  Dice dice(20);
+  const auto uniform = [&] { return dice.between(1, 1 << 30) / real(1 << 30); };
   const auto normal = [&] {
     const double radius = std::sqrt(-2 * std::log(uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());
