@@ -65,7 +65,7 @@ def run() -> None:
         spec.flush()
         plans, seconds = map(float, measure([BIN / "bench_inner", "plans", spec.name]).output.split())
         best = measure([BIN / "bench_inner", "best", spec.name], repeats=5)
-    show(f"plans priced a CPU-second, of {plans:,.0f} unpruned", plans / seconds, at_least=1_000_000)
+    show(f"plans priced a CPU-second, of {plans:,.0f} unpruned", plans / seconds, at_least=2_000_000)
     if calculon := named_path("XHS_CALCULON", "Calculon"):
         rate = calculon_rate(calculon)
         show(f"  over Calculon's {rate:,.0f}", plans / seconds / rate, "times")

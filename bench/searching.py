@@ -63,7 +63,7 @@ def run_scaling() -> None:
     start = time.monotonic()
     alone = measure([*search, 1])
     one = time.monotonic() - start
-    show("an exhaustive training search of 1,008 points", alone.cpu_seconds, "CPU-s", at_most=30)
+    show("an exhaustive training search of 1,008 points", alone.cpu_seconds, "CPU-s", at_most=10)
     show("  its memory", alone.megabytes, "MB", at_most=1000)
     show("  two threads over one", one / wall([*search, 2]), "times", at_least=1.8)
     show("  two ranks over one", one / wall(["mpiexec", "-n", 2, *search, 1]), "times", at_least=1.8)

@@ -91,7 +91,7 @@ def beside_simgrid(name: str, hosts: int, routing: str, sends: list[str], simgri
         show(name, len(sends) / seconds, "flows/s")
         if simgrid is not None:
             their_finish, theirs = map(float, measure([simgrid, hosts, radix, flows]).output.split())
-            show(f"  over SimGrid's {len(sends) / theirs:,.0f}", theirs / seconds, "times", at_least=10)
+            show(f"  over SimGrid's {len(sends) / theirs:,.0f}", theirs / seconds, "times", at_least=20)
             show("  its simulated time over SimGrid's", finish / their_finish)
     return seconds
 
