@@ -71,7 +71,7 @@ def traces(data: Path | None) -> None:
         fields = f"chakra = {json.dumps(unpacked + '/w')}; groups = {json.dumps(unpacked + '/w.json')}"
         replay = f"system = two_tier(chip, 512, 8, 50 GiB/s, 400 GiB/s)\nworkload w: trace {{ {fields} }}"
         # Its back end with contention has one dimension only, so here it runs without any.
-        beside_astra_sim("the llama70b_512 trace, with reading", CHIP + replay, unaware, 10, 2)
+        beside_astra_sim("the llama70b_512 trace, with reading", CHIP + replay, unaware, 100, 2)
 
 
 def beside_simgrid(name: str, hosts: int, routing: str, sends: list[str], simgrid: Path | None) -> float:
