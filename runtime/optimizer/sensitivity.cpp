@@ -86,6 +86,10 @@ Sensitivity estimated_sensitivity(const Space& space, const Outcome& base, std::
     const double estimate = estimated_base[goal].number()->value;
     scales.push_back(estimate != 0 ? real_base[goal].number()->value / estimate : 1);
   }
+  // An estimate that is further off leaves out something that matters, such as contention, and so would its changes.
+  constexpr double kNear = 0.05;
+  if (std::ranges::any_of(scales, [](double scale) { return std::abs(scale - 1) > kNear; }))
+    return responses(space, base, runs, jobs, simulated);
   Sensitivity result = responses(space, base, estimates, jobs, simulated, scales);
   result.estimated = true;
   return result;

@@ -75,6 +75,13 @@ test("a purchase leads with its confidence, and itemises the cost of ownership",
   assert.ok(Math.abs(sum(items) - results.explore.best.system.tco) <= items.length);
 });
 
+test("where contention sets the pace, the sensitivities are those of simulations", async () => {
+  const { page } = await open("contended", "examples/two_sites.xhs", "--simulate");
+  const { results } = await open("simulated", "examples/two_sites.xhs", "--sensitivity");
+  const changes = ({ params }) => params.map(({ change }) => change);
+  assert.deepEqual(changes((await drawn(page)).sensitivity), changes(results.sensitivity));
+});
+
 test("a search that finds nothing feasible says so first", async () => {
   writeFileSync(`${folder}/none.xhs`, `from std.nvidia import superpod
 param nodes = 8 in [8, 16]
