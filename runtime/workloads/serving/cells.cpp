@@ -100,14 +100,13 @@ Group slots_of_unequal_stages(Machine& machine, const Group& devices, Count stag
   return {};
 }
 
-Group sample_of_replicas(Machine& machine, std::span<const int> slots, Count width) {
-  constexpr Count kNeighbours = 16;  // devices whose replicas may share links
+Group sample_of_runs(Machine& machine, std::span<const int> devices, Count width, Count neighbours) {
   llvm::DenseSet<Hash> shapes;
   Group sample;
-  for (Count first = 0; first + width <= count_of(slots); first += width) {
-    const std::span<const int> replica = slots.subspan(first, width);
-    const bool new_shape = shapes.insert(shape_of(machine.network(), replica) >> 1).second;
-    if (new_shape || first + width <= kNeighbours) sample.insert(sample.end(), replica.begin(), replica.end());
+  for (Count first = 0; first + width <= count_of(devices); first += width) {
+    const std::span<const int> run = devices.subspan(first, width);
+    const bool new_shape = shapes.insert(shape_of(machine.network(), run) >> 1).second;
+    if (new_shape || first + width <= neighbours) sample.insert(sample.end(), run.begin(), run.end());
   }
   return sample;
 }

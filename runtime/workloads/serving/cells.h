@@ -16,8 +16,9 @@ Group slots(Machine& machine, const Group& devices, Count width);
 /// not come to `stages`.
 Group slots_of_unequal_stages(Machine& machine, const Group& devices, Count stage_width, Count stages);
 
-/// The replicas that are priced for all: a few neighbours, which share links, and one of each other shape or condition.
-/// They are priced as running in step, so the slowest sets the pace.
-Group sample_of_replicas(Machine& machine, std::span<const int> slots, Count width);
+/// Of runs of `width` devices, such as replicas or their stages, those that are priced for all: the first that lie
+/// within `neighbours` devices, which share links, and one of each other shape or condition. They are priced as running
+/// in step, so the slowest sets the pace.
+Group sample_of_runs(Machine& machine, std::span<const int> devices, Count width, Count neighbours);
 
 }  // namespace xhs::runtime::serving

@@ -1,14 +1,18 @@
 #include "runtime/workloads/serving/exchanges.h"
 
 #include "runtime/cost/dispatch.h"
+#include "runtime/workloads/serving/cells.h"
 
 namespace xhs::runtime::serving {
 
 using ops::Axis;
 
-/// In each replica, the groups of `size` devices that lie `stride` apart.
-std::shared_ptr<Communicator> GroupCache::along(std::span<const int> devices, Count size, Count stride) {
+/// The groups of `size` devices that lie `stride` apart. The stages of a wide replica repeat each other, so a few stand
+/// for all.
+std::shared_ptr<Communicator> GroupCache::along(std::span<const int> replicas, Count size, Count stride) {
+  constexpr Count kNeighbours = 128;  // devices whose groups may share the links of a leaf
   if (size == 1) return nullptr;
+  const Group devices = sample_of_runs(machine_, replicas, size * stride, kNeighbours);
   Hash hash = devices.size();
   for (const int device : devices) hash = mix(hash, device);
   std::shared_ptr<Communicator>& known = known_[{hash, size, stride}];

@@ -26,7 +26,7 @@ class GroupCache {
   ReplicaGroups groups_of(const Layout& layout, bool sparse, std::span<const int> devices);
 
  private:
-  std::shared_ptr<Communicator> along(std::span<const int> devices, Count size, Count stride);
+  std::shared_ptr<Communicator> along(std::span<const int> replicas, Count size, Count stride);
 
   Machine& machine_;
   std::map<std::tuple<Hash, Count, Count>, std::shared_ptr<Communicator>> known_;

@@ -74,7 +74,8 @@ std::shared_ptr<IterationPricer> PoolMaker::pricer_of(const PoolSpace& space, co
   const Count shape = space.unequal_stages ? -layout.width() * layout.pp : layout.width();
   const auto [entry, added] = samples_.try_emplace({shape, priced, devices.front(), devices[priced - 1]});
   Group& sample = entry->second;
-  if (added) sample = sample_of_replicas(machine_, devices.first(priced), layout.width());
+  constexpr Count kNeighbours = 16;  // devices whose replicas may share links
+  if (added) sample = sample_of_runs(machine_, devices.first(priced), layout.width(), kNeighbours);
   const DispatchChoices dispatch{choices.dispatcher, choices.two_batch_overlap};
   std::shared_ptr<IterationPricer>& pricer =
       pricers_[{space.service.get(), &sample, layout, dispatch, space.unequal_stages}];
