@@ -65,6 +65,7 @@ Search Study::explore(const runtime::SearchSettings& settings) {
 Evaluation& Study::design_at(const Point& point, Details details) {
   other_.design.reset();
   Evaluation& design = other_.design.emplace(space(), point, runs_for(details, other_), &runs_);
+  design.withhold_advice();
   if (details.any()) design.simulate();
   return design;
 }

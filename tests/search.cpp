@@ -80,6 +80,39 @@ minimize w.time)",
   CHECK(near["cheapest.params.rate"].number() == 91);  // 100 / 91 is 9.9% slower
 }
 
+TEST_CASE("a search gives its winner the advice that a run of that design gets, and no other design any") {
+  const std::string spec = R"(
+from std.models import deepseek_v3
+from std.nvidia import superpod, dgx_b200
+param nodes = 16 in [12, 16]
+system = superpod(dgx_b200, nodes)
+workload w: serving { model = deepseek_v3; weights = fp8; input_tokens = 4096; output_tokens = 512; max_tpot = 30 ms }
+maximize w.tokens_per_s
+)";
+  const Json alone = results(spec);
+  REQUIRE(alone["diagnostics.0.code"].text() == "better-plan");
+  const Json found = results(spec, {"--explore"});
+  REQUIRE(found["explore.best.params.nodes"].number() == 16);
+  CHECK(found["diagnostics.0.message"].text() == alone["diagnostics.0.message"].text());
+  CHECK(found["explore.best.goals.0"].number() == alone["workloads.w.tokens_per_s"].number());
+  CHECK_FALSE(found["explore.points.0"].has("diagnostics"));
+}
+
+TEST_CASE("a search in which no service carries its load says what the nearest miss could carry") {
+  const std::string spec = R"(
+from std.models import llama3_8b
+from std.nvidia import superpod
+param nodes = 2 in 1..2
+system = superpod(nodes = nodes)
+workload w: serving { model = llama3_8b; input_tokens = 2048; output_tokens = 128; rate = 5000 / 1 s; max_tpot = 20 ms }
+minimize system.cost
+)";
+  const Sandbox sandbox;
+  const std::string alone = sandbox.run(spec, {"--simulate", "--json"}).json()["diagnostics.0.message"].text();
+  CHECK(contains(alone, "The most that it can carry within its limits is"));
+  CHECK(contains(sandbox.run(spec, {"--explore"}).err, alone));
+}
+
 TEST_CASE("a space of 10^12 points, nearly all illegal, is searched without being listed") {
   const Json found = results(R"(
 param slot[12] = 9 in 0..9

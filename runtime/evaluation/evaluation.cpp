@@ -156,7 +156,7 @@ const Run& Evaluation::free_run(Object& workload) {
     fail(Code::MissingField, place_of(workload), text("there is no system for `{}` to run on", workload.name()),
          "add `system = ...`");
   }
-  return *(free_[&workload] = runs_.run(*this, workload));
+  return *(free_[&workload] = runs_.run(*this, workload, advice_));
 }
 
 const std::shared_ptr<const Run>& Evaluation::settle(Object& workload) {
@@ -170,7 +170,9 @@ const std::shared_ptr<const Run>& Evaluation::settle(Object& workload) {
 WorkloadOutcome Evaluation::outcome_of(const Global& workload, Diagnostics& warnings) {
   Object& instance = *evaluator().global(workload).object();
   const std::shared_ptr<const Run>& run = settle(instance);
-  warnings.add(run->warnings);
+  for (const Diagnostic& warning : run->warnings.all()) {
+    if (advice_ == Advice::Given || warning.code != Code::BetterPlan) warnings.add(warning);
+  }
   WorkloadOutcome outcome{workload.name, {run, &run->results}};
   Diagnostics without_baseline;  // an error only where an expression asks
   if (!attempt(without_baseline, [&] { outcome.speedup = speedup(instance, run->results, workload.at); }))
@@ -213,7 +215,7 @@ std::shared_ptr<const Run> Evaluation::steer(Object& workload, std::shared_ptr<c
   };
   if (requirements.met_by(free->results) && std::ranges::equal(requirements.of_jobs, free->jobs, job_meets))
     return free;
-  return runs_.steer(*this, workload, requirements);
+  return runs_.steer(*this, workload, requirements, advice_);
 }
 
 const AnyResults& Evaluation::results_for_expression(Object& workload) {
@@ -253,6 +255,7 @@ Evaluation& Evaluation::baseline() {
   if (baseline_ == nullptr)
     baseline_ = (own_baseline_ = std::make_unique<Evaluation>(space(), baseline_point(), baseline_runs_)).get();
   baseline_->is_baseline_ = true;
+  if (own_baseline_ != nullptr) own_baseline_->withhold_advice();
   baseline_->verdict();
   baseline_->simulating_ = true;
   return *baseline_;

@@ -14,6 +14,8 @@ class Evaluation : public passes::Binding {
 
   /// Makes it go on past the faults that `can_be_relaxed`. Call it first.
   void relax() { relaxed_ = true; }
+  /// For a design whose diagnostics are not shown. Call it first.
+  void withhold_advice() { advice_ = Advice::Withheld; }
   /// Takes another spec's design for the baseline, unless this spec names its own. Call it first.
   void compare_with(Evaluation& old);
   /// All that needs no simulation.
@@ -57,6 +59,7 @@ class Evaluation : public passes::Binding {
   bool is_baseline_ = false;
   bool simulating_ = false;
   bool relaxed_ = false;
+  Advice advice_ = Advice::Given;
   std::optional<passes::Verdict> verdict_;
   std::unique_ptr<Evaluation> own_baseline_;
   Evaluation* baseline_ = nullptr;

@@ -12,13 +12,20 @@ Hash content_of(passes::Binding& binding, Object& workload) {
   return mix(content_hash(binding.built_system().root), content_hash(bind_workload(workload)));
 }
 
+bool may_serve(const AnyWorkload& inputs) {
+  return std::holds_alternative<ServingWorkload>(inputs) || std::holds_alternative<TogetherWorkload>(inputs);
+}
+
 /// Only a service's results hold prices.
 Hash key_of_run(passes::Binding& binding, Object& workload) {
   const AnyWorkload& inputs = bind_workload(workload);
-  const bool serves =
-      std::holds_alternative<ServingWorkload>(inputs) || std::holds_alternative<TogetherWorkload>(inputs);
-  return serves ? content_of(binding, workload)
-                : mix(hash_of_performance(binding.built_system()), content_hash(inputs));
+  return may_serve(inputs) ? content_of(binding, workload)
+                           : mix(hash_of_performance(binding.built_system()), content_hash(inputs));
+}
+
+/// Only a service gives advice.
+Hash with_advice(Hash key, Object& workload, Advice advice) {
+  return advice == Advice::Withheld && may_serve(bind_workload(workload)) ? mix(key, 1) : key;
 }
 
 /// A process reads each file once, so there its path stands for its content.
@@ -58,8 +65,10 @@ Hash hash_of_performance(passes::BuiltSystem system) {
 /// A diagnostic has a place in the text and names its point, so a run that has any, like a steered one, is kept under a
 /// key that holds the whole spec. Any other serves every spec that has the same system and workload.
 std::shared_ptr<const Run> RunCache::recall_or_run(passes::Binding& binding, Object& workload,
-                                                   const Requirements* requirements) {
-  const Request request{binding.built_system(), options_, requirements};
+                                                   const Requirements* requirements, Advice advice) {
+  Options options = options_;
+  options.advises = advice == Advice::Given;
+  const Request request{binding.built_system(), options, requirements};
   const AnyWorkload& inputs = bind_workload(workload);
   if (store_ == nullptr || options_.keep_timeline || options_.keep_trace || options_.keep_programs)
     return std::make_shared<const Run>(run_workload(request, inputs));
@@ -71,6 +80,7 @@ std::shared_ptr<const Run> RunCache::recall_or_run(passes::Binding& binding, Obj
   for (const double factor :
        {boost.flops, boost.memory_bandwidth, boost.memory_capacity, boost.links[0], boost.links[1], boost.links[2]})
     general = mix_real(general, factor);
+  general = with_advice(general, workload, advice);
   const Hash particular = with_spec(general, binding, *options_.data);
 
   Run run;
@@ -91,17 +101,19 @@ std::shared_ptr<const Run> RunCache::recall_or_run(passes::Binding& binding, Obj
   return std::make_shared<const Run>(std::move(run));
 }
 
-std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workload) {
-  const Hash key = with_paths(key_of_run(binding, workload), workload);
+std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workload, Advice advice) {
+  const Hash advised = with_paths(key_of_run(binding, workload), workload);
+  const Hash own = with_advice(advised, workload, advice);
   std::promise<Entry> promise;
   std::unique_lock lock(mutex_);
+  const Hash key = entries_.contains(advised) ? advised : own;
   const auto [entry, first] = entries_.try_emplace(key, promise.get_future().share());
   const std::shared_future<Entry> future = entry->second;
   lock.unlock();
   // A failure is not shared: its message names the point that met it.
   if (!first && future.get() != nullptr) return future.get();
   try {
-    std::shared_ptr<const Run> run = recall_or_run(binding, workload, nullptr);
+    std::shared_ptr<const Run> run = recall_or_run(binding, workload, nullptr, advice);
     promise.set_value(run);
     return run;
   } catch (...) {
@@ -110,9 +122,9 @@ std::shared_ptr<const Run> RunCache::run(passes::Binding& binding, Object& workl
   }
 }
 
-std::shared_ptr<const Run> RunCache::steer(passes::Binding& binding, Object& workload,
-                                           const Requirements& requirements) {
-  return recall_or_run(binding, workload, &requirements);
+std::shared_ptr<const Run> RunCache::steer(passes::Binding& binding, Object& workload, const Requirements& requirements,
+                                           Advice advice) {
+  return recall_or_run(binding, workload, &requirements, advice);
 }
 
 }  // namespace xhs::runtime

@@ -22,22 +22,27 @@ class RunStore {
 /// Equal for machines that differ only in what they cost.
 Hash hash_of_performance(passes::BuiltSystem system);
 
+/// Advice is worth its time only for a design that is shown: see Options::advises.
+enum class Advice : bool { Withheld, Given };
+
 class RunCache {
  public:
   explicit RunCache(Options options, RunStore* store = nullptr) : options_(options), store_(store) {}
   const Options& options() const { return options_; }
   RunStore* store() const { return store_; }
 
-  /// The workload under its best plan, with no requirement steering it. Throws a Failure.
-  std::shared_ptr<const Run> run(passes::Binding& binding, Object& workload);
+  /// The workload under its best plan, with no requirement steering it. Throws a Failure. A run that was made with
+  /// advice also serves those who want none.
+  std::shared_ptr<const Run> run(passes::Binding& binding, Object& workload, Advice advice = Advice::Given);
   /// Under the best plan that meets the requirements, which may depend on anything in the spec.
-  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload, const Requirements& requirements);
+  std::shared_ptr<const Run> steer(passes::Binding& binding, Object& workload, const Requirements& requirements,
+                                   Advice advice);
 
  private:
   using Entry = std::shared_ptr<const Run>;  ///< null after a failure
 
-  std::shared_ptr<const Run> recall_or_run(passes::Binding& binding, Object& workload,
-                                           const Requirements* requirements);
+  std::shared_ptr<const Run> recall_or_run(passes::Binding& binding, Object& workload, const Requirements* requirements,
+                                           Advice advice);
 
   Options options_;
   RunStore* store_;

@@ -27,6 +27,7 @@ Outcome BatchEvaluator::evaluate(const Point& point, Depth depth) {
   const bool only_checks = depth == Depth::Check || depth == Depth::Survey;
   const auto outcome_when = [&](bool relaxed) {
     Evaluation design(space_, point, depth == Depth::Simulate ? runs_ : estimates_);
+    design.withhold_advice();
     if (relaxed) design.relax();
     Outcome outcome = only_checks ? design.check() : design.simulate();
     if (depth == Depth::Survey && outcome.legal && design.system() != nullptr) {

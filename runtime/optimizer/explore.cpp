@@ -63,6 +63,12 @@ Diagnostic nothing_feasible(const Space& space, const Exploration& result) {
   return fault;
 }
 
+/// A search withholds advice, so the one design that it shows is evaluated again.
+void add_advice(const Space& space, RunCache& runs, Outcome& shown) {
+  Outcome advised = Evaluation(space, shown.point, runs).simulate();
+  if (advised.legal && advised.feasible() == shown.feasible()) shown.diagnostics = std::move(advised.diagnostics);
+}
+
 Map sweeps_of(const Space& space, const Point& point) {
   passes::Binding binding(space, point);
   Map sweeps;
@@ -159,6 +165,13 @@ Exploration explore(const Space& space, RunCache& runs, const SearchSettings& se
     for (Scenario& scenario : result.scenarios) {
       if (!stopped && !scenario.front.empty() && !settings.evaluate)
         decide(space, runs, settings.jobs, result.points, scenario);
+    }
+    if (!stopped && !settings.evaluate) {
+      if (const Outcome* winner = result.winner()) {
+        add_advice(space, runs, result.points[winner - result.points.data()]);
+      } else if (result.nearest_miss && result.nearest_miss->legal) {
+        add_advice(space, runs, *result.nearest_miss);
+      }
     }
   } catch (const Interrupted&) {
     stopped = true;

@@ -46,7 +46,9 @@ Sensitivity responses(const Space& space, const Outcome& base, RunCache& runs, i
     const auto found =
         std::ranges::find_if(known, [&](const Outcome& own) { return own.point.places == point.places; });
     const bool is_known = i >= boosts && found != known.end();
-    const Outcome outcome = is_known ? *found : Evaluation(space, point, i < boosts ? boosted : runs, &runs).simulate();
+    Evaluation varied(space, point, i < boosts ? boosted : runs, &runs);
+    varied.withhold_advice();
+    const Outcome outcome = is_known ? *found : varied.simulate();
     Response& response = result.responses[i];
     if (i < boosts) {
       response = {resources[i].first, true};

@@ -188,6 +188,7 @@ void Variation::find_precedent() {
       return;
     }
     Evaluation simulated(space(), evaluator().point(), design_.runs_);
+    simulated.withhold_advice();
     simulated.relax();
     Outcome outcome = simulated.simulate();
     ++design_.simulations_;

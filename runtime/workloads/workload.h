@@ -25,6 +25,7 @@ struct Options {
   bool keep_trace = false;
   bool keep_programs = false;
   bool keep_traffic = false;
+  bool advises = true;  ///< a service also says what other plans or a lighter load would carry, which takes a search
 
   Boost boost;
 };

@@ -304,6 +304,15 @@ class Server {
     }
   }
 
+  /// What it could carry instead of a load that is given.
+  std::vector<OperatingPoint> at_lighter_load(std::span<const OperatingPoint> chosen) {
+    if (load_.recorded) return slowed_down(chosen);
+    std::vector<OperatingPoint> most;
+    if (asks_for_most(load_)) return most;
+    for (Cell& cell : cells_) most.push_back(cell.planner.confirm(cell.planner.rank({}, true), {}, 1).front());
+    return most;
+  }
+
   void refuse_if_unmet(std::span<const OperatingPoint> chosen) {
     const Metrics all = combine(chosen);
     if (meets_limits(service_, all)) return;
@@ -312,12 +321,8 @@ class Server {
     const bool first = service.max_ttft && all.ttft_p99 / *service.max_ttft == lateness(service, all);
     const std::optional<Time>& limit = first ? workload_.max_ttft : workload_.max_tpot;
 
-    // What it could carry instead.
-    std::vector<OperatingPoint> most = load_.recorded ? slowed_down(chosen) : std::vector<OperatingPoint>();
-    for (Cell& cell : cells_) {
-      if (!asks_for_most(load_) && !load_.recorded)
-        most.push_back(cell.planner.confirm(cell.planner.rank({}, true), {}, 1).front());
-    }
+    const bool advises = request_.options.advises;
+    const std::vector<OperatingPoint> most = advises ? at_lighter_load(chosen) : std::vector<OperatingPoint>();
     const Metrics reach = most.empty() ? all : combine(most);
     const bool reachable = !most.empty() && at_most(lateness(service, reach), 1);
     const std::string carried =
@@ -337,17 +342,19 @@ class Server {
     } else {
       const Time reached = first ? all.ttft_p99 : all.tpot_p99;
       const Subject field(workload_, limit);
+      const std::string otherwise = reachable ? ", or offer at most " + carried
+                                    : advises ? ", or use faster devices"
+                                              : "";
       fault = fault_in(field, Code::LatencyLimit,
                        text("no plan for `{}` meets `{}` of {}{}: the best ({}) reaches a 99th percentile of {} to the "
                             "first token and {} for each further one",
                             workload_.name, field.name(), show(*limit),
                             seeks_load(load_) ? ", even at the lightest load" : " at this load", plan,
                             show(all.ttft_p99), show(all.tpot_p99)),
-                       text("allow at least {}{}", show(reached * 1.001),
-                            reachable ? ", or offer at most " + carried : ", or use faster devices"));
+                       text("allow at least {}{}", show(reached * 1.001), otherwise));
       fault.excess = lateness(service, all) - 1;
     }
-    if (const std::optional<std::string> advice = advise_pools(reach.tokens_per_s); advice && reachable)
+    if (const std::optional<std::string> advice = reachable ? advise_pools(reach.tokens_per_s) : std::nullopt)
       fault.notes.push_back({Subject(workload_, workload_.plan).at(), text("{}: write `{}`", *advice, kBothWays)});
     throw Failure(std::move(fault));
   }
@@ -396,7 +403,7 @@ class Server {
                         workload_.name, load_.rate.value, all.requests_per_s.value),
                    "for a lasting load, lower `rate` or add devices"));
     }
-    if (!seeks_load(load_) || chosen_.front().limit == Bottleneck::Requirement) return;
+    if (!request_.options.advises || !seeks_load(load_) || chosen_.front().limit == Bottleneck::Requirement) return;
     if (const std::optional<std::string> advice = advise_pools(all.tokens_per_s))
       warnings.add(fault_in(plan, Code::BetterPlan, *advice,
                             text("write `{}`, or `separate = false` to keep one pool", kBothWays)));
