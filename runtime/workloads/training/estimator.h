@@ -2,6 +2,8 @@
 // ordered search prices a block once for each shape and allocates nothing for most plans.
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
+
 #include "runtime/workloads/training/stages.h"
 
 namespace xhs::runtime {
@@ -136,6 +138,7 @@ class Estimator {
   void time_block(const Plan& plan, int kind, int block, double paired);
   void hide_dispatch(const BlockWork& work, TimedBlock& timed, double paired) const;
   void price(Exchange& exchange, const Plan& plan);
+  Time time_on_links(Placement::Sample sample, const ops::Collective& collective);
   void hide(TimedPass& pass, Exchange& exchange, Time window) const;
   Time dual_pipe_time(const Plan& plan, bool with_network);
   void time_blocks(const Plan& plan, bool with_network);
@@ -162,6 +165,8 @@ class Estimator {
   Fit fit_;
   Stages recut_;
 
+  /// By the group, its repeats, the kind and the bits of the size. Plans that differ in dp and pp send much the same.
+  llvm::DenseMap<std::tuple<const Communicator*, Count, int, Hash>, Time> on_links_;
   std::optional<InnerKey> inner_key_;
   std::vector<TimedBlock> inner_;  ///< with the exchanges that stay inside a replica or an expert group
   std::optional<ReplicasKey> sharded_key_;

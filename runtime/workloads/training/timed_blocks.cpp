@@ -30,10 +30,20 @@ void lend_window(TimedPass& forward, TimedPass& backward) {
 
 }  // namespace
 
+Time Estimator::time_on_links(Placement::Sample sample, const ops::Collective& collective) {
+  const auto& [kind, axis, size] = collective;
+  const std::tuple<const Communicator*, Count, int, Hash> key(&sample.communicator, sample.repeats,
+                                                              static_cast<int>(kind), std::bit_cast<Hash>(size.value));
+  if (const auto known = on_links_.find(key); known != on_links_.end()) return known->second;
+  const Time time = sample.communicator.price(kind, size, links_, Algorithm::Fastest, nullptr, sample.repeats).time;
+  return on_links_[key] = time;
+}
+
 /// DeepEP and HybridEP send a token once to each domain that holds any of its experts, and there once to each device.
 void Estimator::price(Exchange& exchange, const Plan& plan) {
   ops::Collective& collective = exchange.collective;
-  const auto [communicator, repeats] = placement_.sample(plan, collective.axis);
+  const Placement::Sample sample = placement_.sample(plan, collective.axis);
+  const Communicator& communicator = sample.communicator;
   const Dispatcher dispatcher = job_.switches.dispatcher;
   Time least;
   if (collective.axis == Axis::Expert && dispatcher != Dispatcher::AllToAll) {
@@ -42,8 +52,7 @@ void Estimator::price(Exchange& exchange, const Plan& plan) {
     collective.size = domains > 1 ? collective.size * share_of_copies_sent(job_.model, domains) : delivered;
     if (dispatcher == Dispatcher::DeepEp && job_.software.deepep_rate) least = delivered / *job_.software.deepep_rate;
   }
-  const Time on_links =
-      communicator.price(collective.kind, collective.size, links_, Algorithm::Fastest, nullptr, repeats).time;
+  const Time on_links = time_on_links(sample, collective);
   exchange.time = std::max(on_links, least);
   exchange.slower = exchange.time - on_links;
 }
