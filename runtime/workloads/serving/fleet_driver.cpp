@@ -202,17 +202,21 @@ int FleetDriver::open_errand(Query& query, int replica) {
   return errand;
 }
 
+Bytes FleetDriver::cache_of(const Query& query) {
+  if (latest_cache_.first != query.input) latest_cache_ = {query.input, fleet_.cache_of(real(query.input))};
+  return latest_cache_.second;
+}
+
 void FleetDriver::send_cache(Query& query, int sender) {
   query.sender = sender;
   query.receiver = route(decoders_, query);
-  cluster_.start_flow(transfer_loads_[pair_of(query)], fleet_.cache_of(real(query.input)),
-                      open_errand(query, query.receiver));
+  cluster_.start_flow(transfer_loads_[pair_of(query)], cache_of(query), open_errand(query, query.receiver));
 }
 
 /// Once its prompt is read and its flow has ended. However early that was, the last layer's cache had yet to go.
 void FleetDriver::hand_over(Query& query) {
   const KvTransfer& transfer = *fleet_.kv_transfer;
-  const Time last_layer = fleet_.cache_of(real(query.input)) * transfer.alone / real(service_.stack.layers());
+  const Time last_layer = cache_of(query) * transfer.alone / real(service_.stack.layers());
   const Time landed = std::max(now_, *query.prefilled + last_layer) + transfer.latencies[pair_of(query)];
   if (arrivals_.measures(query.number)) measured_.add_transfer(landed - *query.prefilled);
   cluster_.set_timer(landed + service_.software.handover_latency, replica_count() + open_errand(query, query.receiver));

@@ -94,6 +94,7 @@ class FleetDriver final : public Driver {
   void record_span(int replica);
   int open_errand(Query& query, int replica);
   void end_errand(int errand);
+  Bytes cache_of(const Query& query);
   void send_cache(Query& query, int sender);
   void hand_over(Query& query);
   void complete(Query& query);
@@ -122,6 +123,7 @@ class FleetDriver final : public Driver {
   std::vector<Query*> left_;
   std::vector<Errand> errands_;
   std::vector<int> free_errands_;
+  std::pair<Count, Bytes> latest_cache_{-1, {}};  ///< a prompt's tokens, and their size
 
   Measured measured_;
   bool given_up_ = false;

@@ -167,7 +167,14 @@ std::vector<Pairs::Candidate> Pairs::candidates(const PrefillRating& prefiller, 
   return found;
 }
 
-std::optional<Fleet> Pairs::place(const Candidate& candidate) {
+/// Routing every pair's caches is dear, and each load that is tried asks for much the same candidates.
+const std::optional<Fleet>& Pairs::place(const Candidate& candidate) {
+  const std::tuple key(candidate.prefiller, candidate.decoder, candidate.split.senders, candidate.split.receivers);
+  if (const auto known = placed_.find(key); known != placed_.end()) return known->second;
+  return placed_[key] = build_fleet(candidate);
+}
+
+std::optional<Fleet> Pairs::build_fleet(const Candidate& candidate) {
   auto [senders, receivers] = candidate.split;
   Machine& machine = maker_.machine();
   Pool prefill = with_replicas(candidate.prefiller->pool, senders);
@@ -258,8 +265,8 @@ std::vector<Pairing> Pairs::best(const OfferedLoad& load, bool simulating) {
   std::ranges::stable_sort(all, {}, &Candidate::rank);
   std::vector<Pairing> placed;
   for (std::size_t i = 0; i < all.size() && placed.size() < kPlaced; ++i) {
-    if (std::optional<Fleet> fleet = place(all[i]))
-      placed.push_back({std::move(*fleet), all[i].prefiller->simulated ? std::optional(all[i].carried) : std::nullopt});
+    if (const std::optional<Fleet>& fleet = place(all[i]))
+      placed.push_back({*fleet, all[i].prefiller->simulated ? std::optional(all[i].carried) : std::nullopt});
   }
   return placed.empty() && refines ? best(load, false) : placed;
 }

@@ -64,7 +64,8 @@ class Pairs {
   std::vector<const DecodeRating*> shortlist(const OfferedLoad& load) const;
   std::vector<Candidate> candidates(const PrefillRating& prefiller, Rate reading,
                                     std::span<const DecodeRating* const> decoders, const OfferedLoad& load);
-  std::optional<Fleet> place(const Candidate& candidate);
+  const std::optional<Fleet>& place(const Candidate& candidate);
+  std::optional<Fleet> build_fleet(const Candidate& candidate);
 
   PoolMaker& maker_;
   PoolSpace prefill_;
@@ -72,6 +73,7 @@ class Pairs {
   bool shared_;  ///< the pools divide the same devices
   std::vector<PrefillRating> prefillers_;
   std::vector<DecodeRating> decoders_;
+  std::map<std::tuple<const PrefillRating*, const DecodeRating*, Count, Count>, std::optional<Fleet>> placed_;
   Count priced_ = 0;
 };
 

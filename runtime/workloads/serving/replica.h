@@ -4,11 +4,11 @@
 
 #include <deque>
 #include <optional>
-#include <queue>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "runtime/support/nearly_sorted_queue.h"
 #include "runtime/workloads/serving/fleet.h"
 #include "runtime/workloads/serving/gaps.h"
 #include "runtime/workloads/serving/prefix_cache.h"
@@ -133,7 +133,7 @@ class Replica {
 
   std::deque<Query*> waiting_;
   std::vector<Query*> prefilling_;
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> ends_;
+  NearlySortedQueue<Turn> ends_;
   std::vector<Turn> newest_;  ///< the decoding requests in order of admission, among turns that are over
   Count decoding_ = 0;
   Count clock_ = 0;

@@ -13,10 +13,14 @@ Hash key_of(const Query& query, Hash block) { return mix(query.salt, block) >> 1
 
 template <class Cost>
 int Router::cheapest(Count choices, Cost cost) const {
-  int best = first_ + static_cast<int>(next_ % count_);
+  const auto round_from_next = [&](Count steps) {
+    const Count place = next_ + steps;
+    return first_ + static_cast<int>(place < count_ ? place : place - count_);
+  };
+  int best = round_from_next(0);
   auto least = cost(best);
   for (Count i = 1; i < std::min(choices, count_); ++i) {
-    const int replica = first_ + static_cast<int>((next_ + i) % count_);
+    const int replica = round_from_next(i);
     if (const auto own = cost(replica); own < least) {
       least = own;
       best = replica;
@@ -38,7 +42,9 @@ int Router::route(const Query& query, std::span<const Replica> replicas, std::sp
   const auto held = [&](int replica) { return may_be_cached ? replicas[replica].cached_tokens(query) : 0; };
   const auto load = [&](int replica) { return outstanding[replica]; };
   int chosen = -1;
-  if (!policy_) {
+  if (!policy_ && !may_be_cached) {
+    chosen = cheapest(kRouterChoices, load);
+  } else if (!policy_) {
     // Holding a whole prompt counts as two requests fewer.
     chosen = cheapest(kRouterChoices,
                       [&](int replica) { return real(load(replica)) - 2 * ratio(held(replica), query.input); });
