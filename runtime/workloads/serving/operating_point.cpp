@@ -104,7 +104,11 @@ class LoadSearch {
     offer(point_);
     const bool slow = service_.max_tpot && !at_most(point_.metrics.tpot_p99, *service_.max_tpot);
     if (!slow || point_.metrics.overloaded || point_.fleet.main.pinned_batch) return finished();
-    // A smaller batch makes requests wait for their first token rather than for each.
+    // A smaller batch makes requests wait for their first token rather than for each, so it is no help where the first
+    // is already the later.
+    if (service_.max_ttft &&
+        point_.metrics.ttft_p99 / *service_.max_ttft >= point_.metrics.tpot_p99 / *service_.max_tpot)
+      return finished();
     OperatingPoint capped = point_;
     fill_batches(capped, point_.metrics.in_flight / real(point_.fleet.main.replicas()));
     capped.limit = point_.limit;
