@@ -1,6 +1,8 @@
 // The event engine and its flow solver, against a plain solver written here and against exact cases.
 #include "runtime/simulator/engine.h"
 
+#include "runtime/simulator/precedence.h"
+#include "runtime/support/nearly_sorted_queue.h"
 #include "tests/support/bound.h"
 
 namespace xhs::test {
@@ -140,6 +142,42 @@ TEST_CASE("every task runs once, after its inputs, alone on its stream, and no l
     CHECK(link_utilisation(graph, done).at(0).value <= 1 + 1e-9);
     const ByName<Time> path = critical_path(graph, done);
     CHECK(sum_of(path).value == Near{done.makespan.value});
+    CHECK(at_most(least_makespan(graph), done.makespan));
+  }
+}
+
+TEST_CASE("the least makespan is the longest path, with each transfer alone on its links") {
+  TaskGraph graph;
+  graph.links = {{10}, {4}};
+  add_flow(graph, {{0, 1}, {1, 0.5}}, 40, 1);  // 1 s, and then 20 bytes on the slower link: 6 s
+  add_flow(graph, {{1, 1}}, 20, 1);            // 6 s too, but together they take 1 + 40 / 4
+  graph.add({.duration = {2}}, {0, 1});
+  CHECK(least_makespan(graph).value == Near{8});
+  CHECK(replay(graph).makespan.value == Near{13});
+}
+
+TEST_CASE("a nearly sorted queue gives its items in order, however they come") {
+  for (int seed = 0; seed < 40; ++seed) {
+    Dice dice(seed);
+    const int disorder = dice.among({0, 3, 30, 1000});
+    runtime::NearlySortedQueue<int> queue;
+    std::priority_queue<int, std::vector<int>, std::greater<>> heap;
+    std::vector<int> given;
+    std::vector<int> expected;
+    for (int turn = 0; turn < 400 || !heap.empty(); ++turn) {
+      if (turn < 400 && (heap.empty() || dice.between(0, 2) > 0)) {
+        const int item = turn + dice.between(0, disorder);
+        queue.push(item);
+        heap.push(item);
+        continue;
+      }
+      given.push_back(queue.top());
+      expected.push_back(heap.top());
+      queue.pop();
+      heap.pop();
+    }
+    CHECK(given == expected);
+    CHECK(queue.empty());
   }
 }
 

@@ -224,6 +224,20 @@ TEST_CASE("a folded step equals the unfolded one, and neither beats its arithmet
   CHECK(folded_pipelines < all_pipelines / 2);
 }
 
+TEST_CASE("the bound that spares a replay never rules out a step that would win") {
+  for (int seed = 0; seed < 25; ++seed) {
+    Dice dice(seed);
+    const std::string spec = random_machine(dice) + random_job(dice, text("pp = {}", dice.between(1, 2)));
+    Planner planner(spec, {.memory_capacity = 10});
+    INFO(spec);
+    for (const Candidate& candidate : planner.search(2).best) {
+      const Time time = simulate_step(planner.estimator, candidate.plan).time;
+      CHECK(simulate_step_if_faster(planner.estimator, candidate.plan, 1.001 * time).value().time == time);
+      CHECK_FALSE(simulate_step_if_faster(planner.estimator, candidate.plan, time / 100));
+    }
+  }
+}
+
 TEST_CASE("a long step that is extrapolated equals the whole one") {
   for (int seed = 0; seed < 6; ++seed) {
     Dice dice(seed);

@@ -1,23 +1,12 @@
 #include "runtime/simulator/graph_driver.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ir/support/invariant.h"
 
 namespace xhs::runtime {
 
-GraphDriver::GraphDriver(const TaskGraph& graph)
-    : graph_(graph), waiting_(graph.tasks.size()), first_successor_(graph.tasks.size() + 2) {
-  // A counting sort of the edges. The offsets begin two places to the right, and filling moves them home.
-  for (const auto& [before, after] : graph.edges) {
-    ++waiting_[after];
-    ++first_successor_[before + 2];
-  }
-  std::partial_sum(first_successor_.begin(), first_successor_.end(), first_successor_.begin());
-  successors_.resize(graph.edges.size());
-  for (const auto& [before, after] : graph.edges) successors_[first_successor_[before + 1]++] = after;
-
+GraphDriver::GraphDriver(const TaskGraph& graph) : graph_(graph), waiting_(count_inputs(graph)), successors_(graph) {
   int last_stream = -1;
   for (const Task& task : graph.tasks) last_stream = std::max(last_stream, task.stream);
   streams_.resize(last_stream + 1);
@@ -130,8 +119,8 @@ void GraphDriver::finish(int task) {
     streams_[stream].last = task;
     stirred_.push_back(stream);
   }
-  for (int i = first_successor_[task]; i < first_successor_[task + 1]; ++i) {
-    if (--waiting_[successors_[i]] == 0) ready(successors_[i], task);
+  for (const int next : successors_.of(task)) {
+    if (--waiting_[next] == 0) ready(next, task);
   }
 }
 

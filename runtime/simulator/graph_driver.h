@@ -8,6 +8,7 @@
 
 #include "runtime/simulator/cluster.h"
 #include "runtime/simulator/engine.h"
+#include "runtime/simulator/precedence.h"
 
 namespace xhs::runtime {
 
@@ -54,8 +55,7 @@ class GraphDriver final : public Driver {
   std::span<const Load> loads_;
   std::vector<Split> splits_;  ///< by load
   std::vector<int> waiting_;   ///< by task: its inputs that have not finished
-  std::vector<int> first_successor_;
-  std::vector<int> successors_;
+  Successors successors_;
   std::vector<Stream> streams_;
   std::vector<int> stirred_;        ///< streams that may have a task to begin
   llvm::SmallVector<int> instant_;  ///< tasks that take no time, which need no timer

@@ -35,7 +35,7 @@ Step extrapolate(const Step& shorter, Step step, double further) {
 
 }  // namespace
 
-Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
+std::optional<Step> simulate_step_if_faster(Estimator& estimator, const Plan& plan, Time to_beat, bool fold) {
   constexpr Count kRoundsToFill = 3;
   constexpr Count kLeastStride = 8;
   const Count all = estimator.job().micro_batches(plan);
@@ -43,9 +43,20 @@ Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
   const Count stride = plan.pp * ceil_div(kLeastStride, plan.pp);
   const Count first = kRoundsToFill * stride + all % plan.pp;
   const Count second = first + stride;
-  if (all <= first + second + stride) return simulate_micro_batches(estimator, plan, all, fold);
-  return extrapolate(simulate_micro_batches(estimator, plan, first, fold),
-                     simulate_micro_batches(estimator, plan, second, fold), ratio(all - second, stride));
+  const bool is_long = all > first + second + stride;
+  const std::vector<Count> counts = is_long ? std::vector{first, second} : std::vector{all};
+  const double further = is_long ? ratio(all - second, stride) : 0;
+  const auto could_win = [&](std::span<const Time> least) {
+    return !at_most(to_beat, least.back() + further * (least.back() - least.front()));
+  };
+  std::vector<Step> steps = to_beat < kForever ? simulate_micro_batches(estimator, plan, counts, fold, could_win)
+                                               : simulate_micro_batches(estimator, plan, counts, fold, nullptr);
+  if (steps.empty()) return std::nullopt;
+  return is_long ? extrapolate(steps.front(), std::move(steps.back()), further) : std::move(steps.front());
+}
+
+Step simulate_step(Estimator& estimator, const Plan& plan, bool fold) {
+  return simulate_step_if_faster(estimator, plan, kForever, fold).value();
 }
 
 Timeline timeline_of(Estimator& estimator, const Plan& plan, const Step& step) {

@@ -8,6 +8,7 @@
 
 #include "ir/support/limits.h"
 #include "runtime/simulator/folding.h"
+#include "runtime/simulator/precedence.h"
 #include "runtime/workloads/training/schedule.h"
 
 namespace xhs::runtime {
@@ -55,49 +56,57 @@ struct SlotWork {
   Transfers transfers;
 };
 
+/// It finds the plan's routes when it is made, so a copy can schedule another number of micro-batches without that
+/// work.
 class StepBuilder {
  public:
-  StepBuilder(Estimator& estimator, const Plan& plan, Count micro_batches)
-      : estimator_(estimator), placement_(estimator.placement()), plan_(plan), graph_(timeline_.graph) {
+  StepBuilder(Estimator& estimator, const Plan& plan, Links links)
+      : estimator_(estimator), placement_(estimator.placement()), plan_(plan) {
     estimator.step_time(plan);
     for (Count stage = 0; stage < plan.pp; ++stage) stages_.push_back(estimator.holdings(plan, stage));
     width_ = plan.zero >= 2 ? plan.stage_width() : std::lcm(plan.replica_width(), plan.ep * plan.etp);
-    micro_batches_ = micro_batches;
-    if (real(micro_batches_) * real(plan.vp * plan.pp) > real(limits::kSimulatedTasks)) {
-      fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
-    }
     graph_.activities.assign(std::begin(kActivityNames), std::end(kActivityNames));
     graph_.labels = {"forward", "backward", "weight gradient"};
+    for (Count p = 0; p < plan.stage_width() / width_; ++p) add_pipeline(p);
+    add_stage_ends();
+    add_links(graph_, placement_.machine().network(), estimator_.links());
+    if (links == Links::Shared) whole_ = {graph_.loads, graph_.links};
+    drop_slack_links(graph_.loads, graph_.links);
+    for (Load& load : graph_.loads) load.shrink_to_fit();
   }
 
-  Step step(bool folded) {
-    lay_out(folded, Links::Own);
-    run();
-    summarise();
+  /// Once, before any of those below.
+  void schedule_micro_batches(Count count, bool folded) {
+    if (real(count) * real(plan_.vp * plan_.pp) > real(limits::kSimulatedTasks))
+      fail(Code::Limit, {}, text("one simulation may have at most {} tasks", grouped(limits::kSimulatedTasks)));
+    micro_batches_ = count;
+    lay_out(folded);
+    add_tasks();
+  }
+
+  Time least_time() const { return least_makespan(graph_); }
+
+  Step step() && {
+    summarise(run());
+    graph_ = {};
     return std::move(step_);
   }
 
-  Timeline timeline(Links links) {
-    lay_out(true, links);
-    run();
-    return std::move(timeline_);
+  Timeline timeline() && {
+    Replay replayed = run();
+    return {std::move(graph_), std::move(replayed)};
   }
 
  private:
-  /// All but the tasks: the loads, the classes of pipelines, and the tracks.
-  void lay_out(bool folded, Links links) {
-    const Count count = plan_.stage_width() / width_;
-    for (Count p = 0; p < count; ++p) add_pipeline(p);
-    add_stage_ends();
-    add_links(graph_, placement_.machine().network(), estimator_.links());
-    WholeRoutes whole = links == Links::Shared ? WholeRoutes{graph_.loads, graph_.links} : WholeRoutes{};
-    drop_slack_links(graph_.loads, graph_.links);
+  /// The classes of pipelines, and the tracks.
+  void lay_out(bool folded) {
+    const Count count = count_of(pipelines_);
     leader_.resize(actors_.size());
     std::iota(leader_.begin(), leader_.end(), 0);
     if (folded) leader_ = fold(actors_, graph_.loads, graph_.links, most_classes());
-    if (links == Links::Shared) {
-      gather_loads(actors_, leader_, whole);
-      graph_.whole = std::make_shared<const WholeRoutes>(std::move(whole));
+    if (whole_) {
+      gather_loads(actors_, leader_, *whole_);
+      graph_.whole = std::make_shared<const WholeRoutes>(std::move(*whole_));
     }
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       graph_.tracks.push_back(text("stage {}, weights and gradients", stage));
@@ -115,7 +124,7 @@ class StepBuilder {
     }
   }
 
-  void run() {
+  void add_tasks() {
     std::vector<int> gathered;  // by stage: the weights have arrived
     for (Count stage = 0; stage < plan_.pp; ++stage) {
       gathered.push_back(transfer(gathers_[stage], false, 1, -1, static_cast<int>(2 * stage)));
@@ -124,8 +133,12 @@ class StepBuilder {
     reserve_tasks();
     for (const Count p : simulated_) schedule(p);
     for (Count stage = 0; stage < plan_.pp; ++stage) finish_stage(stage, gathered[stage]);
-    timeline_.replay = replay(graph_);
-    if (!timeline_.replay.complete) throw std::logic_error("a pipeline schedule deadlocked");
+  }
+
+  Replay run() const {
+    Replay replayed = replay(graph_);
+    if (!replayed.complete) throw std::logic_error("a pipeline schedule deadlocked");
+    return replayed;
   }
 
   /// Of pipelines, with the ends of the stages as one more. Faults in different pipelines must not add up, so a machine
@@ -377,8 +390,7 @@ class StepBuilder {
     graph_.add({.duration = overhead, .activity = kHost, .track = track}, {updated});
   }
 
-  void summarise() {
-    const Replay& replay = timeline_.replay;
+  void summarise(const Replay& replay) {
     std::vector<std::array<double, kActivities>> spent(graph_.tracks.size());
     for (std::size_t i = 0; i < graph_.tasks.size(); ++i)
       spent[graph_.tasks[i].track][graph_.tasks[i].activity] += replay.spans[i].finish - replay.spans[i].start;
@@ -429,8 +441,8 @@ class StepBuilder {
   Placement& placement_;
   const Plan& plan_;
   Step step_;
-  Timeline timeline_;
-  TaskGraph& graph_;
+  TaskGraph graph_;
+  std::optional<WholeRoutes> whole_;  ///< if it is to share its links
   std::vector<StageRun> stages_;
   Count width_ = 0;  ///< the places of one worker
   Count micro_batches_ = 0;
@@ -445,12 +457,31 @@ class StepBuilder {
 
 }  // namespace
 
+std::vector<Step> simulate_micro_batches(Estimator& estimator, const Plan& plan, std::span<const Count> counts,
+                                         bool fold, llvm::function_ref<bool(std::span<const Time>)> worth_it) {
+  std::vector<StepBuilder> builders;
+  builders.reserve(counts.size());
+  builders.emplace_back(estimator, plan, Links::Own);
+  while (builders.size() < counts.size()) builders.push_back(builders.front());
+  std::vector<Time> least;
+  for (auto [builder, count] : llvm::zip(builders, counts)) {
+    builder.schedule_micro_batches(count, fold);
+    if (worth_it) least.push_back(builder.least_time());
+  }
+  std::vector<Step> steps;
+  if (worth_it && !worth_it(least)) return steps;
+  for (StepBuilder& builder : builders) steps.push_back(std::move(builder).step());
+  return steps;
+}
+
 Step simulate_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, bool fold) {
-  return StepBuilder(estimator, plan, micro_batches).step(fold);
+  return simulate_micro_batches(estimator, plan, {&micro_batches, 1}, fold, nullptr).front();
 }
 
 Timeline timeline_of_micro_batches(Estimator& estimator, const Plan& plan, Count micro_batches, Links links) {
-  return StepBuilder(estimator, plan, micro_batches).timeline(links);
+  StepBuilder builder(estimator, plan, links);
+  builder.schedule_micro_batches(micro_batches, true);
+  return std::move(builder).timeline();
 }
 
 }  // namespace xhs::runtime

@@ -85,7 +85,10 @@ class Trainer {
     for (const Candidate& candidate : candidates) {
       if (accepted_ && !could_win(candidate, &candidate - candidates.data())) return;
       replayed_.push_back(candidate.plan);
-      Step trial = simulate_step(estimator_, candidate.plan);
+      const Time to_beat = accepted_ ? pace() * candidate.availability : kForever;
+      std::optional<Step> replayed = simulate_step_if_faster(estimator_, candidate.plan, to_beat);
+      if (!replayed) continue;
+      Step& trial = *replayed;
       const bool acceptable =
           request_.requirements == nullptr || request_.is_met_by(results(candidate, trial.time, &trial));
       if (step_ && std::pair(!acceptable, trial.time / candidate.availability) >= std::pair(!accepted_, pace()))
