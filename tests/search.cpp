@@ -78,6 +78,18 @@ workload w: kernel { op = gemm(100_000, 100_000, 100_000) }
 minimize w.time)",
                             {"--explore"})["explore"];
   CHECK(near["cheapest.params.rate"].number() == 91);  // 100 / 91 is 9.9% slower
+
+  const Json in_steps = results(R"(
+param rate = 100 in 80..100
+calibration rough { gemm_error = 10%; kernel_overhead = 0 s }
+accelerator chip {
+  flops = {bf16: rate * 1 TFLOP/s}; memory = hbm(1 TB, 1e9 PB/s); calibration = rough; cost = ceil(rate / 5) * 1 USD
+}
+system = chip
+workload w: kernel { op = gemm(100_000, 100_000, 100_000) }
+minimize w.time)",
+                                {"--explore"})["explore"];
+  CHECK(in_steps["cheapest.params.rate"].number() == 95);  // the fastest of those that cost as much as 91
 }
 
 TEST_CASE("a search gives its winner the advice that a run of that design gets, and no other design any") {

@@ -131,8 +131,11 @@ void find_cheapest(const Space& space, Exploration& search) {
   for (const std::size_t index : scenario.points) {
     const Outcome& point = search.points[index];
     const bool as_good = point.feasible() && gain(space, winner, point) >= -allowed;
-    if (as_good && cost_of(point) > Money{} && !at_most(cost_of(search.points[cheapest]), cost_of(point)))
-      cheapest = index;
+    if (!as_good || cost_of(point) == Money{}) continue;
+    const Outcome& known = search.points[cheapest];
+    const bool cheaper = !at_most(cost_of(known), cost_of(point));
+    const bool better_at_that_cost = at_most(cost_of(point), cost_of(known)) && gain(space, known, point) > 0;
+    if (cheaper || (better_at_that_cost && &known != &winner)) cheapest = index;
   }
   search.cheapest = cheapest;
 }
