@@ -108,6 +108,23 @@ TEST_CASE("a budget lets another design win where the price allows") {
   CHECK(found["break_even.price.params.count"].number() == 9);
 }
 
+TEST_CASE("a winner that only just meets a limit is shown the safer choice, and no tie") {
+  const std::string spec = R"(
+    uncertain price = 10 USD in 10 USD..14 USD
+    param count = 1 in 7..14
+    node box { base_cost = count * price }
+    system = box
+    require system.cost <= 101 USD
+    maximize count)";
+  const std::string said = Sandbox().run(spec, {"--explore"}).out;
+  INFO(said);
+  // A price lies above x with a chance of ((14 - x) / 4)^2, and nine are the most between 101 / 10 and 101 / 9.
+  CHECK(contains(said, "Confidence 5%"));
+  CHECK(contains(said, "The safer choice has count = 9: it is the best with a chance of 47%."));
+  CHECK(!contains(said, "a tie"));
+  CHECK(!contains(said, "9 to 9"));
+}
+
 TEST_CASE("siblings share their error, so only a lead over another device is in doubt") {
   CHECK(explore(racers(true, 0.02))["confidence"].number() == 1);
   const Json found = explore(racers(false, 0.3));

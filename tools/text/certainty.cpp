@@ -48,6 +48,20 @@ std::string tie_in_words(const Space& space, const Exploration& search, const Ce
              : text("{} The {} has {}.", words, which, changes(*certainty.cheapest));
 }
 
+/// The design that is much likelier than the winner to prove the best, as where that only just meets a limit; or null.
+const Outcome* safer_choice(const Exploration& search, const Certainty& certainty) {
+  constexpr double kMuchLikelier = 2;
+  const Outcome* safest = nullptr;
+  double chance = kMuchLikelier * certainty.confidence;
+  for (const std::size_t index : search.scenarios[search.default_scenario].points) {
+    const Outcome& point = search.points[index];
+    if (!point.feasible() || !point.odds || point.odds->chance_best <= chance) continue;
+    safest = &point;
+    chance = point.odds->chance_best;
+  }
+  return safest;
+}
+
 }  // namespace
 
 const Certainty* certainty_of(const Exploration& search) {
@@ -76,6 +90,7 @@ std::string show_estimate(std::string_view key, const Value& value, Interval int
 }
 
 std::string show_interval(std::string_view key, Dimension dimension, Interval interval) {
+  if (interval.low == interval.high) return show_figure(key, Number{interval.low, dimension});
   return text("{} to {}", show_estimate(key, Number{interval.low, dimension}, interval),
               show_estimate(key, Number{interval.high, dimension}, interval));
 }
@@ -88,7 +103,13 @@ std::vector<std::string> certainty_in_words(const Space& space, const Exploratio
   std::vector<std::string> lines = {confidence_in_words(space, *certainty, winner)};
   if (const double risk = 1 - winner.odds.value().chance_feasible; risk > kNoticeable)
     lines.push_back(text("It misses a requirement or a latency limit with a chance of {}.", show_chance(risk)));
-  if (!certainty->ties.empty()) lines.push_back(tie_in_words(space, search, *certainty));
+  if (const Outcome* safer = safer_choice(search, *certainty)) {
+    lines.push_back(text("The safer choice has {}: it is the best with a chance of {}.",
+                         runtime::changes_in_words(space, winner.point, safer->point),
+                         show_chance(safer->odds.value().chance_best)));
+  } else if (!certainty->ties.empty()) {
+    lines.push_back(tie_in_words(space, search, *certainty));
+  }
   std::vector<std::string> harmless;
   for (const auto& [input, likeliest, value, point] : certainty->break_evens) {
     if (!point) {
