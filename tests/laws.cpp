@@ -277,5 +277,29 @@ TEST_CASE("the estimator equals the simulator on balanced stages without content
   }
 }
 
+TEST_CASE("an interleaved pipeline pays a send's latency for every chunk that fills and drains it") {
+  for (const auto& [pp, vp] : {std::pair(2, 4), std::pair(4, 2), std::pair(4, 4)}) {
+    const auto step_times = [&](const char* latency) {
+      Planner planner(text(R"(
+        system = flat(h100_sxm with {{ calibration = none; memory = hbm(1 TB, 1e9 PB/s) }}, 4, 1e6 PB/s, {})
+        software plain {{ pp_overlap = 1; layer_overhead = 0 s }}
+        model m {{ layers = 16; hidden = 4096; heads = 32; vocab = 1 }}
+        workload w: training {{
+          model = m; sequence = 4096; global_batch = 16; software = plain
+          plan {{ tp = 1; cp = 1; dp = 1; pp = {}; vp = {}; micro_batch = 1; recompute = none }}
+        }})",
+                           latency, pp, vp));
+      const Candidate best = planner.search().best.at(0);
+      return std::pair(best.step.value, simulate_step(planner.estimator, best.plan).time.value);
+    };
+    const auto [estimated, replayed] = step_times("0 s");
+    const auto [slow_estimated, slow_replayed] = step_times("100 us");
+    const double hops = 2 * (pp * vp - 1);
+    INFO("pp " << pp << ", vp " << vp);
+    CHECK(slow_estimated - estimated == Near{hops * 100e-6, 1e-6});
+    CHECK(slow_replayed - replayed == Near{hops * 100e-6, 1e-3});
+  }
+}
+
 }  // namespace
 }  // namespace xhs::test

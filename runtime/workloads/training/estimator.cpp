@@ -318,7 +318,11 @@ Time Estimator::step_time(const Plan& plan, bool with_network) {
   const double waited = 1 - job_.software.pp_overlap;
   const double sends = plan.schedule == Schedule::OneFOneB ? std::max(waited, 1 - 1 / stages) : waited * vp;
   const Time pace = std::max(slowest + 2 * sends * hop, vp * hop);
-  const Time pipelined = slowest + (m - 1) * pace + bubble + 2 * (stages - 1) * hop;
+  // While an interleaved pipeline fills and drains, a round of micro-batches waits for its first to come round the
+  // stages before it enters the next chunk. The pace has only the part of those sends that the sender waits for.
+  const double laps = vp - 1;
+  const double hops_to_fill = stages - 1 + laps * stages * (1 - waited);
+  const Time pipelined = slowest + (m - 1) * pace + bubble + 2 * hops_to_fill * hop;
   const Time chained = plan.vp > 1 ? sum + 2 * (stages * vp - 1) * hop + (m - 1) * slowest / vp : Time{};
   return std::max(pipelined, chained) + end;
 }
