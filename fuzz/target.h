@@ -31,7 +31,10 @@ void try_input(const std::string& input);
 
 // NOLINTNEXTLINE(readability-identifier-naming,misc-definitions-in-headers): libFuzzer's entry, once in each program
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  xhs::Diagnostics refusals;
-  attempt(refusals, [&] { xhs::fuzz::try_input({data, data + size}); });
+  try {
+    xhs::fuzz::try_input({data, data + size});
+  } catch (const xhs::Failure&) {
+    return 0;  // its place lies in a file that is gone by now
+  }
   return 0;
 }
